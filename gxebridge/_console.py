@@ -1,0 +1,54 @@
+"""Progress bars, shown on a terminal or in a notebook once a job has run for a moment."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+_DELAY = 1.0  # seconds; shorter jobs stay quiet
+_screen = threading.Lock()  # one bar at a time
+
+
+def _watched() -> bool:
+    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the share of the job that is done."""
+    started = time.monotonic()
+    bar: Any = None
+
+    def update(share: float) -> None:
+        nonlocal bar
+        if bar is None:
+            if time.monotonic() - started < _DELAY or not _watched() or not _screen.acquire(blocking=False):
+                return
+            bar = _start(label)
+        bar.update(bar.task_ids[0], completed=min(share, 1.0))
+
+    try:
+        yield update
+    finally:
+        if bar is not None:
+            bar.stop()
+            _screen.release()
+
+
+def _start(label: str) -> Any:
+    from rich import progress as rich
+    from rich.console import Console
+
+    bar = rich.Progress(
+        rich.TextColumn("{task.description}", markup=False),
+        rich.BarColumn(),
+        rich.TaskProgressColumn(),
+        rich.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+    )
+    bar.add_task(label, total=1.0)
+    bar.start()
+    return bar

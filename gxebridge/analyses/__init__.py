@@ -1,0 +1,1 @@
+"""One module or package per breeder's question, written once for both backends."""

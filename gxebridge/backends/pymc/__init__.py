@@ -1,0 +1,1 @@
+"""PyMC models and their samplers. Nothing here touches R."""

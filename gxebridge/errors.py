@@ -1,0 +1,80 @@
+"""The errors and the warning that gxebridge raises, and helpers for wording them."""
+
+import difflib
+import numbers
+import sys
+import warnings
+from collections.abc import Collection, Iterable
+from types import FrameType
+
+
+class GxEError(Exception):
+    """Base of every error that gxebridge raises on purpose."""
+
+
+class InputError(GxEError, ValueError):
+    """The data or an argument is wrong. The message names the cause, the place and the remedy."""
+
+
+class UnsupportedError(GxEError):
+    """The chosen backend can't do what was asked."""
+
+
+class BackendError(GxEError, RuntimeError):
+    """R or PyMC is missing, failed or was killed."""
+
+
+class GxEWarning(UserWarning):
+    """The call went through, but its result needs care."""
+
+
+def warn(message: str) -> None:
+    """Raise a GxEWarning that points at the first caller outside the package."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("gxebridge."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, GxEWarning, stacklevel=level)
+
+
+def listing(items: Iterable[object], most: int = 8, *, quote: bool = True) -> str:
+    """Name the first few items and count the rest."""
+    names = [repr(str(item)) if quote else str(item) for item in items]
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """A sentence, with its leading space, offering the known name nearest to a misspelt one."""
+    folded = {str(item).casefold(): str(item) for item in known}
+    near = difflib.get_close_matches(str(name).casefold(), folded, n=1)
+    return f" Did you mean {folded[near[0]]!r}?" if near else ""
+
+
+def missing_column(name: object, role: str, columns: Collection[object]) -> InputError:
+    return InputError(
+        f"There is no column {name!r} ({role}).{suggestion(name, columns)} "
+        f"The columns are {listing(columns, 30)}."
+    )
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {listing(choices)}, not {value!r}.")
+
+
+def check_count(name: str, value: object, least: int = 1) -> int:
+    """Return a whole number. As in R, 1e5 counts as one."""
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        number = float(value)
+        if number.is_integer() and number >= least:
+            return int(number)
+    raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_between(name: str, value: object, low: float, high: float) -> float:
+    """Return a number that lies strictly between two limits."""
+    if isinstance(value, numbers.Real) and not isinstance(value, bool) and low < float(value) < high:
+        return float(value)
+    limits = f"above {low:g}" if high == float("inf") else f"between {low:g} and {high:g}"
+    raise InputError(f"{name} must be a number {limits}, not {value!r}.")

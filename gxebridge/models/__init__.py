@@ -1,0 +1,1 @@
+"""Formulas, design matrices and priors. These know no backend."""

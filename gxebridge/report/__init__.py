@@ -1,0 +1,1 @@
+"""HTML reports, spreadsheets and figures."""

@@ -1,0 +1,1 @@
+"""Fit, Result and their storage."""

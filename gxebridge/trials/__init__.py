@@ -1,0 +1,1 @@
+"""Trial data and its readers."""

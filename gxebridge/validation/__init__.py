@@ -1,0 +1,1 @@
+"""Evidence that two sets of draws describe the same posterior."""

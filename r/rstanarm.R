@@ -1,0 +1,47 @@
+# rstanarm, with priors and families given as plain lists.
+
+gx_stan_prior <- function(prior) {
+  if (is.null(prior)) return(NULL)
+  make <- switch(prior$distribution,
+    normal = rstanarm::normal,
+    student_t = rstanarm::student_t,
+    cauchy = rstanarm::cauchy,
+    exponential = rstanarm::exponential
+  )
+  do.call(make, lapply(prior[names(prior) != "distribution"], unlist))
+}
+
+gx_stan_family <- function(name, link = NULL) {
+  make <- switch(name,
+    gaussian = stats::gaussian,
+    binomial = stats::binomial,
+    poisson = stats::poisson,
+    Gamma = stats::Gamma,
+    inverse.gaussian = stats::inverse.gaussian,
+    neg_binomial_2 = rstanarm::neg_binomial_2
+  )
+  do.call(make, as.list(c(link = link)))
+}
+
+# `priors` holds only those that the user gave, so that the others keep rstanarm's defaults.
+# Returns the draws as an array of iterations x chains x parameters.
+gx_stan_glm <- function(formula, data, family, priors, weights, control, cores = 1) {
+  arguments <- c(
+    list(stats::as.formula(formula, env = globalenv()), data = data, cores = cores),
+    list(family = do.call(gx_stan_family, family), refresh = max(1, control$iter %/% 50)),
+    if (!is.null(weights)) list(weights = weights),
+    lapply(priors, gx_stan_prior),
+    control
+  )
+  set.seed(control$seed)
+  fit <- do.call(rstanarm::stan_glm, arguments)
+  draws <- as.array(fit)
+  used <- rstanarm::prior_summary(fit)
+  list(
+    draws = draws,
+    names = dimnames(draws)[[3]],
+    priors = lapply(unclass(used)[c("prior", "prior_intercept", "prior_aux")], function(prior) {
+      prior[intersect(names(prior), c("location", "scale", "adjusted_scale"))]
+    })
+  )
+}
