@@ -1,0 +1,162 @@
+"""R's coda package: convergence diagnostics and posterior summaries.
+
+Each function takes a Fit, a DataFrame, an array (draws, draws × parameters or chains × draws × parameters)
+or a list of chains, and returns a DataFrame with a row per parameter. Where coda answers chain by chain and
+there are several, the columns get a second level, `chain`. Draws count from 1, whatever the thinning.
+"""
+
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.backends.choice import choose_backend
+from gxebridge.backends.pymc import coda as _native
+from gxebridge.backends.r import coda as _r
+from gxebridge.errors import InputError, check_between, check_count, listing, warn
+from gxebridge.numerics.convergence import raftery_minimum, stationary
+from gxebridge.results.draws import draws_array
+
+__all__ = [
+    "HPDinterval",
+    "autocorr_diag",
+    "effectiveSize",
+    "gelman_diag",
+    "geweke_diag",
+    "heidel_diag",
+    "raftery_diag",
+    "summary",
+]
+
+
+def geweke_diag(x: Any, frac1: float = 0.1, frac2: float = 0.5, *, backend: str = "auto") -> pd.DataFrame:
+    """Geweke's `z`, comparing the mean of the first `frac1` of each chain with that of its last `frac2`."""
+    if check_between("frac1", frac1, 0, 1) + check_between("frac2", frac2, 0, 1) > 1:
+        raise InputError("The two windows overlap: frac1 + frac2 must be at most 1.")
+    draws, names, engine = _prepare(x, backend, least=10)
+    return _by_chain(engine.geweke(draws, frac1, frac2), names, ["z"])
+
+
+def heidel_diag(x: Any, eps: float = 0.1, pvalue: float = 0.05, *, backend: str = "auto") -> pd.DataFrame:
+    """Heidelberger and Welch's tests: `stest, start, pvalue, htest, mean, halfwidth`, with 1 for passed.
+
+    coda's series for the p-value fails on a grossly drifting chain, which then passes. `stest` is coda's
+    verdict, and `stest_corrected` is the one to trust.
+    """
+    check_between("eps", eps, 0, np.inf)
+    check_between("pvalue", pvalue, 1e-5, 1)
+    draws, names, engine = _prepare(x, backend, least=10)
+    table, statistics = engine.heidel(draws, eps, pvalue)
+    corrected = stationary(statistics, pvalue)
+    if (wrong := (table[..., 0] > corrected).any(axis=1)).any():
+        warn(
+            f"coda's stationarity test passes {listing(np.array(names)[wrong])} only because the drift is too "
+            "large for its p-value. Read the column 'stest_corrected'."
+        )
+    columns = ["stest", "start", "pvalue", "htest", "mean", "halfwidth", "stest_corrected"]
+    return _by_chain(np.dstack([table, corrected]), names, columns)
+
+
+def raftery_diag(
+    data: Any,
+    q: float = 0.025,
+    r: float = 0.005,
+    s: float = 0.95,
+    converge_eps: float = 0.001,
+    *,
+    backend: str = "auto",
+) -> pd.DataFrame:
+    """Raftery and Lewis's burn-in `M`, run length `N`, its minimum `Nmin` and the dependence factor `I`.
+
+    They are for estimating the quantile `q` within ±`r` with probability `s`, and count kept draws.
+    """
+    for name, value in (("q", q), ("r", r), ("s", s), ("converge_eps", converge_eps)):
+        check_between(name, value, 0, 1)
+    draws, names, engine = _prepare(data, backend, least=10)
+    if draws.shape[-1] < (needed := raftery_minimum(q, r, s)):
+        raise InputError(
+            f"With q={q}, r={r} and s={s}, each chain needs at least {needed} draws, but has "
+            f"{draws.shape[-1]}. Sample longer, or allow a larger r."
+        )
+    return _by_chain(engine.raftery(draws, q, r, s, converge_eps), names, ["M", "N", "Nmin", "I"])
+
+
+def gelman_diag(
+    x: Any,
+    confidence: float = 0.95,
+    transform: bool = False,
+    autoburnin: bool = True,
+    multivariate: bool = True,
+    *,
+    backend: str = "auto",
+) -> pd.DataFrame:
+    """Gelman and Rubin's scale reduction factor: `Point est.` and `Upper C.I.`.
+
+    With `multivariate` and several parameters, the column `mpsrf` repeats the factor for all of them.
+    """
+    check_between("confidence", confidence, 0, 1)
+    draws, names, engine = _prepare(x, backend, least=4)
+    if draws.shape[1] < 2:
+        raise InputError("gelman_diag compares chains, and there is only one. Fit with chains=2 or more.")
+    multivariate = bool(multivariate) and len(names) > 1
+    factors, joint = engine.gelman(draws, confidence, bool(transform), bool(autoburnin), multivariate)
+    table = _table(factors, names, ["Point est.", "Upper C.I."])
+    return table.assign(mpsrf=joint) if multivariate else table
+
+
+def effectiveSize(x: Any, *, backend: str = "auto") -> pd.DataFrame:
+    """The effective sample size `ess`, from each chain's spectral density at zero, summed over chains."""
+    draws, names, engine = _prepare(x, backend, least=3)
+    return _table(engine.effective_size(draws), names, ["ess"])
+
+
+def HPDinterval(obj: Any, prob: float = 0.95, *, backend: str = "auto") -> pd.DataFrame:
+    """The shortest interval, `lower` to `upper`, that holds `prob` of the draws. Chains are pooled."""
+    check_between("prob", prob, 0, 1)
+    draws, names, engine = _prepare(obj, backend, least=2)
+    return _table(engine.hpd(draws, prob), names, ["lower", "upper"])
+
+
+def autocorr_diag(
+    mcmc_obj: Any, lags: Sequence[int] = (0, 1, 5, 10, 50), *, backend: str = "auto"
+) -> pd.DataFrame:
+    """Autocorrelations, averaged over chains, as `Lag 0`, `Lag 1`, … Lags past a chain's end are left out."""
+    draws, names, engine = _prepare(mcmc_obj, backend, least=2)
+    kept = [lag for lag in (check_count("Each lag", k, 0) for k in np.ravel(lags)) if lag < draws.shape[-1]]
+    if not kept:
+        raise InputError(f"No lag is below the length of the chains, {draws.shape[-1]}.")
+    return _table(engine.autocorrelation(draws, np.array(kept)), names, [f"Lag {lag}" for lag in kept])
+
+
+def summary(
+    object: Any, quantiles: Sequence[float] = (0.025, 0.25, 0.5, 0.75, 0.975), *, backend: str = "auto"
+) -> pd.DataFrame:
+    """`Mean`, `SD`, `Naive SE`, `Time-series SE` and the quantiles (`2.5%`, …) over all chains."""
+    shares = np.ravel(quantiles).astype(float)
+    if not shares.size or not ((shares >= 0) & (shares <= 1)).all():
+        raise InputError(f"quantiles must lie between 0 and 1, not {quantiles!r}.")
+    draws, names, engine = _prepare(object, backend, least=3)
+    columns = ["Mean", "SD", "Naive SE", "Time-series SE", *(f"{100 * share:.7g}%" for share in shares)]
+    return _table(engine.summary(draws, shares), names, columns)
+
+
+def _prepare(source: Any, backend: str, least: int) -> tuple[np.ndarray, list[str], ModuleType]:
+    draws, names = draws_array(source)
+    if draws.shape[-1] < least:
+        raise InputError(
+            f"This needs at least {least} draws in each chain, and there are {draws.shape[-1]}. "
+            "A two-dimensional array is read as draws × parameters."
+        )
+    return draws, names, _r if choose_backend(backend) == "r" else _native
+
+
+def _table(values: np.ndarray, names: list[str], columns: Any) -> pd.DataFrame:
+    return pd.DataFrame(values.reshape(len(names), -1), pd.Index(names, name="parameter"), columns)
+
+
+def _by_chain(values: np.ndarray, names: list[str], columns: list[str]) -> pd.DataFrame:
+    chains = values.shape[1]
+    labels = pd.MultiIndex.from_product([columns, range(chains)], names=[None, "chain"])
+    return _table(values.swapaxes(1, 2), names, labels if chains > 1 else columns)

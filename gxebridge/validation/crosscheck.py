@@ -1,0 +1,186 @@
+"""Do two sets of draws describe the same posterior?"""
+
+import html
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from gxebridge.errors import InputError, check_between, listing
+from gxebridge.results.draws import draws_array
+from gxebridge.validation import comparison
+
+VERDICTS = ("agree", "inconclusive", "disagree")  # from best to worst
+COLUMNS = ["parameter", "difference", "bound", "verdict", "aspect", "ess"]
+_FALSE_ALARM = 0.005  # over all comparisons: half the promised 1%, as the errors are themselves estimates
+_BOUND = 1.96
+_LEAST_DRAWS = 20
+_MOST_CORRELATED = 1000  # parameters
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Crosscheck:
+    """The outcome of `crosscheck`.
+
+    Attributes
+    ----------
+    verdict
+        "agree", "disagree" or "inconclusive".
+    table
+        A row per parameter for its least favourable comparison: the `difference` (a above b), the 95%
+        `bound` on its size, the `verdict`, the `aspect` compared, and the smaller sample's `ess`.
+    margin
+        The largest difference that counts as agreement.
+    draws_needed
+        With "inconclusive", about how many effective draws on each side would decide; otherwise None.
+    notes
+        What was not compared, and differences that are real but within the margin.
+    """
+
+    verdict: str
+    table: pd.DataFrame
+    margin: float
+    draws_needed: int | None
+    notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        worst = self.table.nlargest(10, "bound").to_string(index=False, float_format="{:.3f}".format)
+        return "\n".join([self._headline(), worst, *self.notes])
+
+    def _repr_html_(self) -> str:
+        lines = "".join(f"<p>{html.escape(line)}</p>" for line in (self._headline(), *self.notes))
+        return lines + self.table.nlargest(10, "bound").to_html(index=False, float_format="{:.3f}".format)
+
+    def _headline(self) -> str:
+        line = f"Crosscheck: {self.verdict}. {explain(self.table, self.margin)}"
+        if self.draws_needed:
+            line += f" About {self.draws_needed:,} effective draws on each side would decide."
+        return line
+
+
+def overall(table: pd.DataFrame) -> str:
+    """The verdict on a whole crosscheck table."""
+    return max(table["verdict"], key=VERDICTS.index)
+
+
+def explain(table: pd.DataFrame, margin: float) -> str:
+    """One sentence on what a crosscheck table shows."""
+    verdict = overall(table)
+    if verdict == "agree":
+        return f"All {len(table)} quantities are shown to differ by less than {margin:g} posterior SD."
+    names = table.loc[table["verdict"] == verdict, "parameter"]
+    what = "differ" if verdict == "disagree" else "are not yet shown to agree"
+    return f"{len(names)} of {len(table)} quantities {what}: {listing(names, 4)}."
+
+
+def crosscheck(a: Any, b: Any, *, margin: float = 0.25, rename: Mapping[str, str] | None = None) -> Crosscheck:
+    """Compare the 10, 50 and 90% quantiles of every shared parameter, and their correlations.
+
+    The verdict is *agree* if every difference is shown to lie within `margin` posterior SDs (for a
+    correlation, within `margin` itself). Otherwise it is *disagree* if a difference is established, allowing
+    for the number of comparisons, and *inconclusive* if none is.
+
+    Parameters
+    ----------
+    a, b
+        Draws: a Fit, a DataFrame with a column per parameter, a dict of arrays, or an array.
+    rename
+        Maps a parameter's name on one side to its name on the other.
+    """
+    margin = check_between("margin", margin, 0, math.inf)
+    (x, names_x), (y, names_y) = draws_array(a), draws_array(b)
+    names_x, names_y = _renamed(names_x, names_y, rename or {})
+    at_y = {name: i for i, name in enumerate(names_y)}
+    names = [name for name in names_x if name in at_y]
+    if not names:
+        raise InputError(
+            f"The two samples share no parameter: one has {listing(names_x)}, the other {listing(names_y)}. "
+            "Match them with rename={'old': 'new'}."
+        )
+    notes = [
+        f"Only in {side}, so not compared: {listing(only, 50)}."
+        for side, own in (("a", names_x), ("b", names_y))
+        if (only := sorted(set(own) - set(names)))
+    ]
+    if names != names_x:
+        x = x[[i for i, name in enumerate(names_x) if name in at_y]]
+    if names != names_y:
+        y = y[[at_y[name] for name in names]]
+    if min(x[0].size, y[0].size) < _LEAST_DRAWS or min(x.shape[-1], y.shape[-1]) < 4:
+        table = pd.DataFrame([(name, np.nan, np.inf, "inconclusive", "", 0.0) for name in names], None, COLUMNS)
+        return Crosscheck("inconclusive", table, margin, ess_to_decide(len(names), margin), tuple(notes))
+    rows = _comparisons(x, y, names, notes)
+    return _judge(rows, margin, notes)
+
+
+def ess_to_decide(parameters: int, margin: float = 0.25, *, sides: int = 2) -> int:
+    """The effective draws on each side with which two right samplers most likely get *agree*.
+
+    With `sides=1`, the other sample is taken to be far larger.
+    """
+    luck = -special.ndtri(0.1 / (2 * 2 * parameters))  # the outer quantiles are the noisy ones
+    error_of_one_draw = math.sqrt(0.1 * 0.9 * 2 * math.pi) * math.exp(special.ndtri(0.1) ** 2 / 2)
+    return 100 * math.ceil(sides * ((luck + _BOUND) * error_of_one_draw / margin) ** 2 / 100)
+
+
+def _renamed(a: list[str], b: list[str], rename: Mapping[str, str]) -> tuple[list[str], list[str]]:
+    if unknown := [name for name in rename if name not in a and name not in b]:
+        raise InputError(f"rename names {listing(unknown)}, which neither sample has.")
+    # A name on both sides is renamed in b alone, so that two parameters can be swapped.
+    a, b = [name if name in b else rename.get(name, name) for name in a], [rename.get(n, n) for n in b]
+    if len(set(a)) < len(a) or len(set(b)) < len(b):
+        raise InputError("rename gives two parameters of one sample the same name.")
+    return a, b
+
+
+def _comparisons(x: np.ndarray, y: np.ndarray, names: list[str], notes: list[str]) -> pd.DataFrame:
+    """A row per comparison. `tests` counts the comparisons of its kind."""
+    ess_x, ess_y = comparison.bulk_ess(x), comparison.bulk_ess(y)
+    least = np.minimum(ess_x, ess_y)
+    rows = []
+    for i, name in enumerate(names):
+        found = comparison.quantile_differences(x[i], y[i], ess_x[i], ess_y[i])
+        for k, quantile in enumerate(comparison.QUANTILES):
+            measures = {field: values[k] for field, values in vars(found).items()}
+            rows.append({"parameter": name, "aspect": f"{quantile:.0%} quantile", "ess": least[i]} | measures)
+    tests = len(rows)
+    moving = np.flatnonzero((np.ptp(x, axis=(1, 2)) > 0) & (np.ptp(y, axis=(1, 2)) > 0))
+    if len(moving) > _MOST_CORRELATED:
+        moving = moving[:_MOST_CORRELATED]
+        notes.append(f"Correlations were compared among the first {_MOST_CORRELATED} parameters only.")
+    table = pd.DataFrame(rows).assign(tests=tests)
+    if len(moving) < 2:
+        return table
+    if len(moving) < len(names):
+        x, y = x[moving], y[moving]
+    found = comparison.correlation_differences(x, y, ess_x[moving], ess_y[moving])
+    first = np.arange(len(moving))
+    parts = [table]
+    for measure in (np.abs(found.difference) + _BOUND * found.error, found.statistic):
+        partner = np.argmax(measure - np.diag(np.full(len(moving), np.inf)), axis=1)
+        columns = {field: values[first, partner] for field, values in vars(found).items()}
+        columns["parameter"] = [names[i] for i in moving]
+        columns["aspect"] = [f"correlation with {names[i]}" for i in moving[partner]]
+        parts.append(pd.DataFrame(columns).assign(ess=least[moving], tests=math.comb(len(moving), 2)))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _judge(rows: pd.DataFrame, margin: float, notes: list[str]) -> Crosscheck:
+    # Quantiles and correlations each get half of the false alarms, and a test has two tails.
+    established = rows["statistic"] > -special.stdtrit(rows["df"], _FALSE_ALARM / (4 * rows["tests"]))
+    rows["bound"] = rows["difference"].abs() + _BOUND * rows["error"]
+    rows["rank"] = np.where(rows["bound"] <= margin, 0, np.where(established, 2, 1))
+    rows["verdict"] = np.array(VERDICTS)[rows["rank"]]
+    worst = rows.sort_values(["rank", "bound"]).drop_duplicates("parameter", keep="last")
+    table = worst.set_index("parameter").loc[rows["parameter"].unique()].reset_index()[COLUMNS]
+    if len(small := rows.loc[established & (rows["rank"] == 0), "parameter"].unique()):
+        notes.append(f"A real difference, though within the margin, was found in {listing(small)}.")
+    verdict, needed = overall(table), None
+    if verdict == "inconclusive":
+        thinnest = table.loc[table["verdict"] == verdict, "ess"].min()
+        needed = max(ess_to_decide(len(table), margin), 100 * math.ceil(2 * thinnest / 100))
+    return Crosscheck(verdict, table, margin, needed, tuple(notes))
