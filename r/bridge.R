@@ -6,12 +6,12 @@ gx_call <- function(name, request) {
     for (package in request$packages) suppressPackageStartupMessages(loadNamespace(package))
     do.call(name, request$arguments, envir = globalenv())
   })
-  versions <- gx_versions(unlist(request$packages))
+  versions <- gx_versions(request$packages)
   c(outcome, list(versions = versions))
 }
 
 gx_versions <- function(packages) {
-  installed <- Filter(function(package) nzchar(system.file(package = package)), packages)
+  installed <- Filter(function(package) nzchar(system.file(package = package)), unlist(packages))
   versions <- lapply(installed, function(package) utils::packageDescription(package)$Version)
   c(list(R = as.character(getRversion())), stats::setNames(versions, installed))
 }

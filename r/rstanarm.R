@@ -40,8 +40,8 @@ gx_stan_glm <- function(formula, data, family, priors, weights, control, cores =
   list(
     draws = draws,
     names = dimnames(draws)[[3]],
-    priors = lapply(unclass(used)[c("prior", "prior_intercept", "prior_aux")], function(prior) {
-      prior[intersect(names(prior), c("location", "scale", "adjusted_scale"))]
+    priors = sapply(c("prior", "prior_intercept", "prior_aux"), simplify = FALSE, function(name) {
+      Filter(length, used[[name]])
     })
   )
 }

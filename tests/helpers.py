@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import signal
 
+from gxebridge.backends.pymc.runtime import nuts
 from gxebridge.backends.r.locate import require_r
 
 
@@ -40,3 +41,9 @@ def ar1(rng, shape, rho):
     noise = rng.normal(size=shape)
     noise[..., 1:] *= np.sqrt(1 - rho**2)
     return signal.lfilter([1], [1, -rho], noise)
+
+
+def nuts_draws(model, variables, names, draws):
+    """Draws of a PyMC model by PyMC's own NUTS, under the given names."""
+    values, _ = nuts(model, variables, chains=2, draws=draws, thin=1, target_accept=0.9, seed=1)
+    return dict(zip(names, values, strict=True))

@@ -10,10 +10,14 @@ from scipy.sparse import csgraph
 @dataclass(frozen=True)
 class Regression:
     coefficients: np.ndarray
-    standard_errors: np.ndarray
+    covariance: np.ndarray
     rss: float
     df: int
     r2: float
+
+    @property
+    def standard_errors(self) -> np.ndarray:
+        return np.sqrt(self.covariance.diagonal())
 
 
 def regress(x: np.ndarray, y: np.ndarray) -> Regression:
@@ -23,8 +27,7 @@ def regress(x: np.ndarray, y: np.ndarray) -> Regression:
     coefficients = inverse @ (q.T @ y)
     rss, df = float(((y - x @ coefficients) ** 2).sum()), len(y) - x.shape[1]
     total = float(((y - y.mean()) ** 2).sum())
-    errors = np.sqrt(rss / df * (inverse**2).sum(axis=1))
-    return Regression(coefficients, errors, rss, df, 1 - rss / total if total > 0 else np.nan)
+    return Regression(coefficients, rss / df * inverse @ inverse.T, rss, df, 1 - rss / total if total > 0 else np.nan)
 
 
 def one_way(y: np.ndarray, groups: np.ndarray) -> tuple[float, int]:

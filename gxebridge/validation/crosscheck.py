@@ -117,10 +117,10 @@ def crosscheck(a: Any, b: Any, *, margin: float = 0.25, rename: Mapping[str, str
     return _judge(rows, margin, notes)
 
 
-def ess_to_decide(parameters: int, margin: float = 0.25, *, sides: int = 2) -> int:
-    """The effective draws on each side with which two right samplers most likely get *agree*.
+def ess_to_decide(parameters: int, margin: float = 0.25, *, sides: float = 2) -> int:
+    """The effective draws with which two right samplers most likely get *agree*.
 
-    With `sides=1`, the other sample is taken to be far larger.
+    `sides` is 1 + this sample's size over the other's.
     """
     luck = -special.ndtri(0.1 / (2 * 2 * parameters))  # the outer quantiles are the noisy ones
     error_of_one_draw = math.sqrt(0.1 * 0.9 * 2 * math.pi) * math.exp(special.ndtri(0.1) ** 2 / 2)

@@ -83,7 +83,7 @@ class Session:
             if kind == "logical":
                 value = ri.baseenv["as.logical"](value)
         for name, attribute in node["attributes"].items():
-            value.do_slot_assign(name, self.to_r(attribute))
+            value = ri.baseenv["attr<-"](value, name, self.to_r(attribute))
         return value
 
     def from_r(self, value: Any) -> Any:

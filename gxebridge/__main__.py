@@ -1,0 +1,5 @@
+import sys
+
+from gxebridge.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Adaptability and stability by bisegmented regression."""

@@ -1,0 +1,192 @@
+"""Which genotypes suit good environments, poor ones or all, and how predictably?"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from gxebridge.analyses import anova, common
+from gxebridge.analyses.bisegmented import classes, comparison, posterior, priors, script
+from gxebridge.analyses.bisegmented.fit import StabilityFit
+from gxebridge.analyses.bisegmented.means import SEGMENTS, Line, Means, means_of, ols_table
+from gxebridge.analyses.bisegmented.tables import tables_of
+from gxebridge.analyses.common import Tables
+from gxebridge.analyses.sampling import Sampling, checked, on_both
+from gxebridge.backends.choice import choose_backend, choose_seed
+from gxebridge.errors import InputError, check_between, check_choice, listing
+from gxebridge.numerics.convergence import geweke
+from gxebridge.results.fit import Fit
+from gxebridge.results.provenance import Notes, provenance
+from gxebridge.results.result import Result
+from gxebridge.trials.trial import Trial
+from gxebridge.validation.crosscheck import crosscheck
+
+
+def bisegmented(
+    trial: Trial,
+    traits: str | Sequence[str],
+    *,
+    prior: str = "scaled",
+    earlier: Trial | Result | pd.DataFrame | None = None,
+    compare_priors: bool = False,
+    model: str = "bisegmented",
+    error_variance: float | None = None,
+    sampling: Sampling | None = None,
+    seed: int | None = None,
+    backend: str = "auto",
+) -> Result:
+    """Regress each genotype's environment means on the environmental index I, with two slopes.
+
+    Y = b0 + b1·I + b2·T(I) + e (Cruz, Torres & Vencovsky 1989), in the Bayesian form of Scientific Reports 12
+    (2022), doi:10.1038/s41598-022-15190-x. b1 is the response to poor environments and b1 + b2 to good ones.
+
+    Parameters
+    ----------
+    prior
+        "scaled": the paper's vague prior, made free of units. "paper": that prior literally, which suits values
+        near 100. "frequentist": centred on the least-squares lines of `earlier`.
+    earlier
+        An earlier Trial, a Result of this analysis, or a table like its table "ols".
+    compare_priors
+        Add the table "priors", with DIC and ten-fold cross-validation. The other tables still use `prior`.
+    model
+        "eberhart_russell" fits one slope, and needs only three environments.
+    error_variance
+        For a table of means: the error variance of one mean (MSR/r), without which there is no σ²d.
+    backend
+        "r", "pymc", "auto", or "both" for R's tables and a crosscheck against PyMC.
+    """
+    check_choice("prior", prior, priors.PRIORS)
+    check_choice("model", model, SEGMENTS)
+    sampling, notes = checked(sampling), Notes()
+    if earlier is not None and prior != "frequentist" and not compare_priors:
+        raise InputError("An earlier trial serves the frequentist prior: add --prior frequentist or --compare-priors.")
+    if sampling.protocol and sampling.chains != posterior.PAPER.chains:
+        raise InputError(f"The paper's protocol has {posterior.PAPER.chains} chains, not {sampling.chains}.")
+    subjects = []
+    for trait, plots in common.plots_by_trait(trial, traits, notes).items():
+        plots = common.across_environments(plots, trait, notes)
+        means = means_of(plots, SEGMENTS[model], trait)
+        table = None if earlier is None else priors.earlier_table(earlier, trait, means)
+        subjects.append(_Subject(trait, plots, means, table))
+    if error_variance is not None:
+        error_variance = check_between("error_variance", error_variance, 0, np.inf)
+        if len(subjects) > 1 or subjects[0].means.cells["plots"].max() > 1:
+            raise InputError("error_variance is for one trait in a table of means, with one row per cell.")
+    job = _Job(
+        prior, compare_priors, error_variance, sampling, choose_seed(seed), choose_backend(backend, allow_both=True)
+    )
+    found, fits, lines, sections = {}, {}, [], []
+    versions: dict[str, str] = {}
+    for subject in subjects:
+        trait = subject.trait
+        found[trait], own = _analyse(subject, job, notes)
+        fits |= own
+        for fit in own.values():
+            versions |= fit.provenance["versions"]
+        lines += [f"{trait}: {anova.findings(found[trait])}"]
+        lines += classes.findings(found[trait]["classes"], subject.means.grand_mean)
+        lines += [comparison.findings(found[trait]["priors"], prior)] if compare_priors else []
+        sections.append(script.section(trait, subject.plots, own[trait]._call["settings"]))
+    tables = common.stacked(found)
+    options = {"model": model, "prior": prior, "compare_priors": bool(compare_priors)}
+    made = common.describe(
+        trial,
+        list(found),
+        backend=job.backend,
+        versions=versions,
+        priors=fits[subjects[0].trait].provenance["priors"],
+        seed=job.seed,
+        options=options | {"error_variance": error_variance} | asdict(sampling),
+    )
+    conclusion = "\n".join(lines + common.crosscheck_sentence(tables))
+    return Result("bisegmented", conclusion, tables, fits, tuple(notes), made, script.whole(sections))
+
+
+@dataclass(frozen=True, eq=False)
+class _Subject:
+    trait: str
+    plots: pd.DataFrame
+    means: Means
+    earlier: pd.DataFrame | None
+
+
+@dataclass(frozen=True)
+class _Job:
+    prior: str
+    compare_priors: bool
+    error_variance: float | None
+    sampling: Sampling
+    seed: int
+    backend: str
+
+
+def _analyse(subject: _Subject, job: _Job, notes: Notes) -> tuple[Tables, dict[str, Fit]]:
+    trait, means = subject.trait, subject.means
+    backend = "r" if job.backend == "both" else job.backend
+    classical, _ = anova.analyse(subject.plots, trait, job.backend, notes)
+    error_ms = job.error_variance or anova.residual_mean_square(classical["anova"])
+    _warn_of_design(subject, error_ms, notes)
+    priors.warn_of_trouble(means, job.prior, subject.earlier, trait, notes)
+    models = priors.models(means, job.prior, subject.earlier)
+
+    def sample(on: str, ess: int) -> posterior.Posterior:
+        return posterior.sample(means, models, error_ms, on, job.sampling, ess, job.seed, trait)
+
+    def fit(found: posterior.Posterior, on: str) -> Fit:
+        origin = ", from the earlier trial" if job.prior == "frequentist" and subject.earlier is not None else ""
+        stated = f"{job.prior}: {priors.PRIORS[job.prior]}{origin}"
+        made = provenance(backend=on, versions=found.versions, priors=stated, seed=job.seed, data=subject.plots)
+        runs = found.runs if on == "r" else posterior.first_runs(means, "r", job.sampling, job.sampling.ess, job.seed)
+        call = {"trait": trait, "segments": means.segments, "settings": script.settings(models, runs)}
+        for text in found.warnings:
+            notes.warn(f"{trait}: {text}")
+        return StabilityFit(found.draws, subject.plots, made | {"sampler": found.sampler}, tuple(found.warnings), call)
+
+    if job.backend == "both":
+        count = len(models) * (means.segments + 2)
+        found, native, check = on_both(sample, lambda a, b: crosscheck(a.draws, b.draws), count, job.sampling, notes, trait)
+        classical["crosscheck"] = pd.concat([check, classical["crosscheck"]])
+        fits = {trait: fit(found, "r"), f"{trait} (pymc)": fit(native, "pymc")}
+    else:
+        found = sample(backend, job.sampling.ess)
+        fits = {trait: fit(found, backend)}
+    classical["environments"].insert(4, "index", means.index.to_numpy())
+    tables = tables_of(means, found, error_ms) | classical
+    if job.compare_priors:
+        tables["priors"] = comparison.compare(
+            subject.plots,
+            means,
+            subject.earlier,
+            error_ms,
+            used=job.prior,
+            backend=backend,
+            sampling=job.sampling,
+            seed=job.seed,
+            trait=trait,
+            notes=notes,
+        )
+    return tables, fits
+
+
+def _warn_of_design(subject: _Subject, error_ms: float, notes: Notes) -> None:
+    trait, means = subject.trait, subject.means
+    if means.unfit:
+        offer = " The one-slope model may fit them: --model eberhart_russell." if means.segments == 2 else ""
+        notes.warn(f"{trait}: {listing(means.unfit)} can't be fitted and are left out; see the table 'left_out'.{offer}")
+    if thin := [genotype for genotype, line in means.lines.items() if line.ols.df <= 2]:
+        who = "every genotype" if len(thin) == len(means.lines) else listing(thin)
+        notes.warn(
+            f"{trait}: so few environments leave {who} only one or two residual degrees of freedom. Posterior "
+            "means, SDs and DIC then reflect the prior: read the medians."
+        )
+    if np.isnan(error_ms):
+        notes.add(
+            f"{trait}: with no replicates there is no σ²d, and stability rests on σ² and R². "
+            "If you know the error variance of a mean, give it with --error-variance."
+        )
+    if empty := means.cells["genotype"].nunique() * len(means.index) - len(means.cells):
+        notes.add(f"{trait}: {empty} cells are empty, so the index comes from least-squares environment effects.")

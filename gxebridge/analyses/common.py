@@ -1,0 +1,88 @@
+"""What every analysis does before and after its statistics."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from gxebridge.errors import InputError, listing
+from gxebridge.results.provenance import Notes, provenance
+from gxebridge.trials.trial import Trial, combined
+from gxebridge.validation.crosscheck import overall
+
+Tables = dict[str, pd.DataFrame]
+
+
+def plots_by_trait(trial: Trial, traits: str | Sequence[str], notes: Notes) -> dict[str, pd.DataFrame]:
+    """Each trait's plots. All traits are checked here, before any is analysed."""
+    if not isinstance(trial, Trial):
+        raise InputError(f"The first argument must be a Trial, not {type(trial).__name__}: Trial(data, genotype=…).")
+    names = [traits] if isinstance(traits, str) or not hasattr(traits, "__iter__") else list(traits)
+    if not names:
+        raise InputError("Name at least one trait.")
+    found = {str(name): trial._plots(name) for name in names}
+    for name, plots in found.items():
+        if lost := len(trial._data) - len(plots):
+            notes.add(f"{name}: {lost} of {len(trial._data)} rows have no value and count as lost plots.")
+        if absent := trial._data[trial.roles["genotype"]].cat.categories.difference(plots["genotype"]).tolist():
+            notes.warn(f"{name}: no values for the genotypes {listing(absent)}, which are left out.")
+        if "block" in plots and (repeats := plots.drop(columns="y").duplicated().sum()):
+            notes.warn(f"{name}: {repeats} rows repeat a genotype within a block. Each counts as another plot.")
+    return found
+
+
+def across_environments(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
+    """The plots for an analysis of genotypes × environments, in which a treatment multiplies the environments."""
+    if "treatment" in plots:
+        notes.add("Each combination of environment and treatment counts as an environment.")
+        plots = plots.assign(environment=combined([plots[r] for r in ("environment", "treatment") if r in plots]))
+    if "environment" not in plots:
+        raise InputError("This analysis compares environments. Name their column with --environment.")
+    if "zone" in plots:
+        notes.add("This analysis does not use the zones.")
+    if plots["genotype"].nunique() < 2:
+        raise InputError(f"{trait!r} has values for one genotype only, and this analysis needs two or more.")
+    return plots.drop(columns=["treatment", "zone"], errors="ignore")
+
+
+def stacked(by_trait: Mapping[str, Tables]) -> Tables:
+    """One table per name over all traits, each starting with a `trait` column."""
+    tables = {}
+    for name in dict.fromkeys(name for found in by_trait.values() for name in found):
+        parts = [found[name].assign(trait=trait) for trait, found in by_trait.items() if name in found]
+        table = pd.concat(parts, ignore_index=True)
+        # A crosscheck table starts with its own four columns, whatever it came from.
+        tables[name] = table if name == "crosscheck" else table[["trait", *table.columns.drop("trait")]]
+    return tables
+
+
+def describe(
+    trial: Trial,
+    traits: Sequence[str],
+    *,
+    backend: str,
+    versions: Mapping[str, str],
+    priors: Any = None,
+    seed: int | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
+    """The provenance of a Result."""
+    roles = {role: [str(name) for name in names] for role, names in trial._roles.items()}
+    used = {*traits, *(name for names in roles.values() for name in names)}
+    data = trial._data.loc[:, [str(name) in used for name in trial._data.columns]]
+    made = provenance(backend=backend, versions=versions, priors=priors, seed=seed, data=data)
+    return made | {"traits": list(traits), "roles": roles, "options": dict(options or {})}
+
+
+def crosscheck_sentence(tables: Tables) -> list[str]:
+    if "crosscheck" not in tables:
+        return []
+    table = tables["crosscheck"]
+    verdict = overall(table)
+    count = (table["verdict"] == verdict).sum()
+    detail = f"all {count} quantities" if verdict == "agree" else f"{count} of {len(table)} quantities"
+    return [f"Crosscheck of R and PyMC: {verdict} ({detail})."]
+
+
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"

@@ -1,0 +1,71 @@
+"""Pieces of stand-alone R scripts."""
+
+import math
+import re
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.backends.r.locate import r_sources
+from gxebridge.models.rsyntax import r_name, r_string
+
+
+def literal(value: Any) -> str:
+    """R code for a value. Text is always an escaped string."""
+    if value is None:
+        return "NULL"
+    if isinstance(value, str):
+        return r_string(value)
+    if isinstance(value, bool | np.bool_):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, Mapping):
+        return f"list({arguments(value)})"
+    if isinstance(value, list | tuple | np.ndarray | pd.Series | pd.Index):
+        return f"c({', '.join(map(literal, value))})"
+    if pd.isna(value):
+        return "NA"
+    if math.isinf(value):
+        return "Inf" if value > 0 else "-Inf"
+    return repr(float(value)).removesuffix(".0")
+
+
+def arguments(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{r_name(name)} = {literal(value)}" for name, value in values.items())
+
+
+def _wrapped(values: Any) -> str:
+    """A long vector over several lines; R's console reads at most 4,095 characters of one."""
+    lines = [""]
+    for item in map(literal, values):
+        if len(lines[-1]) + len(item) > 100 and lines[-1]:
+            lines.append("")
+        lines[-1] += f"{item}, "
+    body = "\n    ".join(line.rstrip() for line in lines).removesuffix(",")
+    return f"c({body})" if len(lines) == 1 else f"c(\n    {body}\n  )"
+
+
+def data_frame(name: str, table: pd.DataFrame) -> str:
+    """R code that makes a data frame, with the same levels in the same order."""
+    columns = []
+    for label, column in table.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            make = "ordered" if column.cat.ordered else "factor"
+            codes = _wrapped((column.cat.codes + 1).where(column.notna()))
+            count = len(column.cat.categories)
+            code = f"{make}({codes}, levels = 1:{count}, labels = {_wrapped(column.cat.categories)})"
+        else:
+            code = _wrapped(column)
+        columns.append(f"  {r_string(str(label))} = {code},\n")
+    return f"{name} <- data.frame(\n{''.join(columns)}  check.names = FALSE\n)"
+
+
+def comment(text: str) -> str:
+    return textwrap.fill(re.sub(r"\s", " ", text), 110, initial_indent="# ", subsequent_indent="# ")
+
+
+def functions(*files: str) -> str:
+    """The text of files in `r/`, so that a script runs the very code that the R backend does."""
+    return "\n".join((r_sources() / name).read_text(encoding="utf-8") for name in files).rstrip()

@@ -1,0 +1,76 @@
+"""The commands that analyse a trial and write its report."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import gxebridge as gx
+from gxebridge.backends.r import locate
+from gxebridge.backends.r.setup import setup_r
+from gxebridge.cli.main import say
+from gxebridge.cli.parser import ROLES
+from gxebridge.errors import BackendError, InputError
+from gxebridge.results.provenance import WARNING
+from gxebridge.trials.reading import read_table
+from gxebridge.validation.crosscheck import overall
+
+_SHARED = {*ROLES, "command", "run", "file", "sheet", "trait", "out", "ess", "protocol"}
+_STATUS = {"agree": 0, "disagree": 4, "inconclusive": 5}
+
+
+def run(arguments: Namespace) -> int:
+    """An analysis's own flags are its function's arguments."""
+    _check_folder(arguments.out)
+    roles = {role: getattr(arguments, role) for role in ROLES}
+    trial = gx.Trial.read(arguments.file, **roles, sheet=arguments.sheet)
+    options = {name: value for name, value in vars(arguments).items() if name not in _SHARED}
+    if options.get("earlier"):
+        options["earlier"] = _earlier(options["earlier"], roles)
+    sampling = {name: value for name in ("ess", "protocol") if (value := getattr(arguments, name)) is not None}
+    analysis = getattr(gx, arguments.command)
+    result = analysis(trial, arguments.trait, **options, sampling=gx.Sampling(**sampling) if sampling else None)
+    return _finish(result, arguments.out)
+
+
+def demo(arguments: Namespace) -> int:
+    _check_folder(arguments.out)
+    trial = gx.examples.barley()
+    say("Minnesota barley, 1931 and 1932 (Immer, Hayes and Powers 1934): 10 varieties in 12 environments.")
+    try:
+        if locate.find_r() is None and not locate.why_unavailable():
+            setup_r(say)
+        locate.require_r()
+        say("Fitting each variety with rstanarm and with the PyMC backend.")
+        result = gx.bisegmented(trial, "yield", seed=1, backend="both")
+    except BackendError as error:
+        say(f"The demo goes on with PyMC alone. {error}")
+        result = gx.bisegmented(trial, "yield", seed=1, backend="pymc")
+    return _finish(result, arguments.out)
+
+
+def _check_folder(out: str) -> None:
+    """Find out before sampling, not after, that the results can't be written."""
+    path = Path(out).absolute()
+    existing = next(place for place in (path, *path.parents) if place.exists())
+    if path.suffix.lower() == ".html" or not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"--out must be a folder that can be written to, and {out} is not.")
+
+
+def _earlier(path: str, roles: dict[str, Any]) -> Any:
+    if Path(path).suffix.lower() == ".gxe":
+        return gx.load(path)
+    table = read_table(path)
+    try:
+        return table if "b0" in table else gx.Trial(table, **roles)
+    except InputError as error:
+        raise InputError(f"In the earlier trial, {path}: {error}") from error
+
+
+def _finish(result: gx.Result, out: str) -> int:
+    report = gx.write_report(result, out)
+    for note in result.notes:
+        if not note.startswith(WARNING):  # those were shown as they arose
+            say(f"note: {note}")
+    print(f"{result.conclusion}\nReport: {report}")
+    return _STATUS[overall(result.tables["crosscheck"])] if "crosscheck" in result.tables else 0

@@ -1,0 +1,78 @@
+"""Render a Result as one self-contained HTML page."""
+
+import base64
+import io
+import warnings
+from pathlib import Path
+
+import jinja2
+import matplotlib
+
+from gxebridge.report import page, style
+from gxebridge.report.catalogue import report_of
+from gxebridge.report.page import FigureOf, Section
+from gxebridge.results.provenance import WARNING
+from gxebridge.results.result import Result
+from gxebridge.validation.crosscheck import explain, overall
+
+_BACKENDS = {"r": "R", "pymc": "the PyMC backend", "both": "R, and checked against the PyMC backend"}
+_CROSSCHECK = {
+    "trait": "Trait",
+    "parameter": "Quantity",
+    "aspect": "Least favourable comparison",
+    "difference": "R less PyMC",
+    "bound": "95% bound",
+    "verdict": "Verdict",
+}
+
+
+def render(result: Result) -> str:
+    report, made = report_of(result), result.provenance
+
+    def picture(part: FigureOf) -> dict[str, str]:
+        svg = io.BytesIO()
+        with matplotlib.rc_context(style.SETTINGS), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has its own fonts
+            drawn = report.FIGURES[part.name](result, part.trait)
+            drawn.figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+        return {"source": f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}", "caption": drawn.caption}
+
+    chapters = [(trait, report.sections(result, trait)) for trait in made["traits"]]
+    chapters.append(("How this was computed", [*_crosscheck(result), *report.methods(result), _versions(result)]))
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template("report.html.j2").render(
+        title=f"{report.TITLE}: {', '.join(made['traits'])}",
+        byline=f"Computed by gxebridge with {_BACKENDS[made['backend']]}.",
+        conclusion=result.conclusion.split("\n"),
+        warnings=[note.removeprefix(WARNING) for note in result.notes if note.startswith(WARNING)],
+        remarks=[note for note in result.notes if not note.startswith(WARNING)],
+        chapters=chapters,
+        picture=picture,
+    )
+
+
+def _crosscheck(result: Result) -> list[Section]:
+    if "crosscheck" not in result.tables:
+        return []
+    table = result.tables["crosscheck"]
+    how = (
+        "Sampled quantities are compared at their 10, 50 and 90% quantiles, in posterior SDs, and in their "
+        "correlations. Sums of squares must match to eight digits."
+    )
+    worst = table.sort_values("bound", ascending=False).head(10)
+    parts = [f"Verdict: {overall(table)}. {explain(table, 0.25) if result.fits else ''}", how]
+    return [Section("Do R and PyMC agree?", [*parts, page.table(worst, _CROSSCHECK, "The largest bounds.", folded=True)])]
+
+
+def _versions(result: Result) -> Section:
+    made = result.provenance
+    roles = "; ".join(f"{role} = {' × '.join(names)}" for role, names in made["roles"].items())
+    seed = "" if made["seed"] is None else f" Seed: {made['seed']}."
+    versions = ", ".join(f"{name} {version}" for name, version in made["versions"].items())
+    return Section("Data and versions", [f"Columns: {roles}.{seed}", f"SHA-256 of the data: {made['data_checksum']}", f"{versions}."])

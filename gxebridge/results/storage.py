@@ -1,0 +1,126 @@
+"""The `.gxe` file: a zip of a JSON manifest, JSON tables and netCDF draws. docs/interface.md has the format."""
+
+import io
+import json
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gxebridge._files import PathLike, replacing
+from gxebridge._version import __version__
+from gxebridge.errors import InputError
+from gxebridge.results.draws import draws_array, draws_table
+
+FORMAT_VERSION = 1
+_MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Marks a table as draws, to be stored as netCDF."""
+
+    table: pd.DataFrame
+
+
+def write(path: PathLike, kind: str, content: Mapping[str, Any]) -> None:
+    with replacing(path) as temporary, zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive:
+
+        def member(value: Any) -> Any:
+            number = len(archive.namelist())
+            if isinstance(value, Draws):
+                # Draws hardly compress, and trying would take most of the time.
+                archive.writestr(name := f"draws/{number}.nc", _netcdf(value.table), zipfile.ZIP_STORED)
+            elif isinstance(value, pd.DataFrame):
+                archive.writestr(name := f"tables/{number}.json", json.dumps(_typed(value), allow_nan=False))
+            else:
+                return value.tolist()  # NumPy's numbers and arrays
+            return {"$member": name}
+
+        manifest = {"format": "gxe", "format_version": FORMAT_VERSION, "gxebridge": __version__, "type": kind}
+        archive.writestr(_MANIFEST, json.dumps(manifest | {"content": content}, default=member, indent=1))
+
+
+def read(path: PathLike) -> tuple[str, dict[str, Any]]:
+    """The type of what was saved, and its content with tables and draws as DataFrames."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+
+            def resolve(entry: dict[str, Any]) -> Any:
+                if list(entry) != ["$member"]:
+                    return entry
+                stored = archive.read(entry["$member"])
+                return _from_netcdf(stored) if entry["$member"].endswith(".nc") else _table(json.loads(stored))
+
+            text = archive.read(_MANIFEST)
+            header = json.loads(text)
+            if header["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} was saved by gxebridge {header['gxebridge']} in format {header['format_version']}, "
+                    f"and this version reads up to format {FORMAT_VERSION}. Upgrade gxebridge."
+                )
+            return header["type"], json.loads(text, object_hook=resolve)["content"]
+    except InputError:
+        raise
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise InputError(f"Can't read {path}: {error.strerror}.") from error
+    except Exception as error:  # zipfile, zlib, json and HDF5 each have their own ways to fail
+        raise damaged(path, error) from error
+
+
+def damaged(path: PathLike, error: Exception) -> InputError:
+    return InputError(f"{path} is damaged, or is not a .gxe file ({type(error).__name__}: {error}).")
+
+
+def _netcdf(table: pd.DataFrame) -> memoryview:
+    import h5netcdf
+    import h5py
+
+    values, names = draws_array(table)
+    buffer = io.BytesIO()
+    with h5netcdf.File(buffer, "w") as file:
+        file.dimensions = dict(zip(("parameter", "chain", "draw"), values.shape, strict=True))
+        file.create_variable("parameter", ("parameter",), h5py.string_dtype(), np.array(names, dtype=object))
+        file.create_variable("value", ("parameter", "chain", "draw"), data=values)
+    return buffer.getbuffer()
+
+
+def _from_netcdf(stored: bytes) -> pd.DataFrame:
+    import h5netcdf
+
+    with h5netcdf.File(io.BytesIO(stored), "r", decode_vlen_strings=True) as file:
+        return draws_table(file["value"][...], list(file["parameter"][...]))
+
+
+def _column(column: pd.Series) -> dict[str, Any]:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        levels = {"levels": column.cat.categories.tolist(), "ordered": bool(column.cat.ordered)}
+        return {"type": "category", **levels, "values": column.cat.codes.tolist()}
+    kind = str(column.dtype) if column.dtype.kind in "biuf" else "text"
+    values = column.astype(object).where(column.notna(), None).tolist()
+    as_text = [v is not None and (kind == "text" or v in (np.inf, -np.inf)) for v in values]
+    return {"type": kind, "values": [str(v) if text else v for v, text in zip(values, as_text, strict=True)]}
+
+
+def _series(column: dict[str, Any]) -> Any:
+    if column["type"] == "category":
+        return pd.Categorical.from_codes(column["values"], column["levels"], ordered=column["ordered"])
+    if column["type"] == "text":
+        return pd.Series(column["values"], dtype=object).infer_objects().array
+    return pd.Series([float(v) if isinstance(v, str) else v for v in column["values"]], dtype=column["type"]).array
+
+
+def _typed(table: pd.DataFrame) -> dict[str, Any]:
+    index = None if table.index.equals(pd.RangeIndex(len(table))) else table.index.to_flat_index().to_series()
+    return {
+        "index": None if index is None else {"name": table.index.name} | _column(index),
+        "columns": [{"name": name} | _column(column) for name, column in table.items()],
+    }
+
+
+def _table(stored: dict[str, Any]) -> pd.DataFrame:
+    index = stored["index"] and pd.Index(_series(stored["index"]), name=stored["index"]["name"])
+    return pd.DataFrame({column["name"]: _series(column) for column in stored["columns"]}, index=index)
