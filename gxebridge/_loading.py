@@ -22,7 +22,13 @@ def load(path: PathLike) -> Any:
         fits = {name: _fit(fit, path) for name, fit in stored["fits"]}
         tables, notes = dict(stored["tables"]), tuple(stored["notes"])
         return Result(
-            stored["analysis"], stored["conclusion"], tables, fits, notes, stored["provenance"], stored["script"]
+            stored["analysis"],
+            stored["conclusion"],
+            tables,
+            fits,
+            notes,
+            stored["provenance"],
+            stored["script"],
         )
     except (KeyError, TypeError) as error:
         raise storage.damaged(path, error) from error
@@ -30,6 +36,8 @@ def load(path: PathLike) -> Any:
 
 def _fit(stored: dict[str, Any], path: PathLike) -> Fit:
     if stored["kind"] not in _FITS:
-        raise InputError(f"{path} holds a {stored['kind']!r} fit, which this version lacks. Upgrade gxebridge.")
+        raise InputError(
+            f"{path} holds a {stored['kind']!r} fit, which this version lacks. Upgrade gxebridge."
+        )
     make = _FITS[stored["kind"]]
     return make(stored["draws"], stored["data"], stored["provenance"], tuple(stored["notes"]), stored["call"])

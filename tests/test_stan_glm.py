@@ -31,11 +31,19 @@ MODELS = {
     "defaults": ("y ~ variety * `N rate` + irrigated", {}),
     "normal": (
         "y ~ `N rate` + irrigated",
-        {"prior": normal([0, 1], [0.3, 0.5]), "prior_intercept": normal(11, 0.5), "prior_aux": exponential(3)},
+        {
+            "prior": normal([0, 1], [0.3, 0.5]),
+            "prior_intercept": normal(11, 0.5),
+            "prior_aux": exponential(3),
+        },
     ),
     "autoscaled, weights, offset": (
         "log(y) ~ scale(`N rate`) + irrigated + offset(w/10)",
-        {"prior": normal(0, 0.2, autoscale=True), "prior_aux": cauchy(0, 0.1, autoscale=True), "weights": "w"},
+        {
+            "prior": normal(0, 0.2, autoscale=True),
+            "prior_aux": cauchy(0, 0.1, autoscale=True),
+            "weights": "w",
+        },
     ),
     "flat": ("y ~ variety + I(`N rate`^2)", {"prior": None, "prior_intercept": None, "prior_aux": None}),
     "no intercept, shifted sigma": ("y ~ 0 + variety + `N rate`", {"prior_aux": normal(2, 0.5)}),
@@ -70,7 +78,14 @@ def test_another_prior_does_not_agree(plots):
 
 def test_flat_priors_give_the_closed_form(plots, backend):
     fit = stan_glm(
-        "y ~ `N rate`", data=plots, prior=None, prior_intercept=None, prior_aux=None, iter=6000, seed=2, backend=backend
+        "y ~ `N rate`",
+        data=plots,
+        prior=None,
+        prior_intercept=None,
+        prior_aux=None,
+        iter=6000,
+        seed=2,
+        backend=backend,
     )
     line = stats.linregress(plots["N rate"], plots["y"])
     rss = ((plots["y"] - line.intercept - line.slope * plots["N rate"]) ** 2).sum()
@@ -84,7 +99,9 @@ def test_flat_priors_give_the_closed_form(plots, backend):
 
 @pytest.mark.r
 def test_kidiq_gives_the_published_regression(backend):
-    fit = stan_glm("kid_score ~ mom_hs", data=gx.r_data("kidiq", "rstanarm"), iter=6000, seed=1, backend=backend)
+    fit = stan_glm(
+        "kid_score ~ mom_hs", data=gx.r_data("kidiq", "rstanarm"), iter=6000, seed=1, backend=backend
+    )
     # Gelman, Hill and Vehtari print one decimal of 4,000 draws: 0.05 of rounding and 0.1 of Monte Carlo error.
     assert list(fit.draws.columns) == ["(Intercept)", "mom_hs", "sigma"]
     assert_allclose(fit.draws.median(), [77.6, 11.8, 19.9], atol=0.15)
@@ -129,7 +146,9 @@ def test_r_fits_other_families_and_pymc_refuses_them(formula, family, tmp_path):
 
 
 def test_empty_cells_and_missing_rows_are_reported(plots, backend):
-    data = plots[(plots["variety"] != "B:2") | ~plots["irrigated"]].assign(y=lambda d: d["y"].mask(d.index == 4))
+    data = plots[(plots["variety"] != "B:2") | ~plots["irrigated"]].assign(
+        y=lambda d: d["y"].mask(d.index == 4)
+    )
     with pytest.warns(gx.GxEWarning) as caught:
         fit = stan_glm("y ~ variety * irrigated", data=data, seed=1, backend=backend)
     said = " ".join(str(warning.message) for warning in caught)

@@ -44,7 +44,9 @@ def anova(
     by_trait = {trait: common.across_environments(plots, trait, notes) for trait, plots in by_trait.items()}
     for trait, plots in by_trait.items():
         if not plots["genotype"].duplicated().any():
-            raise InputError(f"{trait!r} has one plot of each genotype, which leaves no error to test against.")
+            raise InputError(
+                f"{trait!r} has one plot of each genotype, which leaves no error to test against."
+            )
     backend = choose_backend(backend, allow_both=True)
     if sampling is not None or seed is not None:
         notes.add("The analysis of variance is exact, so the sampling settings and the seed play no part.")
@@ -53,7 +55,11 @@ def anova(
         found[trait], versions = analyse(plots, trait, backend, notes)
     tables = common.stacked(found)
     lines = [f"{trait}: {findings(parts)}" for trait, parts in found.items()]
-    sections = [script.functions("anova.R"), "anovas <- list()", *map(in_r.script_section, by_trait, by_trait.values())]
+    sections = [
+        script.functions("anova.R"),
+        "anovas <- list()",
+        *map(in_r.script_section, by_trait, by_trait.values()),
+    ]
     return Result(
         "anova",
         "\n".join(lines + common.crosscheck_sentence(tables)),
@@ -128,7 +134,9 @@ def _hartley(errors: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
 
 def _remark_on_design(plots: pd.DataFrame, joint: pd.DataFrame, trait: str, notes: Notes) -> None:
     if "residual" not in set(joint["source"]):
-        notes.add(f"{trait}: with no replicates, the F tests are against the interaction, which can't be tested.")
+        notes.add(
+            f"{trait}: with no replicates, the F tests are against the interaction, which can't be tested."
+        )
     elif "block" not in plots:
         notes.add("No block column was named, so the plots in an environment count as completely randomised.")
     counts = pd.crosstab(plots["genotype"], plots["block" if "block" in plots else "environment"])

@@ -32,7 +32,14 @@ def doctor(arguments: Namespace) -> int:
         except metadata.PackageNotFoundError:
             found[name] = None
             found["problems"].append(f"{name} is missing. Install gxebridge again, with its dependencies.")
-    found |= {"home": str(locate.home()), "r": None, "r_source": None, "rscript": None, "rpy2": None, "r_packages": {}}
+    found |= {
+        "home": str(locate.home()),
+        "r": None,
+        "r_source": None,
+        "rscript": None,
+        "rpy2": None,
+        "r_packages": {},
+    }
     found["problems"] += _examine_r(found)
     print(json.dumps(found, indent=2) if arguments.json else _described(found))
     return 0
@@ -46,7 +53,9 @@ def _examine_r(found: dict[str, Any]) -> list[str]:
         if reason := locate.why_unavailable():
             return [f"No R: {reason}. The PyMC backend works without it."]
         if (install := locate.find_r()) is None:
-            state = "The set-up of R did not finish" if (locate.home() / "r").exists() else "R is not installed"
+            state = (
+                "The set-up of R did not finish" if (locate.home() / "r").exists() else "R is not installed"
+            )
             return [f"{state}. Run `gxebridge setup-r` (520 MB to download), or use the PyMC backend."]
         found["r_source"] = install.source
         reply = call("gx_versions", {"packages": R_PACKAGES})
@@ -54,13 +63,22 @@ def _examine_r(found: dict[str, Any]) -> list[str]:
         remedy = {
             "private": "Run `gxebridge setup-r --force`.",
             "GXEBRIDGE_R": "GXEBRIDGE_R must be the path of a Python that has rpy2 and numpy. Correct or unset it.",
-        }.get(install.source if install else "", f"Check R_HOME ({os.environ.get('R_HOME', 'not set')}), or run `gxebridge setup-r`.")
-        return [f"R does not start. {remedy}\n  {str(error).replace(' If this repeats, run `gxebridge doctor`.', '')}"]
+        }.get(
+            install.source if install else "",
+            f"Check R_HOME ({os.environ.get('R_HOME', 'not set')}), or run `gxebridge setup-r`.",
+        )
+        return [
+            f"R does not start. {remedy}\n  {str(error).replace(' If this repeats, run `gxebridge doctor`.', '')}"
+        ]
     versions = {name: str(version[0]) for name, version in reply.value.items()}
-    found |= {"r": versions["R"], "rpy2": reply.versions["rpy2"], "rscript": install.rscript and str(install.rscript)}
+    found |= {
+        "r": versions["R"],
+        "rpy2": reply.versions["rpy2"],
+        "rscript": install.rscript and str(install.rscript),
+    }
     found["r_packages"] = {name: versions.get(name) for name in R_PACKAGES}
     return [
-        f"The R package {name} is missing. Run install.packages(\"{name}\") in that R, or `gxebridge setup-r`."
+        f'The R package {name} is missing. Run install.packages("{name}") in that R, or `gxebridge setup-r`.'
         for name in R_PACKAGES
         if name not in versions
     ]
@@ -72,7 +90,11 @@ def _described(found: dict[str, Any]) -> str:
         "PyMC backend: " + ", ".join(f"{name} {found[name] or 'missing'}" for name in _LIBRARIES),
     ]
     if found["r"]:
-        packages = ", ".join(f"{name} {version or 'missing'}" for name, version in found["r_packages"].items())
+        packages = ", ".join(
+            f"{name} {version or 'missing'}" for name, version in found["r_packages"].items()
+        )
         lines += [f"R backend ({found['r_source']}): R {found['r']}, rpy2 {found['rpy2']}, {packages}"]
         lines += [f"Rscript: {found['rscript']}"]
-    return "\n".join([*lines, *([f"Problem: {text}" for text in found["problems"]] or ["No problems found."])])
+    return "\n".join(
+        [*lines, *([f"Problem: {text}" for text in found["problems"]] or ["No problems found."])]
+    )

@@ -28,7 +28,9 @@ def _layout(**levels: list[str]) -> tuple[pd.DataFrame, list[np.ndarray]]:
     return table, list(np.indices([len(names) for names in levels.values()]).reshape(len(levels), -1))
 
 
-def simulate_bisegmented(*, genotypes: int = 43, environments: int = 4, blocks: int = 3, seed: int = 0) -> Simulation:
+def simulate_bisegmented(
+    *, genotypes: int = 43, environments: int = 4, blocks: int = 3, seed: int = 0
+) -> Simulation:
     """Coffee clones over harvests, with `yield` near 100 bags/ha, from the bisegmented model.
 
     The truth has the tables `genotypes` (b0, b1, b2, b1+b2, sigma2_d, sigma2) and `environments` (index).
@@ -56,7 +58,9 @@ def simulate_bisegmented(*, genotypes: int = 43, environments: int = 4, blocks: 
     )
 
 
-def simulate_bean(*, genotypes: int = 40, environments: int = 4, blocks: int = 4, seed: int = 0) -> Simulation:
+def simulate_bean(
+    *, genotypes: int = 40, environments: int = 4, blocks: int = 4, seed: int = 0
+) -> Simulation:
     """Bean cultivars of several decades at high and low nitrogen, from the full interaction model.
 
     Besides `yield` (kg/ha) there are `release_year`, `n_supply` (kg/ha), `straw` (kg/ha), and the N contents
@@ -66,7 +70,10 @@ def simulate_bean(*, genotypes: int = 40, environments: int = 4, blocks: int = 4
     rng = np.random.default_rng(seed)
     cultivars, sites = _names("G", genotypes, "genotypes", 3), _names("E", environments, "environments", 1)
     table, (e, n, b, g) = _layout(
-        environment=sites, nitrogen=["high", "low"], block=_names("B", blocks, "blocks", 1), genotype=cultivars
+        environment=sites,
+        nitrogen=["high", "low"],
+        block=_names("B", blocks, "blocks", 1),
+        genotype=cultivars,
     )
     year, slopes = np.linspace(1970, 2017, len(cultivars)).round(), np.array([14.0, 10.0])
     terms = {
@@ -83,16 +90,24 @@ def simulate_bean(*, genotypes: int = 40, environments: int = 4, blocks: int = 4
     noise = sum(effects[name][tuple(codes)] for name, (_, codes) in terms.items())
     table["release_year"], table["n_supply"] = year[g].astype(int), np.array([92.0, 52.0])[n]
     table["yield"] = values[g, n] + (site - site.mean(axis=0))[e, n] + noise
-    for name, (high, low), spread in (("straw", (2100, 1850), 0.1), ("seed_n", (3.6, 3.3), 0.04), ("straw_n", (1.1, 0.9), 0.08)):
+    for name, (high, low), spread in (
+        ("straw", (2100, 1850), 0.1),
+        ("seed_n", (3.6, 3.3), 0.04),
+        ("straw_n", (1.1, 0.9), 0.08),
+    ):
         relative = rng.normal(0, spread, len(cultivars))[g] + rng.normal(0, spread, len(table))
         table[name] = np.array([high, low])[n] * np.exp(relative)
     values = values + effects["genotype"][:, None] + effects["genotype:treatment"]
     return Simulation(
         Trial(table, genotype="genotype", environment="environment", block="block", treatment="nitrogen"),
         {
-            "variances": pd.DataFrame({"component": list(terms), "variance": [sd**2.0 for sd, _ in terms.values()]}),
+            "variances": pd.DataFrame(
+                {"component": list(terms), "variance": [sd**2.0 for sd, _ in terms.values()]}
+            ),
             "slopes": pd.DataFrame({"treatment": ["high", "low"], "slope": slopes}),
-            "genotypes": _layout(genotype=cultivars, treatment=["high", "low"])[0].assign(value=values.ravel()),
+            "genotypes": _layout(genotype=cultivars, treatment=["high", "low"])[0].assign(
+                value=values.ravel()
+            ),
         },
     )
 
@@ -130,6 +145,8 @@ def simulate_coffee(*, progenies: int = 28, harvests: int = 2, blocks: int = 3, 
         table[trait] = values[trait].to_numpy()[g] + noise
         h2 = genetic**2 / (genetic**2 + plot**2 / blocks + error**2 / (blocks * harvests))
         rows.append((trait, float(mean), genetic**2, plot**2, error**2, h2))
-    parameters = pd.DataFrame(rows, columns=["trait", "mean", "var_genotype", "var_plot", "var_residual", "h2"])
+    parameters = pd.DataFrame(
+        rows, columns=["trait", "mean", "var_genotype", "var_plot", "var_residual", "h2"]
+    )
     trial = Trial(table, genotype="genotype", environment="harvest", block="block")
     return Simulation(trial, {"genotypes": values, "parameters": parameters})

@@ -34,7 +34,23 @@ _BINARY = {"~": 1, "|": 2, "||": 2, "+": 5, "-": 5, "*": 6, "/": 6, "%in%": 7, "
 _BINARY |= dict.fromkeys(COMPARISONS, 4)
 _UNARY = {"~": 1, "+": 9, "-": 9}
 _RESERVED = frozenset(
-    ("if", "else", "repeat", "while", "function", "for", "in", "next", "break", "TRUE", "FALSE", "NULL", "Inf", "NaN", "NA")
+    (
+        "if",
+        "else",
+        "repeat",
+        "while",
+        "function",
+        "for",
+        "in",
+        "next",
+        "break",
+        "TRUE",
+        "FALSE",
+        "NULL",
+        "Inf",
+        "NaN",
+        "NA",
+    )
 )
 _IDENTIFIER = r"(?:[^\W\d_]|\.(?!\d))[\w.]*"
 _TOKEN = re.compile(

@@ -33,7 +33,10 @@ class StabilityModel:
         """The same posterior, for the trait divided by `unit`."""
         factor, prior = self.to_trait_units[:-1], self.prior
         scaled = StabilityPrior(
-            tuple(prior.location / factor), tuple(prior.scale / factor), prior.shape, prior.rate / self.unit**2
+            tuple(prior.location / factor),
+            tuple(prior.scale / factor),
+            prior.shape,
+            prior.rate / self.unit**2,
         )
         return StabilityModel(self.x * factor / self.unit, self.y / self.unit, scaled, 1.0)
 

@@ -41,9 +41,16 @@ def _prior(distribution: str, autoscale: bool, *values: Any) -> Prior:
         except (TypeError, ValueError):
             array = np.array(np.nan)
         positive = name != "location"
-        if array.ndim > 1 or not array.size or not np.isfinite(array).all() or (positive and array.min() <= 0):
+        if (
+            array.ndim > 1
+            or not array.size
+            or not np.isfinite(array).all()
+            or (positive and array.min() <= 0)
+        ):
             kind = "positive number" if positive else "finite number"
-            raise InputError(f"In {distribution}(), {name} must be a {kind} or a list of them, not {value!r}.")
+            raise InputError(
+                f"In {distribution}(), {name} must be a {kind} or a list of them, not {value!r}."
+            )
         arguments[name] = array.item() if array.size == 1 else array.tolist()
     return Prior(distribution, arguments | {"autoscale": bool(autoscale)})
 

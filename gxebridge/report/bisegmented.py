@@ -48,30 +48,41 @@ def _genotypes(result: Result, trait: str) -> page.Table:
         if name in table:
             table[name] = table[name].map(lambda value: f"{value:.2f}".replace("-", "−"))
     table[["probability", "p_above_mean"]] = table[["probability", "p_above_mean"]].map(share)
-    headers = {"genotype": "Genotype", "class": "Class", "probability": "Probability of the class", "b0": "Mean"}
-    headers |= {"p_above_mean": "Probability above the trial mean", "b1": "Slope, poor" if "b2" in table else "Slope"}
+    headers = {
+        "genotype": "Genotype",
+        "class": "Class",
+        "probability": "Probability of the class",
+        "b0": "Mean",
+    }
+    headers |= {
+        "p_above_mean": "Probability above the trial mean",
+        "b1": "Slope, poor" if "b2" in table else "Slope",
+    }
     headers |= {"b1+b2": "Slope, good", "sigma2_d": "σ²d", "r2": "Bayesian R²"}
     return page.table(table, headers, "Posterior medians, from the highest mean down.")
 
 
 def sections(result: Result, trait: str) -> list[Section]:
     tables = page.of_trait(result, trait)
-    good = "its slope in good ones" if result.provenance["options"]["model"] == "bisegmented" else "it"
     rule = (
-        "The class describes how a genotype responds, not how much it yields: read it with the mean. A slope of 1 "
-        f"follows the trial average. A genotype holds up in poor environments if its slope there is at most "
-        f"{1 + TOLERANCE:g}, and keeps up in good ones if {good} is at least {1 - TOLERANCE:g}. It is widely adapted "
-        f"if it does both. It is unstable if it does neither, or if it strays from its own line (R² below "
-        f"{LEAST_R2:g}, with a variance over twice what plot error explains)."
+        "The class describes how a genotype responds, not how much it yields: read it with the mean. A genotype "
+        f"is unstable if it strays from its own line (R² below {LEAST_R2:g}, with a variance over twice what plot "
+        "error explains). Otherwise its slopes decide, 1 being the trial average. It is widely adapted if it "
+        f"holds up in poor environments (a slope of at most {1 + TOLERANCE:g}) and keeps up in good ones (at least "
+        f"{1 - TOLERANCE:g}). If not, it is for the end of the range at which it falls less short."
     )
     genotypes = Section("The genotypes", [rule, _genotypes(result, trait)])
     if "left_out" in tables:
-        genotypes.parts.append(page.table(tables["left_out"], {"genotype": "Genotype", "reason": "It has"}, "Left out."))
+        genotypes.parts.append(
+            page.table(tables["left_out"], {"genotype": "Genotype", "reason": "It has"}, "Left out.")
+        )
     estimates = tables["coefficients"].assign(ess=tables["coefficients"]["ess"].round().astype("Int64"))
     found = [
         genotypes,
         Section("Level and stability", [FigureOf("yield_and_stability", trait)]),
-        Section("Response to the environment", [FigureOf("slopes", trait), FigureOf("response_lines", trait)]),
+        Section(
+            "Response to the environment", [FigureOf("slopes", trait), FigureOf("response_lines", trait)]
+        ),
         Section(
             "How sure are the estimates?",
             [FigureOf("intervals", trait), page.table(estimates, _ESTIMATES, "All estimates.", folded=True)],
@@ -112,6 +123,12 @@ def methods(result: Result) -> list[Section]:
     )
     convergence = Section("Convergence")
     for trait in result.provenance["traits"]:
-        convergence.parts.extend([_convergence(trait, page.of_trait(result, trait), result), FigureOf("traces", trait)])
+        convergence.parts.extend(
+            [_convergence(trait, page.of_trait(result, trait), result), FigureOf("traces", trait)]
+        )
     name, _, priors = result.provenance["priors"].partition(": ")
-    return [Section("Model", [model, terms]), Section("Priors", [f"The {name} prior: {priors}."]), convergence]
+    return [
+        Section("Model", [model, terms]),
+        Section("Priors", [f"The {name} prior: {priors}."]),
+        convergence,
+    ]

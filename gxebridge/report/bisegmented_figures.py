@@ -13,7 +13,9 @@ from gxebridge.report import page, style
 from gxebridge.report.style import BLUE, GREY, INK, ORANGE, Picture
 from gxebridge.results.result import Result
 
-LOOKS = dict(zip(CLASSES, zip((BLUE, style.GREEN, ORANGE, style.VERMILION), "o^vX", strict=True), strict=True))
+LOOKS = dict(
+    zip(CLASSES, zip((BLUE, style.GREEN, ORANGE, style.VERMILION), "o^vX", strict=True), strict=True)
+)
 _TRACE_POINTS = 500
 
 
@@ -28,18 +30,28 @@ def _classes(result: Result, trait: str, genotypes: pd.Index) -> pd.Series:
 
 
 def _class_legend(present: pd.Series) -> list[Line2D]:
-    return [Line2D([], [], color=c, marker=m, ls="", label=name) for name, (c, m) in LOOKS.items() if name in set(present)]
+    return [
+        Line2D([], [], color=c, marker=m, ls="", label=name)
+        for name, (c, m) in LOOKS.items()
+        if name in set(present)
+    ]
 
 
 def intervals(result: Result, trait: str) -> Picture:
     wide = by_genotype(result, trait)
     panels = {"b0": f"Mean {style.short(trait, 20)} (b0)", "b1": "Slope (b1)"}
     if "b2" in wide["median"]:
-        panels |= {"b1": "Slope in poor environments (b1)", "b1+b2": "Slope in good environments (b1 + b2)"}
+        panels |= {"b1": "Slope, poor (b1)", "b1+b2": "Slope, good (b1 + b2)"}
     figure, axes = style.rows(list(wide.index), list(panels.values()), legend=True)
     kinds = [
         ("Bayesian: median and 95% HPD interval", ("median", "lower", "upper"), BLUE, "o", -0.2),
-        ("Least squares: estimate and 95% confidence interval", ("ols", "ols_lower", "ols_upper"), ORANGE, "s", 0.2),
+        (
+            "Least squares: estimate and 95% confidence interval",
+            ("ols", "ols_lower", "ols_upper"),
+            ORANGE,
+            "s",
+            0.2,
+        ),
     ]
     for ax, parameter in zip(axes, panels, strict=True):
         for label, columns, colour, marker, shift in kinds:
@@ -84,7 +96,10 @@ def _standardised(values: pd.Series) -> np.ndarray:
 def yield_and_stability(result: Result, trait: str) -> Picture:
     wide = by_genotype(result, trait)
     measure, symbol = ("sigma2_d", "σ²d") if "sigma2_d" in wide["median"] else ("sigma2", "σ²")
-    titles = [f"Mean {style.short(trait, 20)}, in SDs from the average", f"Instability ({symbol}), in SDs from the average"]
+    titles = [
+        f"Mean {style.short(trait, 20)}, in SDs from the average",
+        f"Instability ({symbol}), in SDs from the average",
+    ]
     figure, axes = style.rows(list(wide.index), titles, legend=True, right=0.6)
     for ax, parameter, sign in zip(axes, ("b0", measure), (1, -1), strict=True):
         z = _standardised(wide["median", parameter])
@@ -96,7 +111,15 @@ def yield_and_stability(result: Result, trait: str) -> Picture:
         ax.axvline(0, color=INK, lw=0.8)
     beside = axes[1].get_yaxis_transform()
     for position, text in [(-1, "R²"), *enumerate(wide["ols", "r2"].map("{:.2f}".format))]:
-        axes[1].text(1.03, position, text, transform=beside, va="center", size=8, weight="bold" if position < 0 else None)
+        axes[1].text(
+            1.03,
+            position,
+            text,
+            transform=beside,
+            va="center",
+            size=8,
+            weight="bold" if position < 0 else None,
+        )
     figure.legend(*axes[0].get_legend_handles_labels(), loc="upper center", ncols=2)
     caption = (
         "Means and deviations from the fitted line (posterior medians), standardised across genotypes. Two blue "
@@ -109,7 +132,9 @@ def slopes(result: Result, trait: str) -> Picture:
     medians = by_genotype(result, trait)["median"]
     kinds, bent = _classes(result, trait, medians.index), "b2" in medians
     x, y = medians["b1"].to_numpy(), medians["b1+b2" if bent else "b0"].to_numpy()
-    figure = style.canvas(5 if len(x) <= 20 else 7 if len(x) <= 80 else 9, left=0.85, right=0.2, top=0.45, bottom=0.55)
+    figure = style.canvas(
+        5 if len(x) <= 20 else 7 if len(x) <= 80 else 9, left=0.85, right=0.2, top=0.45, bottom=0.55
+    )
     ax = figure.subplots()
     for name, (colour, marker) in LOOKS.items():
         chosen = (kinds == name).to_numpy()
@@ -125,9 +150,13 @@ def slopes(result: Result, trait: str) -> Picture:
     ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
     named = style.label_points(ax, x, y, list(medians.index))
     figure.legend(handles=_class_legend(kinds), loc="upper center", ncols=4)
-    caption = "Each genotype's median slopes; 1 is the average, and the dashed lines are the limits of the classes."
+    caption = "Each genotype's median slopes; 1 is the average, and the dashed lines are the limits of wide adaptation."
     caption += " The upper left holds up in poor environments and responds to good ones." if bent else ""
-    caption += f" {named} of {len(x)} points have room for a name, the highest means first." if named < len(x) else ""
+    caption += (
+        f" {named} of {len(x)} points have room for a name, the highest means first."
+        if named < len(x)
+        else ""
+    )
     return Picture(figure, caption)
 
 
@@ -136,8 +165,13 @@ def response_lines(result: Result, trait: str) -> Picture:
     tables, medians = page.of_trait(result, trait), by_genotype(result, trait)["median"]
     kinds, index = _classes(result, trait, medians.index), tables["environments"]["index"]
     segments = 2 if "b2" in medians else 1
-    ends = np.array([index.min(), 0, index[index > 0].min(), index.max()] if segments == 2 else [index.min(), index.max()])
-    fitted = medians[["b0", "b1", "b2"][: segments + 1]].to_numpy() @ predictors(ends, segments, index[index > 0].mean()).T
+    ends = np.array(
+        [index.min(), 0, index[index > 0].min(), index.max()] if segments == 2 else [index.min(), index.max()]
+    )
+    fitted = (
+        medians[["b0", "b1", "b2"][: segments + 1]].to_numpy()
+        @ predictors(ends, segments, index[index > 0].mean()).T
+    )
     cells = tables["cell_means"][tables["cell_means"]["genotype"].isin(medians.index)]
     low, high = min(cells["mean"].min(), fitted.min()), max(cells["mean"].max(), fitted.max())
     across = 3 if len(medians) <= 6 else 5 if len(medians) <= 30 else 6
@@ -147,7 +181,9 @@ def response_lines(result: Result, trait: str) -> Picture:
 
     def place(panel: np.ndarray | int, at: np.ndarray, value: np.ndarray) -> np.ndarray:
         x = panel % across + 0.08 + 0.84 * (at - index.min()) / np.ptp(index)
-        return np.stack(np.broadcast_arrays(x, -(panel // across) - 0.94 + 0.72 * (value - low) / (high - low)), axis=-1)
+        return np.stack(
+            np.broadcast_arrays(x, -(panel // across) - 0.94 + 0.72 * (value - low) / (high - low)), axis=-1
+        )
 
     panels = np.arange(len(medians))[:, None]
     frames = place(panels, np.array([index.min(), index.min(), index.max()]), np.array([high, low, low]))
@@ -155,19 +191,49 @@ def response_lines(result: Result, trait: str) -> Picture:
     colours = [LOOKS[kind][0] for kind in kinds for _ in range(segments)]
     ax.add_collection(LineCollection(list(frames), colors="#cccccc", lw=0.8))
     ax.add_collection(LineCollection(list(average), colors=GREY, lw=0.8, ls="--"))
-    ax.add_collection(LineCollection(list(place(panels, ends, fitted).reshape(-1, 2, 2)), colors=colours, lw=2))
-    points = place(medians.index.get_indexer(cells["genotype"]), cells["index"].to_numpy(), cells["mean"].to_numpy())
+    ax.add_collection(
+        LineCollection(list(place(panels, ends, fitted).reshape(-1, 2, 2)), colors=colours, lw=2)
+    )
+    points = place(
+        medians.index.get_indexer(cells["genotype"]), cells["index"].to_numpy(), cells["mean"].to_numpy()
+    )
     ax.plot(*points.T, "o", color=INK, ms=2.2)
     for panel, (genotype, kind) in enumerate(kinds.items()):
-        ax.text(panel % across + 0.08, -(panel // across) - 0.2, style.short(genotype, 108 // across), size=8.5)
-        ax.text(panel % across + 0.92, -(panel // across) - 0.92, kind.removesuffix(" environments"), size=7, color="#555555", ha="right")
+        ax.text(
+            panel % across + 0.08, -(panel // across) - 0.2, style.short(genotype, 108 // across), size=8.5
+        )
+        ax.text(
+            panel % across + 0.92,
+            -(panel // across) - 0.92,
+            kind.removesuffix(" environments"),
+            size=7,
+            color="#555555",
+            ha="right",
+        )
     for row in range(down):
         for value in (low, high):
             at = place(row * across, index.min(), np.array(value))
-            ax.text(at[0] - 0.03, at[1], f"{value:,.0f}" if high - low >= 20 else f"{value:.3g}", size=7, ha="right", va="center")
+            ax.text(
+                at[0] - 0.03,
+                at[1],
+                f"{value:,.0f}" if high - low >= 20 else f"{value:.3g}",
+                size=7,
+                ha="right",
+                va="center",
+            )
     ax.set(xlim=(0, across), ylim=(-down, 0), xticks=[], yticks=[], frame_on=False)
-    ax.set_xlabel(f"Environmental index, from {page.cell(index.min())} to {page.cell(index.max())} in every panel")
+    ax.set_xlabel(
+        f"Environmental index, from {page.cell(index.min())} to {page.cell(index.max())} in every panel"
+    )
     ax.set_ylabel(style.short(trait), labelpad=30)
-    figure.legend(handles=[Line2D([], [], color=h.get_color(), lw=2, label=h.get_label()) for h in _class_legend(kinds)], loc="upper center", ncols=4)
+    figure.legend(
+        handles=[
+            Line2D([], [], color=h.get_color(), lw=2, label=h.get_label()) for h in _class_legend(kinds)
+        ],
+        loc="upper center",
+        ncols=4,
+    )
     caption = "Each genotype's means (dots) and fitted response, from poor environments on the left to good ones on the right. The dashed line is the average genotype."
-    return Picture(figure, caption + (" In this model the two segments need not meet." if segments == 2 else ""))
+    return Picture(
+        figure, caption + (" In this model the two segments need not meet." if segments == 2 else "")
+    )

@@ -34,11 +34,18 @@ def render(result: Result) -> str:
         with matplotlib.rc_context(style.SETTINGS), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has its own fonts
             drawn = report.FIGURES[part.name](result, part.trait)
-            drawn.figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-        return {"source": f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}", "caption": drawn.caption}
+            drawn.figure.savefig(
+                svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+            )
+        return {
+            "source": f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}",
+            "caption": drawn.caption,
+        }
 
     chapters = [(trait, report.sections(result, trait)) for trait in made["traits"]]
-    chapters.append(("How this was computed", [*_crosscheck(result), *report.methods(result), _versions(result)]))
+    chapters.append(
+        ("How this was computed", [*_crosscheck(result), *report.methods(result), _versions(result)])
+    )
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -67,7 +74,12 @@ def _crosscheck(result: Result) -> list[Section]:
     )
     worst = table.sort_values("bound", ascending=False).head(10)
     parts = [f"Verdict: {overall(table)}. {explain(table, 0.25) if result.fits else ''}", how]
-    return [Section("Do R and PyMC agree?", [*parts, page.table(worst, _CROSSCHECK, "The largest bounds.", folded=True)])]
+    return [
+        Section(
+            "Do R and PyMC agree?",
+            [*parts, page.table(worst, _CROSSCHECK, "The largest bounds.", folded=True)],
+        )
+    ]
 
 
 def _versions(result: Result) -> Section:
@@ -75,4 +87,7 @@ def _versions(result: Result) -> Section:
     roles = "; ".join(f"{role} = {' × '.join(names)}" for role, names in made["roles"].items())
     seed = "" if made["seed"] is None else f" Seed: {made['seed']}."
     versions = ", ".join(f"{name} {version}" for name, version in made["versions"].items())
-    return Section("Data and versions", [f"Columns: {roles}.{seed}", f"SHA-256 of the data: {made['data_checksum']}", f"{versions}."])
+    return Section(
+        "Data and versions",
+        [f"Columns: {roles}.{seed}", f"SHA-256 of the data: {made['data_checksum']}", f"{versions}."],
+    )

@@ -60,7 +60,9 @@ def stan_glm(
     parsed = parse_formula(formula, list(table.columns))
     frame, row_weights = _complete_rows(table, parsed.columns, weights, notes)
     model = Glm(parsed, frame, parse_family(family), row_weights, {})
-    priors = stated_priors(model.slope_names, prior=prior, prior_intercept=prior_intercept, prior_aux=prior_aux)
+    priors = stated_priors(
+        model.slope_names, prior=prior, prior_intercept=prior_intercept, prior_aux=prior_aux
+    )
     model = replace(model, priors=priors)
     model.check()
     _warn_of_idle_priors(model, notes)

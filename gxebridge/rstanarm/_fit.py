@@ -48,7 +48,9 @@ class GlmFit(Fit):
 
     def predict(self, newdata: pd.DataFrame | None = None) -> pd.DataFrame:
         values = np.concatenate([estimates(part) for part in self._expected(newdata)])
-        return pd.DataFrame(values, (self.data if newdata is None else as_table(newdata)).index, list(ESTIMATE))
+        return pd.DataFrame(
+            values, (self.data if newdata is None else as_table(newdata)).index, list(ESTIMATE)
+        )
 
     def _expected(self, newdata: pd.DataFrame | None) -> Iterator[np.ndarray]:
         """Draws (rows, chains, draws) of the expected response, some rows at a time."""
@@ -76,11 +78,15 @@ class GlmFit(Fit):
             parts.append("weights = gx_weights$w")
         for name, prior in call["priors"].items():
             given = {key: value for key, value in (prior or {}).items() if key != "distribution"}
-            parts.append(f"{name} = " + (f"{prior['distribution']}({script.arguments(given)})" if prior else "NULL"))
+            parts.append(
+                f"{name} = " + (f"{prior['distribution']}({script.arguments(given)})" if prior else "NULL")
+            )
         parts.append(script.arguments({k: v for k, v in call["control"].items() if v is not None}))
         lines.append("fit <- stan_glm(\n  " + ",\n  ".join(parts) + "\n)\nprint(summary(fit), digits = 4)\n")
         return "\n\n".join(lines)
 
     def _title(self) -> str:
         family = self._call["family"]
-        return f"stan_glm: {self._call['formula']}, {family['name']} ({family['link']}), {len(self.data)} rows"
+        return (
+            f"stan_glm: {self._call['formula']}, {family['name']} ({family['link']}), {len(self.data)} rows"
+        )

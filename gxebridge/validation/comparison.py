@@ -32,7 +32,9 @@ def quantile_differences(a: np.ndarray, b: np.ndarray, ess_a: float, ess_b: floa
     The shares of the two samples below a pooled quantile are turned into normal quantiles. So the measure
     needs no moments, is the same on any monotone scale, and is the shift in SDs for normal posteriors.
     """
-    cuts = np.quantile(np.concatenate([a.ravel(), b.ravel()]), QUANTILES, method="inverted_cdf")[:, None, None]
+    cuts = np.quantile(np.concatenate([a.ravel(), b.ravel()]), QUANTILES, method="inverted_cdf")[
+        :, None, None
+    ]
     shares, sizes = [], []
     for sample, overall in ((a, ess_a), (b, ess_b)):
         # Counting ties as half keeps a parameter that never moved from looking like any spread-out one.

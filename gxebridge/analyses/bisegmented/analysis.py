@@ -2,22 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from gxebridge.analyses import anova, common
 from gxebridge.analyses.bisegmented import classes, comparison, posterior, priors, script
 from gxebridge.analyses.bisegmented.fit import StabilityFit
-from gxebridge.analyses.bisegmented.means import SEGMENTS, Line, Means, means_of, ols_table
+from gxebridge.analyses.bisegmented.means import SEGMENTS, Means, means_of
 from gxebridge.analyses.bisegmented.tables import tables_of
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.sampling import Sampling, checked, on_both
 from gxebridge.backends.choice import choose_backend, choose_seed
 from gxebridge.errors import InputError, check_between, check_choice, listing
-from gxebridge.numerics.convergence import geweke
 from gxebridge.results.fit import Fit
 from gxebridge.results.provenance import Notes, provenance
 from gxebridge.results.result import Result
@@ -63,7 +60,9 @@ def bisegmented(
     check_choice("model", model, SEGMENTS)
     sampling, notes = checked(sampling), Notes()
     if earlier is not None and prior != "frequentist" and not compare_priors:
-        raise InputError("An earlier trial serves the frequentist prior: add --prior frequentist or --compare-priors.")
+        raise InputError(
+            "An earlier trial serves the frequentist prior: add --prior frequentist or --compare-priors."
+        )
     if sampling.protocol and sampling.chains != posterior.PAPER.chains:
         raise InputError(f"The paper's protocol has {posterior.PAPER.chains} chains, not {sampling.chains}.")
     subjects = []
@@ -77,7 +76,12 @@ def bisegmented(
         if len(subjects) > 1 or subjects[0].means.cells["plots"].max() > 1:
             raise InputError("error_variance is for one trait in a table of means, with one row per cell.")
     job = _Job(
-        prior, compare_priors, error_variance, sampling, choose_seed(seed), choose_backend(backend, allow_both=True)
+        prior,
+        compare_priors,
+        error_variance,
+        sampling,
+        choose_seed(seed),
+        choose_backend(backend, allow_both=True),
     )
     found, fits, lines, sections = {}, {}, [], []
     versions: dict[str, str] = {}
@@ -137,18 +141,30 @@ def _analyse(subject: _Subject, job: _Job, notes: Notes) -> tuple[Tables, dict[s
         return posterior.sample(means, models, error_ms, on, job.sampling, ess, job.seed, trait)
 
     def fit(found: posterior.Posterior, on: str) -> Fit:
-        origin = ", from the earlier trial" if job.prior == "frequentist" and subject.earlier is not None else ""
+        origin = (
+            ", from the earlier trial" if job.prior == "frequentist" and subject.earlier is not None else ""
+        )
         stated = f"{job.prior}: {priors.PRIORS[job.prior]}{origin}"
-        made = provenance(backend=on, versions=found.versions, priors=stated, seed=job.seed, data=subject.plots)
-        runs = found.runs if on == "r" else posterior.first_runs(means, "r", job.sampling, job.sampling.ess, job.seed)
+        made = provenance(
+            backend=on, versions=found.versions, priors=stated, seed=job.seed, data=subject.plots
+        )
+        runs = (
+            found.runs
+            if on == "r"
+            else posterior.first_runs(means, "r", job.sampling, job.sampling.ess, job.seed)
+        )
         call = {"trait": trait, "segments": means.segments, "settings": script.settings(models, runs)}
         for text in found.warnings:
             notes.warn(f"{trait}: {text}")
-        return StabilityFit(found.draws, subject.plots, made | {"sampler": found.sampler}, tuple(found.warnings), call)
+        return StabilityFit(
+            found.draws, subject.plots, made | {"sampler": found.sampler}, tuple(found.warnings), call
+        )
 
     if job.backend == "both":
         count = len(models) * (means.segments + 2)
-        found, native, check = on_both(sample, lambda a, b: crosscheck(a.draws, b.draws), count, job.sampling, notes, trait)
+        found, native, check = on_both(
+            sample, lambda a, b: crosscheck(a.draws, b.draws), count, job.sampling, notes, trait
+        )
         classical["crosscheck"] = pd.concat([check, classical["crosscheck"]])
         fits = {trait: fit(found, "r"), f"{trait} (pymc)": fit(native, "pymc")}
     else:
@@ -176,7 +192,9 @@ def _warn_of_design(subject: _Subject, error_ms: float, notes: Notes) -> None:
     trait, means = subject.trait, subject.means
     if means.unfit:
         offer = " The one-slope model may fit them: --model eberhart_russell." if means.segments == 2 else ""
-        notes.warn(f"{trait}: {listing(means.unfit)} can't be fitted and are left out; see the table 'left_out'.{offer}")
+        notes.warn(
+            f"{trait}: {listing(means.unfit)} can't be fitted and are left out; see the table 'left_out'.{offer}"
+        )
     if thin := [genotype for genotype, line in means.lines.items() if line.ols.df <= 2]:
         who = "every genotype" if len(thin) == len(means.lines) else listing(thin)
         notes.warn(
@@ -189,4 +207,6 @@ def _warn_of_design(subject: _Subject, error_ms: float, notes: Notes) -> None:
             "If you know the error variance of a mean, give it with --error-variance."
         )
     if empty := means.cells["genotype"].nunique() * len(means.index) - len(means.cells):
-        notes.add(f"{trait}: {empty} cells are empty, so the index comes from least-squares environment effects.")
+        notes.add(
+            f"{trait}: {empty} cells are empty, so the index comes from least-squares environment effects."
+        )

@@ -14,13 +14,14 @@ LEAST_R2 = 0.7
 def classify(draws: dict[str, np.ndarray], grand_mean: float) -> dict[str, str | float]:
     """Class each draw, and report the commonest class with the share of draws in each.
 
-    A genotype holds up in poor environments if b1 ≤ 1.2, and keeps up in good ones if b1 + b2 ≥ 0.8. It is
-    unstable if it does neither, or if its line misses it: R² < 0.7, and σ² over twice the plot error's part.
+    A genotype is unstable if its line misses it: R² < 0.7, and σ² over twice the plot error's part. Otherwise
+    it is widely adapted if it holds up in poor environments (b1 ≤ 1.2) and keeps up in good ones
+    (b1 + b2 ≥ 0.8). If not, it is for the end of the range at which it falls less short.
     """
-    holds_up = draws["b1"] <= 1 + TOLERANCE
-    keeps_up = draws.get("b1+b2", draws["b1"]) >= 1 - TOLERANCE
+    loss_in_poor, lag_in_good = draws["b1"] - 1, 1 - draws.get("b1+b2", draws["b1"])
     erratic = (draws["r2"] < LEAST_R2) & (draws.get("sigma2_d", draws["sigma2"]) > draws["sigma2"] / 2)
-    kind = np.select([erratic, holds_up & keeps_up, keeps_up, holds_up], [3, 0, 1, 2], default=3)
+    wide = np.maximum(loss_in_poor, lag_in_good) <= TOLERANCE
+    kind = np.select([erratic, wide, loss_in_poor > lag_in_good], [3, 0, 1], default=2)
     shares = np.bincount(kind.ravel(), minlength=len(CLASSES)) / kind.size
     return {
         "class": CLASSES[shares.argmax()],
@@ -41,8 +42,13 @@ def findings(classes: pd.DataFrame, grand_mean: float) -> list[str]:
     for name in CLASSES:
         chosen = above[above["class"] == name]
         if len(chosen):
-            entries = [f"{row.genotype} ({number(row.mean)}, {share(row.probability)})" for row in chosen.itertuples()]
-            lines.append(f"Above the trial mean of {number(grand_mean)} and {name}: {listing(entries, 5, quote=False)}.")
+            entries = [
+                f"{row.genotype} ({number(row.mean)}, {share(row.probability)})"
+                for row in chosen.itertuples()
+            ]
+            lines.append(
+                f"Above the trial mean of {number(grand_mean)} and {name}: {listing(entries, 5, quote=False)}."
+            )
     return [*lines, "In brackets: the genotype's mean, and the probability of its class."]
 
 
@@ -51,4 +57,4 @@ def number(value: float) -> str:
 
 
 def share(probability: float) -> str:
-    return ">99%" if probability >= 0.995 else f"{probability:.0%}"
+    return ">99%" if probability >= 0.995 else "<1%" if probability <= 0.005 else f"{probability:.0%}"

@@ -61,7 +61,9 @@ def compare(
     return table.assign(preferred=keep if keep.any() else table.index == fair.idxmin())
 
 
-def _folds(plots: pd.DataFrame, segments: int, seed: int, trait: str, notes: Notes) -> list[tuple[Means, pd.DataFrame]]:
+def _folds(
+    plots: pd.DataFrame, segments: int, seed: int, trait: str, notes: Notes
+) -> list[tuple[Means, pd.DataFrame]]:
     """Each fold's training means, and the held-out plots that they can predict."""
     fold = np.random.default_rng(seed).permutation(len(plots)) % FOLDS
     folds = []
@@ -75,7 +77,9 @@ def _folds(plots: pd.DataFrame, segments: int, seed: int, trait: str, notes: Not
         if held["y"].nunique() > 2:
             folds.append((means, held))
     if skipped := len(plots) - sum(len(held) for _, held in folds):
-        notes.add(f"{trait}: cross-validation skipped {skipped} of {len(plots)} plots, whose lines need them to be fitted.")
+        notes.add(
+            f"{trait}: cross-validation skipped {skipped} of {len(plots)} plots, whose lines need them to be fitted."
+        )
     return folds
 
 
@@ -87,7 +91,9 @@ def _cross_validate(
     for k, (means, held) in enumerate(folds):
         models, wanted = priors.models(means, prior, earlier), held["genotype"].unique()
         runs = [Run(1, 1000, 500, 1, derived_seed(seed, k, i)) for i in range(len(wanted))]
-        sampled = posterior.engine(backend, [models[name] for name in wanted], runs, f"{prior} prior, fold {k + 1}")
+        sampled = posterior.engine(
+            backend, [models[name] for name in wanted], runs, f"{prior} prior, fold {k + 1}"
+        )
         lines = pd.DataFrame([np.median(s.values[:-1], axis=(1, 2)) for s in sampled], wanted)
         x = means.predictors(means.index[held["environment"]].to_numpy())
         predicted = (x * lines.loc[held["genotype"]].to_numpy()).sum(axis=1)

@@ -131,7 +131,9 @@ def sigma_variable(prior: Prior, start: float) -> Any:
     if "df" in prior:
         excess = pm.HalfStudentT("standard_sigma", nu=prior["df"][0], sigma=1)
     else:
-        excess = (pm.Exponential if prior["distribution"] == "exponential" else pm.HalfNormal)("standard_sigma", 1)
+        excess = (pm.Exponential if prior["distribution"] == "exponential" else pm.HalfNormal)(
+            "standard_sigma", 1
+        )
     return pm.Deterministic("sigma", prior["location"][0] + prior["scale"][0] * excess)
 
 

@@ -53,6 +53,7 @@ def nuts(
                 nuts_sampler="pymc",
                 target_accept=target_accept,
                 progressbar=False,
+                compile_kwargs={"mode": "NUMBA"},  # needs no C compiler or BLAS on the user's machine
                 compute_convergence_checks=False,
                 callback=lambda **_: update(next(steps) / (chains * (tune + draws * thin))),
             )
@@ -64,5 +65,7 @@ def nuts(
     if diverging.shape != (chains, draws * thin):
         raise KeyboardInterrupt  # pm.sample swallows Ctrl-C and returns what it has
     arrays = [np.asarray(trace.posterior[name])[:, ::thin].reshape(chains, draws, -1) for name in variables]
-    warnings = [f"PyMC: {diverging.sum()} transitions diverged. Raise adapt_delta."] if diverging.any() else []
+    warnings = (
+        [f"PyMC: {diverging.sum()} transitions diverged. Raise adapt_delta."] if diverging.any() else []
+    )
     return np.moveaxis(np.concatenate(arrays, axis=2), 2, 0), warnings

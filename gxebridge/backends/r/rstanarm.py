@@ -63,5 +63,6 @@ def _used(prior: dict[str, Any] | None) -> dict[str, Any] | None:
     if prior["dist"][0] in ("student_t", "cauchy"):
         numbers["df"] = prior.get("df", 1.0)
     return {"distribution": prior["dist"][0]} | {
-        name: np.broadcast_to(value, np.shape(scale)).astype(float).tolist() for name, value in numbers.items()
+        name: np.broadcast_to(value, np.shape(scale)).astype(float).tolist()
+        for name, value in numbers.items()
     }

@@ -48,7 +48,10 @@ def sample(models: Sequence[StabilityModel], runs: Sequence[Run], label: str) ->
             batch = models[start : start + step]
             jobs = list(map(_job, batch, runs[start:]))
             reply = call(
-                "gx_stability_regressions", {"jobs": jobs, "cores": cores()}, packages=PACKAGES, on_line=follow
+                "gx_stability_regressions",
+                {"jobs": jobs, "cores": cores()},
+                packages=PACKAGES,
+                on_line=follow,
             )
             for model, outcome in zip(batch, reply.value, strict=True):
                 values = np.multiply(outcome["value"].T, model.to_trait_units[:, None, None], order="C")
