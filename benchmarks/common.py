@@ -28,9 +28,7 @@ def cpu_seconds(job: Callable[[], T]) -> tuple[T, float]:
     """A job's value, and the CPU time that it took in this process and in R's."""
 
     def clock() -> float:
-        return time.process_time() + sum(
-            sum(p.cpu_times()[:4]) for p in psutil.Process().children(recursive=True)
-        )
+        return time.process_time() + sum(sum(p.cpu_times()[:4]) for p in psutil.Process().children(recursive=True))
 
     start = clock()
     value = job()
@@ -45,9 +43,7 @@ def command(arguments: Sequence[object], *, memory: bool = False) -> tuple[float
     while memory and process.poll() is None:
         # The proportional set size counts a page that forked chains share once.
         with contextlib.suppress(psutil.Error):
-            peak = max(
-                peak, sum(p.memory_full_info().pss for p in (process, *process.children(recursive=True)))
-            )
+            peak = max(peak, sum(p.memory_full_info().pss for p in (process, *process.children(recursive=True))))
         time.sleep(0.2)
     if process.wait():
         raise RuntimeError(f"{arguments} failed")

@@ -36,8 +36,6 @@ def load(path: PathLike) -> Any:
 
 def _fit(stored: dict[str, Any], path: PathLike) -> Fit:
     if stored["kind"] not in _FITS:
-        raise InputError(
-            f"{path} holds a {stored['kind']!r} fit, which this version lacks. Upgrade gxebridge."
-        )
+        raise InputError(f"{path} holds a {stored['kind']!r} fit, which this version lacks. Upgrade gxebridge.")
     make = _FITS[stored["kind"]]
     return make(stored["draws"], stored["data"], stored["provenance"], tuple(stored["notes"]), stored["call"])

@@ -119,9 +119,7 @@ def HPDinterval(obj: Any, prob: float = 0.95, *, backend: str = "auto") -> pd.Da
     return _table(engine.hpd(draws, prob), names, ["lower", "upper"])
 
 
-def autocorr_diag(
-    mcmc_obj: Any, lags: Sequence[int] = (0, 1, 5, 10, 50), *, backend: str = "auto"
-) -> pd.DataFrame:
+def autocorr_diag(mcmc_obj: Any, lags: Sequence[int] = (0, 1, 5, 10, 50), *, backend: str = "auto") -> pd.DataFrame:
     """Autocorrelations, averaged over chains, as `Lag 0`, `Lag 1`, … Lags past a chain's end are left out."""
     draws, names, engine = _prepare(mcmc_obj, backend, least=2)
     kept = [lag for lag in (check_count("Each lag", k, 0) for k in np.ravel(lags)) if lag < draws.shape[-1]]

@@ -53,8 +53,7 @@ def suggestion(name: object, known: Iterable[object]) -> str:
 
 def missing_column(name: object, role: str, columns: Collection[object]) -> InputError:
     return InputError(
-        f"There is no column {name!r} ({role}).{suggestion(name, columns)} "
-        f"The columns are {listing(columns, 30)}."
+        f"There is no column {name!r} ({role}).{suggestion(name, columns)} The columns are {listing(columns, 30)}."
     )
 
 

@@ -2,20 +2,24 @@
 
 # One regression with coefficients ~ Normal(location, scale) and precision ~ Gamma(shape, rate).
 #
-# stan_glm has no gamma prior on the precision. But with a flat prior on sigma, one more row with all
-# predictors 0, weight w = 1 + 2 shape and response sqrt(2 rate / w) multiplies the likelihood by exactly that
-# density. `x` holds its own column of ones, so that stan_glm does not centre the predictors.
+# stan_glm has no gamma prior on the precision. But with a flat prior on sigma, m = 1 + 2 shape more rows with
+# all predictors 0 and response sqrt(2 rate / m) multiply the likelihood by exactly that density. One row of
+# weight m would not do, as stan_glm ignores Gaussian weights. m must be whole, so a shape of 0.001 becomes 0,
+# which moves sigma by about 0.002 posterior SD at most.
+# `x` holds its own column of ones, so that stan_glm does not centre the predictors.
 #
 # Returns an array of iterations x chains x (coefficients, sigma2).
 gx_stability_regression <- function(x, y, location, scale, shape, rate, chains, iter, warmup, thin, seed) {
   # Stan's path is chaotic. Rounding makes it the same wherever the inputs were computed.
   tidy <- function(value) signif(round(value, 9), 10)
-  weight <- 1 + 2 * shape
-  data <- data.frame(y = c(tidy(y), signif(sqrt(2 * rate / weight), 10)), rbind(tidy(unname(x)), 0))
-  weights <- c(rep(1, length(y)), weight)
+  m <- round(1 + 2 * shape)
+  data <- data.frame(
+    y = c(tidy(y), rep(signif(sqrt(2 * rate / m), 10), m)),
+    rbind(tidy(unname(x)), matrix(0, m, ncol(x)))
+  )
   fit <- rstanarm::stan_glm(
     stats::reformulate(c("0", names(data)[-1]), "y"),
-    data = data, weights = weights,
+    data = data,
     prior = rstanarm::normal(tidy(location), signif(scale, 10)), prior_aux = NULL,
     chains = chains, iter = iter, warmup = warmup, thin = thin, seed = seed,
     adapt_delta = 0.99, mean_PPD = FALSE, refresh = 0, cores = 1

@@ -26,10 +26,15 @@ gx_stan_family <- function(name, link = NULL) {
 # `priors` holds only those that the user gave, so that the others keep rstanarm's defaults.
 # Returns the draws as an array of iterations x chains x parameters.
 gx_stan_glm <- function(formula, data, family, priors, weights, control, cores = 1) {
+  weighted_gaussian <- !is.null(weights) && family$name == "gaussian"
+  if (weighted_gaussian && utils::packageVersion("rstanarm") > "2.32.2") {
+    stop("Gaussian weights are checked only up to rstanarm 2.32.2. Use the private R, or the PyMC backend.")
+  }
   arguments <- c(
     list(stats::as.formula(formula, env = globalenv()), data = data, cores = cores),
     list(family = do.call(gx_stan_family, family), refresh = max(1, control$iter %/% 50)),
     if (!is.null(weights)) list(weights = weights),
+    if (weighted_gaussian) list(offset = numeric(nrow(data))), # without one, the weights are ignored
     lapply(priors, gx_stan_prior),
     control
   )

@@ -33,7 +33,9 @@ def r_table(code, folder):
     writer = "\nwrite.csv(format(as.data.frame(out, check.names = FALSE), digits = 17), 'out.csv')"
     rscript(code + writer, folder)
     text = (folder / "out.csv").read_text(encoding="utf-8")
-    return pd.read_csv(io.StringIO(text), index_col=0, skipinitialspace=True)
+    return pd.read_csv(
+        io.StringIO(text), index_col=0, na_values=[" " * k + "NA" for k in range(30)], skipinitialspace=True
+    )
 
 
 def ar1(rng, shape, rho):

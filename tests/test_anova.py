@@ -14,9 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*Hartley")
 
 
 def test_the_published_table_of_da_silva(shared, backend):
-    table = gx.anova(
-        gx.Trial.read(shared("maize_dasilva2015.csv"), **ROLES), "yield", backend=backend
-    ).tables["anova"]
+    table = gx.anova(gx.Trial.read(shared("maize_dasilva2015.csv"), **ROLES), "yield", backend=backend).tables["anova"]
     assert list(table.columns) == ["trait", "source", "df", "ss", "ms", "f", "p"]
     assert list(table["source"]) == ["environment", "block", "genotype", "genotype:environment", "residual"]
     assert list(table["df"]) == [8, 18, 54, 432, 972]
@@ -57,18 +55,12 @@ def test_a_wrong_sum_of_squares_disagrees():
 
 def test_each_environment_is_a_block_design(shared):
     data = pd.read_csv(shared("potato_cip_plrv.csv"), dtype={"gen": str})
-    published = (
-        pd.read_csv(shared("potato_cip_plrv_scottknott.csv")).groupby("env")[["mse", "df_error"]].first()
-    )
+    published = pd.read_csv(shared("potato_cip_plrv_scottknott.csv")).groupby("env")[["mse", "df_error"]].first()
     tables = gx.anova(gx.Trial(data, **ROLES), "yield", backend="pymc").tables
     found = tables["environments"].set_index("environment").loc[published.index]
     assert_allclose(found[["residual_ms", "residual_df"]], published, rtol=1e-5)
-    assert tables["hartley"]["f_max"].item() == pytest.approx(
-        published["mse"].max() / published["mse"].min(), 1e-5
-    )
-    alone = gx.anova(
-        gx.Trial(data[data["env"] == "Ayac"], genotype="gen", block="rep"), "yield", backend="pymc"
-    )
+    assert tables["hartley"]["f_max"].item() == pytest.approx(published["mse"].max() / published["mse"].min(), 1e-5)
+    alone = gx.anova(gx.Trial(data[data["env"] == "Ayac"], genotype="gen", block="rep"), "yield", backend="pymc")
     assert alone.tables["anova"]["ms"].iloc[-1] == pytest.approx(published.loc["Ayac", "mse"], 1e-5)
 
 

@@ -30,9 +30,7 @@ def changed(trial, change):
 
 
 def means_trial(rows):
-    table = (
-        pd.DataFrame(rows).rename_axis("env").reset_index().melt("env", var_name="gen", value_name="yield")
-    )
+    table = pd.DataFrame(rows).rename_axis("env").reset_index().melt("env", var_name="gen", value_name="yield")
     return gx.Trial(table, genotype="gen", environment="env")
 
 
@@ -51,20 +49,14 @@ def matches_the_oracle(sigma):
     shares = np.array([0.025, 0.25, 0.5, 0.75, 0.975])
     below = (sigma < np.array([1.78, 3.46, 5.88, 12.3, 107])[:, None, None]).astype(float)
     rounding = np.array([5e-4, 8e-4, 4e-4, 1e-3, 2e-4])  # of the quantiles to three digits
-    return (
-        np.abs(below.mean(axis=(1, 2)) - shares) < 4 * np.sqrt(shares * (1 - shares) / ess(below)) + rounding
-    ).all()
+    return (np.abs(below.mean(axis=(1, 2)) - shares) < 4 * np.sqrt(shares * (1 - shares) / ess(below)) + rounding).all()
 
 
 def test_the_quadrature_oracle(backend):
     y, index = np.array([72, 88, 121, 127]), np.array([-30, -10, 15, 25])
     trial = means_trial({"A": y, "B": 2 * (102 + index) - y})
-    result = fit(
-        trial, prior="paper", sampling=gx.Sampling(ess=1500 if backend == "r" else 200_000), backend=backend
-    )
-    assert_allclose(
-        result.tables["ols"].loc[0, ["b0", "b1", "b2", "rss"]].astype(float), [102, 16 / 15, -7 / 15, 16]
-    )
+    result = fit(trial, prior="paper", sampling=gx.Sampling(ess=1500 if backend == "r" else 200_000), backend=backend)
+    assert_allclose(result.tables["ols"].loc[0, ["b0", "b1", "b2", "rss"]].astype(float), [102, 16 / 15, -7 / 15, 16])
     sigma = np.sqrt(result.fits["yield"]._chains(["sigma2[A]"])[..., 0])
     assert matches_the_oracle(sigma)
     assert not matches_the_oracle(sigma * 8.8 / 5.88)  # the median under rstanarm's default priors
@@ -77,9 +69,19 @@ def test_least_squares_match_the_recomputed_table(rice, shared):
     found = wide(result, "ols").loc[expected.index, ["b0", "b1", "b2", "b1+b2", "sigma2", "sigma2_d", "r2"]]
     assert_allclose(found, expected, rtol=1e-6)
     table = result.tables["coefficients"]
-    assert (
-        list(table.columns[:11]) == ["trait", "genotype", "parameter", "mean", "sd", "median", "lower", "upper", "ess", "rhat", "ols"]
-    )
+    assert list(table.columns[:11]) == [
+        "trait",
+        "genotype",
+        "parameter",
+        "mean",
+        "sd",
+        "median",
+        "lower",
+        "upper",
+        "ess",
+        "rhat",
+        "ols",
+    ]
     assert table["ess"].min() >= 1000
     assert table["rhat"].max() <= 1.01
     assert 0.01 < (result.tables["geweke"]["z"].abs() > 1.96).mean() < 0.12
@@ -101,8 +103,7 @@ def test_one_slope_matches_metans_table(shared):
 
 def test_kilograms_and_tonnes_give_the_same_answer(small, backend):
     in_kg, in_t = (
-        fit(changed(small, lambda d, k=k: d.assign(**{"yield": d["yield"] * k})), backend=backend)
-        for k in (60, 0.06)
+        fit(changed(small, lambda d, k=k: d.assign(**{"yield": d["yield"] * k})), backend=backend) for k in (60, 0.06)
     )
     powers = pd.Series({"b0": 1, "b1": 0, "b2": 0, "b1+b2": 0, "sigma2": 2, "sigma2_d": 2, "r2": 0})
     assert_allclose(wide(in_kg, "median"), wide(in_t, "median") * 1000.0**powers, rtol=1e-6)
@@ -130,12 +131,12 @@ def test_the_frequentist_prior_from_a_trial_a_result_and_a_table(small):
     assert wide(partly, "median").loc["G1"].equals(wide(fit(small), "median").loc["G1"])
 
 
-def test_the_frequentist_posterior_matches_importance_sampling(small, backend):
+def test_the_frequentist_posterior_matches_rejection_sampling(small, backend):
     prior = {
-        "b0": 95.0,
+        "b0": 110.0,
         "b1": 1.0,
         "b2": 0.0,
-        "se_b0": 30.0,
+        "se_b0": 4.0,
         "se_b1": 0.1,
         "se_b2": 0.2,
         "rss": 900.0,
@@ -147,16 +148,12 @@ def test_the_frequentist_posterior_matches_importance_sampling(small, backend):
     index, rng = cells["index"].to_numpy(), np.random.default_rng(0)
     x = np.column_stack([np.ones(12), index, np.where(index > 0, index - index[index > 0].mean(), 0)])
     beta, variance = (
-        rng.normal([95, 1, 0], [30, 0.1, 0.2], (1_500_000, 3)),
+        rng.normal([110, 1, 0], [4, 0.1, 0.2], (1_500_000, 3)),
         450 / rng.gamma(4.5, size=1_500_000),
     )
-    weights = variance**-6 * np.exp(
-        -((cells["mean"].to_numpy() - beta @ x.T) ** 2).sum(axis=1) / (2 * variance)
-    )
+    weights = variance**-6 * np.exp(-((cells["mean"].to_numpy() - beta @ x.T) ** 2).sum(axis=1) / (2 * variance))
     kept = rng.random(len(weights)) < weights / weights.max()
-    exact = pd.DataFrame(
-        np.column_stack([beta, variance])[kept], columns=["b0[G2]", "b1[G2]", "b2[G2]", "sigma2[G2]"]
-    )
+    exact = pd.DataFrame(np.column_stack([beta, variance])[kept], columns=["b0[G2]", "b1[G2]", "b2[G2]", "sigma2[G2]"])
     assert gx.crosscheck(result.fits["yield"], exact).verdict == "agree"
 
 
@@ -167,10 +164,7 @@ def test_dic_has_its_closed_form_and_a_wrong_prior_loses(small):
     # Under the reference prior, σ² = RSS/χ² on 9 df, with 12 means and 3 coefficients.
     mean_deviance = 12 * (np.log(2 * np.pi * ols["rss"]) - stats.chi2.expect(np.log, (9,))) + 12
     at_means = 12 * np.log(2 * np.pi * ols["rss"] / 7) + 7
-    assert (
-        abs(table.loc["scaled", "dic"] - (2 * mean_deviance - at_means).sum())
-        < 4 * table.loc["scaled", "mcse"]
-    )
+    assert abs(table.loc["scaled", "dic"] - (2 * mean_deviance - at_means).sum()) < 4 * table.loc["scaled", "mcse"]
     assert list(table["preferred"]) == [True, False, False]
     assert table.loc["frequentist", "cv_rmse"] > 1.5 * table.loc["scaled", "cv_rmse"]
     assert 0.7 < table.loc["scaled", "cv_correlation"] < 0.97
@@ -269,12 +263,8 @@ def test_the_papers_protocol_and_the_cap(small, monkeypatch):
 
 
 def test_a_sparse_genotype_is_left_out_by_name(small):
-    result = fit(
-        changed(small, lambda d: d[(d["genotype"] != "G3") | d["environment"].isin(["E01", "E02", "E03"])])
-    )
-    assert result.tables["left_out"][["genotype", "reason"]].to_numpy().tolist() == [
-        ["G3", "too few environments (3)"]
-    ]
+    result = fit(changed(small, lambda d: d[(d["genotype"] != "G3") | d["environment"].isin(["E01", "E02", "E03"])]))
+    assert result.tables["left_out"][["genotype", "reason"]].to_numpy().tolist() == [["G3", "too few environments (3)"]]
     assert set(result.tables["coefficients"]["genotype"]) == {"G1", "G2", "G4"}
 
 

@@ -53,9 +53,7 @@ def sampling_processes(parent):
     def forked():
         found = parent.children(recursive=True)
         try:
-            chains = [
-                p for p in found if "worker.py" in " ".join(p.cmdline()) and sum(p.cpu_times()[:2]) > 0.5
-            ]
+            chains = [p for p in found if "worker.py" in " ".join(p.cmdline()) and sum(p.cpu_times()[:2]) > 0.5]
         except psutil.Error:
             return None
         return found if len(chains) >= min(os.cpu_count(), 2) else None

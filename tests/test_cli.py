@@ -72,8 +72,7 @@ def test_everything_is_written_and_labels_stay_text(plots, tmp_path, capsys):
     assert "<script" not in page
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     places = [
-        page.index(f">{title}<")
-        for title in ("Conclusion", "Model", "Priors", "Convergence", "Data and versions")
+        page.index(f">{title}<") for title in ("Conclusion", "Model", "Priors", "Convergence", "Data and versions")
     ]
     assert places == sorted(places)
     figures = [ElementTree.fromstring(base64.b64decode(text)) for text in re.findall(r'base64,([^"]+)', page)]
@@ -90,9 +89,7 @@ def test_each_kind_of_earlier_file(earlier, plots, tmp_path):
     assert (after["sd"] < 0.8 * before["sd"]).all()
 
 
-@pytest.mark.parametrize(
-    ("analysis", "flags"), [("anova", []), ("bisegmented", ["--model", "eberhart_russell"])]
-)
+@pytest.mark.parametrize(("analysis", "flags"), [("anova", []), ("bisegmented", ["--model", "eberhart_russell"])])
 def test_three_environments_suit_the_simpler_analyses(analysis, flags, plots, tmp_path):
     assert run(plots[plots["env"].isin(["E1", "E2", "E3"])], tmp_path, *flags, analysis=analysis) == 0
     figures = gx.plot(gx.load(tmp_path / "out" / "result.gxe"))

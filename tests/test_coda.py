@@ -84,9 +84,7 @@ def test_codas_own_example_in_plain_r(backend, tmp_path):
     out <- cbind(summary(line)$statistics, ess = effectiveSize(line), gelman.diag(line)$psrf,
                  z = geweke.diag(line[[1]])$z, pvalue = heidel.diag(line[[1]])[, "pvalue"])"""
     expected = r_table(code, tmp_path)
-    tables = [
-        function(line, backend=backend) for function in (coda.summary, coda.effectiveSize, coda.gelman_diag)
-    ]
+    tables = [function(line, backend=backend) for function in (coda.summary, coda.effectiveSize, coda.gelman_diag)]
     tables += [function(line.loc[0], backend=backend) for function in (coda.geweke_diag, coda.heidel_diag)]
     found = pd.concat(tables, axis=1)
     assert_allclose(found[expected.columns], expected, rtol=1e-8)

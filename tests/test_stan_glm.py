@@ -45,11 +45,12 @@ MODELS = {
             "weights": "w",
         },
     ),
+    "weights": ("y ~ `N rate`", {"weights": "w"}),
     "flat": ("y ~ variety + I(`N rate`^2)", {"prior": None, "prior_intercept": None, "prior_aux": None}),
     "no intercept, shifted sigma": ("y ~ 0 + variety + `N rate`", {"prior_aux": normal(2, 0.5)}),
     "heavy tails": (
         "y ~ `N rate` + irrigated",
-        {"prior": cauchy(0, 0.05), "prior_intercept": student_t(3, 12, 0.2), "prior_aux": student_t(4, 0, 1)},
+        {"prior": cauchy(0, 0.5), "prior_intercept": student_t(3, 12, 0.2), "prior_aux": student_t(4, 0, 1)},
     ),
 }
 
@@ -66,7 +67,7 @@ def test_the_backends_agree(name, plots):
         ours = native.provenance["priors"][which]
         assert (ours is None) == (prior is None)
         for key in prior or ():
-            assert ours[key] == pytest.approx(prior[key], rel=1e-9)
+            assert ours[key] == (prior[key] if key == "distribution" else pytest.approx(prior[key], rel=1e-9))
 
 
 @pytest.mark.r
@@ -97,11 +98,31 @@ def test_flat_priors_give_the_closed_form(plots, backend):
     assert gx.crosscheck(fit, exact, margin=0.12).verdict == "agree"
 
 
+def test_weights_count_as_repeated_rows(plots, backend):
+    counts = np.where(plots["irrigated"], 4, 1)
+    flat = {"prior": None, "prior_intercept": None, "prior_aux": None, "iter": 4000, "seed": 1}
+    weighted = stan_glm("y ~ `N rate`", data=plots, weights=counts, **flat, backend=backend)
+    repeated = stan_glm("y ~ `N rate`", data=plots.loc[plots.index.repeat(counts)], **flat, backend="pymc")
+    assert gx.crosscheck(weighted, repeated, margin=0.15).verdict == "agree"
+    plain = stan_glm("y ~ `N rate`", data=plots, **flat, backend="pymc")
+    assert gx.crosscheck(weighted, plain).verdict == "disagree"
+
+
+@pytest.mark.r
+def test_the_script_keeps_the_weights_that_plain_rstanarm_drops(plots, tmp_path):
+    fit = stan_glm("y ~ `N rate`", data=plots.round(3), weights="w", chains=1, seed=1, backend="r")
+    code = """
+    plain <- function(...) as.matrix(stan_glm(y ~ `N rate`, data = data, chains = 1, seed = 1, ...))
+    weighted <- as.matrix(stan_glm(y ~ `N rate`, data = data, chains = 1, seed = 1, weights = gx_rows$weight))
+    out <- unname(cbind(draws, weighted - plain()))"""
+    found = r_table(fit.r_script() + code, tmp_path).to_numpy()
+    assert_allclose(fit.draws, found[:, :3], rtol=1e-12)
+    assert not found[:, 3:].any()
+
+
 @pytest.mark.r
 def test_kidiq_gives_the_published_regression(backend):
-    fit = stan_glm(
-        "kid_score ~ mom_hs", data=gx.r_data("kidiq", "rstanarm"), iter=6000, seed=1, backend=backend
-    )
+    fit = stan_glm("kid_score ~ mom_hs", data=gx.r_data("kidiq", "rstanarm"), iter=6000, seed=1, backend=backend)
     # Gelman, Hill and Vehtari print one decimal of 4,000 draws: 0.05 of rounding and 0.1 of Monte Carlo error.
     assert list(fit.draws.columns) == ["(Intercept)", "mom_hs", "sigma"]
     assert_allclose(fit.draws.median(), [77.6, 11.8, 19.9], atol=0.15)
@@ -112,9 +133,7 @@ def test_kidiq_gives_the_published_regression(backend):
 def test_the_script_gives_the_same_draws_and_summaries_in_plain_r(plots, tmp_path):
     # Rounded, because R does not always read 17 digits back to the same double.
     data = plots.round(3).replace({"Catuaí 144": 'say "hi"'})
-    fit = stan_glm(
-        "y ~ variety + `N rate`", data=data, prior=normal(0, 3), weights="w", chains=2, seed=7, backend="r"
-    )
+    fit = stan_glm("y ~ variety + `N rate`", data=data, prior=normal(0, 3), chains=2, seed=7, backend="r")
     code = """
     out <- cbind(as.matrix(fit), bayes_R2(fit), posterior_epred(fit, newdata = data[2:3, ]))
     out <- unname(rbind(out, cbind(t(posterior_interval(fit)), 0, 0, 0)))"""
@@ -146,9 +165,7 @@ def test_r_fits_other_families_and_pymc_refuses_them(formula, family, tmp_path):
 
 
 def test_empty_cells_and_missing_rows_are_reported(plots, backend):
-    data = plots[(plots["variety"] != "B:2") | ~plots["irrigated"]].assign(
-        y=lambda d: d["y"].mask(d.index == 4)
-    )
+    data = plots[(plots["variety"] != "B:2") | ~plots["irrigated"]].assign(y=lambda d: d["y"].mask(d.index == 4))
     with pytest.warns(gx.GxEWarning) as caught:
         fit = stan_glm("y ~ variety * irrigated", data=data, seed=1, backend=backend)
     said = " ".join(str(warning.message) for warning in caught)

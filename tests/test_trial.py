@@ -24,9 +24,7 @@ def test_every_form_gives_the_same_plots(form, tmp_path):
         if form == "xlsx":
             TABLE.to_excel(path, index=False)
         else:
-            TABLE.to_csv(
-                path, index=False, sep="," if form == "csv" else ";", na_rep=".", encoding="utf-8-sig"
-            )
+            TABLE.to_csv(path, index=False, sep="," if form == "csv" else ";", na_rep=".", encoding="utf-8-sig")
         trial = gx.Trial.read(path, **ROLES)
     plots = trial._plots("yield")
     assert plots["y"].tolist() == [12, 9, 7.5, 8, 1e-3]
@@ -38,9 +36,7 @@ def test_every_form_gives_the_same_plots(form, tmp_path):
 
 def test_combined_environments_never_merge():
     data = pd.DataFrame({"site": ["A / B", "A"], "year": ["C", "B / C"], "gen": "G", "y": [1, 2]})
-    assert (
-        gx.Trial(data, genotype="gen", environment=["site", "year"])._plots("y")["environment"].nunique() == 2
-    )
+    assert gx.Trial(data, genotype="gen", environment=["site", "year"])._plots("y")["environment"].nunique() == 2
 
 
 def test_the_users_table_is_neither_changed_nor_followed():

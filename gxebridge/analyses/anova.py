@@ -44,9 +44,7 @@ def anova(
     by_trait = {trait: common.across_environments(plots, trait, notes) for trait, plots in by_trait.items()}
     for trait, plots in by_trait.items():
         if not plots["genotype"].duplicated().any():
-            raise InputError(
-                f"{trait!r} has one plot of each genotype, which leaves no error to test against."
-            )
+            raise InputError(f"{trait!r} has one plot of each genotype, which leaves no error to test against.")
     backend = choose_backend(backend, allow_both=True)
     if sampling is not None or seed is not None:
         notes.add("The analysis of variance is exact, so the sampling settings and the seed play no part.")
@@ -134,9 +132,7 @@ def _hartley(errors: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
 
 def _remark_on_design(plots: pd.DataFrame, joint: pd.DataFrame, trait: str, notes: Notes) -> None:
     if "residual" not in set(joint["source"]):
-        notes.add(
-            f"{trait}: with no replicates, the F tests are against the interaction, which can't be tested."
-        )
+        notes.add(f"{trait}: with no replicates, the F tests are against the interaction, which can't be tested.")
     elif "block" not in plots:
         notes.add("No block column was named, so the plots in an environment count as completely randomised.")
     counts = pd.crosstab(plots["genotype"], plots["block" if "block" in plots else "environment"])

@@ -16,9 +16,7 @@ Tables = dict[str, pd.DataFrame]
 def plots_by_trait(trial: Trial, traits: str | Sequence[str], notes: Notes) -> dict[str, pd.DataFrame]:
     """Each trait's plots. All traits are checked here, before any is analysed."""
     if not isinstance(trial, Trial):
-        raise InputError(
-            f"The first argument must be a Trial, not {type(trial).__name__}: Trial(data, genotype=…)."
-        )
+        raise InputError(f"The first argument must be a Trial, not {type(trial).__name__}: Trial(data, genotype=…).")
     names = [traits] if isinstance(traits, str) or not hasattr(traits, "__iter__") else list(traits)
     if not names:
         raise InputError("Name at least one trait.")
@@ -26,16 +24,10 @@ def plots_by_trait(trial: Trial, traits: str | Sequence[str], notes: Notes) -> d
     for name, plots in found.items():
         if lost := len(trial._data) - len(plots):
             notes.add(f"{name}: {lost} of {len(trial._data)} rows have no value and count as lost plots.")
-        if (
-            absent := trial._data[trial.roles["genotype"]]
-            .cat.categories.difference(plots["genotype"])
-            .tolist()
-        ):
+        if absent := trial._data[trial.roles["genotype"]].cat.categories.difference(plots["genotype"]).tolist():
             notes.warn(f"{name}: no values for the genotypes {listing(absent)}, which are left out.")
         if "block" in plots and (repeats := plots.drop(columns="y").duplicated().sum()):
-            notes.warn(
-                f"{name}: {repeats} rows repeat a genotype within a block. Each counts as another plot."
-            )
+            notes.warn(f"{name}: {repeats} rows repeat a genotype within a block. Each counts as another plot.")
     return found
 
 
@@ -43,9 +35,7 @@ def across_environments(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.Dat
     """The plots for an analysis of genotypes × environments, in which a treatment multiplies the environments."""
     if "treatment" in plots:
         notes.add("Each combination of environment and treatment counts as an environment.")
-        plots = plots.assign(
-            environment=combined([plots[r] for r in ("environment", "treatment") if r in plots])
-        )
+        plots = plots.assign(environment=combined([plots[r] for r in ("environment", "treatment") if r in plots]))
     if "environment" not in plots:
         raise InputError("This analysis compares environments. Name their column with --environment.")
     if "zone" in plots:

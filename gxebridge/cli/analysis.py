@@ -27,13 +27,9 @@ def run(arguments: Namespace) -> int:
     options = {name: value for name, value in vars(arguments).items() if name not in _SHARED}
     if options.get("earlier"):
         options["earlier"] = _earlier(options["earlier"], roles)
-    sampling = {
-        name: value for name in ("ess", "protocol") if (value := getattr(arguments, name)) is not None
-    }
+    sampling = {name: value for name in ("ess", "protocol") if (value := getattr(arguments, name)) is not None}
     analysis = getattr(gx, arguments.command)
-    result = analysis(
-        trial, arguments.trait, **options, sampling=gx.Sampling(**sampling) if sampling else None
-    )
+    result = analysis(trial, arguments.trait, **options, sampling=gx.Sampling(**sampling) if sampling else None)
     return _finish(result, arguments.out)
 
 

@@ -53,9 +53,7 @@ def _examine_r(found: dict[str, Any]) -> list[str]:
         if reason := locate.why_unavailable():
             return [f"No R: {reason}. The PyMC backend works without it."]
         if (install := locate.find_r()) is None:
-            state = (
-                "The set-up of R did not finish" if (locate.home() / "r").exists() else "R is not installed"
-            )
+            state = "The set-up of R did not finish" if (locate.home() / "r").exists() else "R is not installed"
             return [f"{state}. Run `gxebridge setup-r` (520 MB to download), or use the PyMC backend."]
         found["r_source"] = install.source
         reply = call("gx_versions", {"packages": R_PACKAGES})
@@ -67,9 +65,7 @@ def _examine_r(found: dict[str, Any]) -> list[str]:
             install.source if install else "",
             f"Check R_HOME ({os.environ.get('R_HOME', 'not set')}), or run `gxebridge setup-r`.",
         )
-        return [
-            f"R does not start. {remedy}\n  {str(error).replace(' If this repeats, run `gxebridge doctor`.', '')}"
-        ]
+        return [f"R does not start. {remedy}\n  {str(error).replace(' If this repeats, run `gxebridge doctor`.', '')}"]
     versions = {name: str(version[0]) for name, version in reply.value.items()}
     found |= {
         "r": versions["R"],
@@ -90,11 +86,7 @@ def _described(found: dict[str, Any]) -> str:
         "PyMC backend: " + ", ".join(f"{name} {found[name] or 'missing'}" for name in _LIBRARIES),
     ]
     if found["r"]:
-        packages = ", ".join(
-            f"{name} {version or 'missing'}" for name, version in found["r_packages"].items()
-        )
+        packages = ", ".join(f"{name} {version or 'missing'}" for name, version in found["r_packages"].items())
         lines += [f"R backend ({found['r_source']}): R {found['r']}, rpy2 {found['rpy2']}, {packages}"]
         lines += [f"Rscript: {found['rscript']}"]
-    return "\n".join(
-        [*lines, *([f"Problem: {text}" for text in found["problems"]] or ["No problems found."])]
-    )
+    return "\n".join([*lines, *([f"Problem: {text}" for text in found["problems"]] or ["No problems found."])])

@@ -6,13 +6,13 @@ from typing import Any
 from gxebridge._version import __version__
 
 ROLES = ("genotype", "environment", "block", "subblock", "treatment", "zone")
-_STATUSES = "exit status: 0 done, 2 bad input, 3 backend failure, 4 R and PyMC disagree, 5 their crosscheck is inconclusive"
+_STATUSES = (
+    "exit status: 0 done, 2 bad input, 3 backend failure, 4 R and PyMC disagree, 5 their crosscheck is inconclusive"
+)
 
 
 def _analysis(commands: Any, name: str, summary: str) -> Any:
-    parser = commands.add_parser(
-        name, help=summary, description=summary, epilog=_STATUSES, allow_abbrev=False
-    )
+    parser = commands.add_parser(name, help=summary, description=summary, epilog=_STATUSES, allow_abbrev=False)
     parser.set_defaults(run="analysis:run")
     data = parser.add_argument_group("the trial")
     data.add_argument("file", metavar="FILE", help="a CSV or xlsx file with a row per plot")
@@ -50,9 +50,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     _analysis(commands, "anova", "analysis of variance in each environment and over all")
     own = _analysis(commands, "bisegmented", "adaptability and stability by bisegmented regression")
-    own.add_argument(
-        "--prior", choices=("scaled", "paper", "frequentist"), default="scaled", help="default: scaled"
-    )
+    own.add_argument("--prior", choices=("scaled", "paper", "frequentist"), default="scaled", help="default: scaled")
     own.add_argument(
         "--earlier", metavar="FILE", help="for the frequentist prior: an earlier trial, result.gxe or ols.csv"
     )

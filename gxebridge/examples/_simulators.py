@@ -28,9 +28,7 @@ def _layout(**levels: list[str]) -> tuple[pd.DataFrame, list[np.ndarray]]:
     return table, list(np.indices([len(names) for names in levels.values()]).reshape(len(levels), -1))
 
 
-def simulate_bisegmented(
-    *, genotypes: int = 43, environments: int = 4, blocks: int = 3, seed: int = 0
-) -> Simulation:
+def simulate_bisegmented(*, genotypes: int = 43, environments: int = 4, blocks: int = 3, seed: int = 0) -> Simulation:
     """Coffee clones over harvests, with `yield` near 100 bags/ha, from the bisegmented model.
 
     The truth has the tables `genotypes` (b0, b1, b2, b1+b2, sigma2_d, sigma2) and `environments` (index).
@@ -58,9 +56,7 @@ def simulate_bisegmented(
     )
 
 
-def simulate_bean(
-    *, genotypes: int = 40, environments: int = 4, blocks: int = 4, seed: int = 0
-) -> Simulation:
+def simulate_bean(*, genotypes: int = 40, environments: int = 4, blocks: int = 4, seed: int = 0) -> Simulation:
     """Bean cultivars of several decades at high and low nitrogen, from the full interaction model.
 
     Besides `yield` (kg/ha) there are `release_year`, `n_supply` (kg/ha), `straw` (kg/ha), and the N contents
@@ -85,7 +81,7 @@ def simulate_bean(
         "residual": (250, [np.arange(len(table))]),
     }
     effects = {name: rng.normal(0, sd, [c.max() + 1 for c in codes]) for name, (sd, codes) in terms.items()}
-    values = [2500, 2100] + np.outer(year - year.mean(), slopes)
+    values = np.array([2500, 2100]) + np.outer(year - year.mean(), slopes)
     site = rng.normal(0, 250, (len(sites), 1)) + rng.normal(0, 60, (len(sites), 2))
     noise = sum(effects[name][tuple(codes)] for name, (_, codes) in terms.items())
     table["release_year"], table["n_supply"] = year[g].astype(int), np.array([92.0, 52.0])[n]
@@ -101,13 +97,9 @@ def simulate_bean(
     return Simulation(
         Trial(table, genotype="genotype", environment="environment", block="block", treatment="nitrogen"),
         {
-            "variances": pd.DataFrame(
-                {"component": list(terms), "variance": [sd**2.0 for sd, _ in terms.values()]}
-            ),
+            "variances": pd.DataFrame({"component": list(terms), "variance": [sd**2.0 for sd, _ in terms.values()]}),
             "slopes": pd.DataFrame({"treatment": ["high", "low"], "slope": slopes}),
-            "genotypes": _layout(genotype=cultivars, treatment=["high", "low"])[0].assign(
-                value=values.ravel()
-            ),
+            "genotypes": _layout(genotype=cultivars, treatment=["high", "low"])[0].assign(value=values.ravel()),
         },
     )
 
@@ -145,8 +137,6 @@ def simulate_coffee(*, progenies: int = 28, harvests: int = 2, blocks: int = 3, 
         table[trait] = values[trait].to_numpy()[g] + noise
         h2 = genetic**2 / (genetic**2 + plot**2 / blocks + error**2 / (blocks * harvests))
         rows.append((trait, float(mean), genetic**2, plot**2, error**2, h2))
-    parameters = pd.DataFrame(
-        rows, columns=["trait", "mean", "var_genotype", "var_plot", "var_residual", "h2"]
-    )
+    parameters = pd.DataFrame(rows, columns=["trait", "mean", "var_genotype", "var_plot", "var_residual", "h2"])
     trial = Trial(table, genotype="genotype", environment="harvest", block="block")
     return Simulation(trial, {"genotypes": values, "parameters": parameters})

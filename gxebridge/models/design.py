@@ -103,9 +103,7 @@ class Evaluator:
             centre = known.mean() if arguments.get("center", True) else 0
             spread = np.sqrt(((known - centre) ** 2).sum() / max(len(known) - 1, 1))
             with np.errstate(all="ignore"):
-                return pd.Series(
-                    (x - centre) / (spread if arguments.get("scale", True) else 1), self.frame.index
-                )
+                return pd.Series((x - centre) / (spread if arguments.get("scale", True) else 1), self.frame.index)
         inside = self._value(arguments["x"])
         if isinstance(inside, Columns):
             raise InputError(f"{deparse(node)} can't make one factor of several columns.")
@@ -205,9 +203,7 @@ def design_matrix(formula: Formula, evaluator: Evaluator) -> Columns:
     if not names:
         raise InputError("The formula has no terms and no intercept, so there is nothing to estimate.")
     if twice := pd.Index(names)[pd.Index(names).duplicated()].tolist():
-        raise InputError(
-            f"Two coefficients would both be named {listing(twice)}. Rename a column or a level."
-        )
+        raise InputError(f"Two coefficients would both be named {listing(twice)}. Rename a column or a level.")
     return Columns(np.hstack([part.values for part in parts]), names)
 
 

@@ -86,21 +86,14 @@ def bind(call: Call) -> dict[str, Node]:
     bound |= dict(zip(free, positional, strict=False))
     # poly() takes `raw` by name only; a third unnamed argument would be more data to R.
     too_many = len(positional) > (2 if call.function == "poly" else len(free))
-    if (
-        len(bound) != len(call.arguments)
-        or too_many
-        or set(bound) - set(parameters)
-        or parameters[0] not in bound
-    ):
+    if len(bound) != len(call.arguments) or too_many or set(bound) - set(parameters) or parameters[0] not in bound:
         raise InputError(f"In {deparse(call)}, the arguments allowed are: {', '.join(parameters)}.")
     return bound
 
 
 def _check_variable(node: Node) -> None:
     if isinstance(node, str):
-        raise InputError(
-            f"The formula holds the text {node!r}. Put a column name in backticks, not in quotes."
-        )
+        raise InputError(f"The formula holds the text {node!r}. Put a column name in backticks, not in quotes.")
     if not isinstance(node, Call):
         return
     if node.function in _ARITHMETIC:
@@ -191,8 +184,6 @@ class _Expansion:
     def _power(base: list[frozenset[int]], node: Call) -> list[frozenset[int]]:
         power = node.arguments[1]
         if not isinstance(power, float) or not power.is_integer() or power < 2:
-            raise InputError(
-                f"In {deparse(node)}, the power must be a whole number from 2. Did you mean I()?"
-            )
+            raise InputError(f"In {deparse(node)}, the power must be a whole number from 2. Did you mean I()?")
         steps = range(min(int(power), len(base) + 1) - 1)
         return reduce(lambda terms, _: _distinct(a | b for a in base for b in terms), steps, base)

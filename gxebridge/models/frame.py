@@ -50,9 +50,7 @@ def _typed(column: pd.Series) -> pd.Series:
         values = column.to_numpy(dtype=float, na_value=np.nan)
         if np.isinf(values).any():
             rows = listing(column.index[np.isinf(values)], quote=False)
-            raise InputError(
-                f"The column {column.name!r} is infinite in rows {rows}. Correct or blank those."
-            )
+            raise InputError(f"The column {column.name!r} is infinite in rows {rows}. Correct or blank those.")
         return pd.Series(values)
     if column.dtype.kind in "mM":
         raise InputError(f"The column {column.name!r} holds dates or times. Turn them into numbers or text.")
@@ -63,9 +61,7 @@ def text_in(name: str, factor: pd.Series) -> InputError:
     """The error for a factor where numbers are needed, pointing at the value that made it one."""
     words = [level for level in factor.cat.categories if not NUMBER.fullmatch(level.strip())]
     if not words:
-        return InputError(
-            f"{name} must be numbers, but is text or a Categorical. Convert it with pd.to_numeric."
-        )
+        return InputError(f"{name} must be numbers, but is text or a Categorical. Convert it with pd.to_numeric.")
     row = factor.index[(factor == words[0]).to_numpy()][0]
     return InputError(f"{name} must be numbers, but holds text such as {words[0]!r} (row {row}).")
 

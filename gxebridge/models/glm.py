@@ -90,17 +90,16 @@ class Glm:
             raise InputError(f"Only {len(self.frame)} row has all of {listing(self.formula.columns)}.")
         x, label = self.design.values, deparse(self.formula.response)
         if is_call(self.formula.response, "cbind") and self.family["name"] != "binomial":
-            raise InputError(
-                f"The response {label} has several columns, which only the binomial family takes."
-            )
+            raise InputError(f"The response {label} has several columns, which only the binomial family takes.")
         if self.family["name"] != "binomial" and np.ptp(self.response) == 0:
             raise InputError(f"The response {label} is {self.response[0]:g} in every row: nothing to model.")
+        for name, column in self.frame.items():
+            if column.nunique() == 1 and column.iloc[0] != 1:
+                raise InputError(f"The column {name!r} is constant. Remove it from the formula.")
         if not x.shape[1]:
             raise InputError("The formula leaves no coefficient to estimate.")
         if "sigma" in self.design.names:
-            raise InputError(
-                "A coefficient would be named 'sigma', like the residual SD. Rename that column."
-            )
+            raise InputError("A coefficient would be named 'sigma', like the residual SD. Rename that column.")
         offset(self.formula, Evaluator(self.frame))  # refuses an undefined one before R can drop its rows
         if self.priors.get("prior", ...) is None:
             slopes = x[:, 1:] - x[:, 1:].mean(axis=0) if self.formula.intercept else x

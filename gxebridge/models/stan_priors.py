@@ -41,16 +41,9 @@ def _prior(distribution: str, autoscale: bool, *values: Any) -> Prior:
         except (TypeError, ValueError):
             array = np.array(np.nan)
         positive = name != "location"
-        if (
-            array.ndim > 1
-            or not array.size
-            or not np.isfinite(array).all()
-            or (positive and array.min() <= 0)
-        ):
+        if array.ndim > 1 or not array.size or not np.isfinite(array).all() or (positive and array.min() <= 0):
             kind = "positive number" if positive else "finite number"
-            raise InputError(
-                f"In {distribution}(), {name} must be a {kind} or a list of them, not {value!r}."
-            )
+            raise InputError(f"In {distribution}(), {name} must be a {kind} or a list of them, not {value!r}.")
         arguments[name] = array.item() if array.size == 1 else array.tolist()
     return Prior(distribution, arguments | {"autoscale": bool(autoscale)})
 
@@ -60,9 +53,7 @@ def normal(location: Numbers = 0, scale: Numbers | None = None, autoscale: bool 
     return _prior("normal", autoscale, location, scale)
 
 
-def student_t(
-    df: Numbers = 1, location: Numbers = 0, scale: Numbers | None = None, autoscale: bool = False
-) -> Prior:
+def student_t(df: Numbers = 1, location: Numbers = 0, scale: Numbers | None = None, autoscale: bool = False) -> Prior:
     """A Student t prior. On slopes, rstanarm uses a Cornish-Fisher approximation, and so do both backends."""
     return _prior("student_t", autoscale, df, location, scale)
 

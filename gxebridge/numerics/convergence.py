@@ -126,9 +126,7 @@ def raftery(x: np.ndarray, q: float, r: float, s: float, converge_eps: float) ->
     with np.errstate(divide="ignore", invalid="ignore"):
         up, down = moves[0, 1] / moves[0].sum(), moves[1, 0] / moves[1].sum()
         burn = np.ceil(np.log(converge_eps * (up + down) / max(up, down)) / np.log(abs(1 - up - down)))
-        keep = np.ceil(
-            (2 - up - down) * up * down * special.ndtri((1 + s) / 2) ** 2 / (up + down) ** 3 / r**2
-        )
+        keep = np.ceil((2 - up - down) * up * down * special.ndtri((1 + s) / 2) ** 2 / (up + down) ** 3 / r**2)
     total = step * (burn + keep)
     return [step * burn, total, minimum, float(f"{total / minimum:.3g}")]
 

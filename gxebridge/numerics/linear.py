@@ -27,9 +27,7 @@ def regress(x: np.ndarray, y: np.ndarray) -> Regression:
     coefficients = inverse @ (q.T @ y)
     rss, df = float(((y - x @ coefficients) ** 2).sum()), len(y) - x.shape[1]
     total = float(((y - y.mean()) ** 2).sum())
-    return Regression(
-        coefficients, rss / df * inverse @ inverse.T, rss, df, 1 - rss / total if total > 0 else np.nan
-    )
+    return Regression(coefficients, rss / df * inverse @ inverse.T, rss, df, 1 - rss / total if total > 0 else np.nan)
 
 
 def one_way(y: np.ndarray, groups: np.ndarray) -> tuple[float, int]:

@@ -36,9 +36,7 @@ def _tests(table: pd.DataFrame) -> pd.DataFrame:
 
 def sections(result: Result, trait: str) -> list[Section]:
     tables = page.of_trait(result, trait)
-    joint = Section(
-        "Analysis of variance", [page.table(_tests(tables["anova"]), _COLUMNS, "The joint analysis.")]
-    )
+    joint = Section("Analysis of variance", [page.table(_tests(tables["anova"]), _COLUMNS, "The joint analysis.")])
     if "hartley" in tables:
         test = tables["hartley"].iloc[0]
         verdict = "so they are not equal" if test["p"] < 0.05 else "which is within chance"
@@ -52,9 +50,7 @@ def sections(result: Result, trait: str) -> list[Section]:
     joint.parts.extend(
         [
             FigureOf("environments", trait),
-            page.table(
-                tables["environments"].dropna(axis=1, how="all"), headers, "The environments.", folded=True
-            ),
+            page.table(tables["environments"].dropna(axis=1, how="all"), headers, "The environments.", folded=True),
             page.table(
                 _tests(tables["anova_by_environment"]),
                 within,

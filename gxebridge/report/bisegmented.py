@@ -80,9 +80,7 @@ def sections(result: Result, trait: str) -> list[Section]:
     found = [
         genotypes,
         Section("Level and stability", [FigureOf("yield_and_stability", trait)]),
-        Section(
-            "Response to the environment", [FigureOf("slopes", trait), FigureOf("response_lines", trait)]
-        ),
+        Section("Response to the environment", [FigureOf("slopes", trait), FigureOf("response_lines", trait)]),
         Section(
             "How sure are the estimates?",
             [FigureOf("intervals", trait), page.table(estimates, _ESTIMATES, "All estimates.", folded=True)],
@@ -123,9 +121,7 @@ def methods(result: Result) -> list[Section]:
     )
     convergence = Section("Convergence")
     for trait in result.provenance["traits"]:
-        convergence.parts.extend(
-            [_convergence(trait, page.of_trait(result, trait), result), FigureOf("traces", trait)]
-        )
+        convergence.parts.extend([_convergence(trait, page.of_trait(result, trait), result), FigureOf("traces", trait)])
     name, _, priors = result.provenance["priors"].partition(": ")
     return [
         Section("Model", [model, terms]),

@@ -13,9 +13,7 @@ from gxebridge.report import page, style
 from gxebridge.report.style import BLUE, GREY, INK, ORANGE, Picture
 from gxebridge.results.result import Result
 
-LOOKS = dict(
-    zip(CLASSES, zip((BLUE, style.GREEN, ORANGE, style.VERMILION), "o^vX", strict=True), strict=True)
-)
+LOOKS = dict(zip(CLASSES, zip((BLUE, style.GREEN, ORANGE, style.VERMILION), "o^vX", strict=True), strict=True))
 _TRACE_POINTS = 500
 
 
@@ -31,9 +29,7 @@ def _classes(result: Result, trait: str, genotypes: pd.Index) -> pd.Series:
 
 def _class_legend(present: pd.Series) -> list[Line2D]:
     return [
-        Line2D([], [], color=c, marker=m, ls="", label=name)
-        for name, (c, m) in LOOKS.items()
-        if name in set(present)
+        Line2D([], [], color=c, marker=m, ls="", label=name) for name, (c, m) in LOOKS.items() if name in set(present)
     ]
 
 
@@ -132,9 +128,7 @@ def slopes(result: Result, trait: str) -> Picture:
     medians = by_genotype(result, trait)["median"]
     kinds, bent = _classes(result, trait, medians.index), "b2" in medians
     x, y = medians["b1"].to_numpy(), medians["b1+b2" if bent else "b0"].to_numpy()
-    figure = style.canvas(
-        5 if len(x) <= 20 else 7 if len(x) <= 80 else 9, left=0.85, right=0.2, top=0.45, bottom=0.55
-    )
+    figure = style.canvas(5 if len(x) <= 20 else 7 if len(x) <= 80 else 9, left=0.85, right=0.2, top=0.45, bottom=0.55)
     ax = figure.subplots()
     for name, (colour, marker) in LOOKS.items():
         chosen = (kinds == name).to_numpy()
@@ -152,11 +146,7 @@ def slopes(result: Result, trait: str) -> Picture:
     figure.legend(handles=_class_legend(kinds), loc="upper center", ncols=4)
     caption = "Each genotype's median slopes; 1 is the average, and the dashed lines are the limits of wide adaptation."
     caption += " The upper left holds up in poor environments and responds to good ones." if bent else ""
-    caption += (
-        f" {named} of {len(x)} points have room for a name, the highest means first."
-        if named < len(x)
-        else ""
-    )
+    caption += f" {named} of {len(x)} points have room for a name, the highest means first." if named < len(x) else ""
     return Picture(figure, caption)
 
 
@@ -169,8 +159,7 @@ def response_lines(result: Result, trait: str) -> Picture:
         [index.min(), 0, index[index > 0].min(), index.max()] if segments == 2 else [index.min(), index.max()]
     )
     fitted = (
-        medians[["b0", "b1", "b2"][: segments + 1]].to_numpy()
-        @ predictors(ends, segments, index[index > 0].mean()).T
+        medians[["b0", "b1", "b2"][: segments + 1]].to_numpy() @ predictors(ends, segments, index[index > 0].mean()).T
     )
     cells = tables["cell_means"][tables["cell_means"]["genotype"].isin(medians.index)]
     low, high = min(cells["mean"].min(), fitted.min()), max(cells["mean"].max(), fitted.max())
@@ -191,17 +180,11 @@ def response_lines(result: Result, trait: str) -> Picture:
     colours = [LOOKS[kind][0] for kind in kinds for _ in range(segments)]
     ax.add_collection(LineCollection(list(frames), colors="#cccccc", lw=0.8))
     ax.add_collection(LineCollection(list(average), colors=GREY, lw=0.8, ls="--"))
-    ax.add_collection(
-        LineCollection(list(place(panels, ends, fitted).reshape(-1, 2, 2)), colors=colours, lw=2)
-    )
-    points = place(
-        medians.index.get_indexer(cells["genotype"]), cells["index"].to_numpy(), cells["mean"].to_numpy()
-    )
+    ax.add_collection(LineCollection(list(place(panels, ends, fitted).reshape(-1, 2, 2)), colors=colours, lw=2))
+    points = place(medians.index.get_indexer(cells["genotype"]), cells["index"].to_numpy(), cells["mean"].to_numpy())
     ax.plot(*points.T, "o", color=INK, ms=2.2)
     for panel, (genotype, kind) in enumerate(kinds.items()):
-        ax.text(
-            panel % across + 0.08, -(panel // across) - 0.2, style.short(genotype, 108 // across), size=8.5
-        )
+        ax.text(panel % across + 0.08, -(panel // across) - 0.2, style.short(genotype, 108 // across), size=8.5)
         ax.text(
             panel % across + 0.92,
             -(panel // across) - 0.92,
@@ -222,18 +205,12 @@ def response_lines(result: Result, trait: str) -> Picture:
                 va="center",
             )
     ax.set(xlim=(0, across), ylim=(-down, 0), xticks=[], yticks=[], frame_on=False)
-    ax.set_xlabel(
-        f"Environmental index, from {page.cell(index.min())} to {page.cell(index.max())} in every panel"
-    )
+    ax.set_xlabel(f"Environmental index, from {page.cell(index.min())} to {page.cell(index.max())} in every panel")
     ax.set_ylabel(style.short(trait), labelpad=30)
     figure.legend(
-        handles=[
-            Line2D([], [], color=h.get_color(), lw=2, label=h.get_label()) for h in _class_legend(kinds)
-        ],
+        handles=[Line2D([], [], color=h.get_color(), lw=2, label=h.get_label()) for h in _class_legend(kinds)],
         loc="upper center",
         ncols=4,
     )
     caption = "Each genotype's means (dots) and fitted response, from poor environments on the left to good ones on the right. The dashed line is the average genotype."
-    return Picture(
-        figure, caption + (" In this model the two segments need not meet." if segments == 2 else "")
-    )
+    return Picture(figure, caption + (" In this model the two segments need not meet." if segments == 2 else ""))

@@ -34,18 +34,14 @@ def render(result: Result) -> str:
         with matplotlib.rc_context(style.SETTINGS), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has its own fonts
             drawn = report.FIGURES[part.name](result, part.trait)
-            drawn.figure.savefig(
-                svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-            )
+            drawn.figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
         return {
             "source": f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}",
             "caption": drawn.caption,
         }
 
     chapters = [(trait, report.sections(result, trait)) for trait in made["traits"]]
-    chapters.append(
-        ("How this was computed", [*_crosscheck(result), *report.methods(result), _versions(result)])
-    )
+    chapters.append(("How this was computed", [*_crosscheck(result), *report.methods(result), _versions(result)]))
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,

@@ -60,13 +60,10 @@ def table(frame: pd.DataFrame, headers: Mapping[str, str], caption: str, *, fold
     frame = frame[[name for name in headers if name in frame]]
     if len(frame) > MOST_ROWS:
         caption += f" The first {MOST_ROWS:,} of {len(frame):,} rows; the spreadsheet has all."
-    rows = [
-        [cell(value) for value in row] for row in frame.head(MOST_ROWS).astype(object).itertuples(index=False)
-    ]
+    rows = [[cell(value) for value in row] for row in frame.head(MOST_ROWS).astype(object).itertuples(index=False)]
     numeric = [all(not row[i] or row[i][0] in "0123456789<>−" for row in rows) for i in range(frame.shape[1])]
     numeric = [
-        is_number and name not in ("genotype", "environment")
-        for is_number, name in zip(numeric, frame, strict=True)
+        is_number and name not in ("genotype", "environment") for is_number, name in zip(numeric, frame, strict=True)
     ]
     return Table([headers[name] for name in frame], numeric, rows, caption, folded)
 

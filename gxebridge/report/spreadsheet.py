@@ -22,12 +22,8 @@ def write_workbook(result: Result, path: PathLike) -> None:
         sheet = book.create_sheet(name)
         sheet.freeze_panes = "A2"
         for position, (header, column) in enumerate(table.items(), start=1):
-            longest = (
-                0 if column.dtype.kind in "biuf" else max(map(len, map(str, column.unique())), default=0)
-            )
-            sheet.column_dimensions[get_column_letter(position)].width = min(
-                max(12, len(header), longest) + 2, 120
-            )
+            longest = 0 if column.dtype.kind in "biuf" else max(map(len, map(str, column.unique())), default=0)
+            sheet.column_dimensions[get_column_letter(position)].width = min(max(12, len(header), longest) + 2, 120)
         headers = [_cell(sheet, header) for header in table.columns]
         for cell in headers:
             cell.font = Font(bold=True)

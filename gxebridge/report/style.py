@@ -43,14 +43,10 @@ def short(name: str, most: int = 30) -> str:
     return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-(most // 2) :]}"
 
 
-def canvas(
-    height: float, *, left: float, right: float, top: float, bottom: float, width: float = WIDTH
-) -> Figure:
+def canvas(height: float, *, left: float, right: float, top: float, bottom: float, width: float = WIDTH) -> Figure:
     """A figure with margins in inches. Automatic layout would take longer than the analysis."""
     figure = Figure(figsize=(width, height))
-    figure.subplots_adjust(
-        left=left / width, right=1 - right / width, top=1 - top / height, bottom=bottom / height
-    )
+    figure.subplots_adjust(left=left / width, right=1 - right / width, top=1 - top / height, bottom=bottom / height)
     return figure
 
 
@@ -73,9 +69,7 @@ def rows(
         stripes = np.arange(0, count, 2)
         ax.hlines(stripes, 0, 1, "#f1f1f1", lw=_ROW * 72, transform=ax.get_yaxis_transform(), zorder=0)
     for position, name in enumerate(names):
-        axes[0].text(
-            -0.02, position, name, transform=axes[0].get_yaxis_transform(), ha="right", va="center", size=8
-        )
+        axes[0].text(-0.02, position, name, transform=axes[0].get_yaxis_transform(), ha="right", va="center", size=8)
     return figure, axes
 
 
@@ -85,9 +79,7 @@ def label_points(ax: Axes, x: np.ndarray, y: np.ndarray, names: Sequence[str]) -
     points = ax.transData.transform(np.column_stack([x, y])) / figure.dpi
     frame = np.array(ax.bbox.extents) / figure.dpi
     taken = [np.r_[point - 0.04, point + 0.04] for point in points]
-    for point, name, at in zip(
-        points, (short(name, 20) for name in names), zip(x, y, strict=True), strict=True
-    ):
+    for point, name, at in zip(points, (short(name, 20) for name in names), zip(x, y, strict=True), strict=True):
         size = np.array([_CHARACTER * len(name), 0.12])
         for side in np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)]):
             centre = point + side * (size / 2 + (0.06 if 0 in side else 0.03))

@@ -65,7 +65,5 @@ class Result:
         return "\n".join(self._lines())
 
     def _repr_html_(self) -> str:
-        first = next(iter(self.tables.values())).to_html(
-            float_format="{:.4g}".format, max_rows=20, index=False
-        )
+        first = next(iter(self.tables.values())).to_html(float_format="{:.4g}".format, max_rows=20, index=False)
         return "".join(f"<p>{html.escape(line)}</p>" for line in self._lines()) + first

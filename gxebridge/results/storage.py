@@ -53,9 +53,7 @@ def read(path: PathLike) -> tuple[str, dict[str, Any]]:
                 if list(entry) != ["$member"]:
                     return entry
                 stored = archive.read(entry["$member"])
-                return (
-                    _from_netcdf(stored) if entry["$member"].endswith(".nc") else _table(json.loads(stored))
-                )
+                return _from_netcdf(stored) if entry["$member"].endswith(".nc") else _table(json.loads(stored))
 
             text = archive.read(_MANIFEST)
             header = json.loads(text)
@@ -112,9 +110,7 @@ def _series(column: dict[str, Any]) -> Any:
         return pd.Categorical.from_codes(column["values"], column["levels"], ordered=column["ordered"])
     if column["type"] == "text":
         return pd.Series(column["values"], dtype=object).infer_objects().array
-    return pd.Series(
-        [float(v) if isinstance(v, str) else v for v in column["values"]], dtype=column["type"]
-    ).array
+    return pd.Series([float(v) if isinstance(v, str) else v for v in column["values"]], dtype=column["type"]).array
 
 
 def _typed(table: pd.DataFrame) -> dict[str, Any]:

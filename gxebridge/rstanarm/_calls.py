@@ -50,7 +50,7 @@ def stan_glm(
         For the slopes, the intercept at the predictors' means, and σ. None is flat. The Gaussian defaults are
         N(0, 2.5·sd(y)/sd(x)), N(mean(y), 2.5·sd(y)) and Exponential(1/sd(y)).
     weights
-        A column's name, or a number per row. As in rstanarm, each multiplies its row's log-likelihood.
+        A column's name, or a number per row. Each multiplies its row's log-likelihood, like a count of rows.
     iter, warmup, thin
         `iter` includes the warm-up, which defaults to half. On PyMC they fix only the number of kept draws.
     backend
@@ -60,12 +60,12 @@ def stan_glm(
     parsed = parse_formula(formula, list(table.columns))
     frame, row_weights = _complete_rows(table, parsed.columns, weights, notes)
     model = Glm(parsed, frame, parse_family(family), row_weights, {})
-    priors = stated_priors(
-        model.slope_names, prior=prior, prior_intercept=prior_intercept, prior_aux=prior_aux
-    )
+    priors = stated_priors(model.slope_names, prior=prior, prior_intercept=prior_intercept, prior_aux=prior_aux)
     model = replace(model, priors=priors)
     model.check()
     _warn_of_idle_priors(model, notes)
+    if row_weights is not None and model.family["name"] == "gaussian":
+        notes.add("The weights count here. Plain rstanarm 2.32 drops Gaussian weights, so its results differ.")
     control = _control(chains, iter, warmup, thin, adapt_delta, seed)
     backend = choose_backend(backend)
     sampled = (r_rstanarm.stan_glm if backend == "r" else pymc_glm.sample)(model, control)

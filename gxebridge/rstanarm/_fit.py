@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.backends.pymc import glm as pymc_glm
-from gxebridge.backends.r import script
+from gxebridge.backends.r import rstanarm as r_rstanarm
 from gxebridge.errors import InputError, listing
 from gxebridge.models.design import Evaluator, design_matrix, offset
 from gxebridge.models.formula import columns_of, parse_formula
@@ -48,9 +48,7 @@ class GlmFit(Fit):
 
     def predict(self, newdata: pd.DataFrame | None = None) -> pd.DataFrame:
         values = np.concatenate([estimates(part) for part in self._expected(newdata)])
-        return pd.DataFrame(
-            values, (self.data if newdata is None else as_table(newdata)).index, list(ESTIMATE)
-        )
+        return pd.DataFrame(values, (self.data if newdata is None else as_table(newdata)).index, list(ESTIMATE))
 
     def _expected(self, newdata: pd.DataFrame | None) -> Iterator[np.ndarray]:
         """Draws (rows, chains, draws) of the expected response, some rows at a time."""
@@ -69,24 +67,8 @@ class GlmFit(Fit):
             yield INVERSE_LINKS[model.family["link"]](np.moveaxis(beta @ x[rows].T + shift[rows], 2, 0))
 
     def r_script(self) -> str:
-        call = self._call
-        family = f"{call['family']['name']}(link = {script.literal(call['family']['link'])})"
-        parts = [call["formula"], "data = data", f"family = {family}"]
-        lines = [script.comment(self._title()), "library(rstanarm)", script.data_frame("data", self.data)]
-        if call["weights"] is not None:
-            lines.append(script.data_frame("gx_weights", pd.DataFrame({"w": call["weights"]})))
-            parts.append("weights = gx_weights$w")
-        for name, prior in call["priors"].items():
-            given = {key: value for key, value in (prior or {}).items() if key != "distribution"}
-            parts.append(
-                f"{name} = " + (f"{prior['distribution']}({script.arguments(given)})" if prior else "NULL")
-            )
-        parts.append(script.arguments({k: v for k, v in call["control"].items() if v is not None}))
-        lines.append("fit <- stan_glm(\n  " + ",\n  ".join(parts) + "\n)\nprint(summary(fit), digits = 4)\n")
-        return "\n\n".join(lines)
+        return r_rstanarm.stand_alone(self._model, self._call["control"], self._title())
 
     def _title(self) -> str:
         family = self._call["family"]
-        return (
-            f"stan_glm: {self._call['formula']}, {family['name']} ({family['link']}), {len(self.data)} rows"
-        )
+        return f"stan_glm: {self._call['formula']}, {family['name']} ({family['link']}), {len(self.data)} rows"

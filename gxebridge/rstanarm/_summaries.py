@@ -16,9 +16,7 @@ def posterior_interval(object: Fit, prob: float = 0.9, pars: Sequence[str] | Non
     tail = (1 - check_between("prob", prob, 0, 1)) / 2
     values, names = draws_array(object)
     limits = np.quantile(values, [tail, 1 - tail], axis=(1, 2)).T
-    table = pd.DataFrame(
-        limits, pd.Index(names, name="parameter"), [f"{100 * q:.10g}%" for q in (tail, 1 - tail)]
-    )
+    table = pd.DataFrame(limits, pd.Index(names, name="parameter"), [f"{100 * q:.10g}%" for q in (tail, 1 - tail)])
     wanted = names if pars is None else [pars] if isinstance(pars, str) else list(pars)
     if unknown := [name for name in wanted if name not in names]:
         raise InputError(f"The fit has no parameter {listing(unknown)}. It has {listing(names)}.")

@@ -42,18 +42,12 @@ def _text_rows(content: bytes, path: PathLike) -> Rows:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{path} is not UTF-8 text (see line {line}). Save it as 'CSV UTF-8' or xlsx."
-        ) from None
+        raise InputError(f"{path} is not UTF-8 text (see line {line}). Save it as 'CSV UTF-8' or xlsx.") from None
     header = text.lstrip().partition("\n")[0]
     try:
-        return _filled(
-            csv.reader(io.StringIO(text, newline=""), delimiter=max(",;\t", key=header.count), strict=True)
-        )
+        return _filled(csv.reader(io.StringIO(text, newline=""), delimiter=max(",;\t", key=header.count), strict=True))
     except csv.Error as error:
-        raise InputError(
-            f"{path} can't be read as CSV: {error}. Check that its quotation marks pair up."
-        ) from error
+        raise InputError(f"{path} can't be read as CSV: {error}. Check that its quotation marks pair up.") from error
 
 
 def _workbook_rows(content: bytes, path: PathLike, sheet: str | None) -> Rows:

@@ -37,9 +37,7 @@ class Trial:
         zone: str | None = None,
     ) -> None:
         if not isinstance(data, pd.DataFrame):
-            raise InputError(
-                f"data must be a DataFrame, not {type(data).__name__}. For a file, use Trial.read."
-            )
+            raise InputError(f"data must be a DataFrame, not {type(data).__name__}. For a file, use Trial.read.")
         if data.empty:
             raise InputError("The data have no rows.")
         if genotype is None:
@@ -126,9 +124,7 @@ class Trial:
         if rows.empty:
             raise InputError(f"The trait {trait!r} has no values.")
         if y.min() == y.max():
-            raise InputError(
-                f"The trait {trait!r} is constant ({y.min():g} in every plot), so it can't be analysed."
-            )
+            raise InputError(f"The trait {trait!r} is constant ({y.min():g} in every plot), so it can't be analysed.")
         for role, names in self._roles.items():
             for name in names:
                 if (blank := rows[name].isna().to_numpy()).any():
@@ -136,9 +132,7 @@ class Trial:
                         f"The {role} ({name!r}) is blank in rows {listing(rows.index[blank], quote=False)}, which "
                         f"have a value of {trait!r}. Fill it in, or remove those rows."
                     )
-        plots = pd.DataFrame(
-            {role: combined([rows[n] for n in names]) for role, names in self._roles.items()}
-        )
+        plots = pd.DataFrame({role: combined([rows[n] for n in names]) for role, names in self._roles.items()})
         outer = [role for role in ("environment", "treatment") if role in plots]
         for role in ("block", "subblock"):
             if role in plots:
@@ -158,9 +152,7 @@ class Trial:
 
 def combined(factors: Sequence[pd.Series]) -> pd.Categorical:
     """A factor of the combinations that occur. They are told apart by code, so labels can never merge."""
-    combinations, codes = np.unique(
-        np.column_stack([f.cat.codes for f in factors]), axis=0, return_inverse=True
-    )
+    combinations, codes = np.unique(np.column_stack([f.cat.codes for f in factors]), axis=0, return_inverse=True)
     parts = list(zip(*(f.cat.categories[combinations[:, i]] for i, f in enumerate(factors)), strict=True))
     names = [" / ".join(part) for part in parts]
     if len(set(names)) < len(names):

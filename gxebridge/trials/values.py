@@ -15,9 +15,7 @@ def labels(column: pd.Series) -> pd.Series:
     """A factor of the labels as typed, apart from outer spaces and Unicode form. Blanks are missing."""
     factor = as_factor(column)
     tidy = [unicodedata.normalize("NFC", level).strip() or None for level in factor.cat.categories]
-    values = pd.Series(
-        np.array([*tidy, None], dtype=object)[factor.cat.codes], column.index, name=column.name
-    )
+    values = pd.Series(np.array([*tidy, None], dtype=object)[factor.cat.codes], column.index, name=column.name)
     if isinstance(column.dtype, pd.CategoricalDtype):
         return values.astype(pd.CategoricalDtype(list(dict.fromkeys(filter(None, tidy)))))
     return as_factor(values, numeric_text=True)

@@ -32,9 +32,7 @@ def quantile_differences(a: np.ndarray, b: np.ndarray, ess_a: float, ess_b: floa
     The shares of the two samples below a pooled quantile are turned into normal quantiles. So the measure
     needs no moments, is the same on any monotone scale, and is the shift in SDs for normal posteriors.
     """
-    cuts = np.quantile(np.concatenate([a.ravel(), b.ravel()]), QUANTILES, method="inverted_cdf")[
-        :, None, None
-    ]
+    cuts = np.quantile(np.concatenate([a.ravel(), b.ravel()]), QUANTILES, method="inverted_cdf")[:, None, None]
     shares, sizes = [], []
     for sample, overall in ((a, ess_a), (b, ess_b)):
         # Counting ties as half keeps a parameter that never moved from looking like any spread-out one.
@@ -76,9 +74,7 @@ def _correlations(x: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndar
     return r, np.maximum(measured, (1 - r**2) ** 2 / (2 * np.maximum.outer(sizes, sizes)))
 
 
-def correlation_differences(
-    a: np.ndarray, b: np.ndarray, ess_a: np.ndarray, ess_b: np.ndarray
-) -> Differences:
+def correlation_differences(a: np.ndarray, b: np.ndarray, ess_a: np.ndarray, ess_b: np.ndarray) -> Differences:
     """Matrices of the differences between the two samples' correlations. No parameter may be constant."""
     (r_a, variance_a), (r_b, variance_b) = _correlations(a, ess_a), _correlations(b, ess_b)
     error = np.sqrt(variance_a + variance_b + 1e-8)  # functions of each other correlate to within rounding

@@ -77,9 +77,7 @@ def explain(table: pd.DataFrame, margin: float) -> str:
     return f"{len(names)} of {len(table)} quantities {what}: {listing(names, 4)}."
 
 
-def crosscheck(
-    a: Any, b: Any, *, margin: float = 0.25, rename: Mapping[str, str] | None = None
-) -> Crosscheck:
+def crosscheck(a: Any, b: Any, *, margin: float = 0.25, rename: Mapping[str, str] | None = None) -> Crosscheck:
     """Compare the 10, 50 and 90% quantiles of every shared parameter, and their correlations.
 
     The verdict is *agree* if every difference is shown to lie within `margin` posterior SDs (for a
@@ -113,9 +111,7 @@ def crosscheck(
     if names != names_y:
         y = y[[at_y[name] for name in names]]
     if min(x[0].size, y[0].size) < _LEAST_DRAWS or min(x.shape[-1], y.shape[-1]) < 4:
-        table = pd.DataFrame(
-            [(name, np.nan, np.inf, "inconclusive", "", 0.0) for name in names], None, COLUMNS
-        )
+        table = pd.DataFrame([(name, np.nan, np.inf, "inconclusive", "", 0.0) for name in names], None, COLUMNS)
         return Crosscheck("inconclusive", table, margin, ess_to_decide(len(names), margin), tuple(notes))
     rows = _comparisons(x, y, names, notes)
     return _judge(rows, margin, notes)
@@ -181,7 +177,8 @@ def _judge(rows: pd.DataFrame, margin: float, notes: list[str]) -> Crosscheck:
     rows["verdict"] = np.array(VERDICTS)[rows["rank"]]
     worst = rows.sort_values(["rank", "bound"]).drop_duplicates("parameter", keep="last")
     table = worst.set_index("parameter").loc[rows["parameter"].unique()].reset_index()[COLUMNS]
-    if len(small := rows.loc[established & (rows["rank"] == 0), "parameter"].unique()):
+    agreed = rows["parameter"].isin(table.loc[table["verdict"] == "agree", "parameter"])
+    if len(small := rows.loc[established & agreed, "parameter"].unique()):
         notes.append(f"A real difference, though within the margin, was found in {listing(small)}.")
     verdict, needed = overall(table), None
     if verdict == "inconclusive":

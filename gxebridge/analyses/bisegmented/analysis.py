@@ -60,9 +60,7 @@ def bisegmented(
     check_choice("model", model, SEGMENTS)
     sampling, notes = checked(sampling), Notes()
     if earlier is not None and prior != "frequentist" and not compare_priors:
-        raise InputError(
-            "An earlier trial serves the frequentist prior: add --prior frequentist or --compare-priors."
-        )
+        raise InputError("An earlier trial serves the frequentist prior: add --prior frequentist or --compare-priors.")
     if sampling.protocol and sampling.chains != posterior.PAPER.chains:
         raise InputError(f"The paper's protocol has {posterior.PAPER.chains} chains, not {sampling.chains}.")
     subjects = []
@@ -141,24 +139,14 @@ def _analyse(subject: _Subject, job: _Job, notes: Notes) -> tuple[Tables, dict[s
         return posterior.sample(means, models, error_ms, on, job.sampling, ess, job.seed, trait)
 
     def fit(found: posterior.Posterior, on: str) -> Fit:
-        origin = (
-            ", from the earlier trial" if job.prior == "frequentist" and subject.earlier is not None else ""
-        )
+        origin = ", from the earlier trial" if job.prior == "frequentist" and subject.earlier is not None else ""
         stated = f"{job.prior}: {priors.PRIORS[job.prior]}{origin}"
-        made = provenance(
-            backend=on, versions=found.versions, priors=stated, seed=job.seed, data=subject.plots
-        )
-        runs = (
-            found.runs
-            if on == "r"
-            else posterior.first_runs(means, "r", job.sampling, job.sampling.ess, job.seed)
-        )
+        made = provenance(backend=on, versions=found.versions, priors=stated, seed=job.seed, data=subject.plots)
+        runs = found.runs if on == "r" else posterior.first_runs(means, "r", job.sampling, job.sampling.ess, job.seed)
         call = {"trait": trait, "segments": means.segments, "settings": script.settings(models, runs)}
         for text in found.warnings:
             notes.warn(f"{trait}: {text}")
-        return StabilityFit(
-            found.draws, subject.plots, made | {"sampler": found.sampler}, tuple(found.warnings), call
-        )
+        return StabilityFit(found.draws, subject.plots, made | {"sampler": found.sampler}, tuple(found.warnings), call)
 
     if job.backend == "both":
         count = len(models) * (means.segments + 2)
@@ -207,6 +195,4 @@ def _warn_of_design(subject: _Subject, error_ms: float, notes: Notes) -> None:
             "If you know the error variance of a mean, give it with --error-variance."
         )
     if empty := means.cells["genotype"].nunique() * len(means.index) - len(means.cells):
-        notes.add(
-            f"{trait}: {empty} cells are empty, so the index comes from least-squares environment effects."
-        )
+        notes.add(f"{trait}: {empty} cells are empty, so the index comes from least-squares environment effects.")

@@ -42,10 +42,7 @@ def findings(classes: pd.DataFrame, grand_mean: float) -> list[str]:
     for name in CLASSES:
         chosen = above[above["class"] == name]
         if len(chosen):
-            entries = [
-                f"{row.genotype} ({number(row.mean)}, {share(row.probability)})"
-                for row in chosen.itertuples()
-            ]
+            entries = [f"{row.genotype} ({number(row.mean)}, {share(row.probability)})" for row in chosen.itertuples()]
             lines.append(
                 f"Above the trial mean of {number(grand_mean)} and {name}: {listing(entries, 5, quote=False)}."
             )

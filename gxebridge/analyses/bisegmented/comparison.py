@@ -61,9 +61,7 @@ def compare(
     return table.assign(preferred=keep if keep.any() else table.index == fair.idxmin())
 
 
-def _folds(
-    plots: pd.DataFrame, segments: int, seed: int, trait: str, notes: Notes
-) -> list[tuple[Means, pd.DataFrame]]:
+def _folds(plots: pd.DataFrame, segments: int, seed: int, trait: str, notes: Notes) -> list[tuple[Means, pd.DataFrame]]:
     """Each fold's training means, and the held-out plots that they can predict."""
     fold = np.random.default_rng(seed).permutation(len(plots)) % FOLDS
     folds = []
@@ -91,9 +89,7 @@ def _cross_validate(
     for k, (means, held) in enumerate(folds):
         models, wanted = priors.models(means, prior, earlier), held["genotype"].unique()
         runs = [Run(1, 1000, 500, 1, derived_seed(seed, k, i)) for i in range(len(wanted))]
-        sampled = posterior.engine(
-            backend, [models[name] for name in wanted], runs, f"{prior} prior, fold {k + 1}"
-        )
+        sampled = posterior.engine(backend, [models[name] for name in wanted], runs, f"{prior} prior, fold {k + 1}")
         lines = pd.DataFrame([np.median(s.values[:-1], axis=(1, 2)) for s in sampled], wanted)
         x = means.predictors(means.index[held["environment"]].to_numpy())
         predicted = (x * lines.loc[held["genotype"]].to_numpy()).sum(axis=1)
@@ -105,5 +101,7 @@ def _cross_validate(
 def findings(table: pd.DataFrame, used: str) -> str:
     best = table[table["preferred"]].iloc[0]
     if best["prior"] == used:
-        return f"No other eligible prior gains {LEAST_GAIN:g} or more in DIC on the {used} prior, which these results use."
+        return (
+            f"No other eligible prior gains {LEAST_GAIN:g} or more in DIC on the {used} prior, which these results use."
+        )
     return f"DIC prefers the {best['prior']} prior. These results use the {used} prior; rerun with --prior {best['prior']}."

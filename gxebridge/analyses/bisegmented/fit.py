@@ -29,9 +29,7 @@ class StabilityFit(Fit):
     def pymc_model(self) -> Any:
         means, models = self._means, {}
         for row in self._call["settings"]:
-            location, scale = (
-                tuple(row[f"{part}_{b}"] for b in means.coefficients) for part in ("location", "scale")
-            )
+            location, scale = (tuple(row[f"{part}_{b}"] for b in means.coefficients) for part in ("location", "scale"))
             line, prior = (
                 means.lines[row["genotype"]],
                 StabilityPrior(location, scale, row["shape"], row["rate"]),
@@ -43,9 +41,7 @@ class StabilityFit(Fit):
     def idata(self) -> Any:
         genotypes, names = list(self._means.lines), [*self._means.coefficients, "sigma2"]
         posterior = {name: self._chains([f"{name}[{genotype}]" for genotype in genotypes]) for name in names}
-        return inference_data(
-            {"posterior": posterior}, {"genotype": genotypes}, {n: ["genotype"] for n in names}
-        )
+        return inference_data({"posterior": posterior}, {"genotype": genotypes}, {n: ["genotype"] for n in names})
 
     def predict(self, newdata: pd.DataFrame | None = None) -> pd.DataFrame:
         """Each genotype's line in each environment where it grew, or at the rows of `newdata`.
@@ -59,15 +55,9 @@ class StabilityFit(Fit):
         else:
             rows = as_table(newdata)
         if rows.empty or "genotype" not in rows or ("index" in rows) == ("environment" in rows):
-            raise InputError(
-                "newdata needs rows with the column 'genotype' and one of 'environment' and 'index'."
-            )
+            raise InputError("newdata needs rows with the column 'genotype' and one of 'environment' and 'index'.")
         genotypes = _known(rows["genotype"], means.lines)
-        index = (
-            numbers(rows["index"])
-            if "index" in rows
-            else means.index[_known(rows["environment"], means.index)]
-        )
+        index = numbers(rows["index"]) if "index" in rows else means.index[_known(rows["environment"], means.index)]
         if index.isna().any():
             raise InputError("newdata has rows with no index. Fill or remove them.")
         values = [

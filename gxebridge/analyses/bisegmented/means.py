@@ -51,9 +51,7 @@ def means_of(plots: pd.DataFrame, segments: int, trait: str) -> Means:
     environment = cells["environment"].cat.remove_unused_categories()
     names, codes, y = environment.cat.categories, environment.cat.codes.to_numpy(), cells["mean"].to_numpy()
     if len(names) < segments + 2:
-        model = (
-            "Bisegmented regression needs at least 4" if segments == 2 else "This regression needs at least 3"
-        )
+        model = "Bisegmented regression needs at least 4" if segments == 2 else "This regression needs at least 3"
         raise InputError(
             f"Too few environments: {trait!r} has values in {len(names)} ({listing(names)}). {model}. "
             + (_ONE_SLOPE if segments == 2 else "The command `anova` works with fewer.")
@@ -68,13 +66,9 @@ def means_of(plots: pd.DataFrame, segments: int, trait: str) -> Means:
     # An environment exactly at the mean is unfavourable, whatever rounding makes of its zero.
     index = np.where(np.abs(additive.column_effects) > 1e-12 * np.abs(y).max(), additive.column_effects, 0.0)
     if not index.any():
-        raise InputError(
-            f"{trait!r} has the same mean in every environment, so there is no index to regress on."
-        )
+        raise InputError(f"{trait!r} has the same mean in every environment, so there is no index to regress on.")
     if reason := _obstacle(index, segments):
-        raise InputError(
-            f"Bisegmented regression can't be fitted to {trait!r}: the trial has {reason}. {_ONE_SLOPE}"
-        )
+        raise InputError(f"Bisegmented regression can't be fitted to {trait!r}: the trial has {reason}. {_ONE_SLOPE}")
     cells.insert(2, "index", index[codes])
     x = predictors(index, segments, index[index > 0].mean())[codes]
     lines, unfit = {}, {}
@@ -93,9 +87,7 @@ def means_of(plots: pd.DataFrame, segments: int, trait: str) -> Means:
                 else "Each needs three."
             )
         )
-    grand_mean = float(
-        (cells["mean"] - cells["index"]).groupby(cells["genotype"], observed=True).mean().mean()
-    )
+    grand_mean = float((cells["mean"] - cells["index"]).groupby(cells["genotype"], observed=True).mean().mean())
     cells = cells.astype({"genotype": str, "environment": str})
     return Means(cells, pd.Series(index, names), grand_mean, segments, lines, unfit)
 
@@ -120,6 +112,4 @@ def ols_table(means: Means) -> pd.DataFrame:
         for genotype, line in means.lines.items()
     ]
     names = means.coefficients
-    return pd.DataFrame(
-        rows, columns=["genotype", *names, *(f"se_{name}" for name in names), "rss", "df", "r2"]
-    )
+    return pd.DataFrame(rows, columns=["genotype", *names, *(f"se_{name}" for name in names), "rss", "df", "r2"])

@@ -100,20 +100,14 @@ def sample(
                 runs[i] = replace(runs[i], thin=math.ceil(runs[i].thin * factor))
         elif attempt:
             short, runs = list(range(len(runs))), [replace(run, draws=2 * run.draws) for run in runs]
-        sampled = engine(
-            backend, [listed[i] for i in short], [runs[i] for i in short], f"{trait} on {backend}"
-        )
+        sampled = engine(backend, [listed[i] for i in short], [runs[i] for i in short], f"{trait} on {backend}")
         found |= {i: (s, _summary(s.values, lines[i], error_ms)) for i, s in zip(short, sampled, strict=True)}
         short = [i for i in short if not converged(found[i][1]["ess"], found[i][1]["rhat"], ess)]
         if not short:
             break
     results, summaries = zip(*found.values(), strict=True)
     warnings = gathered(dict(zip(genotypes, results, strict=True)))
-    missed = [
-        g
-        for g, s in zip(genotypes, summaries, strict=True)
-        if not converged(s["ess"], s["rhat"], sampling.ess)
-    ]
+    missed = [g for g, s in zip(genotypes, summaries, strict=True) if not converged(s["ess"], s["rhat"], sampling.ess)]
     if missed:
         limit = "the paper's chain length" if sampling.protocol else f"its cap of {ATTEMPTS} ever longer runs"
         warnings.append(

@@ -61,36 +61,24 @@ def earlier_table(earlier: Any, trait: str, means: Means) -> pd.DataFrame:
         )
     spreads = [*(f"se_{name}" for name in means.coefficients), "rss", "df"]
     if absent := [name for name in ("genotype", *means.coefficients, *spreads) if name not in earlier]:
-        raise InputError(
-            f"The earlier table lacks the columns {listing(absent)}. Was it made by the same model?"
-        )
+        raise InputError(f"The earlier table lacks the columns {listing(absent)}. Was it made by the same model?")
     if "b2" in earlier and means.segments == 1:
         raise InputError("The earlier table has two slopes (b1, b2), and this model has one.")
     if "trait" in earlier:
         if trait not in set(earlier["trait"]):
-            raise InputError(
-                f"The earlier table is about {listing(earlier['trait'].unique())}, not {trait!r}."
-            )
+            raise InputError(f"The earlier table is about {listing(earlier['trait'].unique())}, not {trait!r}.")
         earlier = earlier[earlier["trait"] == trait]
-    table = pd.DataFrame(
-        {name: numbers(earlier[name]).to_numpy() for name in (*means.coefficients, *spreads)}
-    )
+    table = pd.DataFrame({name: numbers(earlier[name]).to_numpy() for name in (*means.coefficients, *spreads)})
     table["genotype"] = labels(earlier["genotype"]).astype(str).to_numpy()
     exact = table["rss"] == 0
-    wrong = (
-        table.isna().any(axis=1)
-        | ((table[spreads] <= 0).any(axis=1) & ~exact)
-        | table["genotype"].duplicated()
-    )
-    if wrong.any():
+    wrong = table.isna().any(axis=1) | ((table[spreads] <= 0).any(axis=1) & ~exact) | table["genotype"].duplicated()
+    if (wrong := wrong | (table["df"] % 1 != 0)).any():
         raise InputError(
             f"In the earlier table, check {listing(table['genotype'][wrong])}: each genotype needs one complete "
-            "row, with positive standard errors, rss and df."
+            "row, with positive standard errors and rss, and a whole df."
         )
     if _informative(table, means).empty:
-        raise InputError(
-            f"None of this trial's genotypes is among the earlier ones: {listing(table['genotype'])}."
-        )
+        raise InputError(f"None of this trial's genotypes is among the earlier ones: {listing(table['genotype'])}.")
     return table
 
 
@@ -103,9 +91,7 @@ def warn_of_trouble(means: Means, prior: str, earlier: pd.DataFrame | None, trai
             )
         known = set(_informative(ols_table(means) if earlier is None else earlier, means)["genotype"])
         if new := [genotype for genotype in means.lines if genotype not in known]:
-            notes.warn(
-                f"{trait}: there is no usable earlier line for {listing(new)}; these keep the scaled prior."
-            )
+            notes.warn(f"{trait}: there is no usable earlier line for {listing(new)}; these keep the scaled prior.")
     conflicts, swamped = [], []
     for genotype, model in models(means, prior, earlier).items():
         ols = means.lines[genotype].ols

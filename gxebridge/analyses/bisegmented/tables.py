@@ -44,9 +44,7 @@ def _least_squares(line: Line, error_ms: float) -> dict[str, Any]:
     if count == 3:
         contrasts["b1+b2"] = np.array([0.0, 1, 1])
     t = special.stdtrit(ols.df, [0.5, 0.025, 0.975])
-    found = {
-        name: c @ ols.coefficients + t * np.sqrt(c @ ols.covariance @ c) for name, c in contrasts.items()
-    }
+    found = {name: c @ ols.coefficients + t * np.sqrt(c @ ols.covariance @ c) for name, c in contrasts.items()}
     found["sigma2"] = np.r_[variance, ols.rss / special.chdtri(ols.df, [0.025, 0.975])]
     found["sigma2_d"] = found["sigma2"] - error_ms / line.replicates
     return found | {"r2": [ols.r2, np.nan, np.nan]}

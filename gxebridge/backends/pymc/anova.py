@@ -12,14 +12,10 @@ def _sequential(plots: pd.DataFrame, nested: list[str]) -> pd.DataFrame:
     y = plots["y"].to_numpy()
     groups = [np.zeros(len(y), dtype=int), *(plots[name].cat.codes.to_numpy() for name in nested)]
     fits = [one_way(y, codes) for codes in groups]
-    pair = sorted(
-        (groups[-1], plots["genotype"].cat.codes.to_numpy()), key=lambda codes: -len(np.unique(codes))
-    )
+    pair = sorted((groups[-1], plots["genotype"].cat.codes.to_numpy()), key=lambda codes: -len(np.unique(codes)))
     crossed = two_way(y, *pair)
     rss, rank = np.transpose([*fits, (crossed.rss, crossed.rank), (0.0, len(y))])
-    return pd.DataFrame(
-        {"source": [*nested, "genotype", "residual"], "df": np.diff(rank), "ss": -np.diff(rss)}
-    )
+    return pd.DataFrame({"source": [*nested, "genotype", "residual"], "df": np.diff(rank), "ss": -np.diff(rss)})
 
 
 def sums_of_squares(plots: pd.DataFrame) -> tuple[pd.DataFrame, list[pd.DataFrame], dict[str, str]]:

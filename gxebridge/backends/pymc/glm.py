@@ -53,9 +53,7 @@ def sample(model: Glm, control: Mapping[str, Any]) -> Sampled:
         if control["adapt_delta"] is not None:
             warnings.append("adapt_delta has no effect here: the PyMC backend draws this posterior directly.")
     names = [*model.design.names, "sigma"]
-    return Sampled(
-        values.reshape(-1, chains, draws), names, sampler, runtime.versions(), warnings, {"priors": priors}
-    )
+    return Sampled(values.reshape(-1, chains, draws), names, sampler, runtime.versions(), warnings, {"priors": priors})
 
 
 def _posterior(model: Glm, x: np.ndarray, priors: dict[str, Any]) -> regression.CollapsedRegression:
@@ -131,9 +129,7 @@ def sigma_variable(prior: Prior, start: float) -> Any:
     if "df" in prior:
         excess = pm.HalfStudentT("standard_sigma", nu=prior["df"][0], sigma=1)
     else:
-        excess = (pm.Exponential if prior["distribution"] == "exponential" else pm.HalfNormal)(
-            "standard_sigma", 1
-        )
+        excess = (pm.Exponential if prior["distribution"] == "exponential" else pm.HalfNormal)("standard_sigma", 1)
     return pm.Deterministic("sigma", prior["location"][0] + prior["scale"][0] * excess)
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import warnings
 from collections.abc import Sequence
 from functools import cache
 from importlib import metadata
@@ -39,7 +40,8 @@ def nuts(
 
     tune, steps = 1000, iter(range(1, 2**62))
     log = logging.getLogger("pymc")
-    with _compiling, progress("PyMC") as update:
+    with _compiling, progress("PyMC") as update, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")  # numba brings its own
         level = log.level
         log.setLevel(logging.ERROR)
         try:
@@ -65,7 +67,5 @@ def nuts(
     if diverging.shape != (chains, draws * thin):
         raise KeyboardInterrupt  # pm.sample swallows Ctrl-C and returns what it has
     arrays = [np.asarray(trace.posterior[name])[:, ::thin].reshape(chains, draws, -1) for name in variables]
-    warnings = (
-        [f"PyMC: {diverging.sum()} transitions diverged. Raise adapt_delta."] if diverging.any() else []
-    )
-    return np.moveaxis(np.concatenate(arrays, axis=2), 2, 0), warnings
+    trouble = [f"PyMC: {diverging.sum()} transitions diverged. Raise adapt_delta."] if diverging.any() else []
+    return np.moveaxis(np.concatenate(arrays, axis=2), 2, 0), trouble

@@ -49,13 +49,10 @@ def build(models: dict[str, StabilityModel]) -> Any:
     location, scale = np.array([p.location for p in priors]), np.array([p.scale for p in priors])
     with pm.Model(coords={"genotype": list(models)}) as built:
         mean = sum(
-            pm.Normal(f"b{k}", location[:, k], scale[:, k], dims="genotype", initval=start[:, k])[genotype]
-            * x[:, k]
+            pm.Normal(f"b{k}", location[:, k], scale[:, k], dims="genotype", initval=start[:, k])[genotype] * x[:, k]
             for k in range(x.shape[1])
         )
         shape, rate = np.array([(p.shape, p.rate) for p in priors]).T
-        variance = pm.InverseGamma(
-            "sigma2", shape, rate, dims="genotype", initval=np.full(len(models), y.var())
-        )
+        variance = pm.InverseGamma("sigma2", shape, rate, dims="genotype", initval=np.full(len(models), y.var()))
         pm.Normal("y", mean, pm.math.sqrt(variance)[genotype], observed=y)
     return built

@@ -18,17 +18,13 @@ def r_data(name: str, package: str = "datasets") -> pd.DataFrame:
     if not found["installed"][0]:
         raise InputError(f"The R package {package!r} is not installed. Check its spelling and case.")
     if "known" in found:
-        raise InputError(
-            f"The R package {package!r} has no data set {name!r}.{suggestion(name, found['known'])}"
-        )
+        raise InputError(f"The R package {package!r} has no data set {name!r}.{suggestion(name, found['known'])}")
     if "table" not in found:
         raise InputError(f"{name!r} is an R {found['class'][0]}, which does not fit in one table.")
     table = found["table"]
     if found["chains"] is not None:
         chains = int(found["chains"][0])
-        table.index = pd.MultiIndex.from_product(
-            [range(chains), range(len(table) // chains)], names=["chain", "draw"]
-        )
+        table.index = pd.MultiIndex.from_product([range(chains), range(len(table) // chains)], names=["chain", "draw"])
     elif found["rows"] is not None:
         table.index = pd.Index(list(found["rows"]))
     return table

@@ -120,6 +120,5 @@ class Worker:
         said = "".join(f"\n  {line}" for line in self._last_lines)
         return BackendError(
             f"The R worker {what}. It may have been killed, or have run out of memory; the next call starts "
-            "a new one. If this repeats, run `gxebridge doctor`."
-            + (f" Its last words:{said}" if said else "")
+            "a new one. If this repeats, run `gxebridge doctor`." + (f" Its last words:{said}" if said else "")
         )

@@ -2,23 +2,47 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gxebridge._console import progress
 from gxebridge.backends.choice import cores
+from gxebridge.backends.r import script
 from gxebridge.backends.r.aliases import Aliases
 from gxebridge.backends.r.client import call
 from gxebridge.backends.sampled import Sampled
 from gxebridge.errors import BackendError
 from gxebridge.models.glm import Glm
+from gxebridge.models.rsyntax import deparse
+from gxebridge.models.stan_priors import exponential
 
 PACKAGES = ("rstanarm", "rstan")
 _ITERATION = re.compile(r"Chain (\d+): Iteration: +(\d+) / (\d+)")
 
 
+def with_working_weights(model: Glm) -> tuple[Glm, float]:
+    """The model to give rstanarm so that its weights count, and the factor by which its σ is then too large.
+
+    rstanarm 2.32 ignores Gaussian weights unless there is an offset. With one, a row contributes
+    σ^(−w/2)·exp(−w·r²/2σ²), where the normal density has σ^(−w). So an offset of zeros and weights of 2w
+    give exactly the weighted likelihood, of σ·√2.
+    """
+    if model.weights is None or model.family["name"] != "gaussian":
+        return model, 1.0
+    factor = 2**0.5
+    aux = model.priors.get("prior_aux", exponential(autoscale=True).plain())
+    if aux is not None and "rate" in aux:
+        aux = {**aux, "rate": aux["rate"] / factor}
+    elif aux is not None:
+        aux = {**aux, "location": aux["location"] * factor, "scale": aux.get("scale", 1.0) * factor}
+    return replace(model, weights=2 * model.weights, priors={**model.priors, "prior_aux": aux}), factor
+
+
 def stan_glm(model: Glm, control: Mapping[str, Any]) -> Sampled:
+    model, sigma_factor = with_working_weights(model)
     aliases = Aliases(model.frame)
     arguments = {
         "formula": aliases.formula(model.formula.tree),
@@ -44,13 +68,17 @@ def stan_glm(model: Glm, control: Mapping[str, Any]) -> Sampled:
     values = np.ascontiguousarray(reply.value["draws"].T)
     if values.shape[1] != control["chains"]:
         raise BackendError(f"Only {values.shape[1]} of Stan's {control['chains']} chains finished.")
+    values[-1] /= sigma_factor
+    priors = {name: _used(prior) for name, prior in reply.value["priors"].items()}
+    if aux := priors["prior_aux"]:
+        aux |= {key: [aux[key][0] / sigma_factor] for key in ("location", "scale")}
     return Sampled(
         values,
         aliases.restore_all(reply.value["names"]),
         "rstanarm::stan_glm (NUTS)",
         reply.versions,
         [f"R: {text}" for text in aliases.restore_all(reply.warnings)],
-        {"priors": {name: _used(prior) for name, prior in reply.value["priors"].items()}},
+        {"priors": priors},
     )
 
 
@@ -63,6 +91,32 @@ def _used(prior: dict[str, Any] | None) -> dict[str, Any] | None:
     if prior["dist"][0] in ("student_t", "cauchy"):
         numbers["df"] = prior.get("df", 1.0)
     return {"distribution": prior["dist"][0]} | {
-        name: np.broadcast_to(value, np.shape(scale)).astype(float).tolist()
-        for name, value in numbers.items()
+        name: np.broadcast_to(value, np.shape(scale)).astype(float).tolist() for name, value in numbers.items()
     }
+
+
+def stand_alone(model: Glm, control: Mapping[str, Any], title: str) -> str:
+    """The same call for plain R. It leaves `fit` and `draws`."""
+    model, sigma_factor = with_working_weights(model)
+    family = f"{model.family['name']}(link = {script.literal(model.family['link'])})"
+    parts = [deparse(model.formula.tree), "data = data", f"family = {family}"]
+    lines = [script.comment(title), "library(rstanarm)", script.data_frame("data", model.frame)]
+    closing = ["draws <- as.matrix(fit)"]
+    if model.weights is not None:
+        lines.append(script.data_frame("gx_rows", pd.DataFrame({"weight": model.weights, "zero": 0.0})))
+        parts.append("weights = gx_rows$weight")
+    if sigma_factor != 1:
+        lines.append(
+            script.comment(
+                "rstanarm 2.32 ignores Gaussian weights without an offset, and halves their effect on sigma with "
+                "one. So the weights are doubled, and sigma and its prior are sqrt(2) times too large in `fit`."
+            )
+        )
+        parts.append("offset = gx_rows$zero")
+        closing.append('draws[, "sigma"] <- draws[, "sigma"] / sqrt(2)')
+    for name, prior in model.priors.items():
+        given = {key: value for key, value in (prior or {}).items() if key != "distribution"}
+        parts.append(f"{name} = " + (f"{prior['distribution']}({script.arguments(given)})" if prior else "NULL"))
+    parts.append(script.arguments({name: value for name, value in control.items() if value is not None}))
+    lines.append("fit <- stan_glm(\n  " + ",\n  ".join(parts) + "\n)")
+    return "\n\n".join([*lines, "\n".join([*closing, "print(summary(draws))\n"])])

@@ -105,9 +105,7 @@ async def _install(prefix: Path, downloads: Path) -> dict[str, str]:
 
 def _check(prefix: Path) -> None:
     install = locate.RInstall(prefix / "bin" / "python", "private", prefix / "lib" / "R")
-    code = (
-        "import sys, rpy2.rinterface as r; r.initr(); [r.baseenv['loadNamespace'](p) for p in sys.argv[1:]]"
-    )
+    code = "import sys, rpy2.rinterface as r; r.initr(); [r.baseenv['loadNamespace'](p) for p in sys.argv[1:]]"
     done = subprocess.run(
         [install.python, "-I", "-c", code, *R_PACKAGES],
         env=install.environment(),
