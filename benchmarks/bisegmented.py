@@ -36,9 +36,8 @@ def main(folder: Path) -> None:
     print(hardware())
     rate = {backend: effective_draws_per_cpu_second(backend) for backend in ("pymc", "r")}
     stop_workers()
-    print(
-        f"Effective draws per CPU second: R {rate['r']:,.0f}, PyMC {rate['pymc']:,.0f}, ratio {rate['pymc'] / rate['r']:,.0f}"
-    )
+    ratio = rate["pymc"] / rate["r"]
+    print(f"Effective draws per CPU second: R {rate['r']:,.0f}, PyMC {rate['pymc']:,.0f}, ratio {ratio:,.0f}")
 
     whole = ["-m", "gxebridge", "bisegmented", TRIAL, *ROLES, "--ess", 4000, "--out", folder, "--backend"]
     native = np.median([command([*whole, "pymc"])[0] for _ in range(4)][1:])

@@ -48,7 +48,8 @@ def anova(
     backend = choose_backend(backend, allow_both=True)
     if sampling is not None or seed is not None:
         notes.add("The analysis of variance is exact, so the sampling settings and the seed play no part.")
-    found, versions = {}, {}
+    found: dict[str, Tables] = {}
+    versions: dict[str, str] = {}
     for trait, plots in by_trait.items():
         found[trait], versions = analyse(plots, trait, backend, notes)
     tables = common.stacked(found)

@@ -17,7 +17,7 @@ def plots_by_trait(trial: Trial, traits: str | Sequence[str], notes: Notes) -> d
     """Each trait's plots. All traits are checked here, before any is analysed."""
     if not isinstance(trial, Trial):
         raise InputError(f"The first argument must be a Trial, not {type(trial).__name__}: Trial(data, genotype=…).")
-    names = [traits] if isinstance(traits, str) or not hasattr(traits, "__iter__") else list(traits)
+    names: list[Any] = [traits] if isinstance(traits, str) or not hasattr(traits, "__iter__") else list(traits)
     if not names:
         raise InputError("Name at least one trait.")
     found = {str(name): trial._plots(name) for name in names}

@@ -90,7 +90,7 @@ def cramer_cdf(q: np.ndarray) -> np.ndarray:
 
 def stationary(statistics: np.ndarray, pvalue: float) -> np.ndarray:
     """Whether any start passes, with the series held at its peak so that gross drift can't pass."""
-    return (cramer_cdf(np.minimum(statistics, 2.5)) < 1 - pvalue).any(axis=-1)
+    return np.asarray((cramer_cdf(np.minimum(statistics, 2.5)) < 1 - pvalue).any(axis=-1))
 
 
 def heidel(x: np.ndarray, statistics: np.ndarray, eps: float, pvalue: float) -> list[float]:

@@ -212,5 +212,8 @@ def response_lines(result: Result, trait: str) -> Picture:
         loc="upper center",
         ncols=4,
     )
-    caption = "Each genotype's means (dots) and fitted response, from poor environments on the left to good ones on the right. The dashed line is the average genotype."
+    caption = (
+        "Each genotype's means (dots) and fitted response, from poor environments on the left to good ones on the "
+        "right. The dashed line is the average genotype."
+    )
     return Picture(figure, caption + (" In this model the two segments need not meet." if segments == 2 else ""))

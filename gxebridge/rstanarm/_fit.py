@@ -57,8 +57,8 @@ class GlmFit(Fit):
         if newdata is not None:
             frame = model_frame(as_table(newdata), columns_of(model.formula.right))
             if (gaps := frame.isna().any(axis=1)).any():
-                rows = listing(frame.index[gaps], quote=False)
-                raise InputError(f"newdata has missing predictors in rows {rows}. Fill or remove them.")
+                where = listing(frame.index[gaps], quote=False)
+                raise InputError(f"newdata has missing predictors in rows {where}. Fill or remove them.")
             evaluator = Evaluator(frame, self.data)
         design, shift = design_matrix(model.formula, evaluator), offset(model.formula, evaluator)
         x = design.values[:, pd.Index(design.names).get_indexer(model.design.names)]

@@ -33,11 +33,10 @@ def bayes_R2(object: Fit) -> pd.Series:
     family = object._model.family["name"]
     if family not in ("gaussian", "binomial") or object._call["formula"].startswith("cbind("):
         raise UnsupportedError("bayes_R2 covers the gaussian family, and the binomial with a 0/1 response.")
-    n, centre, total, squares = len(object.data), None, 0, 0
+    n, centre, total, squares = len(object.data), next(object._expected(None))[0], 0, 0
     for means in object._expected(None):
-        centre = means[0] if centre is None else centre
         total, squares = total + (means - centre).sum(axis=0), squares + ((means - centre) ** 2).sum(axis=0)
-    explained, mean = np.ravel((squares - total**2 / n) / (n - 1)), np.ravel(np.add(centre, total / n))
+    explained, mean = np.ravel((squares - total**2 / n) / (n - 1)), np.ravel(centre + total / n)
     if family == "gaussian":
         residual = object._chains([object.draws.columns[-1]]).ravel() ** 2
     else:

@@ -81,7 +81,8 @@ def bisegmented(
         choose_seed(seed),
         choose_backend(backend, allow_both=True),
     )
-    found, fits, lines, sections = {}, {}, [], []
+    found, lines, sections = {}, [], []
+    fits: dict[str, Fit] = {}
     versions: dict[str, str] = {}
     for subject in subjects:
         trait = subject.trait

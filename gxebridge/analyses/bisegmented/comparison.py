@@ -104,4 +104,5 @@ def findings(table: pd.DataFrame, used: str) -> str:
         return (
             f"No other eligible prior gains {LEAST_GAIN:g} or more in DIC on the {used} prior, which these results use."
         )
-    return f"DIC prefers the {best['prior']} prior. These results use the {used} prior; rerun with --prior {best['prior']}."
+    other = best["prior"]
+    return f"DIC prefers the {other} prior. These results use the {used} prior; rerun with --prior {other}."

@@ -86,7 +86,7 @@ def _used(prior: dict[str, Any] | None) -> dict[str, Any] | None:
     """One prior as `prior_summary` reports it, in the form that the PyMC backend records."""
     if not prior or not isinstance(prior["dist"][0], str):
         return None
-    scale = prior.get("adjusted_scale", 1 / prior["rate"] if "rate" in prior else prior.get("scale"))
+    scale: Any = prior.get("adjusted_scale", 1 / prior["rate"] if "rate" in prior else prior.get("scale"))
     numbers = {"location": prior.get("location", 0.0), "scale": scale}
     if prior["dist"][0] in ("student_t", "cauchy"):
         numbers["df"] = prior.get("df", 1.0)
