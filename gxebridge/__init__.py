@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from gxebridge.analyses.bisegmented.analysis import bisegmented
     from gxebridge.analyses.sampling import Sampling
     from gxebridge.backends.r.datasets import r_data
+    from gxebridge.mcmcglmm.call import MCMCglmm
     from gxebridge.report.output import plot, write_report
     from gxebridge.results.fit import Fit
     from gxebridge.results.result import Result
@@ -24,6 +25,7 @@ _MODULES = ("coda", "examples", "rstanarm")
 _HOMES = {
     "Crosscheck": "validation.crosscheck",
     "Fit": "results.fit",
+    "MCMCglmm": "mcmcglmm.call",
     "Result": "results.result",
     "Sampling": "analyses.sampling",
     "Trial": "trials.trial",
@@ -43,6 +45,7 @@ __all__ = [
     "GxEError",
     "GxEWarning",
     "InputError",
+    "MCMCglmm",
     "Result",
     "Sampling",
     "Trial",

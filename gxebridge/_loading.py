@@ -5,12 +5,13 @@ from typing import Any
 from gxebridge._files import PathLike
 from gxebridge.analyses.bisegmented.fit import StabilityFit
 from gxebridge.errors import InputError
+from gxebridge.mcmcglmm.fit import MixedFit
 from gxebridge.results import storage
 from gxebridge.results.fit import Fit
 from gxebridge.results.result import Result
 from gxebridge.rstanarm._fit import GlmFit
 
-_FITS: dict[str, type[Fit]] = {kind._kind: kind for kind in (GlmFit, StabilityFit)}
+_FITS: dict[str, type[Fit]] = {kind._kind: kind for kind in (GlmFit, MixedFit, StabilityFit)}
 
 
 def load(path: PathLike) -> Any:

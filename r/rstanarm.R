@@ -34,7 +34,7 @@ gx_stan_glm <- function(formula, data, family, priors, weights, control, cores =
     list(stats::as.formula(formula, env = globalenv()), data = data, cores = cores),
     list(family = do.call(gx_stan_family, family), refresh = max(1, control$iter %/% 50)),
     if (!is.null(weights)) list(weights = weights),
-    if (weighted_gaussian) list(offset = numeric(nrow(data))), # without one, the weights are ignored
+    if (weighted_gaussian) list(offset = rep(1e-300, nrow(data))), # without one, the weights are ignored
     lapply(priors, gx_stan_prior),
     control
   )

@@ -49,11 +49,6 @@ def converged(ess: np.ndarray, rhat: np.ndarray, target: int) -> bool:
     return bool((ess >= target).all() and (rhat <= RHAT).all())
 
 
-def derived_seed(seed: int, *keys: int) -> int:
-    """A seed for one part of a job, which R can take too."""
-    return int(np.random.SeedSequence([seed, *keys]).generate_state(1)[0] >> 1)
-
-
 def on_both(
     sample: Callable[[str, int], _Run],
     compare: Callable[[_Run, _Run], Crosscheck],

@@ -3,6 +3,8 @@
 import os
 import secrets
 
+import numpy as np
+
 from gxebridge.backends.r.locate import find_r, require_r, why_unavailable
 from gxebridge.errors import InputError, check_choice, check_count, warn
 
@@ -30,6 +32,11 @@ def choose_seed(seed: int | None) -> int:
     if check_count("seed", seed, least=0) > LARGEST_SEED:
         raise InputError(f"seed must be at most {LARGEST_SEED}, the largest that R takes, not {seed}.")
     return int(seed)
+
+
+def derived_seed(seed: int, *keys: int) -> int:
+    """A seed for one part of a job, which R can take too."""
+    return int(np.random.SeedSequence([seed, *keys]).generate_state(1)[0] >> 1)
 
 
 def cores() -> int:

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from gxebridge.numerics.mixing import ess
+
 
 @dataclass(frozen=True, eq=False)
 class Sampled:
@@ -14,3 +16,9 @@ class Sampled:
     versions: dict[str, str]
     warnings: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
+
+
+def dic_details(dic: float, deviance: np.ndarray) -> dict[str, float]:
+    """DIC with pD, the deviance's SD, and DIC's Monte Carlo error 2·sd(D)/√ESS(D), from (chains, draws) of D."""
+    sd, size = float(deviance.std()), float(np.nan_to_num(ess(deviance), nan=1))
+    return {"value": float(dic), "pd": float(dic - deviance.mean()), "sd": sd, "mcse": 2 * sd / size**0.5}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.errors import InputError, listing
-from gxebridge.models.formula import Formula, Term, bind, columns_of
+from gxebridge.models.formula import Formula, Term, bind, chosen_levels, columns_of
 from gxebridge.models.frame import is_factor, text_in
 from gxebridge.models.rsyntax import Call, Name, Node, deparse, r_number
 
@@ -74,6 +74,14 @@ class Evaluator:
             return pd.Series(pd.Categorical.from_codes(codes, ["FALSE", "TRUE"]), self.frame.index)
         return value if is_factor(value) else Columns(self.numbers(node)[:, None], [""])
 
+    def factor(self, node: Node) -> pd.Series:
+        """The variable as a factor, even if it is numbers."""
+        inside = self._value(node)
+        if isinstance(inside, Columns):
+            raise InputError(f"{deparse(node)} has several columns, which can't make one factor.")
+        factor = inside if is_factor(inside) else _factor(inside)
+        return factor if self.fitted is self else self._known_levels(node, factor, self.fitted.factor(node))
+
     def _present(self, node: Node) -> np.ndarray:
         return self.frame[columns_of(node)].notna().to_numpy().all(axis=1)
 
@@ -95,6 +103,8 @@ class Evaluator:
         if node.function in ("(", "I", "offset"):
             return self._value(node.arguments[0])
         arguments = bind(node)
+        if node.function in ("at.level", "at.set"):
+            return self._at_levels(node, self.factor(arguments["x"]))
         if node.function in ("scale", "poly"):
             x, known = self.numbers(arguments["x"]), self.fitted.numbers(arguments["x"])
             known = known[~np.isnan(known)]
@@ -104,11 +114,18 @@ class Evaluator:
             spread = np.sqrt(((known - centre) ** 2).sum() / max(len(known) - 1, 1))
             with np.errstate(all="ignore"):
                 return pd.Series((x - centre) / (spread if arguments.get("scale", True) else 1), self.frame.index)
-        inside = self._value(arguments["x"])
-        if isinstance(inside, Columns):
-            raise InputError(f"{deparse(node)} can't make one factor of several columns.")
-        factor = inside if is_factor(inside) else _factor(inside)
-        return factor if self.fitted is self else self._known_levels(node, factor, self.fitted._value(node))
+        return self.factor(arguments["x"])
+
+    @staticmethod
+    def _at_levels(call: Call, factor: pd.Series) -> Columns:
+        levels, chosen = list(factor.cat.categories), chosen_levels(call)
+        if absent := [k for k in chosen if (k > len(levels) if isinstance(k, int) else k not in levels)]:
+            raise InputError(f"In {deparse(call)}, there is no level {listing(absent)}. There are {listing(levels)}.")
+        positions = [k - 1 if isinstance(k, int) else levels.index(k) for k in chosen]
+        values = factor.cat.codes.to_numpy()[:, None] == positions
+        if call.function == "at.set" or len(positions) == 1:
+            return Columns(values.any(axis=1, keepdims=True).astype(float), [""])
+        return Columns(values.astype(float), [str(i + 1) for i in range(len(positions))])
 
     @staticmethod
     def _known_levels(node: Node, factor: pd.Series, known: Any) -> pd.Series:
@@ -150,7 +167,7 @@ def _poly(x: np.ndarray, known: np.ndarray, arguments: dict[str, Any], label: st
 
 def _coded(factor: pd.Series, label: str, contrasts: bool) -> Columns:
     levels = list(factor.cat.categories)
-    if len(levels) < 2:
+    if len(levels) < 2 and contrasts:
         raise InputError(f"{label} has only one level, {listing(levels)}. Remove it from the formula.")
     codes = factor.cat.codes.to_numpy()
     if contrasts and factor.cat.ordered:

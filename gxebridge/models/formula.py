@@ -13,6 +13,8 @@ FUNCTIONS: dict[str, tuple[str, ...]] = dict.fromkeys((*ELEMENTWISE, "I", "facto
     "scale": ("x", "center", "scale"),
     "poly": ("x", "degree", "raw"),
     "offset": ("object",),
+    "at.level": ("x", "level"),
+    "at.set": ("x", "level"),
 }
 _ARITHMETIC = ("(", "+", "-", "*", "/", "^", *COMPARISONS)
 _CROSSING = ("+", "-", "*", "/", ":", "%in%", "^")
@@ -91,6 +93,29 @@ def bind(call: Call) -> dict[str, Node]:
     return bound
 
 
+def chosen_levels(call: Call) -> list[str | int]:
+    """The levels in `at.level(x, level)`, as labels or as positions from 1."""
+
+    def flattened(node: Node) -> list[str | int]:
+        if isinstance(node, str):
+            return [node]
+        if isinstance(node, float) and node.is_integer() and 1 <= node <= MAX_TERMS:
+            return [int(node)]
+        if isinstance(node, Call) and node.function in ("c", ":") and node.arguments and not node.keywords:
+            parts = [part for argument in node.arguments for part in flattened(argument)]
+            if node.function == "c" and len({type(part) for part in parts}) == 1:
+                return parts
+            if node.function == ":" and len(parts) == 2 and isinstance(parts[0], int) and isinstance(parts[1], int):
+                step = 1 if parts[0] <= parts[1] else -1
+                return list(range(parts[0], parts[1] + step, step))
+        raise InputError(f"In {deparse(call)}, give the level by position or in quotes, as in 2, 'a', 1:3 or c(1, 3).")
+
+    arguments = bind(call)
+    if not isinstance(arguments["x"], Name) or "level" not in arguments:
+        raise InputError(f"{deparse(call)} must name a column and its levels.")
+    return flattened(arguments["level"])
+
+
 def _check_variable(node: Node) -> None:
     if isinstance(node, str):
         raise InputError(f"The formula holds the text {node!r}. Put a column name in backticks, not in quotes.")
@@ -103,6 +128,8 @@ def _check_variable(node: Node) -> None:
         for name, argument in bind(node).items():
             if name == FUNCTIONS[node.function][0]:
                 _check_variable(argument)
+            elif name == "level":
+                chosen_levels(node)
             elif not isinstance(argument, float if name == "degree" else bool):
                 wanted = "a number" if name == "degree" else "TRUE or FALSE"
                 raise InputError(f"In {deparse(node)}, {name} must be {wanted}.")

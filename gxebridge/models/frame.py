@@ -70,3 +70,12 @@ def drop_unused_levels(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(
         **{name: frame[name].cat.remove_unused_categories() for name in frame if is_factor(frame[name])}
     )
+
+
+def new_rows(newdata: Any, names: Sequence[str]) -> pd.DataFrame:
+    """The predictors of the rows to predict."""
+    frame = model_frame(as_table(newdata), names)
+    if (gaps := frame.isna().any(axis=1).to_numpy()).any():
+        rows = listing(frame.index[gaps], quote=False)
+        raise InputError(f"newdata has missing predictors in rows {rows}. Fill or remove them.")
+    return frame

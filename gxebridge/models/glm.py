@@ -12,7 +12,7 @@ from scipy import special
 from gxebridge.errors import InputError, listing
 from gxebridge.models.design import Columns, Evaluator, design_matrix, offset
 from gxebridge.models.formula import Formula, is_call
-from gxebridge.models.rsyntax import Call, Name, deparse, parse
+from gxebridge.models.rsyntax import Call, Name, deparse, parse, walk
 
 # Each family's links, its default first.
 FAMILIES = {
@@ -88,6 +88,8 @@ class Glm:
     def check(self) -> None:
         if len(self.frame) < 2:
             raise InputError(f"Only {len(self.frame)} row has all of {listing(self.formula.columns)}.")
+        if any(is_call(node, "at.level", "at.set") for node in walk(self.formula.tree)):
+            raise InputError("at.level and at.set belong to MCMCglmm. For rstanarm, make a 0/1 column instead.")
         x, label = self.design.values, deparse(self.formula.response)
         if is_call(self.formula.response, "cbind") and self.family["name"] != "binomial":
             raise InputError(f"The response {label} has several columns, which only the binomial family takes.")

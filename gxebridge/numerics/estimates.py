@@ -32,3 +32,18 @@ def estimates(draws: np.ndarray) -> np.ndarray:
         moments = flat.mean(axis=1), flat.std(axis=1, ddof=1), np.median(flat, axis=1)
         rows.append(np.column_stack([*moments, hpd(flat), *ess_and_rhat(chains)]))
     return np.concatenate(rows)
+
+
+def kernel_mode(draws: np.ndarray, adjust: float) -> float:
+    """The peak of a Gaussian kernel density on 512 points, with `adjust` times Silverman's bandwidth."""
+    if not np.ptp(draws):
+        return draws[0]
+    sd, spread = draws.std(ddof=1), np.ptp(np.quantile(draws, [0.25, 0.75])) / 1.34
+    width = adjust * 0.9 * (min(sd, spread) or sd) * len(draws) ** -0.2
+    grid = np.linspace(draws.min() - 3 * width, draws.max() + 3 * width, 512)
+    # As in R, the draws are first shared between the points of a slightly wider grid.
+    bins = np.linspace(grid[0] - 4 * width, grid[-1] + 4 * width, 512)
+    cell, share = np.divmod((draws - bins[0]) / (bins[1] - bins[0]), 1)
+    mass = np.bincount(cell.astype(int), 1 - share, 512) + np.bincount(cell.astype(int) + 1, share, 512)
+    density = np.exp(-(((bins[:, None] - bins) / width) ** 2) / 2) @ mass
+    return grid[np.interp(grid, bins, density).argmax()]

@@ -64,3 +64,18 @@ def two_way(y: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> TwoWay:
     effects = linalg.solve(information + same_part, np.bincount(columns, within_rows(y)), assume_a="pos")
     residuals = within_rows(y - effects[columns])
     return TwoWay(effects, parts, float(residuals @ residuals), len(per_row) + len(effects) - count)
+
+
+def independent_columns(x: np.ndarray) -> np.ndarray:
+    """Which columns are not combinations of earlier ones, to the tolerance of R's `lm`."""
+    r = np.linalg.qr(x, mode="r")
+    norms = np.linalg.norm(r, axis=0)
+    if len(r) == len(norms) and (np.abs(r.diagonal()) > 1e-7 * norms).all():
+        return np.ones(len(norms), dtype=bool)
+    basis, kept = np.empty((len(r), 0)), np.zeros(len(norms), dtype=bool)
+    for j, column in enumerate(r.T):
+        for _ in range(2):  # once more removes what rounding left
+            column = column - basis @ (basis.T @ column)
+        if (length := np.linalg.norm(column)) > 1e-7 * norms[j]:
+            basis, kept[j] = np.column_stack([basis, column / length]), True
+    return kept

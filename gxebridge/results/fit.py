@@ -62,6 +62,11 @@ class Fit(ABC):
     @abstractmethod
     def _title(self) -> str: ...
 
+    @property
+    def _statistics(self) -> dict[str, dict[str, float]]:
+        """Summaries that `crosscheck` compares too, each with its `value`, `mcse` and a posterior `sd` for scale."""
+        return {}
+
     def save(self, path: PathLike) -> None:
         """Write a `.gxe` file, which `gxebridge.load` opens."""
         storage.write(path, "fit", self._stored())

@@ -12,7 +12,7 @@ from gxebridge.backends.r import rstanarm as r_rstanarm
 from gxebridge.errors import InputError, listing
 from gxebridge.models.design import Evaluator, design_matrix, offset
 from gxebridge.models.formula import columns_of, parse_formula
-from gxebridge.models.frame import as_table, model_frame
+from gxebridge.models.frame import as_table, new_rows
 from gxebridge.models.glm import INVERSE_LINKS, Glm
 from gxebridge.numerics.estimates import ESTIMATE, batches, estimates
 from gxebridge.results.fit import Fit
@@ -55,11 +55,7 @@ class GlmFit(Fit):
         model = self._model
         evaluator = Evaluator(self.data)
         if newdata is not None:
-            frame = model_frame(as_table(newdata), columns_of(model.formula.right))
-            if (gaps := frame.isna().any(axis=1)).any():
-                where = listing(frame.index[gaps], quote=False)
-                raise InputError(f"newdata has missing predictors in rows {where}. Fill or remove them.")
-            evaluator = Evaluator(frame, self.data)
+            evaluator = Evaluator(new_rows(newdata, columns_of(model.formula.right)), self.data)
         design, shift = design_matrix(model.formula, evaluator), offset(model.formula, evaluator)
         x = design.values[:, pd.Index(design.names).get_indexer(model.design.names)]
         beta = self._chains(model.design.names)

@@ -12,12 +12,14 @@ from scipy import special
 
 from gxebridge.errors import InputError, check_between, listing
 from gxebridge.results.draws import draws_array
+from gxebridge.results.fit import Fit
 from gxebridge.validation import comparison
 
 VERDICTS = ("agree", "inconclusive", "disagree")  # from best to worst
 COLUMNS = ["parameter", "difference", "bound", "verdict", "aspect", "ess"]
 _FALSE_ALARM = 0.005  # over all comparisons: half the promised 1%, as the errors are themselves estimates
 _BOUND = 1.96
+_STATISTIC_ERRORS = 4
 _LEAST_DRAWS = 20
 _MOST_CORRELATED = 1000  # parameters
 
@@ -114,7 +116,19 @@ def crosscheck(a: Any, b: Any, *, margin: float = 0.25, rename: Mapping[str, str
         table = pd.DataFrame([(name, np.nan, np.inf, "inconclusive", "", 0.0) for name in names], None, COLUMNS)
         return Crosscheck("inconclusive", table, margin, ess_to_decide(len(names), margin), tuple(notes))
     rows = _comparisons(x, y, names, notes)
-    return _judge(rows, margin, notes)
+    return _judge(rows, _statistics(a, b), margin, notes)
+
+
+def _statistics(a: Any, b: Any) -> list[list[Any]]:
+    """Rows for summaries such as DIC, which have no draws and must match within their Monte Carlo errors."""
+    ours, theirs = (source._statistics if isinstance(source, Fit) else {} for source in (a, b))
+    rows = []
+    for name in ours.keys() & theirs.keys():
+        x, y = ours[name], theirs[name]
+        gap, error, sd = x["value"] - y["value"], math.hypot(x["mcse"], y["mcse"]), (x["sd"] + y["sd"]) / 2 or 1.0
+        verdict = "agree" if abs(gap) <= _STATISTIC_ERRORS * error else "disagree"
+        rows.append([name, gap / sd, (abs(gap) + _BOUND * error) / sd, verdict, "Monte Carlo error", np.nan])
+    return rows
 
 
 def ess_to_decide(parameters: int, margin: float = 0.25, *, sides: float = 2) -> int:
@@ -169,7 +183,7 @@ def _comparisons(x: np.ndarray, y: np.ndarray, names: list[str], notes: list[str
     return pd.concat(parts, ignore_index=True)
 
 
-def _judge(rows: pd.DataFrame, margin: float, notes: list[str]) -> Crosscheck:
+def _judge(rows: pd.DataFrame, statistics: list[list[Any]], margin: float, notes: list[str]) -> Crosscheck:
     # Quantiles and correlations each get half of the false alarms, and a test has two tails.
     established = rows["statistic"] > -special.stdtrit(rows["df"], _FALSE_ALARM / (4 * rows["tests"]))
     rows["bound"] = rows["difference"].abs() + _BOUND * rows["error"]
@@ -177,6 +191,8 @@ def _judge(rows: pd.DataFrame, margin: float, notes: list[str]) -> Crosscheck:
     rows["verdict"] = np.array(VERDICTS)[rows["rank"]]
     worst = rows.sort_values(["rank", "bound"]).drop_duplicates("parameter", keep="last")
     table = worst.set_index("parameter").loc[rows["parameter"].unique()].reset_index()[COLUMNS]
+    for row in statistics:
+        table.loc[len(table)] = row
     agreed = rows["parameter"].isin(table.loc[table["verdict"] == "agree", "parameter"])
     if len(small := rows.loc[established & agreed, "parameter"].unique()):
         notes.append(f"A real difference, though within the margin, was found in {listing(small)}.")

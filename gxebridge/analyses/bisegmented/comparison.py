@@ -5,7 +5,8 @@ import pandas as pd
 
 from gxebridge.analyses.bisegmented import posterior, priors
 from gxebridge.analyses.bisegmented.means import Means, means_of
-from gxebridge.analyses.sampling import Sampling, derived_seed
+from gxebridge.analyses.sampling import Sampling
+from gxebridge.backends.choice import derived_seed
 from gxebridge.errors import InputError
 from gxebridge.models.stability import Run, StabilityModel
 from gxebridge.numerics.mixing import ess

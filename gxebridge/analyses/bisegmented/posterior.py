@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.analyses.bisegmented.means import Line, Means
-from gxebridge.analyses.sampling import RHAT, Sampling, converged, derived_seed
+from gxebridge.analyses.sampling import RHAT, Sampling, converged
+from gxebridge.backends.choice import derived_seed
 from gxebridge.backends.pymc import stability as pymc_stability
 from gxebridge.backends.r import stability as r_stability
 from gxebridge.backends.sampled import Sampled

@@ -1,12 +1,16 @@
 """Generated names for columns and levels, so that no user's text reaches R."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
 
 from gxebridge.models.frame import is_factor
-from gxebridge.models.rsyntax import Node, deparse, r_name
+from gxebridge.models.rsyntax import Call, Node, deparse, r_name, r_number
+from gxebridge.models.formula import columns_of
 
 _ALIAS = re.compile(r"[vl][0-9]+_")
 
@@ -14,8 +18,9 @@ _ALIAS = re.compile(r"[vl][0-9]+_")
 class Aliases:
     """Columns become v1_, v2_, … and levels l1_, l2_, … Neither can merge when R pastes names together."""
 
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self._columns = {name: f"v{i + 1}_" for i, name in enumerate(frame.columns)}
+    def __init__(self, frame: pd.DataFrame, keep: Collection[str] = ()) -> None:
+        """`keep` holds names with a meaning to the R package, such as MCMCglmm's `animal`."""
+        self._columns = {name: name if name in keep else f"v{i + 1}_" for i, name in enumerate(frame.columns)}
         self._meanings = {alias: r_name(name) for name, alias in self._columns.items()}
         columns = {}
         for name, column in frame.items():
@@ -29,8 +34,28 @@ class Aliases:
             columns[self._columns[name]] = column.array
         self.frame = pd.DataFrame(columns)
 
-    def formula(self, tree: Node) -> str:
-        return deparse(tree, self._columns.__getitem__)
+    def column(self, name: str) -> str:
+        return self._columns[name]
+
+    def levels(self, name: str) -> np.ndarray:
+        return self.frame[self._columns[name]].cat.categories.to_numpy(dtype=str)
+
+    def formula(self, tree: Node, reserved: Collection[str] = ()) -> str:
+        """The formula in generated names. `reserved` are the R package's own variables."""
+        return deparse(self._relabelled(tree, reserved), lambda name: name if name in reserved else self._columns[name])
+
+    def _relabelled(self, node: Node, reserved: Collection[str], owner: str = "") -> Node:
+        """Swap the levels that at.level() quotes for their aliases."""
+        if isinstance(node, str):
+            if owner in reserved:  # the levels of `trait` are the responses' names
+                return self._columns[node]
+            if not is_factor(self.frame[self._columns[owner]]):
+                return r_number(float(node))
+            return next(alias for alias in self.levels(owner) if self._meanings[alias] == node)
+        if not isinstance(node, Call):
+            return node
+        owner = columns_of(node)[0] if node.function in ("at.level", "at.set") else owner
+        return replace(node, arguments=tuple(self._relabelled(part, reserved, owner) for part in node.arguments))
 
     def restore(self, text: str) -> str:
         """Put the user's names back into a parameter's name or one of R's messages."""

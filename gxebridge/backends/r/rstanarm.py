@@ -27,7 +27,7 @@ def with_working_weights(model: Glm) -> tuple[Glm, float]:
     """The model to give rstanarm so that its weights count, and the factor by which its σ is then too large.
 
     rstanarm 2.32 ignores Gaussian weights unless there is an offset. With one, a row contributes
-    σ^(−w/2)·exp(−w·r²/2σ²), where the normal density has σ^(−w). So an offset of zeros and weights of 2w
+    σ^(−w/2)·exp(−w·r²/2σ²), where the normal density has σ^(−w). So a negligible offset and weights of 2w
     give exactly the weighted likelihood, of σ·√2.
     """
     if model.weights is None or model.family["name"] != "gaussian":
@@ -103,7 +103,7 @@ def stand_alone(model: Glm, control: Mapping[str, Any], title: str) -> str:
     lines = [script.comment(title), "library(rstanarm)", script.data_frame("data", model.frame)]
     closing = ["draws <- as.matrix(fit)"]
     if model.weights is not None:
-        lines.append(script.data_frame("gx_rows", pd.DataFrame({"weight": model.weights, "zero": 0.0})))
+        lines.append(script.data_frame("gx_rows", pd.DataFrame({"weight": model.weights, "offset": 1e-300})))
         parts.append("weights = gx_rows$weight")
     if sigma_factor != 1:
         lines.append(
@@ -112,7 +112,7 @@ def stand_alone(model: Glm, control: Mapping[str, Any], title: str) -> str:
                 "one. So the weights are doubled, and sigma and its prior are sqrt(2) times too large in `fit`."
             )
         )
-        parts.append("offset = gx_rows$zero")
+        parts.append("offset = gx_rows$offset")
         closing.append('draws[, "sigma"] <- draws[, "sigma"] / sqrt(2)')
     for name, prior in model.priors.items():
         given = {key: value for key, value in (prior or {}).items() if key != "distribution"}

@@ -23,6 +23,8 @@ def literal(value: Any) -> str:
         return "TRUE" if value else "FALSE"
     if isinstance(value, Mapping):
         return f"list({arguments(value)})"
+    if isinstance(value, np.ndarray) and value.ndim == 2:
+        return f"matrix({_wrapped(value.ravel(order='F'))}, {len(value)})"
     if isinstance(value, list | tuple | np.ndarray | pd.Series | pd.Index):
         return f"c({', '.join(map(literal, value))})"
     if pd.isna(value):

@@ -1,0 +1,102 @@
+"""Balanced designs: the likelihood is a function of a few sums of squares (Nelder 1965)."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse import csgraph
+
+from gxebridge.models.mixed.system import System
+
+_MOST_TERMS = 8
+_NEGLIGIBLE = 1e-3  # posterior SDs
+
+
+class Strata:
+    """If every term is equally replicated and their averaging operators commute with each other and with the
+    projection on X, the data split into orthogonal strata. Stratum s has one variance, λₛ = σ² + Σ rₖσₖ² over the
+    terms k that span it, and −2·log p(y | θ) = Σ dfₛ·log λₛ + SSₛ/λₛ under a flat prior on β.
+    """
+
+    cost = 0
+
+    def __init__(self, system: System, q: np.ndarray, r: np.ndarray) -> None:
+        self._system = system
+        designs = [term.design for term in system.random]
+        self._estimate = linalg.solve_triangular(r, q.T @ system.y)
+        parts = {(): np.column_stack([system.y - q @ (q.T @ system.y), q])}
+        for z in designs:
+            split = {(*key, 1): _average(z, part) for key, part in parts.items()}
+            parts = split | {(*key, 0): part - split[*key, 1] for key, part in parts.items()}
+        # The trace of a product of commuting averages counts the connected parts of their factors' union.
+        sizes = {key: _connected([z for z, used in zip(designs, key, strict=True) if used], len(q)) for key in parts}
+        for k in range(len(designs)):
+            sizes = {key: n - (0 if key[k] else sizes[*key[:k], 1, *key[k + 1 :]]) for key, n in sizes.items()}
+        keys = [key for key in parts if sizes[key]]
+        self._loadings = np.array([[*(len(q) / z.shape[1] * used for z, used in zip(designs, key, strict=True)), 1] for key in keys])
+        self._squares = np.array([parts[key][:, 0] @ parts[key][:, 0] for key in keys])
+        self._roots = []  # of each stratum's part in the covariance of β
+        for key in keys:
+            shares, directions = linalg.eigh(q.T @ parts[key][:, 1:])
+            self._roots.append(linalg.solve_triangular(r, directions[:, shares > 0.5]))
+        self._df = np.array([sizes[key] - root.shape[1] for key, root in zip(keys, self._roots, strict=True)])
+
+    @classmethod
+    def of(cls, system: System) -> "Strata | None":
+        """None unless the design is balanced."""
+        n, designs = len(system.y), [term.design for term in system.random]
+        if len(system.residuals) > 1 or len(designs) > _MOST_TERMS or system.x.shape[1] >= n:
+            return None
+        if any(s.size > 1 for s in system.structures) or any(term.kinship for term in system.random):
+            return None
+        for z in designs:
+            if (np.diff(z.indptr) != 1).any() or (z.data != 1).any() or np.ptp(z.sum(axis=0)):
+                return None
+        q, r = np.linalg.qr(system.x)
+        if (np.abs(r.diagonal()) <= 1e-7 * np.linalg.norm(r, axis=0)).any():
+            return None
+        probe = np.random.default_rng(0).standard_normal((n, 1))
+        gaps = [_average(a, _average(b, probe)) - _average(b, _average(a, probe)) for a, b in combinations(designs, 2)]
+        gaps += [_average(z, q @ (q.T @ probe)) - q @ (q.T @ _average(z, probe)) for z in designs]
+        return cls(system, q, r) if all(np.abs(gap).max() < 1e-10 for gap in gaps) else None
+
+    def log_likelihood(self, values: Sequence[np.ndarray]) -> np.ndarray:
+        variances = np.hstack(values) @ self._loadings.T
+        return -(np.log(variances) @ self._df + (1 / variances) @ self._squares) / 2
+
+    def fixed_effects(self, values: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+        sd = np.sqrt(self._loadings @ np.hstack(values).T)
+        noise = [root @ (s * rng.standard_normal((root.shape[1], len(s)))) for root, s in zip(self._roots, sd, strict=True)]
+        return self._estimate[:, None] + sum(noise)
+
+    def prior_is_flat(self, fixed: np.ndarray) -> bool:
+        """Whether the prior on β, which these formulas leave out, would move its draws by nothing that matters."""
+        system, covariance = self._system, np.atleast_2d(np.cov(fixed))
+        pull = system.fixed_precision @ (self._estimate - system.fixed_mean)
+        return bool(max(np.sqrt(pull @ covariance @ pull), (covariance * system.fixed_precision).sum()) < _NEGLIGIBLE)
+
+    def deviance(self, values: Sequence[np.ndarray], rng: np.random.Generator) -> tuple[np.ndarray, float]:
+        """Draws of the deviance given the effects, and its value at the posterior means.
+
+        In a stratum, the errors are normal about the share σ²/λ of the data, with variance σ²(1 − σ²/λ).
+        """
+        error, n, used = values[-1], len(self._system.y), self._df > 0
+        share = (error / (np.hstack(values) @ self._loadings.T))[:, used]
+        spread, squares = error * np.maximum(1 - share, 0), self._squares[used]
+        along = (share * np.sqrt(squares) + np.sqrt(spread) * rng.standard_normal(share.shape)) ** 2
+        across = 2 * spread * rng.standard_gamma((self._df[used] - 1) / 2, share.shape)
+        draws = ((along + across) / error).sum(axis=1) + rng.chisquare(len(self._estimate), len(error))
+        at_means = share.mean(axis=0) ** 2 @ squares / error.mean() + n * np.log(2 * np.pi * error.mean())
+        return draws + n * np.log(2 * np.pi * error[:, 0]), at_means
+
+
+def _average(z: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+    return (z.T @ values)[z.indices] * (z.shape[1] / z.shape[0])
+
+
+def _connected(designs: list[sparse.csr_array], rows: int) -> int:
+    if len(designs) < 2:
+        return designs[0].shape[1] if designs else rows
+    joined = sparse.hstack(designs, "csr")
+    return csgraph.connected_components(joined.T @ joined, directed=False)[0]

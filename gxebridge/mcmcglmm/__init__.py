@@ -1,0 +1,1 @@
+"""R's MCMCglmm package: Bayesian mixed models with R's formulas, priors and parameter names."""

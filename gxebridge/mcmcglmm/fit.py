@@ -1,0 +1,144 @@
+"""The fit that MCMCglmm returns."""
+
+import contextlib
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.backends.r import mcmcglmm as r_mcmcglmm
+from gxebridge.errors import InputError, UnsupportedError, check_between, listing
+from gxebridge.mcmcglmm import genetics
+from gxebridge.mcmcglmm.description import from_plain
+from gxebridge.mcmcglmm.prediction import predictions
+from gxebridge.models.mixed.assembly import assemble
+from gxebridge.models.mixed.model import MixedModel
+from gxebridge.numerics.convergence import effective_size
+from gxebridge.numerics.estimates import hpd, kernel_mode
+from gxebridge.results.draws import draws_array, estimate_table
+from gxebridge.results.fit import Fit
+from gxebridge.results.inference_data import MOST_LOG_LIKELIHOODS, inference_data
+
+
+class MixedFit(Fit):
+    _kind = "MCMCglmm"
+
+    @cached_property
+    def _model(self) -> MixedModel:
+        return from_plain(self._call["model"], self.data)
+
+    def _columns(self, part: str) -> slice:
+        counts = self._call["counts"]
+        start = sum(counts[name] for name in {"VCV": ["Sol"], "CP": ["Sol", "VCV"]}.get(part, []))
+        return slice(start, start + counts[part])
+
+    def _part(self, part: str) -> pd.DataFrame:
+        names = self._call["names"][self._columns(part)]
+        table = self.draws.iloc[:, self._columns(part)]
+        return table.set_axis(names, axis=1) if len(set(names)) == len(names) else table
+
+    @property
+    def Sol(self) -> pd.DataFrame:
+        """Draws of the fixed effects and, with `pr=True`, of the random effects."""
+        return self._part("Sol")
+
+    @property
+    def VCV(self) -> pd.DataFrame:
+        """Draws of the variances and covariances."""
+        return self._part("VCV")
+
+    @property
+    def DIC(self) -> float:
+        """MCMCglmm's DIC, which is conditional on the random effects. NaN where R gives none."""
+        return self._call["dic"]["value"] if self._call["dic"] else np.nan
+
+    @property
+    def _statistics(self) -> dict[str, dict[str, float]]:
+        return {"DIC": self._call["dic"]} if self._call["dic"] else {}
+
+    def summary(self, random: bool = False) -> pd.DataFrame:
+        """R's table: `post.mean`, the 95% HPD limits, coda's `eff.samp` and, for effects, `pMCMC`.
+
+        With `random`, it includes the random effects that `pr=True` kept.
+        """
+        parts = [self._columns(part) for part in ("Sol" if random else "fixed", "VCV", "CP")]
+        values, names = draws_array(self.draws.iloc[:, np.r_[*parts]])
+        flat = values.reshape(len(names), -1)
+        above = (flat > 0).mean(axis=1)
+        p = 2 * np.maximum(0.5 / flat.shape[1], np.minimum(above, 1 - above))
+        p[parts[0].stop :] = np.nan
+        table = np.column_stack([flat.mean(axis=1), hpd(flat), effective_size(values).sum(axis=1), p])
+        return pd.DataFrame(table, pd.Index(names, name="parameter"), ["post.mean", "l-95% CI", "u-95% CI", "eff.samp", "pMCMC"])
+
+    def posterior_mode(self, adjust: float = 0.1) -> pd.Series:
+        """Each parameter's mode, from a kernel density with `adjust` times the usual bandwidth, as R's."""
+        check_between("adjust", adjust, 0, np.inf)
+        return self.draws.apply(lambda column: kernel_mode(column.to_numpy(), adjust))
+
+    def heritability(self, term: str, *, divisors: dict[str, float] | None = None) -> pd.DataFrame:
+        """An estimate of the share of the variance that is due to a random term, such as "genotype" or "animal".
+
+        There is a row for each combination of levels at which the variances differ: each trait, or each site.
+
+        Parameters
+        ----------
+        divisors
+            For the heritability of a mean, what each other term's variance is divided by: {"genotype:site": 4,
+            "units": 12} for 4 sites with 3 plots. `float("inf")` leaves a term out. By default it is that of a plot.
+        """
+        return self._estimates(genetics.heritabilities(self._model, self.VCV.to_numpy(), term, divisors or {}))
+
+    def correlations(self, term: str) -> pd.DataFrame:
+        """An estimate of each correlation in a `us` term: genetic ones for "animal", residual ones for "units"."""
+        return self._estimates(genetics.correlations(self._model, self.VCV.to_numpy(), term))
+
+    def _estimates(self, draws: dict[str, np.ndarray]) -> pd.DataFrame:
+        return estimate_table(np.reshape(list(draws.values()), (len(draws), *self.draws.index.levshape)), list(draws))
+
+    def predict(self, newdata: pd.DataFrame | None = None, *, marginal: Any = ...) -> pd.DataFrame:
+        """An estimate of the expected response for each row and, with several, each trait.
+
+        Parameters
+        ----------
+        marginal
+            The random terms to average out, as in R: all by default, none if None, or those in a formula such as
+            "~ block". Keeping a term needs `pr=True`.
+        """
+        effects = self._chains(list(self.draws.columns[self._columns("Sol")]))
+        return predictions(self._model, effects, self._call["names"][self._columns("Sol")], newdata, marginal)
+
+    @cached_property
+    def pymc_model(self) -> Any:
+        from gxebridge.backends.pymc.mcmcglmm import build  # numba is slow to import
+
+        if "mev" in self._call["r_only"]:
+            raise UnsupportedError("The PyMC backend does not support the argument mev, so there is no PyMC model.")
+        return build(self._model)
+
+    @cached_property
+    def idata(self) -> Any:
+        from gxebridge.backends.pymc.mixed.posterior import log_likelihoods
+
+        dims = {part: [dim] for part, dim in (("Sol", "effect"), ("VCV", "component"), ("CP", "cutpoint"))}
+        parts = {part: self._part(part) for part in dims if self._call["counts"][part]}
+        shape = (*self.draws.index.levshape, -1)
+        groups = {"posterior": {part: table.to_numpy().reshape(shape) for part, table in parts.items()}}
+        if len(self.draws) * len(self.data) <= MOST_LOG_LIKELIHOODS and not {"mev", "nodes"} & set(self._call["r_only"]):
+            with contextlib.suppress(UnsupportedError):  # such a model has draws, but no pointwise likelihood
+                effects, variances = self.Sol.to_numpy().T, self.VCV.to_numpy().T
+                density = log_likelihoods(assemble(self._model), effects, variances, self.provenance["seed"])
+                groups["log_likelihood"] = {"y": density.reshape(shape)}
+        coords = {dims[part][0]: list(table.columns) for part, table in parts.items()}
+        return inference_data(groups, coords, dims | {"y": ["unit"]})
+
+    def r_script(self) -> str:
+        return r_mcmcglmm.stand_alone(self._model, self._call["control"], self._call["r_only"], self._title())
+
+    def _title(self) -> str:
+        model = self._call["model"]
+        parts = [model["fixed"], *(f"{name} {model[name]}" for name in ("random", "rcov") if model[name])]
+        dic = self._call["dic"] and f"; DIC {self.DIC:.1f} ± {self._call['dic']['mcse']:.1f}"
+        return f"MCMCglmm: {', '.join(parts)}{dic or ''}"

@@ -1,0 +1,62 @@
+"""Warnings for what R's MCMCglmm lets pass in silence."""
+
+from itertools import compress
+
+import numpy as np
+
+from gxebridge.backends.sampled import Sampled
+from gxebridge.errors import listing
+from gxebridge.models.frame import is_factor
+from gxebridge.models.mixed.model import MixedModel
+from gxebridge.models.rsyntax import Name
+from gxebridge.numerics.mixing import ess, normal_scores
+from gxebridge.results.provenance import Notes
+
+LOW_ESS = 200
+_MOST_CODES = 30  # with more distinct whole numbers than this, a column is taken for a measurement
+_NEAR_ZERO = 1e-6  # of var(y)
+
+
+def before(model: MixedModel, notes: Notes) -> None:
+    formulas = [model.fixed, *(term.inside for term in model.random if term.inside)]
+    for name in {n.text: None for f in formulas for term in f.terms for n in term if isinstance(n, Name)}:
+        column = model.frame.get(name)
+        if column is not None and not is_factor(column) and column.dtype != "boolean":
+            values = np.unique(column)
+            if 2 < len(values) <= min(_MOST_CODES, len(column) / 2) and (values == values.round()).all():
+                notes.warn(
+                    f"{name!r} holds {len(values)} whole numbers and is fitted as a slope. If those are codes for "
+                    f"levels, write factor({name}); if a slope is meant, I({name}) says so."
+                )
+    if model.is_gaussian and not model.estimable.all():
+        dropped = listing(compress(model.full_design.names, ~model.estimable))
+        notes.warn(f"These fixed effects are not estimable and were removed: {dropped}.")
+    priors = zip(model.random, model.prior.get("G", [{}] * len(model.random)), strict=False)
+    improper = [term.label for term, prior in priors if not prior.get("nu") and prior.get("fix") != 1]
+    if improper:
+        notes.warn(
+            f"The prior of {listing(improper)} is improper (nu = 0, MCMCglmm's default), and so is the posterior: a "
+            "small variance can stick near zero. Try {'V': 1, 'nu': 1, 'alpha.mu': 0, 'alpha.V': var(y)} for each term."
+        )
+
+
+def after(model: MixedModel, sampled: Sampled, notes: Notes) -> None:
+    counts = sampled.details["counts"]
+    variances = np.arange(counts["Sol"], counts["Sol"] + counts["VCV"])
+    watched, names = np.r_[: counts["fixed"], variances], np.array(sampled.names)
+    sizes = ess(normal_scores(sampled.values[watched]))
+    if (low := sizes < LOW_ESS).any():
+        notes.warn(
+            f"The effective sample size (ESS) is low for {listing(names[watched[low]])}: as little as "
+            f"{sizes[low].min():.0f}, where {LOW_ESS} is the least to trust. Raise nitt."
+        )
+    if model.is_gaussian:
+        floor = _NEAR_ZERO * np.nanvar(model.response.reshape(len(model.traits), -1), axis=1).min()
+        draws = sampled.values[variances].reshape(len(variances), -1)
+        # Under a proper prior a few draws come this near by right; a stuck chain spends a tenth of its time there.
+        stuck = (draws.min(axis=1) > 0) & (np.ptp(draws, axis=1) > 0) & ((draws < floor).mean(axis=1) > 0.1)
+        if stuck.any():
+            notes.warn(
+                f"Draws of {listing(names[variances[stuck]])} come near zero, where an improper prior traps them. "
+                "Give that variance a proper prior, or remove its term."
+            )

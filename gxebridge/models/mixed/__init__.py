@@ -1,0 +1,1 @@
+"""Mixed models in MCMCglmm's notation."""

@@ -1,0 +1,129 @@
+"""Relationships between the levels of a random factor, from a pedigree or from the user's inverse matrix."""
+
+import heapq
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from gxebridge._labels import label
+from gxebridge.errors import InputError, listing
+
+_UNKNOWN = ("", "0", "NA", "*", ".")
+
+
+@dataclass(frozen=True, eq=False)
+class Kinship:
+    """Either `parents` (positions in `levels`, −1 if unknown; parents come first) or the `given` inverse."""
+
+    levels: list[str]
+    parents: np.ndarray | None = None
+    given: Any = None
+
+    @cached_property
+    def inverse(self) -> Any:
+        return self.given if self.parents is None else _inverse_relationship(self.parents)
+
+    def plain(self) -> dict[str, Any]:
+        if self.parents is not None:
+            return {"levels": self.levels, "parents": self.parents.tolist()}
+        entries = self.given.tocoo()
+        return {"levels": self.levels, "entries": [part.tolist() for part in (entries.data, *entries.coords)]}
+
+    @classmethod
+    def from_plain(cls, stored: dict[str, Any]) -> "Kinship":
+        if "parents" in stored:
+            return cls(stored["levels"], np.array(stored["parents"]))
+        values, *places = stored["entries"]
+        return cls(stored["levels"], given=sparse.csr_array((values, places)))
+
+
+def from_pedigree(pedigree: Any) -> Kinship:
+    """Three columns: individual, dam, sire. Rows may be in any order, and parents without a row are founders."""
+    if not isinstance(pedigree, pd.DataFrame) or pedigree.shape[1] != 3 or pedigree.empty:
+        raise InputError("pedigree must be a DataFrame of three columns: individual, dam and sire.")
+    rows = [[None if pd.isna(v) else label(v) for v in row] for row in pedigree.astype(object).itertuples(index=False)]
+    names = pd.Index([row[0] for row in rows], dtype=object)
+    if names.isna().any():
+        raise InputError(f"The pedigree has no individual in rows {listing(pedigree.index[names.isna()], quote=False)}.")
+    if names.has_duplicates:
+        raise InputError(f"The pedigree lists {listing(names[names.duplicated()].unique())} more than once.")
+    family: dict[Any, list[Any]] = {
+        name: [None if parent in _UNKNOWN and parent not in names else parent for parent in parents]
+        for name, *parents in rows
+    }
+    founders = [parent for pair in family.values() for parent in pair if parent is not None and parent not in family]
+    family = {founder: [None, None] for founder in founders} | family
+    position: dict[str, int] = {}
+    for start in family:
+        path = [] if start in position else [start]
+        while path:
+            waiting = [parent for parent in family[path[-1]] if parent is not None and parent not in position]
+            if not waiting:
+                position[path.pop()] = len(position)
+            elif waiting[0] in path:
+                loop = " ← ".join(map(repr, [*path[path.index(waiting[0]) :], waiting[0]]))
+                raise InputError(f"The pedigree has a loop, in which an individual is its own ancestor: {loop}.")
+            else:
+                path.append(waiting[0])
+    return Kinship(list(position), np.array([[position.get(parent, -1) for parent in family[name]] for name in position]))
+
+
+def _inverse_relationship(parents: np.ndarray) -> Any:
+    """A⁻¹ = (I − P)ᵀ D⁻¹ (I − P) (Henderson 1976), with inbreeding as in Meuwissen & Luo (1992)."""
+    n, pairs = len(parents), parents.tolist()
+    own, sampling = [0.0] * (n + 1), [0.0] * n  # A's diagonal, with a last 0 for unknown parents; and D
+    for i, (dam, sire) in enumerate(pairs):
+        sampling[i] = 1 - (own[dam] + own[sire]) / 4
+        shares, queue = {i: 1.0}, [-i]
+        while queue:  # ancestors from the youngest back, so that each has its whole share when its turn comes
+            ancestor = -heapq.heappop(queue)
+            own[i] += shares[ancestor] ** 2 * sampling[ancestor]
+            for parent in pairs[ancestor]:
+                if parent >= 0:
+                    if parent not in shares:
+                        heapq.heappush(queue, -parent)
+                    shares[parent] = shares.get(parent, 0.0) + shares[ancestor] / 2
+    child, side = np.nonzero(parents >= 0)
+    step = sparse.eye_array(n) - sparse.csr_array((np.full(len(child), 0.5), (child, parents[child, side])), (n, n))
+    return sparse.csr_array(step.T @ sparse.diags_array(1 / np.array(sampling)) @ step)
+
+
+def from_inverse(name: str, given: Any) -> Kinship:
+    """A labelled DataFrame, or a pair of a dense or sparse matrix and its labels."""
+    what = f"ginverse[{name!r}]"
+    if isinstance(given, pd.DataFrame):
+        given = given.rename(index=label, columns=label)
+        if given.index.is_unique and sorted(given.index) == sorted(given.columns):
+            given = given[given.index]
+        elif list(given.columns) != [str(i) for i in range(len(given))]:
+            raise InputError(f"The rows and columns of {what} must carry the same labels, once each.")
+        given = (given.to_numpy(), given.index)
+    if not isinstance(given, tuple) or len(given) != 2:
+        raise InputError(f"{what} must be a DataFrame labelled by level, or a pair (matrix, levels).")
+    levels = [label(level) for level in given[1]]
+    try:
+        matrix = sparse.csr_array(given[0], dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be a matrix of numbers: {error}") from error
+    if matrix.shape != (len(set(levels)),) * 2 or len(levels) != matrix.shape[0] or not np.isfinite(matrix.data).all():
+        raise InputError(f"{what} must be a square matrix of finite numbers, with one distinct label per row.")
+    if abs(matrix - matrix.T).max() > 1e-6 * abs(matrix).max() or not _positive_definite(matrix):
+        raise InputError(
+            f"The kinship matrix {what} is not symmetric and positive definite. It must be the inverse of the "
+            "relationship matrix; if that is singular, add a little (0.01, say) to its diagonal before inverting."
+        )
+    return Kinship(levels, given=matrix)
+
+
+def _positive_definite(matrix: Any) -> bool:
+    try:
+        factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    except RuntimeError:
+        return False
+    pivots = factors.U.diagonal()
+    return bool((factors.perm_r == factors.perm_c).all() and pivots.min() > 1e-12 * matrix.diagonal().max())
