@@ -15,14 +15,18 @@ def _expanded(variances: np.ndarray) -> dict[str, Any]:
     return {"V": np.eye(k), "nu": k, "alpha.mu": np.zeros(k), "alpha.V": np.diag(variances)}
 
 
-def _model(data: pd.DataFrame, traits: list[str], fixed: str, random: str, rcov: str = "~units", sites: int = 1) -> dict[str, Any]:
+def _model(
+    data: pd.DataFrame, traits: list[str], fixed: str, random: str, rcov: str = "~units", sites: int = 1
+) -> dict[str, Any]:
     variances = data[traits].var().to_numpy()
     residual = {"V": np.diag(np.tile(variances, sites)), "nu": len(traits) - 0.998}
     prior = {"R": residual, "G": [_expanded(variances)] * len(random.split("+"))}
     return {"fixed": fixed, "random": random, "rcov": rcov, "data": data, "prior": prior}
 
 
-def _trial(name: str, fixed: str = "env", random: str = "~gen + env:rep + gen:env", *, by_site: bool = False) -> dict[str, Any]:
+def _trial(
+    name: str, fixed: str = "env", random: str = "~gen + env:rep + gen:env", *, by_site: bool = False
+) -> dict[str, Any]:
     data = pd.read_csv(DATA / f"{name}.csv", dtype=dict.fromkeys(("env", "rep", "gen", "subblock"), str))
     residual = ("~idh(env):units", data["env"].nunique()) if by_site else ("~units", 1)
     return _model(data, ["yield"], f"yield ~ {fixed}", random, *residual)

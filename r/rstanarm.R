@@ -23,23 +23,25 @@ gx_stan_family <- function(name, link = NULL) {
   do.call(make, as.list(c(link = link)))
 }
 
-# `priors` holds only those that the user gave, so that the others keep rstanarm's defaults.
+# Runs stan_glm or stan_lmer. `priors` holds only those that the user gave, so that the others keep their defaults.
 # Returns the draws as an array of iterations x chains x parameters.
-gx_stan_glm <- function(formula, data, family, priors, weights, control, cores = 1) {
+gx_stan <- function(name, formula, data, family, priors, weights, control, cores = 1) {
   weighted_gaussian <- !is.null(weights) && family$name == "gaussian"
   if (weighted_gaussian && utils::packageVersion("rstanarm") > "2.32.2") {
     stop("Gaussian weights are checked only up to rstanarm 2.32.2. Use the private R, or the PyMC backend.")
   }
   arguments <- c(
     list(stats::as.formula(formula, env = globalenv()), data = data, cores = cores),
-    list(family = do.call(gx_stan_family, family), refresh = max(1, control$iter %/% 50)),
+    list(refresh = max(1, control$iter %/% 50)),
+    if (name == "stan_glm") list(family = do.call(gx_stan_family, family)),
     if (!is.null(weights)) list(weights = weights),
     if (weighted_gaussian) list(offset = rep(1e-300, nrow(data))), # without one, the weights are ignored
     lapply(priors, gx_stan_prior),
     control
   )
   set.seed(control$seed)
-  fit <- do.call(rstanarm::stan_glm, arguments)
+  # stan_lmer looks its siblings up in the caller's frame.
+  fit <- do.call(name, arguments, envir = new.env(parent = asNamespace("rstanarm")))
   draws <- as.array(fit)
   used <- rstanarm::prior_summary(fit)
   list(

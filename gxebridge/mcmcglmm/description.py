@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -52,6 +51,12 @@ def describe(
                 "Only responses may be missing: fill it in, or remove those rows."
             )
     kinships = _kinships(pedigree, ginverse, {name for term in terms for name in term.groups})
+    for term in terms:
+        if len(term.groups) > 1 and not term.linking and (related := set(term.groups) & set(kinships)):
+            raise InputError(
+                f"MCMCglmm can't put the related factor {listing(related)} in the interaction {term.label}. Use "
+                "idh(site):genotype for related effects, or a copy of the column for unrelated ones."
+            )
     for name, kinship in kinships.items():
         factor = as_factor(frame[name])
         if absent := factor.cat.categories.difference(kinship.levels).tolist():

@@ -1,8 +1,6 @@
 """The fit that MCMCglmm returns."""
 
 import contextlib
-import re
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.backends.r import mcmcglmm as r_mcmcglmm
-from gxebridge.errors import InputError, UnsupportedError, check_between, listing
+from gxebridge.errors import UnsupportedError, check_between
 from gxebridge.mcmcglmm import genetics
 from gxebridge.mcmcglmm.description import from_plain
 from gxebridge.mcmcglmm.prediction import predictions
@@ -71,7 +69,9 @@ class MixedFit(Fit):
         p = 2 * np.maximum(0.5 / flat.shape[1], np.minimum(above, 1 - above))
         p[parts[0].stop :] = np.nan
         table = np.column_stack([flat.mean(axis=1), hpd(flat), effective_size(values).sum(axis=1), p])
-        return pd.DataFrame(table, pd.Index(names, name="parameter"), ["post.mean", "l-95% CI", "u-95% CI", "eff.samp", "pMCMC"])
+        return pd.DataFrame(
+            table, pd.Index(names, name="parameter"), ["post.mean", "l-95% CI", "u-95% CI", "eff.samp", "pMCMC"]
+        )
 
     def posterior_mode(self, adjust: float = 0.1) -> pd.Series:
         """Each parameter's mode, from a kernel density with `adjust` times the usual bandwidth, as R's."""
@@ -126,7 +126,9 @@ class MixedFit(Fit):
         parts = {part: self._part(part) for part in dims if self._call["counts"][part]}
         shape = (*self.draws.index.levshape, -1)
         groups = {"posterior": {part: table.to_numpy().reshape(shape) for part, table in parts.items()}}
-        if len(self.draws) * len(self.data) <= MOST_LOG_LIKELIHOODS and not {"mev", "nodes"} & set(self._call["r_only"]):
+        if len(self.draws) * len(self.data) <= MOST_LOG_LIKELIHOODS and not {"mev", "nodes"} & set(
+            self._call["r_only"]
+        ):
             with contextlib.suppress(UnsupportedError):  # such a model has draws, but no pointwise likelihood
                 effects, variances = self.Sol.to_numpy().T, self.VCV.to_numpy().T
                 density = log_likelihoods(assemble(self._model), effects, variances, self.provenance["seed"])

@@ -25,7 +25,9 @@ def predictions(model: MixedModel, effects: np.ndarray, names: list[str], newdat
     kept = [term for term in model.random if term not in averaged]
     if kept and len(names) == model.estimable.sum():
         raise InputError("To predict with the random effects, the fit must keep them: fit it with pr=True.")
-    if kept and (odd := [t for t in model.random if t.linking or t.function not in (None, "us", "idh") or not t.groups]):
+    if kept and (
+        odd := [t for t in model.random if t.linking or t.function not in (None, "us", "idh") or not t.groups]
+    ):
         raise UnsupportedError(f"predict can't keep random effects in a model with the term {odd[0].label}.")
     frame, evaluator = model.frame, model.evaluator
     if newdata is not None:
@@ -46,7 +48,10 @@ def predictions(model: MixedModel, effects: np.ndarray, names: list[str], newdat
     if kept and design.shape[1] != len(names):
         raise UnsupportedError("predict can't match this fit's random effects to its terms. Work from fit.Sol.")
     flat = np.ascontiguousarray(flat[:, : design.shape[1]].T)
-    values = [estimates((design[rows] @ flat).reshape(-1, *effects.shape[:2])) for rows in batches(design.shape[0], flat.shape[1])]
+    values = [
+        estimates((design[rows] @ flat).reshape(-1, *effects.shape[:2]))
+        for rows in batches(design.shape[0], flat.shape[1])
+    ]
     index = frame.index
     if len(model.traits) > 1:
         index = pd.MultiIndex.from_product([model.traits, index.to_flat_index()], names=["trait", index.name])

@@ -134,7 +134,7 @@ def _check_variable(node: Node) -> None:
                 wanted = "a number" if name == "degree" else "TRUE or FALSE"
                 raise InputError(f"In {deparse(node)}, {name} must be {wanted}.")
     elif node.function in ("|", "||"):
-        raise UnsupportedError(f"({deparse(node)}) is a random term, which this formula can't hold.")
+        raise UnsupportedError(f"({deparse(node)}) is a group term. Those work in stan_lmer, as `+ (1 | group)`.")
     else:
         raise InputError(
             f"The formula calls {node.function!r}, which is not allowed. Make that variable a column of the "

@@ -1,4 +1,4 @@
-"""The description of a `stan_glm` model, checked once for both backends."""
+"""The description of a `stan_glm` or `stan_lmer` model, checked once for both backends."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,7 +11,8 @@ from scipy import special
 
 from gxebridge.errors import InputError, listing
 from gxebridge.models.design import Columns, Evaluator, design_matrix, offset
-from gxebridge.models.formula import Formula, is_call
+from gxebridge.models.formula import Formula, columns_of, is_call
+from gxebridge.models.grouping import GroupTerm
 from gxebridge.models.rsyntax import Call, Name, deparse, parse, walk
 
 # Each family's links, its default first.
@@ -57,6 +58,19 @@ class Glm:
     family: Mapping[str, str]
     weights: np.ndarray | None
     priors: Mapping[str, Mapping[str, Any] | None]
+    groups: tuple[GroupTerm, ...] = ()
+
+    @property
+    def function(self) -> str:
+        return "stan_lmer" if self.groups else "stan_glm"
+
+    @property
+    def tree(self) -> Call:
+        """The whole formula, group terms included."""
+        right = self.formula.right
+        for group in self.groups:
+            right = Call("+", (right, group.tree))
+        return Call("~", (self.formula.response, right))
 
     @property
     def is_linear(self) -> bool:
@@ -88,7 +102,7 @@ class Glm:
     def check(self) -> None:
         if len(self.frame) < 2:
             raise InputError(f"Only {len(self.frame)} row has all of {listing(self.formula.columns)}.")
-        if any(is_call(node, "at.level", "at.set") for node in walk(self.formula.tree)):
+        if any(is_call(node, "at.level", "at.set") for node in walk(self.tree)):
             raise InputError("at.level and at.set belong to MCMCglmm. For rstanarm, make a 0/1 column instead.")
         x, label = self.design.values, deparse(self.formula.response)
         if is_call(self.formula.response, "cbind") and self.family["name"] != "binomial":
@@ -98,6 +112,12 @@ class Glm:
         for name, column in self.frame.items():
             if column.nunique() == 1 and column.iloc[0] != 1:
                 raise InputError(f"The column {name!r} is constant. Remove it from the formula.")
+        for group in self.groups:
+            count = len(self.frame[columns_of(*group.factors)].drop_duplicates())
+            if not 1 < count < len(self.frame):
+                raise InputError(
+                    f"{group.label} has {count} groups in {len(self.frame)} rows; it needs two or more, and fewer than the rows."
+                )
         if not x.shape[1]:
             raise InputError("The formula leaves no coefficient to estimate.")
         if "sigma" in self.design.names:

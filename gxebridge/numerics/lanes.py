@@ -19,7 +19,9 @@ def _operation(signature: Any, combine: Callable[..., Any]) -> tuple[Any, Callab
 
     def generate(context: Any, builder: Any, kinds: Any, arguments: Any) -> Any:
         places = [
-            builder.bitcast(builder.gep(context.make_array(kind)(context, builder, array).data, [offset]), _VECTOR.as_pointer())
+            builder.bitcast(
+                builder.gep(context.make_array(kind)(context, builder, array).data, [offset]), _VECTOR.as_pointer()
+            )
             for kind, array, offset in zip(kinds.args[::2], arguments[::2], arguments[1::2], strict=False)
         ]
         vectors = [builder.load(place, align=8, typ=_VECTOR) for place in places]
@@ -36,7 +38,10 @@ def _product(builder: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def subtract_product(_: Any, out: Any, i: Any, a: Any, j: Any, b: Any, k: Any) -> Any:
     """out[i:] −= a[j:] · b[k:]"""
-    return _operation(types.void(out, i, a, j, b, k), lambda builder, o, x, y: builder.fsub(o, _product(builder, x, y), flags=["contract"]))
+    return _operation(
+        types.void(out, i, a, j, b, k),
+        lambda builder, o, x, y: builder.fsub(o, _product(builder, x, y), flags=["contract"]),
+    )
 
 
 @intrinsic

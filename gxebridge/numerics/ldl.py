@@ -108,7 +108,9 @@ class SparseFactoriser:
         stored = np.sort(keys)  # column by column, the diagonal first
         starts = np.searchsorted(stored, np.arange(size + 1) * size)
         pattern = (starts, stored % size, row_starts, row_columns, np.searchsorted(stored, keys))
-        sums = sparse.csr_array((values, (np.searchsorted(stored, columns * size + rows), terms)), (len(stored), terms.max() + 1))
+        sums = sparse.csr_array(
+            (values, (np.searchsorted(stored, columns * size + rows), terms)), (len(stored), terms.max() + 1)
+        )
         # Unsigned indices spare the kernel its checks for negative ones.
         self._pattern = tuple(part.astype(np.uint64) for part in pattern)
         self._sums, self._weights = (sums.indptr.astype(np.uint64), sums.indices.astype(np.uint64)), sums.data
@@ -117,7 +119,9 @@ class SparseFactoriser:
 
     def _batches(self, coefficients: np.ndarray) -> np.ndarray:
         padded = np.concatenate([coefficients, np.repeat(coefficients[-1:], -len(coefficients) % LANES, axis=0)])
-        return np.ascontiguousarray(padded.reshape(-1, LANES, padded.shape[1]).swapaxes(1, 2)).reshape(len(padded) // LANES, -1)
+        return np.ascontiguousarray(padded.reshape(-1, LANES, padded.shape[1]).swapaxes(1, 2)).reshape(
+            len(padded) // LANES, -1
+        )
 
     def evaluate(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """log|C| and the residual quadratic form, for each row of coefficients."""

@@ -61,7 +61,9 @@ def _independent(
     points = np.vstack([state, proposal.draw(count, rng)])
     weights = log_density(points) - proposal.log_density(points)
     current, level, visited = 0, weights[0], []
-    for i, (weight, slack) in enumerate(zip(weights[1:].tolist(), rng.standard_exponential(count).tolist(), strict=True)):
+    for i, (weight, slack) in enumerate(
+        zip(weights[1:].tolist(), rng.standard_exponential(count).tolist(), strict=True)
+    ):
         if weight + slack > level:
             current, level = i + 1, weight
         visited.append(current)
@@ -73,7 +75,11 @@ def _tuned(
 ) -> tuple[Proposal, np.ndarray, float]:
     """Refit the proposal to its own importance sample until that stops paying. This is the burn-in too."""
     d = len(proposal.quantiles)
-    chain, size, before = proposal.from_normal(np.zeros((1, d))), int(np.clip(count / 4, 100 * d + 200, 300 * d + 600)), 0.0
+    chain, size, before = (
+        proposal.from_normal(np.zeros((1, d))),
+        int(np.clip(count / 4, 100 * d + 200, 300 * d + 600)),
+        0.0,
+    )
     for attempt in range(8):
         chain, points, log_weights = _independent(log_density, proposal, chain[-1], size, rng)
         report(0.025 * attempt)
@@ -103,7 +109,9 @@ def _walk(
         for step in range(kept * thin):
             # Strides of mixed lengths free a walker that sits where the proposal is poor.
             length = np.minimum(stride * np.exp(rng.normal(0, 0.5, (_WALKERS, 1))), 1)
-            moved = proposal.from_normal(np.sqrt(1 - length**2) * proposal.to_normal(x)[0] + length * proposal.normal(_WALKERS, rng))
+            moved = proposal.from_normal(
+                np.sqrt(1 - length**2) * proposal.to_normal(x)[0] + length * proposal.normal(_WALKERS, rng)
+            )
             found, reference = log_density(moved), proposal.log_density(np.vstack([moved, x]), strays=False)
             accepted = found - reference[:_WALKERS] + rng.standard_exponential(_WALKERS) > height - reference[_WALKERS:]
             x[accepted], height[accepted] = moved[accepted], found[accepted]

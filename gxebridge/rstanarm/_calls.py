@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.backends.choice import choose_backend, choose_seed
-from gxebridge.backends.pymc import glm as pymc_glm
 from gxebridge.backends.r import rstanarm as r_rstanarm
 from gxebridge.errors import InputError, check_between, check_count, listing, missing_column
-from gxebridge.models.formula import parse_formula
+from gxebridge.models.formula import Formula, columns_of, parse_formula
 from gxebridge.models.frame import as_table, drop_unused_levels, model_frame
 from gxebridge.models.glm import Glm, parse_family
+from gxebridge.models.grouping import GroupTerm, parse_grouped
 from gxebridge.models.rsyntax import deparse
 from gxebridge.models.stan_priors import stated_priors
 from gxebridge.results.draws import draws_table
 from gxebridge.results.fit import Fit
 from gxebridge.results.provenance import Notes, provenance
-from gxebridge.rstanarm._fit import GlmFit
+from gxebridge.rstanarm._fit import GlmFit, pymc_engine
 
 
 def stan_glm(
@@ -56,33 +56,71 @@ def stan_glm(
     backend
         "r", "pymc", or "auto" for R where it is installed.
     """
-    table, notes = as_table(data), Notes()
-    parsed = parse_formula(formula, list(table.columns))
-    frame, row_weights = _complete_rows(table, parsed.columns, weights, notes)
-    model = Glm(parsed, frame, parse_family(family), row_weights, {})
-    priors = stated_priors(model.slope_names, prior=prior, prior_intercept=prior_intercept, prior_aux=prior_aux)
-    model = replace(model, priors=priors)
+    table = as_table(data)
+    priors = {"prior": prior, "prior_intercept": prior_intercept, "prior_aux": prior_aux}
+    control = _control(chains, iter, warmup, thin, adapt_delta, seed)
+    return _fit(parse_formula(formula, list(table.columns)), (), table, family, priors, weights, control, backend)
+
+
+def stan_lmer(
+    formula: str,
+    *,
+    data: pd.DataFrame,
+    prior: Any = ...,
+    prior_intercept: Any = ...,
+    prior_aux: Any = ...,
+    chains: int = 4,
+    iter: int = 2000,
+    warmup: int | None = None,
+    thin: int = 1,
+    adapt_delta: float | None = None,
+    seed: int | None = None,
+    backend: str = "auto",
+) -> Fit:
+    """Fit a Bayesian linear mixed model, as `rstanarm::stan_lmer` does. The arguments are those of `stan_glm`.
+
+    The formula has group terms such as "(1 | genotype) + (1 | site/block)", under rstanarm's default `decov()`
+    prior. PyMC fits random intercepts; R fits random slopes too.
+    """
+    table = as_table(data)
+    fixed, groups = parse_grouped(formula, list(table.columns))
+    if not groups:
+        raise InputError(f"The formula {formula!r} has no group term such as (1 | genotype). Add one, or use stan_glm.")
+    priors = {"prior": prior, "prior_intercept": prior_intercept, "prior_aux": prior_aux}
+    control = _control(chains, iter, warmup, thin, adapt_delta, seed)
+    return _fit(fixed, groups, table, "gaussian", priors, None, control, backend)
+
+
+def _fit(
+    formula: Formula,
+    groups: tuple[GroupTerm, ...],
+    table: pd.DataFrame,
+    family: str,
+    priors: dict[str, Any],
+    weights: Any,
+    control: dict[str, Any],
+    backend: str,
+) -> Fit:
+    notes = Notes()
+    frame, weights = _complete_rows(table, columns_of(formula.tree, *(group.tree for group in groups)), weights, notes)
+    model = Glm(formula, frame, parse_family(family), weights, {}, groups)
+    model = replace(model, priors=stated_priors(model.slope_names, **priors))
     model.check()
     _warn_of_idle_priors(model, notes)
-    if row_weights is not None and model.family["name"] == "gaussian":
+    if weights is not None and model.family["name"] == "gaussian":
         notes.add("The weights count here. Plain rstanarm 2.32 drops Gaussian weights, so its results differ.")
-    control = _control(chains, iter, warmup, thin, adapt_delta, seed)
     backend = choose_backend(backend)
-    sampled = (r_rstanarm.stan_glm if backend == "r" else pymc_glm.sample)(model, control)
+    sampled = (r_rstanarm if backend == "r" else pymc_engine(model)).sample(model, control)
     for text in sampled.warnings:
         notes.warn(text)
     made = provenance(
-        backend=backend,
-        versions=sampled.versions,
-        priors=sampled.details["priors"],
-        seed=control["seed"],
-        data=frame,
+        backend=backend, versions=sampled.versions, priors=sampled.details["priors"], seed=control["seed"], data=frame
     )
     call = {
-        "formula": deparse(parsed.tree),
+        "formula": deparse(model.tree),
         "family": model.family,
-        "priors": priors,
-        "weights": None if row_weights is None else row_weights.tolist(),
+        "priors": model.priors,
+        "weights": None if weights is None else weights.tolist(),
         "control": control,
     }
     draws = draws_table(sampled.values, sampled.names)

@@ -38,7 +38,7 @@ def bayes_R2(object: Fit) -> pd.Series:
         total, squares = total + (means - centre).sum(axis=0), squares + ((means - centre) ** 2).sum(axis=0)
     explained, mean = np.ravel((squares - total**2 / n) / (n - 1)), np.ravel(centre + total / n)
     if family == "gaussian":
-        residual = object._chains([object.draws.columns[-1]]).ravel() ** 2
+        residual = object.draws["sigma"].to_numpy() ** 2
     else:
         residual = mean * (1 - mean) - explained * (n - 1) / n
     return pd.Series(explained / (explained + residual), object.draws.index, name="R2")

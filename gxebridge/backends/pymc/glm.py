@@ -16,7 +16,7 @@ Prior = Mapping[str, Any] | None
 _NUTS_THINNING = 3
 
 
-def _prepared(model: Glm) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
+def prepared(model: Glm) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
     """The design as rstanarm centres it, the centres, and the priors as numbers."""
     if not model.is_linear:
         raise UnsupportedError(
@@ -29,12 +29,10 @@ def _prepared(model: Glm) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
 
 
 def sample(model: Glm, control: Mapping[str, Any]) -> Sampled:
-    x, centres, priors = _prepared(model)
+    x, centres, priors = prepared(model)
     chains, draws = control["chains"], math.ceil((control["iter"] - control["warmup"]) / control["thin"])
-    warnings = []
-    if dropped := [name for name in model.full_design.names if name not in model.design.names]:
-        warnings.append(f"Dropped empty interaction levels: {', '.join(dropped)}")
-    if any(priors[name] and "df" in priors[name] for name in ("prior", "prior_intercept")):
+    warnings = remarks(model, control, uses_nuts=has_heavy_tails(priors))
+    if has_heavy_tails(priors):
         sampler = "PyMC's NUTS"
         values, trouble = runtime.nuts(
             build(model),
@@ -50,18 +48,35 @@ def sample(model: Glm, control: Mapping[str, Any]) -> Sampled:
         sampler = regression.SAMPLER
         values = _posterior(model, x, priors).draw(chains * draws, np.random.default_rng(control["seed"]))
         values[0] -= centres @ values[:-1]
-        if control["adapt_delta"] is not None:
-            warnings.append("adapt_delta has no effect here: the PyMC backend draws this posterior directly.")
     names = [*model.design.names, "sigma"]
     return Sampled(values.reshape(-1, chains, draws), names, sampler, runtime.versions(), warnings, {"priors": priors})
 
 
-def _posterior(model: Glm, x: np.ndarray, priors: dict[str, Any]) -> regression.CollapsedRegression:
-    location, scale = np.zeros(x.shape[1]), np.full(x.shape[1], np.inf)
-    first = int(model.formula.intercept)
+def has_heavy_tails(priors: Mapping[str, Prior]) -> bool:
+    return any("df" in (priors[name] or {}) for name in ("prior", "prior_intercept"))
+
+
+def remarks(model: Glm, control: Mapping[str, Any], *, uses_nuts: bool) -> list[str]:
+    found = []
+    if dropped := [name for name in model.full_design.names if name not in model.design.names]:
+        found.append(f"Dropped empty interaction levels: {', '.join(dropped)}")
+    if control["adapt_delta"] is not None and not uses_nuts:
+        found.append("adapt_delta has no effect here: the PyMC backend draws this posterior without NUTS.")
+    return found
+
+
+def normal_priors(model: Glm, priors: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    """The location and scale of each coefficient of the centred design. An infinite scale is flat."""
+    count, first = len(model.design.names), int(model.formula.intercept)
+    location, scale = np.zeros(count), np.full(count, np.inf)
     for prior, place in ((priors["prior_intercept"], slice(first)), (priors["prior"], slice(first, None))):
         if prior is not None:
             location[place], scale[place] = prior["location"], prior["scale"]
+    return location, scale
+
+
+def _posterior(model: Glm, x: np.ndarray, priors: dict[str, Any]) -> regression.CollapsedRegression:
+    location, scale = normal_priors(model, priors)
     aux = priors["prior_aux"]
     return regression.CollapsedRegression(
         x,
@@ -95,7 +110,7 @@ def _t_quantile(z: Any, df: np.ndarray) -> Any:
     )
 
 
-def coefficient_variables(priors: Mapping[str, Prior], intercept: bool, slopes: int, mean: float) -> Any:
+def _coefficient_variables(priors: Mapping[str, Prior], intercept: bool, slopes: int, mean: float) -> Any:
     """In the open model: the centred intercept, if any, and the slopes, as one vector."""
     import pymc as pm
 
@@ -121,7 +136,7 @@ def coefficient_variables(priors: Mapping[str, Prior], intercept: bool, slopes: 
     return pm.math.concatenate(parts)
 
 
-def sigma_variable(prior: Prior, start: float) -> Any:
+def _sigma_variable(prior: Prior, start: float) -> Any:
     import pymc as pm
 
     if prior is None:
@@ -133,18 +148,24 @@ def sigma_variable(prior: Prior, start: float) -> Any:
     return pm.Deterministic("sigma", prior["location"][0] + prior["scale"][0] * excess)
 
 
+def fixed_part(model: Glm, x: np.ndarray, centres: np.ndarray, priors: dict[str, Any]) -> tuple[Any, Any]:
+    """In the open model: `beta` and `sigma`. Returns Xβ and σ."""
+    import pymc as pm
+
+    y = model.response - model.offset
+    centred = _coefficient_variables(priors, model.formula.intercept, len(model.slope_names), y.mean())
+    first = np.arange(x.shape[1]) == 0
+    pm.Deterministic("beta", centred - first * pm.math.dot(centres, centred), dims="coefficient")
+    return pm.math.dot(x, centred), _sigma_variable(priors["prior_aux"], y.std() or 1.0)
+
+
 def build(model: Glm) -> Any:
     """The posterior as a `pm.Model`, with the variables `beta` and `sigma`."""
     import pymc as pm
 
-    x, centres, priors = _prepared(model)
-    y, intercept = model.response - model.offset, model.formula.intercept
     with pm.Model(coords={"coefficient": model.design.names}) as built:
-        centred = coefficient_variables(priors, intercept, len(model.slope_names), y.mean())
-        first = np.arange(x.shape[1]) == 0
-        pm.Deterministic("beta", centred - first * pm.math.dot(centres, centred), dims="coefficient")
-        sigma = sigma_variable(priors["prior_aux"], y.std() or 1.0)
-        mean = pm.math.dot(x, centred) + model.offset
+        mean, sigma = fixed_part(model, *prepared(model))
+        mean += model.offset
         if model.weights is None:
             pm.Normal("y", mean, sigma, observed=model.response)
         else:

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterable
-
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from gxebridge.models.formula import columns_of
 from gxebridge.models.frame import is_factor
 from gxebridge.models.rsyntax import Call, Node, deparse, r_name, r_number
-from gxebridge.models.formula import columns_of
 
 _ALIAS = re.compile(r"[vl][0-9]+_")
 

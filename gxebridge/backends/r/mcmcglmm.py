@@ -125,10 +125,14 @@ def stand_alone(model: MixedModel, control: Mapping[str, Any], r_only: Mapping[s
         else:
             levels = f"list(levels(data${r_name(names[name])}))"
             lines.append(script.data_frame("entries", _entries(kinship)))
-            lines.append(f"inverse_{names[name]} <- with(entries, sparseMatrix(i, j, x = x, dimnames = rep({levels}, 2)))")
+            lines.append(
+                f"inverse_{names[name]} <- with(entries, sparseMatrix(i, j, x = x, dimnames = rep({levels}, 2)))"
+            )
     if related := [names[name] for name, kinship in model.kinships.items() if kinship.parents is None]:
         parts.append(f"ginverse = list({', '.join(f'{r_name(name)} = inverse_{name}' for name in related)})")
     parts += [script.arguments({name: value}) for name, value in _options(model, control, r_only).items()]
     fitting = "  MCMCglmm(\n    " + ",\n    ".join([*parts, "verbose = FALSE"]) + "\n  )"
-    lines.append(f"chains <- lapply({script.literal(_seeds(control))}, function(seed) {{\n  set.seed(seed)\n{fitting}\n}})")
+    lines.append(
+        f"chains <- lapply({script.literal(_seeds(control))}, function(seed) {{\n  set.seed(seed)\n{fitting}\n}})"
+    )
     return "\n\n".join([*lines, "fit <- chains[[1]]\nprint(summary(fit))\n"])

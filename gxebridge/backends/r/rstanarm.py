@@ -41,11 +41,12 @@ def with_working_weights(model: Glm) -> tuple[Glm, float]:
     return replace(model, weights=2 * model.weights, priors={**model.priors, "prior_aux": aux}), factor
 
 
-def stan_glm(model: Glm, control: Mapping[str, Any]) -> Sampled:
+def sample(model: Glm, control: Mapping[str, Any]) -> Sampled:
     model, sigma_factor = with_working_weights(model)
     aliases = Aliases(model.frame)
     arguments = {
-        "formula": aliases.formula(model.formula.tree),
+        "name": model.function,
+        "formula": aliases.formula(model.tree),
         "data": aliases.frame,
         "family": dict(model.family),
         "priors": dict(model.priors),
@@ -54,7 +55,7 @@ def stan_glm(model: Glm, control: Mapping[str, Any]) -> Sampled:
         "cores": min(cores(), control["chains"]),
     }
     done: dict[str, float] = {}
-    with progress("stan_glm") as update:
+    with progress(model.function) as update:
 
         def follow(line: str) -> None:
             for chain, iteration, total in _ITERATION.findall(line):
@@ -62,7 +63,7 @@ def stan_glm(model: Glm, control: Mapping[str, Any]) -> Sampled:
                 update(sum(done.values()) / control["chains"])
 
         try:
-            reply = call("gx_stan_glm", arguments, packages=PACKAGES, on_line=follow)
+            reply = call("gx_stan", arguments, packages=PACKAGES, on_line=follow)
         except BackendError as error:
             raise BackendError(aliases.restore(str(error))) from None
     values = np.ascontiguousarray(reply.value["draws"].T)
@@ -75,7 +76,7 @@ def stan_glm(model: Glm, control: Mapping[str, Any]) -> Sampled:
     return Sampled(
         values,
         aliases.restore_all(reply.value["names"]),
-        "rstanarm::stan_glm (NUTS)",
+        f"rstanarm::{model.function} (NUTS)",
         reply.versions,
         [f"R: {text}" for text in aliases.restore_all(reply.warnings)],
         {"priors": priors},
@@ -99,7 +100,7 @@ def stand_alone(model: Glm, control: Mapping[str, Any], title: str) -> str:
     """The same call for plain R. It leaves `fit` and `draws`."""
     model, sigma_factor = with_working_weights(model)
     family = f"{model.family['name']}(link = {script.literal(model.family['link'])})"
-    parts = [deparse(model.formula.tree), "data = data", f"family = {family}"]
+    parts = [deparse(model.tree), "data = data", *([] if model.groups else [f"family = {family}"])]
     lines = [script.comment(title), "library(rstanarm)", script.data_frame("data", model.frame)]
     closing = ["draws <- as.matrix(fit)"]
     if model.weights is not None:
@@ -118,5 +119,5 @@ def stand_alone(model: Glm, control: Mapping[str, Any], title: str) -> str:
         given = {key: value for key, value in (prior or {}).items() if key != "distribution"}
         parts.append(f"{name} = " + (f"{prior['distribution']}({script.arguments(given)})" if prior else "NULL"))
     parts.append(script.arguments({name: value for name, value in control.items() if value is not None}))
-    lines.append("fit <- stan_glm(\n  " + ",\n  ".join(parts) + "\n)")
+    lines.append(f"fit <- {model.function}(\n  " + ",\n  ".join(parts) + "\n)")
     return "\n\n".join([*lines, "\n".join([*closing, "print(summary(draws))\n"])])

@@ -30,8 +30,8 @@ def check_supported(model: MixedModel) -> None:
             raise unsupported(f"{term.linking or term.function}(), in the term {term.label}")
         if not term.groups:
             raise unsupported(f"a variance function without a grouping factor, as in {term.label}")
-        if set(term.groups) & set(model.kinships) and (len(term.groups) > 1 or term in model.residual):
-            raise unsupported(f"kinship within an interaction or a residual term, as in {term.label}")
+        if set(term.groups) & set(model.kinships) and term in model.residual:
+            raise unsupported(f"kinship in the residual term {term.label}")
 
 
 def assemble(model: MixedModel) -> System:
@@ -47,7 +47,10 @@ def assemble(model: MixedModel) -> System:
             mean, covariance = mean[kept], covariance[np.ix_(kept, kept)]
     random = []
     for term in model.random:
-        own, structure = random_design(term, model.evaluator, model.kinships), _structure(term, model.inside(term), spread)
+        own, structure = (
+            random_design(term, model.evaluator, model.kinships),
+            _structure(term, model.inside(term), spread),
+        )
         columns = np.array([column for column, _ in own.keys], dtype=int)
         random.append(RandomEffects(structure, own.z[seen], columns, own.names, model.kinships.get(term.groups[0])))
     return System(
@@ -138,5 +141,7 @@ def _residuals(model: MixedModel, seen: np.ndarray, spread: np.ndarray) -> list[
         covered += inside.values.sum(axis=1)
         found.append(Residuals(_structure(term, inside, spread), places[(places >= 0).any(axis=1)]))
     if (covered != 1).any():
-        raise InputError(f"rcov must give every observation one residual, but {(covered != 1).sum()} get none or several.")
+        raise InputError(
+            f"rcov must give every observation one residual, but {(covered != 1).sum()} get none or several."
+        )
     return found

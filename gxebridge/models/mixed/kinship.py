@@ -49,7 +49,9 @@ def from_pedigree(pedigree: Any) -> Kinship:
     rows = [[None if pd.isna(v) else label(v) for v in row] for row in pedigree.astype(object).itertuples(index=False)]
     names = pd.Index([row[0] for row in rows], dtype=object)
     if names.isna().any():
-        raise InputError(f"The pedigree has no individual in rows {listing(pedigree.index[names.isna()], quote=False)}.")
+        raise InputError(
+            f"The pedigree has no individual in rows {listing(pedigree.index[names.isna()], quote=False)}."
+        )
     if names.has_duplicates:
         raise InputError(f"The pedigree lists {listing(names[names.duplicated()].unique())} more than once.")
     family: dict[Any, list[Any]] = {
@@ -70,7 +72,9 @@ def from_pedigree(pedigree: Any) -> Kinship:
                 raise InputError(f"The pedigree has a loop, in which an individual is its own ancestor: {loop}.")
             else:
                 path.append(waiting[0])
-    return Kinship(list(position), np.array([[position.get(parent, -1) for parent in family[name]] for name in position]))
+    return Kinship(
+        list(position), np.array([[position.get(parent, -1) for parent in family[name]] for name in position])
+    )
 
 
 def _inverse_relationship(parents: np.ndarray) -> Any:

@@ -56,14 +56,18 @@ def _value(node: Node) -> Any:
     if isinstance(node, Name):
         if node.text in ("pi", "T", "F"):
             return {"pi": np.pi, "T": True, "F": False}[node.text]
-        raise InputError(f"The prior uses the R variable {node.text!r}. Write its value in, or give the prior as a dict.")
+        raise InputError(
+            f"The prior uses the R variable {node.text!r}. Write its value in, or give the prior as a dict."
+        )
     if isinstance(node, str):
         raise InputError(f"The prior holds the text {node!r} where a number belongs.")
     if not isinstance(node, Call):
         return node
     if node.function not in ("list", *_FUNCTIONS):
         known = ", ".join(name for name in ("list", *_FUNCTIONS) if name.isalpha())
-        raise InputError(f"The prior calls {node.function!r}, which is not allowed. It may use arithmetic and: {known}.")
+        raise InputError(
+            f"The prior calls {node.function!r}, which is not allowed. It may use arithmetic and: {known}."
+        )
     unnamed = [_value(value) for key, value in node.named() if key is None]
     named = {key: _value(value) for key, value in node.named() if key is not None}
     if len(named) + len(unnamed) < len(node.arguments) or (node.function == "list" and named and unnamed):

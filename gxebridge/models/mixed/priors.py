@@ -30,7 +30,9 @@ def checked_prior(
             raise InputError("The prior of the fixed effects (B) needs both mu and V.")
         mean = _array(given["mu"], "mu", "the fixed effects (B)").ravel()
         if fixed is not None and len(mean) not in fixed:
-            raise InputError(f"The prior of the fixed effects (B) has {len(mean)} means, but there are {fixed[0]} effects.")
+            raise InputError(
+                f"The prior of the fixed effects (B) has {len(mean)} means, but there are {fixed[0]} effects."
+            )
         checked["B"] = {"mu": mean.tolist(), "V": _covariance(given["V"], len(mean), "V", "the fixed effects (B)")}
     shared = isinstance(prior.get("R"), Mapping) and any(
         isinstance(entry, Mapping) and entry.get("covu") for entry in (prior["R"], *prior["R"].values())
@@ -40,7 +42,9 @@ def checked_prior(
     for part, terms in (("G", random), ("R", residual)):
         if part in prior:
             entries = _by_term(prior[part], part, list(terms))
-            checked[part] = [_term_prior(entry, part, *term) for entry, term in zip(entries, terms.items(), strict=True)]
+            checked[part] = [
+                _term_prior(entry, part, *term) for entry, term in zip(entries, terms.items(), strict=True)
+            ]
     return checked
 
 
@@ -51,7 +55,9 @@ def _keys(given: Any, known: Sequence[str], what: str) -> dict[str, Any]:
     for key, value in given.items():
         name = "nu" if key == "n" else str(key).replace("_", ".")
         if name not in known:
-            raise InputError(f"{what} has the unknown key {key!r}.{suggestion(name, known)} Its keys are {listing(known)}.")
+            raise InputError(
+                f"{what} has the unknown key {key!r}.{suggestion(name, known)} Its keys are {listing(known)}."
+            )
         if name in tidy:
             raise InputError(f"{what} gives {name} twice.")
         tidy[name] = value
@@ -62,7 +68,9 @@ def _by_term(given: Any, part: str, labels: list[str]) -> list[Any]:
     """Entries in the order of the terms, from a list, from keys G1, G2, … or from the terms' own labels."""
     if isinstance(given, Mapping) and not all(isinstance(value, Mapping) for value in given.values()):
         if part == "G":
-            raise InputError(f"The prior G holds one dict per term, as in {{'G1': {{…}}}}. The terms are {listing(labels)}.")
+            raise InputError(
+                f"The prior G holds one dict per term, as in {{'G1': {{…}}}}. The terms are {listing(labels)}."
+            )
         given = [given]
     if not isinstance(given, Mapping | list | tuple):
         raise InputError(f"The prior {part} must be a dict, not {type(given).__name__}.")
@@ -103,7 +111,9 @@ def _covariance(value: Any, size: int | None, key: str, owner: str, *, zero: boo
     size = size or len(matrix)
     if matrix.shape != (size, size):
         shape = " × ".join(map(str, matrix.shape))
-        raise InputError(f"In the prior of {owner}, {key} is {shape} but must be {size} × {size}, such as diag({size}).")
+        raise InputError(
+            f"In the prior of {owner}, {key} is {shape} but must be {size} × {size}, such as diag({size})."
+        )
     scale = np.sqrt(np.abs(matrix.diagonal()))
     definite = scale.all() and np.linalg.eigvalsh(matrix / np.outer(scale, scale))[0] > 0
     if not np.allclose(matrix, matrix.T, atol=0) or not (definite or (zero and not matrix.any())):

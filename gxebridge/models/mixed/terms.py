@@ -64,7 +64,12 @@ def _term(node: Node, what: str) -> VarianceTerm:
         # Unlike a fixed formula, this has an intercept only if it says so.
         function, inside = first.function, expand(0.0, Call("+", (0.0, first.arguments[0])))
         parts = parts[1:]
-    if len(parts) == 1 and isinstance(parts[0], Call) and parts[0].function in _LINKING and len(parts[0].arguments) == 1:
+    if (
+        len(parts) == 1
+        and isinstance(parts[0], Call)
+        and parts[0].function in _LINKING
+        and len(parts[0].arguments) == 1
+    ):
         linking, parts = parts[0].function, _split(parts[0].arguments[0], "+")
     for part in parts:
         if isinstance(part, Name):

@@ -67,7 +67,9 @@ def _random_part(name: str, term: RandomEffects, value: Any) -> Any:
     size = term.structure.size
     effects = pm.Normal(f"{name}_standard", shape=len(term.column))
     if term.kinship is not None:
-        root = linalg.solve_triangular(linalg.cholesky(term.kinship.inverse.toarray()), np.eye(len(term.kinship.levels)))
+        root = linalg.solve_triangular(
+            linalg.cholesky(term.kinship.inverse.toarray()), np.eye(len(term.kinship.levels))
+        )
         effects = (effects.reshape((size, -1)) @ root.T).ravel()
     if term.structure.full:
         effects = (pt.linalg.cholesky(value) @ effects.reshape((size, -1))).ravel()
@@ -83,7 +85,9 @@ def observe(system: System, mean: Any, values: Sequence[Any]) -> None:
 
     for number, (term, value) in enumerate(zip(system.random, values, strict=False), start=1):
         mean = mean + _random_part(f"u{number}", term, value)
-    for number, (residual, value) in enumerate(zip(system.residuals, values[len(system.random) :], strict=True), start=1):
+    for number, (residual, value) in enumerate(
+        zip(system.residuals, values[len(system.random) :], strict=True), start=1
+    ):
         present = residual.rows >= 0
         if not residual.structure.full:
             rows = residual.rows[present]

@@ -34,7 +34,9 @@ class Strata:
         for k in range(len(designs)):
             sizes = {key: n - (0 if key[k] else sizes[*key[:k], 1, *key[k + 1 :]]) for key, n in sizes.items()}
         keys = [key for key in parts if sizes[key]]
-        self._loadings = np.array([[*(len(q) / z.shape[1] * used for z, used in zip(designs, key, strict=True)), 1] for key in keys])
+        self._loadings = np.array(
+            [[*(len(q) / z.shape[1] * used for z, used in zip(designs, key, strict=True)), 1] for key in keys]
+        )
         self._squares = np.array([parts[key][:, 0] @ parts[key][:, 0] for key in keys])
         self._roots = []  # of each stratum's part in the covariance of β
         for key in keys:
@@ -67,7 +69,9 @@ class Strata:
 
     def fixed_effects(self, values: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
         sd = np.sqrt(self._loadings @ np.hstack(values).T)
-        noise = [root @ (s * rng.standard_normal((root.shape[1], len(s)))) for root, s in zip(self._roots, sd, strict=True)]
+        noise = [
+            root @ (s * rng.standard_normal((root.shape[1], len(s)))) for root, s in zip(self._roots, sd, strict=True)
+        ]
         return self._estimate[:, None] + sum(noise)
 
     def prior_is_flat(self, fixed: np.ndarray) -> bool:

@@ -62,7 +62,7 @@ class Variance:
         partial[:, rows, columns] = np.tanh(np.clip(x[:, free : free + len(rows)], -12, 12))
         left = np.cumprod(1 - partial**2, axis=2)
         root = (partial + np.eye(free)) * np.sqrt(left / (1 - partial**2)) * sd[:, :, None]
-        jacobian = (free + 1) * log_sd.sum(axis=1) + np.log1p(-partial[:, rows, columns] ** 2) @ (free - columns) / 2
+        jacobian = (free + 1) * log_sd.sum(axis=1) + np.log1p(-(partial[:, rows, columns] ** 2)) @ (free - columns) / 2
         given_the_rest = root.diagonal(axis1=1, axis2=2) ** 2
         inside &= ((given_the_rest >= self.floor) & (given_the_rest > 1e-9 * sd**2)).all(axis=1)
         root[~inside] = np.diag(np.sqrt(scale[:free]))  # anything that the algebra further on can take
