@@ -138,7 +138,7 @@ STRUCTURES = {
         {
             "B": {"mu": [2, 0], "V": [[0.1, 0.02], [0.02, 0.01]]},
             "G": [{"V": np.eye(3) + 0.4, "nu": 6, "fix": 3}, wishart(2) | {"fix": 2}],
-            "R": {"V": 1.5, "fix": 1},
+            "R": {"V": 1, "fix": 1},
         },
         {},
     ),
@@ -160,6 +160,18 @@ def test_each_structure(name, plots):
     assert_agree(48_000, 6, fixed=fixed, random=random, rcov=rcov, data=plots, prior=prior, **options)
 
 
+def test_rs_dic_is_flagged_when_the_residual_variance_is_fixed(plots):
+    def dic(residual, backend):
+        return gx.MCMCglmm(
+            Y, "~family", data=plots, prior={"G": [wishart(1)], "R": residual}, seed=1, backend=backend
+        ).DIC
+
+    nearly_fixed = dic({"V": 3, "nu": 1e6}, "r")
+    assert dic({"V": 3, "fix": 1}, "pymc") == pytest.approx(nearly_fixed, abs=0.6)
+    with pytest.warns(gx.GxEWarning, match="DIC is wrong"):
+        assert dic({"V": 3, "fix": 1}, "r") == pytest.approx(nearly_fixed - 4 * len(plots) * np.log(3), abs=0.6)
+
+
 @pytest.mark.parametrize("name", ["at.level", "two traits, kinship"])
 def test_the_script_gives_the_same_draws_in_plain_r(name, plots, tmp_path):
     fixed, random, rcov, prior, options = STRUCTURES[name]
@@ -175,7 +187,8 @@ def test_the_script_gives_the_same_draws_in_plain_r(name, plots, tmp_path):
         (
             "BTdata",
             "cbind(tarsus, back) ~ trait - 1, ~us(trait):animal, ~us(trait):units",
-            'family = c("gaussian", "gaussian"), prior = list(R = list(V = diag(2)/3, nu = 2), G = list(G1 = list(V = diag(2)/3, nu = 2)))',
+            'family = c("gaussian", "gaussian"), prior = list(R = list(V = diag(2)/3, nu = 2), '
+            "G = list(G1 = list(V = diag(2)/3, nu = 2)))",
         ),
         (
             "PlodiaR",

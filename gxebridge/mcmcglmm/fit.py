@@ -55,7 +55,8 @@ class MixedFit(Fit):
 
     @property
     def _statistics(self) -> dict[str, dict[str, float]]:
-        return {"DIC": self._call["dic"]} if self._call["dic"] else {}
+        dic = self._call["dic"]
+        return {"DIC": dic} if dic and dic.get("comparable", True) else {}
 
     def summary(self, random: bool = False) -> pd.DataFrame:
         """R's table: `post.mean`, the 95% HPD limits, coda's `eff.samp` and, for effects, `pMCMC`.

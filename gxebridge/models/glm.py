@@ -116,7 +116,8 @@ class Glm:
             count = len(self.frame[columns_of(*group.factors)].drop_duplicates())
             if not 1 < count < len(self.frame):
                 raise InputError(
-                    f"{group.label} has {count} groups in {len(self.frame)} rows; it needs two or more, and fewer than the rows."
+                    f"{group.label} has {count} groups in {len(self.frame)} rows; "
+                    "it needs two or more, and fewer than the rows."
                 )
         if not x.shape[1]:
             raise InputError("The formula leaves no coefficient to estimate.")

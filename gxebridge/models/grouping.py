@@ -48,7 +48,8 @@ class GroupTerm:
 
 def parse_grouped(text: str, columns: Sequence[str]) -> tuple[Formula, tuple[GroupTerm, ...]]:
     """The fixed part of a formula, and its group terms."""
-    tree, groups = parse(text, "The formula"), []
+    tree = parse(text, "The formula")
+    groups: list[GroupTerm] = []
 
     def fixed_part(node: Node) -> Node | None:
         if isinstance(node, Call) and node.function == "(" and is_call(bar := node.arguments[0], "|"):

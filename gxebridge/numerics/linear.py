@@ -68,7 +68,7 @@ def two_way(y: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> TwoWay:
 
 def independent_columns(x: np.ndarray) -> np.ndarray:
     """Which columns are not combinations of earlier ones, to the tolerance of R's `lm`."""
-    r = np.linalg.qr(x, mode="r")
+    r = np.asarray(np.linalg.qr(x, mode="r"))
     norms = np.linalg.norm(r, axis=0)
     if len(r) == len(norms) and (np.abs(r.diagonal()) > 1e-7 * norms).all():
         return np.ones(len(norms), dtype=bool)

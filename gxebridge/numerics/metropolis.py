@@ -39,7 +39,7 @@ def sample(
         # With few draws the estimate is noisy, and only a clear shortfall counts.
         if count < 100 or _efficiency(kept[None]) > _NEARLY - 0.1 - 5 / math.sqrt(count):
             break
-        thin = min(2 * thin, _MOST_THINNING)
+        thin = min(math.ceil(1.5 * thin), _MOST_THINNING)
     return kept, "independence Metropolis"
 
 

@@ -91,4 +91,5 @@ class GlmFit(Fit):
 
     def _title(self) -> str:
         family = self._call["family"]
-        return f"{self._model.function}: {self._call['formula']}, {family['name']} ({family['link']}), {len(self.data)} rows"
+        call = f"{self._model.function}: {self._call['formula']}"
+        return f"{call}, {family['name']} ({family['link']}), {len(self.data)} rows"

@@ -16,7 +16,7 @@ from gxebridge.backends.sampled import Sampled, dic_details
 from gxebridge.errors import BackendError
 from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.models.mixed.model import MixedModel
-from gxebridge.models.mixed.terms import formula_of
+from gxebridge.models.mixed.terms import VarianceTerm, formula_of
 from gxebridge.models.rsyntax import deparse, r_name
 
 _ITERATION = re.compile(r"MCMC iteration = [1-9]")  # printed once in a thousand
@@ -54,6 +54,12 @@ def _entries(kinship: Kinship) -> pd.DataFrame:
     return pd.DataFrame({"i": entries.row + 1, "j": entries.col + 1, "x": entries.data})
 
 
+def _spoils_dic(term: VarianceTerm, prior: Mapping[str, Any]) -> bool:
+    """Whether a residual block is wholly fixed at other than 1. Each variance of `idh` is a block of its own."""
+    first = int(prior.get("fix", 0)) - 1
+    return (first == 0 or (first > 0 and term.function != "us")) and bool((np.diag(prior["V"])[first:] != 1).any())
+
+
 def sample(model: MixedModel, control: Mapping[str, Any], r_only: Mapping[str, Any]) -> Sampled:
     pedigrees = {name: kinship for name, kinship in model.kinships.items() if kinship.parents is not None}
     aliases, reserved = Aliases(model.frame, keep=pedigrees), model.reserved
@@ -64,7 +70,8 @@ def sample(model: MixedModel, control: Mapping[str, Any], r_only: Mapping[str, A
     if model.random:
         formulas["random"] = aliases.formula(formula_of(model.random), reserved)
     options = _options(model, control, r_only)
-    options |= {"pedigree": _pedigree(kinship, aliases.levels(name)) for name, kinship in pedigrees.items()}
+    if pedigrees:
+        options["pedigree"] = _pedigree(pedigrees["animal"], aliases.levels("animal"))
     ginverse = {
         aliases.column(name): {"entries": _entries(kinship), "levels": aliases.levels(name)}
         for name, kinship in model.kinships.items()
@@ -88,6 +95,13 @@ def sample(model: MixedModel, control: Mapping[str, Any], r_only: Mapping[str, A
     said = [*reply.warnings, *(" ".join(text.split()) for outcome in reply.value for text in outcome["warnings"])]
     dics = [chain["dic"][0] for chain in chains if chain["dic"] is not None]
     deviance = np.array([chain["deviance"] for chain in chains])
+    dic = dic_details(np.mean(dics), deviance) if dics and np.isfinite(dics).all() else None
+    if dic and model.is_gaussian and any(map(_spoils_dic, model.residual, model.prior.get("R", []))):
+        dic["comparable"] = False
+        said.append(
+            "MCMCglmm's DIC is wrong when a residual variance is fixed at anything but 1: its deviance has the "
+            "log-variance with the wrong sign. For a usable DIC, give nu=1e6 instead of fix, or use the PyMC backend."
+        )
     return Sampled(
         np.stack([chain["draws"].T for chain in chains], axis=1),
         aliases.restore_all(chains[0]["names"]),
@@ -96,7 +110,7 @@ def sample(model: MixedModel, control: Mapping[str, Any], r_only: Mapping[str, A
         [f"R: {text}" for text in aliases.restore_all(dict.fromkeys(said))],
         {
             "counts": {part: int(count[0]) for part, count in chains[0]["counts"].items()},
-            "dic": dic_details(np.mean(dics), deviance) if dics and np.isfinite(dics).all() else None,
+            "dic": dic,
         },
     )
 

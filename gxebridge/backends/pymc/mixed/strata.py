@@ -25,7 +25,7 @@ class Strata:
         self._system = system
         designs = [term.design for term in system.random]
         self._estimate = linalg.solve_triangular(r, q.T @ system.y)
-        parts = {(): np.column_stack([system.y - q @ (q.T @ system.y), q])}
+        parts: dict[tuple[int, ...], np.ndarray] = {(): np.column_stack([system.y - q @ (q.T @ system.y), q])}
         for z in designs:
             split = {(*key, 1): _average(z, part) for key, part in parts.items()}
             parts = split | {(*key, 0): part - split[*key, 1] for key, part in parts.items()}
