@@ -66,6 +66,20 @@ def test_the_improper_default_has_its_shelf_down_to_the_cut_off(genetic, plots):
     assert (found.VCV["gen"] < 1e-3).mean() == pytest.approx((exact["gen"] < 1e-3).mean(), abs=0.015)
 
 
+@pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+def test_two_improper_variances_share_their_time_on_the_shelves_rightly():
+    oats = gx.examples.oats().data
+    found = fit(oats, "yield ~ nitrogen * variety", "~block + block:variety", prior=None, nitt=6000, burnin=0, thin=1)
+    # Yates's split-plot sums of squares: blocks 15875.3 (5 df), whole plots 6013.3 (10), sub-plots 7968.8 (45).
+    shelf = np.geomspace(1e-8 * oats["yield"].var(), 1e5, 200)
+    a, b, e = np.meshgrid(shelf, shelf, np.geomspace(70, 1500, 80), sparse=True)
+    strata = ((e + 4 * b + 12 * a, 15875.3, 5), (e + 4 * b, 6013.3, 10), (e, 7968.8, 45))
+    log_density = -sum(df * np.log(variance) + ss / variance for variance, ss, df in strata) / 2
+    weights = np.exp(log_density - log_density.max())
+    for name, grid in (("block", a), ("block:variety", b)):
+        assert (found.VCV[name] < 1).mean() == pytest.approx((weights * (grid < 1)).sum() / weights.sum(), abs=0.025)
+
+
 def test_known_variances_give_the_normal_posterior(plots):
     prior = {"R": {"V": 2, "fix": 1}, "G": [{"V": 0.5, "fix": 1}], "B": {"mu": [1, 0], "V": np.diag([1, 0.01])}}
     found = fit(plots, "y ~ x", "~gen", prior=prior, pr=True, **MANY)

@@ -259,3 +259,26 @@ def test_the_inverse_of_an_inbred_pedigree_is_rs(tmp_path):
     kinship = from_pedigree(pedigree.sample(frac=1, random_state=1))
     order = np.argsort(np.array(kinship.levels, dtype=int))
     assert_allclose(kinship.inverse.toarray()[np.ix_(order, order)], expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("options", "in_r"),
+    [
+        ({"mev": np.full(511, 0.01)}, "mev = rep(0.01, 511)"),
+        ({"start": "list(R = 2, G = list(G1 = 3))"}, "start = list(R = 2, G = list(G1 = 3))"),
+        ({"start": {"QUASI": False}, "pl": True}, "start = list(QUASI = FALSE), pl = TRUE"),
+        ({"prior": {"G": {"FSfamily": {"V": 1, "nu": 1}}}}, "prior = list(G = list(G1 = list(V = 1, nu = 1)))"),
+        (
+            {"prior": {"R": {"V": 1, "nu": 1}}, "singular_ok": True},
+            "prior = list(R = list(V = 1, nu = 1), G = list(list(V = 1, nu = 0)))",
+        ),
+    ],
+    ids=["mev", "start", "pl", "only G", "only R"],
+)
+def test_rs_other_arguments_pass_through(options, in_r, tmp_path):
+    code = f"""library(MCMCglmm); data(PlodiaPO); set.seed(2)
+    m <- MCMCglmm(PO ~ 1, ~FSfamily, data = PlodiaPO, nitt = 60, burnin = 0, verbose = FALSE, {in_r})
+    out <- unname(cbind(unclass(m$Sol), unclass(m$VCV), unclass(m$Liab)))"""
+    data = gx.r_data("PlodiaPO", "MCMCglmm")
+    fit = gx.MCMCglmm("PO ~ 1", "~FSfamily", data=data, nitt=60, burnin=0, seed=2, backend="r", **options)
+    assert_allclose(fit.draws, r_table(code, tmp_path), rtol=1e-13)

@@ -17,6 +17,11 @@ _MOST_CODES = 30  # with more distinct whole numbers than this, a column is take
 _NEAR_ZERO = 1e-6  # of var(y)
 
 
+def _improper(model: MixedModel) -> list[str]:
+    priors = zip(model.random, model.prior.get("G", [{}] * len(model.random)), strict=False)
+    return [term.label for term, prior in priors if not prior.get("nu") and prior.get("fix") != 1]
+
+
 def before(model: MixedModel, notes: Notes) -> None:
     formulas = [model.fixed, *(term.inside for term in model.random if term.inside)]
     for name in {n.text: None for f in formulas for term in f.terms for n in term if isinstance(n, Name)}:
@@ -31,9 +36,7 @@ def before(model: MixedModel, notes: Notes) -> None:
     if model.is_gaussian and not model.estimable.all():
         dropped = listing(compress(model.full_design.names, ~model.estimable))
         notes.warn(f"These fixed effects are not estimable and were removed: {dropped}.")
-    priors = zip(model.random, model.prior.get("G", [{}] * len(model.random)), strict=False)
-    improper = [term.label for term, prior in priors if not prior.get("nu") and prior.get("fix") != 1]
-    if improper:
+    if improper := _improper(model):
         notes.warn(
             f"The prior of {listing(improper)} is improper (nu = 0, MCMCglmm's default), and so is the posterior: a "
             "small variance can stick near zero. Try {'V': 1, 'nu': 1, 'alpha.mu': 0, 'alpha.V': var(y)} for each term."
@@ -53,8 +56,8 @@ def after(model: MixedModel, sampled: Sampled, notes: Notes) -> None:
     if model.is_gaussian:
         floor = _NEAR_ZERO * np.nanvar(model.response.reshape(len(model.traits), -1), axis=1).min()
         draws = sampled.values[variances].reshape(len(variances), -1)
-        # Under a proper prior a few draws come this near by right; a stuck chain spends a tenth of its time there.
-        stuck = (draws.min(axis=1) > 0) & (np.ptp(draws, axis=1) > 0) & ((draws < floor).mean(axis=1) > 0.1)
+        near = (draws < floor).mean(axis=1) > (0 if _improper(model) else 0.1)  # a proper prior allows a few
+        stuck = near & (draws.min(axis=1) > 0) & (np.ptp(draws, axis=1) > 0)
         if stuck.any():
             notes.warn(
                 f"Draws of {listing(names[variances[stuck]])} come near zero, where an improper prior traps them. "

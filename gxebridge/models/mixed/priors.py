@@ -45,6 +45,8 @@ def checked_prior(
             checked[part] = [
                 _term_prior(entry, part, *term) for entry, term in zip(entries, terms.items(), strict=True)
             ]
+    if random and "R" in checked and "G" not in checked:  # R would want G's default spelt out
+        checked["G"] = [{"V": np.eye(size or 1).tolist(), "nu": 0.0} for size in random.values()]
     return checked
 
 
@@ -132,7 +134,7 @@ def _term_prior(entry: Any, part: str, label: str, size: int | None) -> Prior:
     for key in {"nu", "fix", "covu"} & set(given):
         if np.size(checked[key]) != 1:
             raise InputError(f"In the prior of {owner}, {key} must be one number.")
-        checked[key] = float(np.ravel(checked[key])[0])
+        checked[key] = (bool if key == "covu" else float)(np.ravel(checked[key])[0])
     if checked.get("fix", 0) not in range(size + 1):
         raise InputError(f"In the prior of {owner}, fix must be a row of V, from 1 to {size}.")
     if {"alpha.mu", "alpha.V"} & set(given):
