@@ -18,7 +18,9 @@ _NEAR_ZERO = 1e-6  # of var(y)
 
 
 def _improper(model: MixedModel) -> list[str]:
-    priors = zip(model.random, model.prior.get("G", [{}] * len(model.random)), strict=False)
+    # With covu, the last random term has its prior among the residuals'.
+    count = len(model.random) - any(prior.get("covu") for prior in model.prior.get("R", []))
+    priors = zip(model.random, model.prior.get("G", [{}] * count), strict=False)
     return [term.label for term, prior in priors if not prior.get("nu") and prior.get("fix") != 1]
 
 

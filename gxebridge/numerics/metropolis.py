@@ -26,21 +26,19 @@ def sample(
 ) -> tuple[np.ndarray, str]:
     """`count` draws in rows, and the name of the method."""
     proposal, state, efficiency = _tuned(log_density, laplace(log_density, start), count, rng, report)
-    if efficiency < _LEAST_EFFICIENCY:
-        return _walk(log_density, proposal, state, count, rng, report), "autoregressive Metropolis"
     chain, thin = state[-1:], _thinning(efficiency)
-    for _ in range(3):
+    for _ in range(3 if efficiency >= _LEAST_EFFICIENCY else 0):
         parts = [chain]
         for done in range(len(chain) - 1, count * thin, _BATCH):
             parts.append(_independent(log_density, proposal, parts[-1][-1], min(_BATCH, count * thin - done), rng)[0])
             report(0.2 + 0.8 * done / (count * thin))
-        chain = np.concatenate(parts)
+        chain = state = np.concatenate(parts)
         kept = chain[thin::thin]
         # With few draws the estimate is noisy, and only a clear shortfall counts.
         if count < 100 or _efficiency(kept[None]) > _NEARLY - 0.1 - 5 / math.sqrt(count):
-            break
+            return kept, "independence Metropolis"
         thin = min(math.ceil(1.5 * thin), _MOST_THINNING)
-    return kept, "independence Metropolis"
+    return _walk(log_density, proposal, state, count, rng, report), "autoregressive Metropolis"
 
 
 def _efficiency(chains: np.ndarray) -> float:
