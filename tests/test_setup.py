@@ -24,7 +24,7 @@ def installs(monkeypatch, tmp_path):
 
     monkeypatch.setenv("GXEBRIDGE_HOME", str(tmp_path / "my home"))
     monkeypatch.delenv("GXEBRIDGE_R", raising=False)
-    monkeypatch.setattr(locate.tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(locate, "_LINKS", tmp_path)
     monkeypatch.setattr(setup, "_install", install)
     monkeypatch.setattr(setup, "_check", lambda prefix: None)
     return done

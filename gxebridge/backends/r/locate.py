@@ -4,7 +4,6 @@ import importlib.util
 import os
 import shutil
 import sys
-import tempfile
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -14,6 +13,7 @@ import platformdirs
 from gxebridge.errors import BackendError
 
 READY_MARKER = "gxebridge-ready.json"
+_LINKS = Path("/tmp")  # not TMPDIR: R remembers the path it was installed under, so the link must never move
 
 
 @dataclass(frozen=True)
@@ -51,10 +51,7 @@ def private_prefix() -> Path:
     folder = home()
     if " " not in str(folder):
         return folder / "r"
-    base = Path(tempfile.gettempdir())
-    if " " in str(base):
-        base = Path("/tmp")
-    link = base / f"gxebridge-{os.getuid()}-{sha256(bytes(folder)).hexdigest()[:12]}"
+    link = _LINKS / f"gxebridge-{os.getuid()}-{sha256(bytes(folder)).hexdigest()[:12]}"
     try:
         link.symlink_to(folder)
     except FileExistsError:
