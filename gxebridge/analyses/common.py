@@ -1,16 +1,19 @@
 """What every analysis does before and after its statistics."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import pandas as pd
 
-from gxebridge.errors import InputError, listing
+from gxebridge.errors import GxEError, InputError, listing
 from gxebridge.results.provenance import Notes, provenance
 from gxebridge.trials.trial import Trial, combined
 from gxebridge.validation.crosscheck import overall
 
 Tables = dict[str, pd.DataFrame]
+Failures = dict[str, str]  # the class of each failed trait's error
+_Subject = TypeVar("_Subject")
+_Found = TypeVar("_Found")
 
 
 def plots_by_trait(trial: Trial, traits: str | Sequence[str], notes: Notes) -> dict[str, pd.DataFrame]:
@@ -45,6 +48,23 @@ def across_environments(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.Dat
     return plots.drop(columns=["treatment", "zone"], errors="ignore")
 
 
+def each_trait(
+    subjects: Mapping[str, _Subject], analyse: Callable[[str, _Subject], _Found], notes: Notes
+) -> tuple[dict[str, _Found], Failures]:
+    """Analyse the traits in turn. One that fails costs the others nothing; if all do, the first error is raised."""
+    found, errors = {}, {}
+    for trait, subject in subjects.items():
+        try:
+            found[trait] = analyse(trait, subject)
+        except GxEError as error:
+            errors[trait] = error
+    if not found:
+        raise next(iter(errors.values()))
+    for trait, failure in errors.items():
+        notes.warn(f"{trait} failed, and has no results. {failure}")
+    return found, {trait: type(failure).__name__ for trait, failure in errors.items()}
+
+
 def stacked(by_trait: Mapping[str, Tables]) -> Tables:
     """One table per name over all traits, each starting with a `trait` column."""
     tables = {}
@@ -65,13 +85,14 @@ def describe(
     priors: Any = None,
     seed: int | None = None,
     options: Mapping[str, Any] | None = None,
+    failed: Failures | None = None,
 ) -> dict[str, Any]:
     """The provenance of a Result."""
     roles = {role: [str(name) for name in names] for role, names in trial._roles.items()}
     used = {*traits, *(name for names in roles.values() for name in names)}
     data = trial._data.loc[:, [str(name) in used for name in trial._data.columns]]
     made = provenance(backend=backend, versions=versions, priors=priors, seed=seed, data=data)
-    return made | {"traits": list(traits), "roles": roles, "options": dict(options or {})}
+    return made | {"traits": list(traits), "roles": roles, "options": dict(options or {}), "failed": failed or {}}
 
 
 def crosscheck_sentence(tables: Tables) -> list[str]:

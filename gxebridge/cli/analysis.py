@@ -8,8 +8,8 @@ from typing import Any
 import gxebridge as gx
 from gxebridge.backends.r import locate
 from gxebridge.backends.r.setup import setup_r
+from gxebridge.cli.flags.trial import ROLES
 from gxebridge.cli.main import say
-from gxebridge.cli.parser import ROLES
 from gxebridge.errors import BackendError, InputError
 from gxebridge.results.provenance import WARNING
 from gxebridge.trials.reading import read_table

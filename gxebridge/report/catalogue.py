@@ -1,12 +1,18 @@
-"""Each analysis's report: a module with TITLE, FIGURES, `sections(result, trait)` and `methods(result)`."""
+"""Each analysis's report is the module of its name.
 
+It has TITLE, FIGURES, `sections(result, trait)` and `methods(result)`. A figure's function returns None where the
+result has nothing for it to show. With `JOINT = True` the traits share one chapter, and `trait` is None.
+"""
+
+from importlib import import_module
 from types import ModuleType
 
 from gxebridge.errors import InputError
-from gxebridge.report import anova, bisegmented
 from gxebridge.results.result import Result
 
-_REPORTS = {"anova": anova, "bisegmented": bisegmented}
+_ANALYSES = (
+    "anova", "bisegmented", "interactions", "progress", "ammi", "correlations", "pca", "blup", "select",
+)  # fmt: skip
 
 
 def report_of(result: Result) -> ModuleType:
@@ -14,6 +20,10 @@ def report_of(result: Result) -> ModuleType:
         raise InputError(
             f"This takes the Result of an analysis, not {type(result).__name__}. For a Fit, use ArviZ on fit.idata."
         )
-    if result.analysis not in _REPORTS:
+    if result.analysis not in _ANALYSES:
         raise InputError(f"This version has no report for {result.analysis!r}. Upgrade gxebridge.")
-    return _REPORTS[result.analysis]
+    return import_module(f"gxebridge.report.{result.analysis}")
+
+
+def is_joint(result: Result) -> bool:
+    return getattr(report_of(result), "JOINT", False)

@@ -9,7 +9,7 @@ import jinja2
 import matplotlib
 
 from gxebridge.report import page, style
-from gxebridge.report.catalogue import report_of
+from gxebridge.report.catalogue import is_joint, report_of
 from gxebridge.report.page import FigureOf, Section
 from gxebridge.results.provenance import WARNING
 from gxebridge.results.result import Result
@@ -40,7 +40,8 @@ def render(result: Result) -> str:
             "caption": drawn.caption,
         }
 
-    chapters = [(trait, report.sections(result, trait)) for trait in made["traits"]]
+    subjects = {"All traits": None} if is_joint(result) else {trait: trait for trait in made["traits"]}
+    chapters = [(title, report.sections(result, trait)) for title, trait in subjects.items()]
     chapters.append(("How this was computed", [*_crosscheck(result), *report.methods(result), _versions(result)]))
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),

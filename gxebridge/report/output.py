@@ -6,9 +6,9 @@ from typing import Any
 import matplotlib
 
 from gxebridge._files import PathLike, write_text
-from gxebridge.errors import check_choice
+from gxebridge.errors import InputError, check_choice
 from gxebridge.report import style
-from gxebridge.report.catalogue import report_of
+from gxebridge.report.catalogue import is_joint, report_of
 from gxebridge.report.document import render
 from gxebridge.report.spreadsheet import write_workbook
 from gxebridge.results.result import Result
@@ -17,16 +17,21 @@ from gxebridge.results.result import Result
 def plot(result: Result, name: str | None = None, *, trait: str | None = None) -> Any:
     """The named figure of the report as a matplotlib Figure or, without a name, a dict of all of them.
 
-    `trait` is needed only if the result has several.
+    `trait` is needed only if the result has several, analysed one by one.
     """
     figures, traits = report_of(result).FIGURES, result.provenance["traits"]
-    trait = traits[0] if trait is None and len(traits) == 1 else trait
-    check_choice("trait", trait, traits)
+    if not is_joint(result):
+        trait = traits[0] if trait is None and len(traits) == 1 else trait
+        check_choice("trait", trait, traits)
+    elif trait is not None:
+        raise InputError(f"The figures of {result.analysis} show all traits together: leave out `trait`.")
     with matplotlib.rc_context(style.SETTINGS):
         if name is None:
-            return {each: draw(result, trait).figure for each, draw in figures.items()}
+            return {each: drawn.figure for each, draw in figures.items() if (drawn := draw(result, trait))}
         check_choice("name", name, figures)
-        return figures[name](result, trait).figure
+        if (drawn := figures[name](result, trait)) is None:
+            raise InputError(f"This result has nothing for the figure {name!r} to show. Its notes say why.")
+        return drawn.figure
 
 
 def write_report(result: Result, out: PathLike) -> Path:

@@ -24,10 +24,10 @@ class Table:
 
 @dataclass(frozen=True)
 class FigureOf:
-    """Stands for the named figure of a trait."""
+    """Stands for the named figure of a trait, or of all traits together."""
 
     name: str
-    trait: str
+    trait: str | None = None
 
 
 @dataclass(frozen=True)
