@@ -1,0 +1,85 @@
+"""R's rds and RData files, read without R. Nothing in them is run."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gxebridge._files import PathLike
+from gxebridge.errors import InputError
+from gxebridge.trials import limits
+
+_MAGIC = re.compile(rb"RD[XAB][23]\r?\n|X\n\0\0\0|B\n[\2\3]\0|A\r?\n[23]\r?\n\d{6}")
+
+
+def is_r_data(content: bytes) -> bool:
+    return _MAGIC.match(content) is not None
+
+
+def read_r_object(path: PathLike) -> Any:
+    """The file as `rdata.parser.RData`, which `rdata.conversion.convert` takes."""
+    return parse(limits.file_bytes(path), path)
+
+
+def parse(content: bytes, path: PathLike) -> Any:
+    from rdata import parser
+
+    def sequence(state: Any) -> tuple[Any, np.ndarray]:
+        # R stores 1:n as three numbers, so a tiny file can ask for any amount of memory.
+        count, start, step = state.value
+        limits.check_bytes(8 * int(count), path)
+        return replace(state.info, type=parser.RObjectType.INT), (start + step * np.arange(count)).astype(np.int32)
+
+    def reals(state: Any) -> Any:
+        limits.check_bytes(8 * int(state.value[0]), path)
+        return parser.DEFAULT_ALTREP_MAP[b"compact_realseq"](state)
+
+    if not is_r_data(content):
+        raise InputError(f"{path} is not an rds or RData file. In R, write one with saveRDS().")
+    compact = {**parser.DEFAULT_ALTREP_MAP, b"compact_intseq": sequence, b"compact_realseq": reals}
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about the file's extension, which plays no part here
+            return parser.parse_data(content, altrep_constructor_dict=compact)
+    except InputError:
+        raise
+    except Exception as error:  # rdata has no errors of its own
+        raise damaged(path, error) from error
+
+
+def damaged(path: PathLike, error: Exception) -> InputError:
+    return InputError(
+        f"{path} is damaged, or holds R objects that can't be read without R ({type(error).__name__}: {error}). "
+        "In R, save what is needed alone, with saveRDS() or write.csv()."
+    )
+
+
+def pairs(node: Any) -> Iterator[tuple[str, Any]]:
+    """The names and values of a pairlist, such as an object's attributes or the objects of an RData file."""
+    while node is not None and node.info.type.name == "LIST":
+        yield _text((node.tag.referenced_object or node.tag).value), node.value[0]
+        node = node.value[1]
+
+
+def vector(node: Any) -> list[Any]:
+    """A vector's values, with a factor's as text and "" for NA."""
+    if node.info.type.name == "STR":
+        return [_text(item) for item in node.value]
+    attributes = dict(pairs(node.attributes))
+    values = np.ma.masked_where(node.value != node.value, node.value).tolist()
+    if "levels" in attributes:
+        levels = dict(enumerate(vector(attributes["levels"]), start=1)) | {None: ""}
+        return [levels[code] for code in values]
+    if "class" in attributes and "Date" in vector(attributes["class"]):
+        return ["" if day is None else str(np.datetime64(int(day), "D")) for day in values]
+    return ["" if value is None else value for value in values]
+
+
+def _text(node: Any) -> str:
+    try:
+        return (node.value or b"").decode()
+    except UnicodeDecodeError:
+        return node.value.decode("cp1252", "replace")
