@@ -48,16 +48,15 @@ def anova(
     backend = choose_backend(backend, allow_both=True)
     if sampling is not None or seed is not None:
         notes.add("The analysis of variance is exact, so the sampling settings and the seed play no part.")
-    found: dict[str, Tables] = {}
-    versions: dict[str, str] = {}
-    for trait, plots in by_trait.items():
-        found[trait], versions = analyse(plots, trait, backend, notes)
+    done, failed = common.each_trait(by_trait, lambda trait, plots: analyse(plots, trait, backend, notes), notes)
+    found = {trait: tables for trait, (tables, _) in done.items()}
+    _, versions = next(iter(done.values()))
     tables = common.stacked(found)
     lines = [f"{trait}: {findings(parts)}" for trait, parts in found.items()]
     sections = [
         script.functions("anova.R"),
         "anovas <- list()",
-        *map(in_r.script_section, by_trait, by_trait.values()),
+        *(in_r.script_section(trait, by_trait[trait]) for trait in found),
     ]
     return Result(
         "anova",
@@ -65,7 +64,7 @@ def anova(
         tables,
         {},
         tuple(notes),
-        common.describe(trial, list(by_trait), backend=backend, versions=versions),
+        common.describe(trial, list(found), backend=backend, versions=versions, failed=failed),
         "\n\n".join(sections) + "\n",
     )
 
@@ -136,8 +135,9 @@ def _remark_on_design(plots: pd.DataFrame, joint: pd.DataFrame, trait: str, note
         notes.add(f"{trait}: with no replicates, the F tests are against the interaction, which can't be tested.")
     elif "block" not in plots:
         notes.add("No block column was named, so the plots in an environment count as completely randomised.")
-    counts = pd.crosstab(plots["genotype"], plots["block" if "block" in plots else "environment"])
-    if np.ptp(counts.to_numpy()) or "subblock" in plots:
+    crossed = plots[["genotype", "block" if "block" in plots else "environment"]]
+    counts = crossed.groupby(list(crossed), observed=True).size()
+    if np.ptp(counts.to_numpy()) or len(counts) < crossed.nunique().prod() or "subblock" in plots:
         notes.add(
             f"{trait}: the data are unbalanced, so each sum of squares is adjusted only for those before it: "
             f"{listing(joint['source'], quote=False)}."

@@ -5,8 +5,9 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from gxebridge.errors import GxEError, InputError, listing
-from gxebridge.results.provenance import Notes, provenance
+from gxebridge.errors import GxEError, InputError
+from gxebridge.results.provenance import WARNING, Notes, provenance
+from gxebridge.trials.summary import incidence, summarise
 from gxebridge.trials.trial import Trial, combined
 from gxebridge.validation.crosscheck import overall
 
@@ -24,13 +25,17 @@ def plots_by_trait(trial: Trial, traits: str | Sequence[str], notes: Notes) -> d
     if not names:
         raise InputError("Name at least one trait.")
     found = {str(name): trial._plots(name) for name in names}
-    for name, plots in found.items():
-        if lost := len(trial._data) - len(plots):
+    summary = summarise(trial, names)
+    for text in summary["warnings"]:
+        if text not in trial._reading.warnings:
+            notes.warn(text)
+        elif WARNING + text not in notes:  # it was raised when the trial was made
+            notes.append(WARNING + text)
+    for name, facts in summary["traits"].items():
+        if lost := facts["lost"]:
             notes.add(f"{name}: {lost} of {len(trial._data)} rows have no value and count as lost plots.")
-        if absent := trial._data[trial.roles["genotype"]].cat.categories.difference(plots["genotype"]).tolist():
-            notes.warn(f"{name}: no values for the genotypes {listing(absent)}, which are left out.")
-        if "block" in plots and (repeats := plots.drop(columns="y").duplicated().sum()):
-            notes.warn(f"{name}: {repeats} rows repeat a genotype within a block. Each counts as another plot.")
+        for text in facts["warnings"]:
+            notes.warn(text)
     return found
 
 
@@ -89,9 +94,11 @@ def describe(
 ) -> dict[str, Any]:
     """The provenance of a Result."""
     roles = {role: [str(name) for name in names] for role, names in trial._roles.items()}
-    used = {*traits, *(name for names in roles.values() for name in names)}
-    data = trial._data.loc[:, [str(name) in used for name in trial._data.columns]]
+    columns = [trait for trait in traits if trial._has(trait)]  # an analysis may derive traits of its own
+    used = {*(trial._name(trait, "") for trait in columns), *(n for names in trial._roles.values() for n in names)}
+    data = trial._data.loc[:, trial._data.columns.isin(used)]
     made = provenance(backend=backend, versions=versions, priors=priors, seed=seed, data=data)
+    made["data"] = summarise(trial, columns) | {"incidence": incidence(trial, columns)}
     return made | {"traits": list(traits), "roles": roles, "options": dict(options or {}), "failed": failed or {}}
 
 

@@ -8,28 +8,32 @@ from typing import Any
 import gxebridge as gx
 from gxebridge.backends.r import locate
 from gxebridge.backends.r.setup import setup_r
-from gxebridge.cli.flags.trial import ROLES
+from gxebridge.cli.flags.trial import READING, ROLES
 from gxebridge.cli.main import say
-from gxebridge.errors import BackendError, InputError
+from gxebridge.cli.reading import announce, traits_of, trial_of
+from gxebridge.errors import BackendError, InputError, listing
 from gxebridge.results.provenance import WARNING
 from gxebridge.trials.reading import read_table
 from gxebridge.validation.crosscheck import overall
 
-_SHARED = {*ROLES, "command", "run", "file", "sheet", "trait", "out", "ess", "protocol"}
+_SHARED = {*ROLES, *READING, "command", "run", "file", "trait", "out", "ess", "protocol"}
 _STATUS = {"agree": 0, "disagree": 4, "inconclusive": 5}
 
 
 def run(arguments: Namespace) -> int:
     """An analysis's own flags are its function's arguments."""
     _check_folder(arguments.out)
-    roles = {role: getattr(arguments, role) for role in ROLES}
-    trial = gx.Trial.read(arguments.file, **roles, sheet=arguments.sheet)
+    if Path(arguments.file).resolve() == Path(arguments.out, "tables.xlsx").resolve():
+        raise InputError(f"The results would replace {arguments.file}. Choose another --out.")
+    trial = trial_of(arguments)
+    announce(trial)
+    traits = traits_of(trial, arguments)
     options = {name: value for name, value in vars(arguments).items() if name not in _SHARED}
     if options.get("earlier"):
-        options["earlier"] = _earlier(options["earlier"], roles)
+        options["earlier"] = _earlier(options["earlier"], arguments, traits)
     sampling = {name: value for name in ("ess", "protocol") if (value := getattr(arguments, name)) is not None}
     analysis = getattr(gx, arguments.command)
-    result = analysis(trial, arguments.trait, **options, sampling=gx.Sampling(**sampling) if sampling else None)
+    result = analysis(trial, traits, **options, sampling=gx.Sampling(**sampling) if sampling else None)
     return _finish(result, arguments.out)
 
 
@@ -57,12 +61,15 @@ def _check_folder(out: str) -> None:
         raise InputError(f"--out must be a folder that can be written to, and {out} is not.")
 
 
-def _earlier(path: str, roles: dict[str, Any]) -> Any:
+def _earlier(path: str, arguments: Namespace, traits: list[str]) -> Any:
     if Path(path).suffix.lower() == ".gxe":
         return gx.load(path)
-    table = read_table(path)
     try:
-        return table if "b0" in table else gx.Trial(table, **roles)
+        if "b0" in (table := read_table(path)):
+            return table
+        same = {name: getattr(arguments, name) for name in (*ROLES, "across", "decimal", "missing")}
+        announce(trial := gx.Trial.read(path, **same, trait=traits))
+        return trial
     except InputError as error:
         raise InputError(f"In the earlier trial, {path}: {error}") from error
 
@@ -73,4 +80,7 @@ def _finish(result: gx.Result, out: str) -> int:
         if not note.startswith(WARNING):  # those were shown as they arose
             say(f"note: {note}")
     print(f"{result.conclusion}\nReport: {report}")
+    if failed := result.provenance.get("failed"):
+        say(f"error: {listing(failed)} failed. The other traits' results were written.")
+        return 3 if BackendError.__name__ in failed.values() else 2
     return _STATUS[overall(result.tables["crosscheck"])] if "crosscheck" in result.tables else 0

@@ -4,11 +4,12 @@ import base64
 import io
 import warnings
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import matplotlib
 
-from gxebridge.report import page, style
+from gxebridge.report import data, page, style
 from gxebridge.report.catalogue import is_joint, report_of
 from gxebridge.report.page import FigureOf, Section
 from gxebridge.results.provenance import WARNING
@@ -26,6 +27,10 @@ _CROSSCHECK = {
 }
 
 
+def figures_of(result: Result) -> dict[str, Any]:
+    return {**report_of(result).FIGURES, data.FIGURE: data.picture}
+
+
 def render(result: Result) -> str:
     report, made = report_of(result), result.provenance
 
@@ -33,7 +38,7 @@ def render(result: Result) -> str:
         svg = io.BytesIO()
         with matplotlib.rc_context(style.SETTINGS), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has its own fonts
-            drawn = report.FIGURES[part.name](result, part.trait)
+            drawn = figures_of(result)[part.name](result, part.trait)
             drawn.figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
         return {
             "source": f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}",
@@ -42,6 +47,7 @@ def render(result: Result) -> str:
 
     subjects = {"All traits": None} if is_joint(result) else {trait: trait for trait in made["traits"]}
     chapters = [(title, report.sections(result, trait)) for title, trait in subjects.items()]
+    chapters += [("The data", described)] if (described := data.sections(result)) else []
     chapters.append(("How this was computed", [*_crosscheck(result), *report.methods(result), _versions(result)]))
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),

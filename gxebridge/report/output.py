@@ -1,15 +1,16 @@
 """Figures and files from a Result."""
 
+import secrets
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 
-from gxebridge._files import PathLike, write_text
-from gxebridge.errors import InputError, check_choice
-from gxebridge.report import style
+from gxebridge._files import PathLike, replacing_all, write_text
+from gxebridge.errors import InputError, check_choice, listing, warn
+from gxebridge.report import data, style
 from gxebridge.report.catalogue import is_joint, report_of
-from gxebridge.report.document import render
+from gxebridge.report.document import figures_of, render
 from gxebridge.report.spreadsheet import write_workbook
 from gxebridge.results.result import Result
 
@@ -19,11 +20,11 @@ def plot(result: Result, name: str | None = None, *, trait: str | None = None) -
 
     `trait` is needed only if the result has several, analysed one by one.
     """
-    figures, traits = report_of(result).FIGURES, result.provenance["traits"]
-    if not is_joint(result):
+    figures, traits = figures_of(result), result.provenance["traits"]
+    if not is_joint(result) and name != data.FIGURE:
         trait = traits[0] if trait is None and len(traits) == 1 else trait
         check_choice("trait", trait, traits)
-    elif trait is not None:
+    elif trait is not None and is_joint(result):
         raise InputError(f"The figures of {result.analysis} show all traits together: leave out `trait`.")
     with matplotlib.rc_context(style.SETTINGS):
         if name is None:
@@ -39,15 +40,27 @@ def write_report(result: Result, out: PathLike) -> Path:
 
     That is `report.html`, `tables.xlsx`, `tables/NAME.csv`, `result.gxe` and `analysis.R`.
     If `out` ends in `.html`, only the report is written, under that name.
+    Earlier files are replaced only once all the new ones are whole.
     """
     report_of(result)
-    path = Path(out)
-    if path.suffix.lower() != ".html":
-        result.save(path / "result.gxe")  # first, as the rest can be made again from it
-        for name, table in result.tables.items():
-            write_text(path / "tables" / f"{name}.csv", table.to_csv(index=False, lineterminator="\n"))
-        write_workbook(result, path / "tables.xlsx")
-        write_text(path / "analysis.R", result.r_script())
-        path /= "report.html"
-    write_text(path, render(result))
-    return path
+    folder = Path(out)
+    if folder.suffix.lower() == ".html":
+        write_text(folder, render(result))
+        return folder
+    try:
+        report = render(result)
+    except Exception as error:  # hours of sampling must outlive a fault in a figure
+        result.save(kept := folder / f"result-{secrets.token_hex(4)}.gxe")
+        error.add_note(f"The report could not be made. The result was saved as {kept}.")
+        raise
+    tables = {folder / "tables" / f"{name}.csv": table for name, table in result.tables.items()}
+    with replacing_all() as stage:
+        result.save(stage(folder / "result.gxe"))
+        for path, table in tables.items():
+            table.to_csv(stage(path), index=False, lineterminator="\n", encoding="utf-8", compression=None)
+        write_workbook(result, stage(folder / "tables.xlsx"))
+        stage(folder / "analysis.R").write_text(result.r_script(), encoding="utf-8", newline="")
+        stage(folder / "report.html").write_text(report, encoding="utf-8", newline="")
+    if others := sorted(path.name for path in (folder / "tables").glob("*.csv") if path not in tables):
+        warn(f"{folder / 'tables'} also holds {listing(others)}, from before. They are not part of this result.")
+    return folder / "report.html"

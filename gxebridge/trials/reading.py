@@ -1,86 +1,213 @@
-"""Read a trial file with every cell as text, so that `1.10` stays apart from `1.1` and `NA` can be a name."""
+"""The one reader of trial files. Cells are text first, so that `1.10` stays apart from `1.1` and `NA` can be a name."""
 
-import csv
-import io
-import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from gxebridge._files import PathLike
-from gxebridge._labels import label
-from gxebridge.errors import InputError, listing
-
-Rows = list[tuple[int, list[str]]]  # each with its number in the file
+from gxebridge.errors import InputError, check_choice, listing, suggestion
+from gxebridge.trials import limits, roles, rows, wide, words, workbooks
+from gxebridge.trials.header import find_table, no_data
+from gxebridge.trials.notation import read_numbers
+from gxebridge.trials.rdata_files import is_r_data
+from gxebridge.trials.roles import Roles
+from gxebridge.trials.table import Reading, Table, find_column
+from gxebridge.trials.text_files import text_grid
+from gxebridge.trials.values import MARKS
 
 
 def read_table(path: PathLike, sheet: str | None = None) -> pd.DataFrame:
-    """The table in a CSV or xlsx file. Its index holds the row numbers that a spreadsheet shows."""
-    try:
-        content = Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"Can't read {path}: {error.strerror}.") from error
-    if content.startswith(b"PK\x03\x04"):
-        rows = _workbook_rows(content, path, sheet)
-    elif sheet is not None:
-        raise InputError(f"{path} is not a workbook, so it has no sheet {sheet!r}.")
+    """The table in a file, as text. Its index holds the row numbers that a spreadsheet shows."""
+    table = _table(path, sheet, None, None)
+    rows.check_lengths(table)
+    return pd.DataFrame({name: table.text(name) for name in table.columns})
+
+
+def read_trial(
+    path: PathLike,
+    given: Mapping[str, Any],
+    *,
+    traits: Sequence[str],
+    sheet: str | None,
+    across: str | None,
+    decimal: str | None,
+    missing: Sequence[str],
+    separator: str | None,
+    encoding: str | None,
+) -> tuple[pd.DataFrame, Roles, Reading]:
+    """A row per plot, the columns by role, and the record of how they were found."""
+    if across is not None:
+        check_choice("across", across, wide.ACROSS)
+    if decimal is not None:
+        decimal = {name: mark for mark, name in MARKS.items()}.get(decimal, decimal)
+        check_choice("decimal", MARKS.get(decimal, decimal), MARKS.values())
+    table = _table(path, sheet, encoding, separator)
+    reading, wanted = table.reading, roles.as_lists(given)
+    new_name = str(across)
+    if across in wanted and not _columns(table, wanted[across]):
+        new_name = str(wanted.pop(across)[0])
+    stated = roles.named(table, wanted)
+    present = _columns(table, traits)
+    absent = [str(trait) for trait in traits if not _columns(table, [trait])]
+    # Whoever names the genotype and another role has stated the design, and may have left a column out on purpose.
+    guess = "genotype" not in stated or sum(map(bool, stated.values())) == 1
+    reserved = stated | ({across: []} if across in ("genotype", "block", "treatment") else {})
+    guessed = roles.suggested(table, reserved, present) if guess else {}
+    labelling = [name for names in (stated | guessed).values() for name in names]
+    rows.drop_margins(table, labelling or list(table.columns)[:1])
+    rows.check_lengths(table)
+    if labelling:
+        rows.drop_unlabelled_end(table, labelling)
+    rows.fill_down(table, labelling)
+    guessed = roles.suggested(table, reserved, present) if guess else {}  # margins and blanks can mislead a first look
+    if guessed and table.header is None:
+        reading.warnings.append(
+            "The file has no header, so its first columns were taken as environment, genotype and block, as in the "
+            "GENES program. For another order, give their positions, as in --genotype 1 --environment 2 --block 3."
+        )
+    found = {role: names for role, names in (stated | guessed).items() if names}
+    layout = None if present and across is None else wide.detect(table, found, across, absent, guess)
+    if layout is not None:
+        guessed |= wide.complete_roles(table, found, layout)
+        found = guessed | found
+    data = _typed(table, found, decimal, missing)
+    if layout is None:
+        frame = pd.DataFrame(data)
+        _remark_on_unused(table, found, stated, present)
     else:
-        rows = _text_rows(content, path)
-    return _table(rows, path)
+        frame, added = wide.gather(table, data, layout, new_name if across else layout.role, absent)
+        for role, names in added.items():
+            found[role] = found.get(role, []) + names
+        guessed |= {} if across else added
+        reading.positions = {name: at for name, at in reading.positions.items() if name in frame}
+    if "genotype" not in found:
+        example = "its position, as in --genotype 2" if table.header is None else "--genotype"
+        raise InputError(
+            f"No header in {reading.file} says which column holds the genotypes. Name it with {example}, and the "
+            f"other roles likewise; if each genotype has a column, add --across genotype. The columns are "
+            f"{listing(table.columns, 30)}."
+        )
+    frame = _as_asked(frame, reading, traits, found)
+    reading.guessed = [role for role in roles.ORDER if role in guessed]
+    return frame, {role: found[role] for role in roles.ORDER if role in found}, reading
 
 
-def _filled(rows: Iterable[Sequence[str]]) -> Rows:
-    stripped = ([cell.strip() for cell in row] for row in rows)
-    return [(number, row) for number, row in enumerate(stripped, start=1) if any(row)]
+def _as_asked(frame: pd.DataFrame, reading: Reading, traits: Sequence[str], found: Roles) -> pd.DataFrame:
+    """The wanted traits must be there and hold numbers. They take the user's spelling."""
+    spelling = {}
+    for trait in traits:
+        try:
+            name = find_column(trait, frame.columns, reading.positions, "given as a trait")
+        except InputError as error:
+            one_row_each = not frame[found["genotype"][0]].duplicated().any()
+            hint = " If those are environments, add --across environment." if one_row_each else ""
+            raise InputError(f"{error}{hint}") from None
+        if name in reading.problems:
+            raise InputError(reading.problems[name])
+        if not trait.isdigit() and not any(name in names for names in found.values()):
+            spelling[name] = trait
+    if not traits:
+        reading.warnings += reading.problems.values()
+    reading.positions = {spelling.get(name, name): at for name, at in reading.positions.items()}
+    return frame.rename(columns=spelling)
 
 
-def _text_rows(content: bytes, path: PathLike) -> Rows:
-    if b"\0" in content:
-        raise InputError(f"{path} is neither CSV nor xlsx. Save it as 'CSV UTF-8' or as an xlsx workbook.")
+def _columns(table: Table, names: Sequence[Any]) -> list[str]:
+    found = []
+    for name in names:
+        try:
+            found.append(find_column(name, table.columns, table.reading.positions, ""))
+        except InputError:
+            found += [column for column in table.columns if words.bare(column) == words.fold(str(name))]
+    return found
+
+
+def _typed(table: Table, found: Roles, decimal: str | None, missing: Sequence[str]) -> dict[str, pd.Series]:
+    labelling = {name for names in found.values() for name in names}
+    numbers = read_numbers(table, [name for name in table.columns if name not in labelling], decimal, missing)
+    index, data = pd.Index(table.grid.numbered(table.rows), name="row"), {}
+    for name in table.columns:
+        # A column of codes keeps 1.10 and 007, since it may get a role later.
+        coded = name in numbers and words.names_a_role(name) and words.kind_of(name) != ("management", 0)
+        if name in numbers and not (coded and not table.text(name).str.fullmatch(r"0|[1-9]\d*|").all()):
+            data[name] = pd.Series(numbers[name], index)
+        elif name in table.grid.levels and name in labelling:
+            data[name] = table.text(name).astype(pd.CategoricalDtype(["", *_order(table, name)]))
+        else:
+            data[name] = table.text(name)
+        if name in table.reading.problems and not table.is_numeric(name):
+            del table.reading.problems[name]  # plain text, which needs no explaining unless it is used as a trait
+    return data
+
+
+def _order(table: Table, name: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, table.grid.levels[name])))
+
+
+def _remark_on_unused(table: Table, found: Roles, stated: Roles, traits: list[str]) -> None:
+    if "genotype" not in found:
+        return
     try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path} is not UTF-8 text (see line {line}). Save it as 'CSV UTF-8' or xlsx.") from None
-    header = text.lstrip().partition("\n")[0]
+        unused = roles.suggested(table, stated | found, traits)
+    except InputError:
+        return
+    for role in ("environment", "block", "treatment"):
+        if role in unused and table.levels(*unused[role]) > 1:
+            table.reading.remarks.append(f"No {role} was named. If {listing(unused[role])} is one, add --{role}.")
+    columns, _ = wide.value_columns(table, found)
+    one_row_each = table.levels(*found["genotype"]) == len(table.rows)
+    if one_row_each and len(columns) > 1 and not traits and not any(map(words.names_a_trait, columns)):
+        table.reading.remarks.append(
+            f"The columns {listing(columns, 4)} count as traits. If they are environments, add --across environment."
+        )
+
+
+def _table(path: PathLike, sheet: str | None, encoding: str | None, separator: str | None) -> Table:
+    content, file = limits.file_bytes(path), Path(path).name
+    if not (workbooks.is_workbook(content) or is_r_data(content)):
+        if sheet is not None:
+            raise InputError(f"{path} is not a workbook, so it has no sheet {sheet!r}.")
+        table = find_table(text_grid(content, path, encoding, separator), file)
+    elif encoding is not None or separator is not None:
+        raise InputError(f"{path} is not a text file, so it needs no --encoding or --separator.")
+    else:
+        sheets = (workbooks.r_sheets if is_r_data(content) else workbooks.workbook_sheets)(content, path)
+        table = _only_table(sheets, file) if sheet is None else find_table(sheets[_sheet(sheets, sheet, file)](), file)
+    rows.drop_notes(table)
+    return table
+
+
+def _sheet(sheets: workbooks.Sheets, wanted: str | int, file: str) -> str:
+    """By its name or, failing that, by its position from 1."""
     try:
-        return _filled(csv.reader(io.StringIO(text, newline=""), delimiter=max(",;\t", key=header.count), strict=True))
-    except csv.Error as error:
-        raise InputError(f"{path} can't be read as CSV: {error}. Check that its quotation marks pair up.") from error
+        return find_column(wanted, sheets, {name: i for i, name in enumerate(sheets)}, "")
+    except InputError:
+        raise InputError(
+            f"{file} has no sheet {wanted!r}.{suggestion(wanted, sheets)} Its sheets are {listing(sheets, 30)}."
+        ) from None
 
 
-def _workbook_rows(content: bytes, path: PathLike, sheet: str | None) -> Rows:
-    import openpyxl
+def _only_table(sheets: workbooks.Sheets, file: str) -> Table:
+    """Empty sheets and sheets of notes leave no doubt about which is meant."""
+    tables = {}
+    for name, read in sheets.items():
+        grid = read()
+        try:
+            tables[name] = find_table(grid, file)
+        except InputError:
+            continue
+    if not tables:
+        raise no_data(file)
 
-    try:
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, OSError) as error:
-        raise InputError(f"{path} is damaged, or is not an xlsx workbook. Save it as xlsx or CSV.") from error
-    sheets = {}
-    for page in book.worksheets:
-        if sheet in (None, page.title):
-            page.reset_dimensions()  # some programs state the sheet's size wrongly
-            if rows := _filled(["" if v is None else label(v) for v in row] for row in page.values):
-                sheets[page.title] = rows
-    if sheet is not None and sheet not in book.sheetnames:
-        raise InputError(f"{path} has no sheet {sheet!r}. Its sheets are {listing(book.sheetnames)}.")
-    if len(sheets) > 1:
-        raise InputError(f"{path} has data in several sheets: {listing(sheets)}. Choose one with --sheet.")
-    return next(iter(sheets.values()), [])
+    def holds_numbers(table: Table) -> bool:
+        return len(table.columns) > 1 and any(map(table.is_numeric, table.columns))
 
-
-def _table(rows: Rows, path: PathLike) -> pd.DataFrame:
-    if len(rows) < 2:
-        raise InputError(f"{path} has no data. It needs a row of column names, then a row per plot.")
-    (_, header), *body = rows
-    width = max(i for i, name in enumerate(header) if name) + 1
-    for number, row in body:
-        if any(row[width:]):
-            raise InputError(
-                f"Row {number} of {path} has more values than the header has names ({width}). The first row "
-                "must name every column; in a comma-separated file, decimals need a point."
-            )
-    names = [name or f"column {i + 1}" for i, name in enumerate(header[:width])]
-    cells = [(row + [""] * width)[:width] for _, row in body]
-    return pd.DataFrame(cells, pd.Index([number for number, _ in body], name="row"), names, dtype=str)
+    chosen = [name for name, table in tables.items() if holds_numbers(table)] or list(tables)
+    if len(chosen) > 1:
+        raise InputError(f"{file} has data in several sheets: {listing(chosen, 30)}. Choose one with --sheet.")
+    table = tables[chosen[0]]
+    if others := [name for name in sheets if name != chosen[0]]:
+        table.reading.remarks.append(f"Sheets with no table of numbers: {listing(others)}.")
+    return table

@@ -2,15 +2,19 @@
 
 import html
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from gxebridge._files import PathLike
-from gxebridge.errors import InputError, listing, missing_column
-from gxebridge.trials.reading import read_table
-from gxebridge.trials.values import labels, numbers, numbers_where_possible
+from gxebridge.errors import InputError, listing, warn
+from gxebridge.trials.reading import read_trial
+from gxebridge.trials.roles import as_lists
+from gxebridge.trials.survey import label_doubts
+from gxebridge.trials.table import Reading, find_column
+from gxebridge.trials.values import labels, numbers
 
 
 class Trial:
@@ -52,48 +56,82 @@ class Trial:
             "treatment": treatment,
             "zone": zone,
         }
+        self._data, self._reading = data.copy(), Reading("")
         self._roles = {
-            role: list(names) if role == "environment" and isinstance(names, list | tuple) else [names]
-            for role, names in given.items()
-            if names not in (None, [], ())
+            role: [self._name(name, f"given as the {role}") for name in names]
+            for role, names in as_lists(given).items()
         }
-        self._data = data.copy()
         taken: dict[Any, str] = {}
         for role, names in self._roles.items():
             for name in names:
-                column = self._column(name, f"given as the {role}")
                 # A zone is often just the site, which is also part of the environment.
                 if name in taken and (taken[name], role) != ("environment", "zone"):
                     raise InputError(f"The column {name!r} can't be both the {taken[name]} and the {role}.")
                 taken[name] = role
-                self._data[name] = labels(column).array
+                self._data[name] = labels(self._data[name]).array
+        for name, role in taken.items():
+            self._reading.warnings += label_doubts(role, name, self._data[name])
+        for text in self._reading.warnings:
+            warn(text)
 
     @classmethod
     def read(
         cls,
         path: PathLike,
         *,
-        genotype: str,
-        environment: str | Sequence[str] | None = None,
-        block: str | None = None,
-        subblock: str | None = None,
-        treatment: str | None = None,
-        zone: str | None = None,
+        genotype: str | int | None = None,
+        environment: str | int | Sequence[str | int] | None = None,
+        block: str | int | None = None,
+        subblock: str | int | None = None,
+        treatment: str | int | None = None,
+        zone: str | int | None = None,
+        trait: str | Sequence[str] | None = None,
         sheet: str | None = None,
+        across: str | None = None,
+        decimal: str | None = None,
+        missing: str | Sequence[str] | None = None,
+        separator: str | None = None,
+        encoding: str | None = None,
     ) -> Self:
-        """Read a CSV or xlsx file that has a row of column names and then a row per plot."""
-        trial = cls(
-            read_table(path, sheet),
-            genotype=genotype,
-            environment=environment,
-            block=block,
-            subblock=subblock,
-            treatment=treatment,
-            zone=zone,
+        """Read a trial from text, xlsx, xls, ods, rds or RData. Where the file is ambiguous, the error says so.
+
+        A column is given by its name, in any letter case, or by its position from 1. Roles that are left out are
+        guessed from the headers, unless the genotype and another role are both named. "none" rules one out.
+
+        Parameters
+        ----------
+        trait
+            The traits that will be analysed, which are checked at once. It names the values of a wide table, which
+            are otherwise "value".
+        sheet
+            A workbook's sheet, or a data frame in an RData file.
+        across
+            What the columns of a wide table are: "genotype", "environment", "block", "treatment" or "none".
+        decimal
+            "point" or "comma".
+        missing
+            Further marks for a lost plot, such as "-9".
+        separator, encoding
+            For text: "comma", "semicolon", "tab", "space" or "bar", and any encoding that Python knows.
+        """
+        given = {"genotype": genotype, "environment": environment, "block": block, "subblock": subblock}
+        data, roles, reading = read_trial(
+            path,
+            given | {"treatment": treatment, "zone": zone},
+            traits=_several(trait),
+            sheet=sheet,
+            across=across,
+            decimal=decimal,
+            missing=_several(missing),
+            separator=separator,
+            encoding=encoding,
         )
-        for position, kind in enumerate(trial._data.dtypes):
-            if not isinstance(kind, pd.CategoricalDtype):
-                trial._data.isetitem(position, numbers_where_possible(trial._data.iloc[:, position]))
+        for text in reading.warnings:
+            warn(text)
+        columns: dict[str, Any] = {role: names if role == "environment" else names[0] for role, names in roles.items()}
+        trial = cls(data, **columns)
+        reading.warnings += trial._reading.warnings
+        trial._reading = reading
         return trial
 
     @property
@@ -106,38 +144,66 @@ class Trial:
         """The columns by role, so that `Trial(data, **trial.roles)` has the same design."""
         return {role: names[0] if len(names) == 1 else list(names) for role, names in self._roles.items()}
 
+    def _name(self, name: Any, purpose: str) -> Any:
+        return find_column(name, self._data.columns, self._reading.positions, purpose)
+
+    def _has(self, name: Any) -> bool:
+        try:
+            self._name(name, "")
+        except InputError:
+            return False
+        return True
+
     def _column(self, name: Any, purpose: str) -> pd.Series:
-        count = list(self._data.columns).count(name)
-        if count == 0:
-            raise missing_column(name, purpose, self._data.columns)
-        if count > 1:
-            raise InputError(f"{count} columns are named {name!r} ({purpose}). Rename all but one.")
+        name = self._name(name, purpose)
+        if name in self._reading.problems:
+            raise InputError(self._reading.problems[name])
         return self._data[name]
+
+    def _numbers(self, trait: str) -> pd.Series:
+        column = self._column(trait, "given as a trait")
+        for role, names in self._roles.items():
+            if column.name in names:
+                raise InputError(f"The column {column.name!r} is the {role}, so it can't be a trait too.")
+        return numbers(column)
 
     def _plots(self, trait: str) -> pd.DataFrame:
         """The plots with a value of the trait: `y` and a factor per role, under the role's name."""
-        for role, names in self._roles.items():
-            if trait in names:
-                raise InputError(f"The column {trait!r} is the {role}, so it can't be a trait too.")
-        y = numbers(self._column(trait, "given as a trait"))
-        rows = self._data[y.notna().to_numpy()]
-        if rows.empty:
+        y = self._numbers(trait)
+        if y.isna().all():
             raise InputError(f"The trait {trait!r} has no values.")
         if y.min() == y.max():
             raise InputError(f"The trait {trait!r} is constant ({y.min():g} in every plot), so it can't be analysed.")
+        return self._valued(y)
+
+    def _valued(self, y: pd.Series) -> pd.DataFrame:
+        present = y.notna().to_numpy()
         for role, names in self._roles.items():
             for name in names:
-                if (blank := rows[name].isna().to_numpy()).any():
+                if (blank := self._data[name].isna().to_numpy() & present).any():
                     raise InputError(
-                        f"The {role} ({name!r}) is blank in rows {listing(rows.index[blank], quote=False)}, which "
-                        f"have a value of {trait!r}. Fill it in, or remove those rows."
+                        f"The {role} ({name!r}) is blank in rows {listing(y.index[blank].unique(), quote=False)}, "
+                        f"which have a value of {y.name!r}. Fill it in, or remove those rows."
                     )
-        plots = pd.DataFrame({role: combined([rows[n] for n in names]) for role, names in self._roles.items()})
+        return self._factors(present).assign(y=y.to_numpy()[present])
+
+    def _factors(self, rows: np.ndarray) -> pd.DataFrame:
+        found = {role: combined([self._data[name][rows] for name in names]) for role, names in self._roles.items()}
+        plots = pd.DataFrame(found)
         outer = [role for role in ("environment", "treatment") if role in plots]
         for role in ("block", "subblock"):
             if role in plots:
                 plots[role], outer = combined([plots[name] for name in (*outer, role)]), [role]
-        return plots.assign(y=y.dropna().to_numpy())
+        return plots
+
+    @cached_property
+    def _labelled(self) -> np.ndarray:
+        return np.all([self._data[name].notna() for names in self._roles.values() for name in names], axis=0)
+
+    @cached_property
+    def _layout(self) -> pd.DataFrame:
+        """As `_plots`, for every row that has all its labels, and with no trait."""
+        return self._factors(self._labelled)
 
     def __repr__(self) -> str:
         parts = [
@@ -150,11 +216,22 @@ class Trial:
         return f"<p>{html.escape(repr(self))}</p>{self._data.head().to_html()}"
 
 
+def _several(names: Any) -> list[str]:
+    return [] if names is None else [str(name) for name in (names if isinstance(names, list | tuple) else [names])]
+
+
 def combined(factors: Sequence[pd.Series]) -> pd.Categorical:
     """A factor of the combinations that occur. They are told apart by code, so labels can never merge."""
-    combinations, codes = np.unique(np.column_stack([f.cat.codes for f in factors]), axis=0, return_inverse=True)
-    parts = list(zip(*(f.cat.categories[combinations[:, i]] for i, f in enumerate(factors)), strict=True))
+    own = [factor.cat.codes.to_numpy() for factor in factors]
+    codes = np.zeros(len(own[0]), dtype=np.int64)
+    for factor, part in zip(factors, own, strict=True):
+        codes, distinct = pd.factorize(codes * (len(factor.cat.categories) + 1) + part + 1, sort=True)
+    example = np.empty(len(distinct), dtype=np.int64)
+    example[codes] = np.arange(len(codes))
+    parts = list(
+        zip(*(f.cat.categories[part[example]].tolist() for f, part in zip(factors, own, strict=True)), strict=True)
+    )
     names = [" / ".join(part) for part in parts]
     if len(set(names)) < len(names):
         names = [" / ".join(map(repr, part)) for part in parts]
-    return pd.Categorical.from_codes(codes.ravel(), names)
+    return pd.Categorical.from_codes(codes, names)

@@ -63,15 +63,15 @@ def bisegmented(
         raise InputError("An earlier trial serves the frequentist prior: add --prior frequentist or --compare-priors.")
     if sampling.protocol and sampling.chains != posterior.PAPER.chains:
         raise InputError(f"The paper's protocol has {posterior.PAPER.chains} chains, not {sampling.chains}.")
-    subjects = []
+    subjects = {}
     for trait, plots in common.plots_by_trait(trial, traits, notes).items():
         plots = common.across_environments(plots, trait, notes)
         means = means_of(plots, SEGMENTS[model], trait)
         table = None if earlier is None else priors.earlier_table(earlier, trait, means)
-        subjects.append(_Subject(trait, plots, means, table))
+        subjects[trait] = _Subject(trait, plots, means, table)
     if error_variance is not None:
         error_variance = check_between("error_variance", error_variance, 0, np.inf)
-        if len(subjects) > 1 or subjects[0].means.cells["plots"].max() > 1:
+        if len(subjects) > 1 or means.cells["plots"].max() > 1:
             raise InputError("error_variance is for one trait in a table of means, with one row per cell.")
     job = _Job(
         prior,
@@ -84,9 +84,9 @@ def bisegmented(
     found, lines, sections = {}, [], []
     fits: dict[str, Fit] = {}
     versions: dict[str, str] = {}
-    for subject in subjects:
-        trait = subject.trait
-        found[trait], own = _analyse(subject, job, notes)
+    done, failed = common.each_trait(subjects, lambda _, subject: _analyse(subject, job, notes), notes)
+    for trait, (parts, own) in done.items():
+        subject, found[trait] = subjects[trait], parts
         fits |= own
         for fit in own.values():
             versions |= fit.provenance["versions"]
@@ -101,9 +101,10 @@ def bisegmented(
         list(found),
         backend=job.backend,
         versions=versions,
-        priors=fits[subjects[0].trait].provenance["priors"],
+        priors=fits[next(iter(found))].provenance["priors"],
         seed=job.seed,
         options=options | {"error_variance": error_variance} | asdict(sampling),
+        failed=failed,
     )
     conclusion = "\n".join(lines + common.crosscheck_sentence(tables))
     return Result("bisegmented", conclusion, tables, fits, tuple(notes), made, script.whole(sections))

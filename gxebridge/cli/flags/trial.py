@@ -3,6 +3,7 @@
 from typing import Any
 
 ROLES = ("genotype", "environment", "block", "subblock", "treatment", "zone")
+READING = ("sheet", "across", "decimal", "missing", "separator", "encoding")
 STATUSES = (
     "exit status: 0 done, 2 bad input, 3 backend failure, 4 R and PyMC disagree, 5 their crosscheck is inconclusive"
 )
@@ -12,16 +13,7 @@ def analysis(commands: Any, name: str, summary: str) -> Any:
     """Add an analysis with the flags that all share, and return the group for its own."""
     parser = commands.add_parser(name, help=summary, description=summary, epilog=STATUSES, allow_abbrev=False)
     parser.set_defaults(run="analysis:run")
-    data = parser.add_argument_group("the trial")
-    data.add_argument("file", metavar="FILE", help="a CSV or xlsx file with a row per plot")
-    data.add_argument("--sheet", metavar="NAME", help="the sheet, in a workbook with several")
-    data.add_argument("--genotype", metavar="COL", required=True, help="the column of genotypes")
-    data.add_argument("--environment", metavar="COL", action="append", help="repeat it for site and year")
-    data.add_argument("--block", metavar="COL", help="blocks or replicates, nested in environments")
-    data.add_argument("--subblock", metavar="COL", help="incomplete blocks, nested in blocks")
-    data.add_argument("--treatment", metavar="COL", help="a management factor, such as nitrogen")
-    data.add_argument("--zone", metavar="COL", help="groups of environments")
-    data.add_argument("--trait", metavar="COL", action="append", required=True, help="repeat it for several")
+    _trial_flags(parser)
     run = parser.add_argument_group("the run")
     run.add_argument("--out", metavar="DIR", required=True, help="the folder for the report and tables")
     run.add_argument(
@@ -36,5 +28,41 @@ def analysis(commands: Any, name: str, summary: str) -> Any:
     return parser.add_argument_group("the analysis")
 
 
+def _trial_flags(parser: Any) -> None:
+    data = parser.add_argument_group(
+        "the trial",
+        "COL is a column's name or its position from 1. Roles are guessed from the headers, unless --genotype and "
+        "another role are both given. The name none rules a role out.",
+    )
+    data.add_argument("file", metavar="FILE", help="CSV or other text, xlsx, xls, ods, rds or RData")
+    data.add_argument("--genotype", metavar="COL", help="the column of genotypes")
+    data.add_argument("--environment", metavar="COL", action="append", help="repeat it for site and year")
+    data.add_argument("--block", metavar="COL", help="blocks or replicates, nested in environments")
+    data.add_argument("--subblock", metavar="COL", help="incomplete blocks, nested in blocks")
+    data.add_argument("--treatment", metavar="COL", help="a management factor, such as nitrogen")
+    data.add_argument("--zone", metavar="COL", help="groups of environments")
+    data.add_argument(
+        "--trait", metavar="COL", action="append", help="repeat it for several; names a wide table's values"
+    )
+    file = parser.add_argument_group("the file, where it is ambiguous")
+    file.add_argument("--sheet", metavar="NAME", help="a workbook's sheet, or a data frame in an RData file")
+    file.add_argument(
+        "--across",
+        choices=("genotype", "environment", "block", "treatment", "none"),
+        help="what the columns of a wide table are",
+    )
+    file.add_argument("--decimal", metavar="point|comma", help="the decimal mark; the other marks thousands")
+    file.add_argument("--missing", metavar="TEXT", action="append", help="another mark for a lost plot, such as -9")
+    file.add_argument("--separator", metavar="NAME", help="comma, semicolon, tab, space or bar")
+    file.add_argument("--encoding", metavar="NAME", help="such as utf-8, cp1252 or shift_jis")
+
+
 def add(commands: Any) -> None:
     """The commands that only read a trial."""
+    summary = "show how a trial file is understood: its roles, design, lost plots and suspect values"
+    parser = commands.add_parser("read", help=summary, description=summary, allow_abbrev=False)
+    parser.set_defaults(run="reading:read")
+    _trial_flags(parser)
+    parser.add_argument(
+        "--csv", action="store_true", help="print the table with a row per plot; the rest goes to stderr"
+    )

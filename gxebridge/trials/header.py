@@ -1,0 +1,180 @@
+"""Find the table in a sheet: its header, its columns and their names."""
+
+import re
+from collections import Counter
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from gxebridge.errors import InputError, listing
+from gxebridge.trials import words
+from gxebridge.trials.grid import BLANK, MARK, NUMBER, TEXT, Grid, letters
+from gxebridge.trials.table import Reading, Table, row_list
+
+_TOP = 200  # filled rows, among which the header must be
+_UNIT = re.compile(r"[(\[].*|.*/.*|%|-+")
+YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)")
+
+
+def find_table(grid: Grid, file: str) -> Table:
+    filled = np.flatnonzero(grid.codes.any(axis=1))
+    if len(filled) < 2:
+        raise no_data(file)
+    # Rows from all over the sheet tell what each column usually holds.
+    sample = grid.kinds[grid.codes[filled[1 :: 1 + len(filled) // 2000]]]
+    numbers, texts, used = (sample == NUMBER).sum(0), (sample == TEXT).sum(0), (sample != BLANK).sum(0)
+    dense = used >= 0.3 * used.max()
+    numeric = dense & (numbers > 0) & (numbers >= texts)
+    header = _header_row(grid, filled[:_TOP], dense, numeric)
+    table = Table(grid, Reading(file), header, filled, {})
+    names, upper = [""] * len(dense), None
+    if header is None:
+        start = next((row for row in filled[:_TOP] if _holds_data(grid, row, dense, numeric)), filled[0])
+        above, table.rows = filled[filled < start], filled[filled >= start]
+    else:
+        upper, header = _two_rows(grid, header, dense, numeric)
+        table.header, names = header, grid.row(header)
+        above, table.rows = filled[filled < (header if upper is None else upper)], filled[filled > header]
+    if not len(table.rows):
+        raise no_data(file)
+    if len(above):
+        plots = any(_holds_data(grid, row, dense, numeric) for row in above)
+        record = table.reading.warnings if plots else table.reading.remarks
+        record.append(f"Left out above the table: {table.quoted(above)}.")
+    _name_columns(table, names, upper)
+    table.rows = table.rows[grid.codes[:, list(table.columns.values())].any(axis=1)[table.rows]]
+    if not len(table.rows):
+        raise no_data(file)
+    if gaps := table.rows[-1] + 1 - table.rows[0] - len(table.rows):
+        table.reading.remarks.append(f"Empty rows within the table: {gaps:,}.")
+    return table
+
+
+def no_data(file: str) -> InputError:
+    return InputError(f"{file} has no data. It needs a row of column names, then a row per plot.")
+
+
+def _holds_data(grid: Grid, row: int, dense: np.ndarray, numeric: np.ndarray) -> bool:
+    kinds = grid.kinds[grid.codes[row]]
+    numbers, texts = np.isin(kinds[numeric], (NUMBER, MARK)).sum(), (kinds[numeric] == TEXT).sum()
+    return bool(2 * (kinds[dense] != BLANK).sum() > dense.sum() and numbers > texts)
+
+
+def _header_row(grid: Grid, top: np.ndarray, dense: np.ndarray, numeric: np.ndarray) -> int | None:
+    """Of the rows before the data start, the one that looks most like a header."""
+    best, best_score, run = None, (False, 0, 0), 0
+    for row in top:
+        cells, kinds = grid.row(row), grid.kinds[grid.codes[row]]
+        roles = _role_names(grid, row, top)
+        wide = 2 * (kinds[dense] != BLANK).sum() > dense.sum()
+        data = _holds_data(grid, row, dense, numeric)
+        if data and not roles and not (best is None and _numbered_columns(cells, dense)):
+            if (run := run + 1) == 3:
+                break
+            continue
+        named = sum(not _UNIT.fullmatch(cell) and not cell.endswith(":") for cell in cells if cell)
+        score, run = (bool(wide), roles, named), 0
+        # Below a header, a row with a typo for its number is no better header.
+        if (wide or roles) and (score > best_score or (score == best_score and not roles and not _recurs(grid, row))):
+            best, best_score = row, score
+    if best is not None and not best_score[1] and _recurs(grid, best) and numeric.any():
+        return None  # its labels are those of the plots below
+    return best
+
+
+def _recurs(grid: Grid, row: int) -> bool:
+    """Whether most of a row's cells recur in other rows just below it."""
+    below, own = grid.codes[row + 1 : row + 1 + 10 * _TOP], grid.codes[row]
+    others = below[(below != own).any(axis=1)]
+    return bool(2 * ((others == own).any(axis=0) & (own != 0)).sum() > np.count_nonzero(own))
+
+
+def _role_names(grid: Grid, row: int, top: np.ndarray) -> int:
+    """A check called Local is no header: it recurs in its column, or follows rows of numbers."""
+    own = grid.codes[row]
+    others = grid.codes[top][(grid.codes[top] != own).sum(axis=1) > np.count_nonzero(own) / 2]
+    fresh = (grid.kinds[own] == TEXT) & ~(others == own).any(axis=0)
+    decimals = any(re.fullmatch(r"\d+[.,]\d+", cell) for cell in grid.texts[own])
+    return 0 if decimals and row != top[0] else sum(map(words.names_a_role, grid.texts[own[fresh]]))
+
+
+def _numbered_columns(cells: list[str], dense: np.ndarray) -> bool:
+    """A header of years, or of whole numbers beside an empty corner."""
+    corner, *rest = [cell for cell, wanted in zip(cells, dense, strict=True) if wanted]
+    numbers = [cell for cell in rest if cell[:1].isdigit()]
+    years = len(numbers) > 1 and all(map(YEAR.fullmatch, numbers)) and numbers == sorted(set(numbers))
+    return years or (not corner and all(rest) and all(map(str.isdigit, numbers)))
+
+
+def _two_rows(grid: Grid, header: int, dense: np.ndarray, numeric: np.ndarray) -> tuple[int | None, int]:
+    """The upper and lower rows of a header such as Lavras over R1, R2, R3, then Patos over R1, R2, R3."""
+    for upper in (header - 1, header):
+        if upper < 0 or upper + 2 >= len(grid.codes):
+            continue
+        top, low = grid.row(upper), grid.row(upper + 1)
+        if upper == header and low[int(np.argmax(dense))]:
+            continue
+        parts = [(a, b) for a, b, wanted in zip(_filled_right(top), low, numeric, strict=True) if wanted and a and b]
+        tops, lows = {a for a, _ in parts}, {b for _, b in parts}
+        if len(set(parts)) == len(parts) >= 2 * len(lows) > 2 and len(tops) > 1:
+            return upper, upper + 1
+    return None, header
+
+
+def _filled_right(cells: list[str]) -> list[str]:
+    return list(accumulate(cells, lambda before, cell: cell or before))
+
+
+def _name_columns(table: Table, names: list[str], upper: int | None) -> None:
+    grid, remarks, header = table.grid, table.reading.remarks, table.header
+    counts = np.count_nonzero(grid.codes[table.rows], axis=0)
+    tiers = {}
+    if upper is not None:
+        repeated = Counter(names)
+        groups = enumerate(zip(_filled_right(grid.row(upper)), names, strict=True))
+        tiers = {j: (group, name) for j, (group, name) in groups if group and name and repeated[name] > 1}
+    if header and (upper is not None or np.count_nonzero(grid.codes[header - 1]) > 1):
+        # A cell merged over both rows has its text in the upper one.
+        names = [name or (over if n else "") for name, over, n in zip(names, grid.row(header - 1), counts, strict=True)]
+    names = [" ".join(tiers[j]) if j in tiers else name for j, name in enumerate(names)]
+    used = np.flatnonzero((counts > 0) | np.array([bool(name) for name in names]))
+    scribbles = np.array([header is not None and not names[j] and 10 * counts[j] < counts.max() for j in used])
+    blocks = np.split(used, np.flatnonzero((np.diff(used) > 1) | scribbles[1:]) + 1)
+    main = max(blocks, key=lambda block: counts[block].sum())
+    kept = []
+    for block in blocks:
+        if block is not main and _stands_apart(table, block, main, names, counts):
+            remarks.append(f"Left out beside the table: {_span(block)}.")
+        else:
+            kept += block.tolist()
+    if gaps := [letters(j) for j in np.setdiff1d(np.arange(kept[0], kept[-1]), used)]:
+        remarks.append(f"Empty columns within the table: {listing(gaps, quote=False)}.")
+    times = Counter(names[j] for j in kept)
+    for j in kept:
+        name = f"{names[j]} ({letters(j)})" if names[j] and times[names[j]] > 1 else names[j] or f"column {j + 1}"
+        while name in table.columns:
+            name += "'"
+        table.columns[name] = j
+        if j in tiers:
+            table.tiers[name] = tiers[j]
+    if twice := [name for name, j in table.columns.items() if names[j] and times[names[j]] > 1]:
+        remarks.append(f"Columns that share a name got their letters too: {listing(twice)}.")
+    table.reading.positions = dict(table.columns)
+    top = "no header" if header is None else f"header in {row_list([grid.numbered(header)])}"
+    place = f"; {top}; {_span(kept)}" if grid.first_row else ""
+    table.reading.source = grid.form + place
+
+
+def _span(columns: Any) -> str:
+    first, last = letters(columns[0]), letters(columns[-1])
+    return f"column {first}" if first == last else f"columns {first} to {last}"
+
+
+def _stands_apart(table: Table, block: np.ndarray, main: np.ndarray, names: list[str], counts: np.ndarray) -> bool:
+    """A short block beyond an empty column, with labels of its own: a summary or a legend, and not more traits."""
+    if 2 * counts[block].max() > counts[main].max():
+        return False
+    cells = table.grid.texts[np.unique(table.grid.codes[np.ix_(table.rows, block)])]
+    shared = {names[j] for j in main} & {names[j] for j in block}
+    return bool(shared) or not all(names[j] for j in block) or any(map(words.names_a_margin, cells))

@@ -1,0 +1,101 @@
+"""Read a file's columns as numbers, settling whether 1.234 is about one or about a thousand."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gxebridge.trials import words
+from gxebridge.trials.grid import letters
+from gxebridge.trials.table import Table, row_list
+from gxebridge.trials.values import MARKS, SPREADSHEET_ERROR, Spellings, not_a_number
+
+_USUAL = {",": ".", ";": ","}  # the decimal mark that goes with a separator
+
+
+class _Column:
+    def __init__(self, table: Table, name: str, missing: Sequence[str]) -> None:
+        self.table, self.name = table, name
+        self.inverse, distinct = table.distinct(name)
+        self.texts = table.grid.texts[distinct]
+        self.declared = np.isin(self.texts, missing) if missing else np.zeros(len(distinct), dtype=bool)
+        self.exact = np.where(self.declared, np.nan, table.grid.exact[distinct])
+        self.stored = np.isfinite(self.exact)
+        self.spellings = Spellings.of(np.where(self.stored | self.declared, "", self.texts))
+
+    def rows(self, which: np.ndarray) -> np.ndarray:
+        return self.table.grid.numbered(self.table.rows[which[self.inverse]])
+
+    def fitting_mark(self) -> str | None:
+        """The decimal mark under which the ambiguous values are nearer in size to the column's plain ones."""
+        values, ambiguous = self.spellings.values, self.spellings.ambiguous
+        plain = np.abs(np.where(self.stored, self.exact, values["."]))[~ambiguous]
+        if not (plain := plain[plain > 0]).size:
+            return None
+        return min(MARKS, key=lambda m: abs(np.log(np.median(np.abs(values[m][ambiguous])) / np.median(plain))))
+
+
+def read_numbers(
+    table: Table, names: Sequence[str], decimal: str | None, missing: Sequence[str]
+) -> dict[str, np.ndarray]:
+    """The columns that are all numbers. For each of the others, the reading gets the reason."""
+    columns, reading = [_Column(table, name, missing) for name in names], table.reading
+    # Plot codes such as 1.2 say nothing about decimals.
+    proven = {mark for c in columns if not words.kind_of(c.name) for mark in c.spellings.proven}
+    found, used = {}, set()
+    for column in columns:
+        name, spellings = column.name, column.spellings
+        mark = decimal or _mark(column, proven)
+        if mark is None:
+            continue
+        values = spellings.values[mark]
+        if decimal is None and len(spellings.proven) == 2 and not spellings.ambiguous.any():
+            values = np.fmax(*spellings.values.values())
+            rarer = min((column.rows(spellings.only(m)) for m in MARKS), key=len)
+            reading.warnings.append(f"{name!r} mixes decimal points and commas; both count. See {row_list(rarer)}.")
+        if (wrong := spellings.wrong(values)).any():
+            row, text = column.rows(wrong)[0], column.texts[np.argmax(wrong)]
+            other = spellings.only("," if mark == "." else ".")[np.argmax(wrong)]
+            remedy = f"The column is read with a decimal {MARKS[mark]}: correct it, or see --decimal" if other else ""
+            place = f"row {row}" if not table.grid.first_row else f"in column {letters(table.columns[name])}, row {row}"
+            remedy = remedy or "Correct it, leave it blank for a lost plot, or declare it with --missing"
+            reading.problems[name] = not_a_number(name, place, text, len(column.rows(wrong)), remedy)
+            continue
+        found[name] = np.where(column.stored, column.exact, values)[column.inverse]
+        if spellings.only(mark).any() or spellings.ambiguous.any():
+            used.add(mark)
+        errors = np.isnan(values)
+        errors[errors] = [bool(SPREADSHEET_ERROR.fullmatch(text)) for text in column.texts[errors]]
+        if errors.any():
+            reading.warnings.append(
+                f"{name!r} has spreadsheet errors such as {column.texts[np.argmax(errors)]} in "
+                f"{row_list(column.rows(errors))}. They count as lost plots."
+            )
+    reading.source += "".join(f"; decimal {MARKS[mark]}" for mark in sorted(used))
+    return found
+
+
+def _mark(column: _Column, proven: set[str]) -> str | None:
+    """A column's own numbers decide; failing that the other columns', their size, and the separator's custom."""
+    spellings, reading = column.spellings, column.table.reading
+    if spellings.proven:
+        return max(spellings.proven, key=lambda mark: len(column.rows(spellings.only(mark))))
+    if not spellings.ambiguous.any():
+        return "."
+    text = spellings.texts[int(np.argmax(spellings.ambiguous))]
+    written, separator = "," if "," in text else ".", column.table.grid.separator
+    usual = next(iter(proven)) if len(proven) == 1 else _USUAL.get(separator or "")
+    fitting = column.fitting_mark()
+    if fitting is None and len(proven) != 1:
+        mark = written if (usual or ".") == written else None
+    else:
+        mark = fitting or usual if fitting in (usual, None) or usual is None or fitting == written else None
+    if mark is None:
+        reading.problems[column.name] = (
+            f"In the column {column.name!r}, {text!r} (row {column.rows(spellings.ambiguous)[0]}) could have a "
+            f"decimal {MARKS[written]} or a thousands mark. Say which the file has: --decimal point or --decimal comma."
+        )
+    elif mark != written or (usual, written) != (".", "."):
+        value = spellings.values[mark][np.argmax(spellings.ambiguous)]
+        other = MARKS["," if mark == "." else "."]
+        reading.remarks.append(f"In {column.name!r}, {text!r} is read as {value:g}. If not, add --decimal {other}.")
+    return mark

@@ -1,0 +1,193 @@
+"""Tell a table's plots from its units, notes and margins. Whatever is left out is recorded."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.errors import InputError
+from gxebridge.trials import words
+from gxebridge.trials.grid import BLANK, MARK, NUMBER, TEXT
+from gxebridge.trials.header import no_data
+from gxebridge.trials.table import Table, row_list
+from gxebridge.trials.values import Spellings
+
+SECTION = "section"
+_REMARK = re.compile(r"[^\W\d]+ ?:.*|[#*](\s.*)?|```.*")
+_UNIT = re.compile(r"[(\[].*|.*[^\W\d] ?/ ?[^\W\d].*|%|-+")
+
+
+def drop_notes(table: Table) -> None:
+    """Repeated headers, a row of units, rows of text, and any other table further down."""
+    grid, columns = table.grid, list(table.columns.values())
+    codes = grid.codes[np.ix_(table.rows, columns)]
+    kinds = grid.kinds[codes]
+    numeric = np.array([table.is_numeric(name) for name in table.columns])
+    numbers, texts = ((kinds[:, numeric] == kind).sum(axis=1) for kind in (NUMBER, TEXT))
+    filled = (kinds != BLANK).sum(axis=1)
+    repeats = np.zeros(len(codes), dtype=bool)
+    if table.header is not None:
+        repeats = (codes == grid.codes[table.header, columns]).all(axis=1)
+    odd = ((numbers == 0) | (texts > numbers) | (filled == 1)) & ~repeats
+    notes = np.zeros(len(codes), dtype=bool)
+    if odd.any() and not (odd | repeats).all():
+        # A plot with no value, or with a typo for it, still shares a label with other plots.
+        plots = ~odd & ~repeats
+        shared = [np.isin(column[odd], column[plots]) & (grid.kinds[column[odd]] > MARK) for column in codes.T]
+        notes[odd] = ~np.any(shared, axis=0)
+        whole = filled >= np.median(filled[plots])
+        for i in np.flatnonzero(notes & whole & (texts < 2)):
+            cells = [cell for cell in grid.texts[codes[i]] if cell]
+            notes[i] = bool(_REMARK.fullmatch(cells[0]) or (i == 0 and _UNIT.fullmatch(cells[-1])))
+    after_gap = np.diff(table.rows, prepend=table.rows[0]) > 1
+    after_gap[1:] |= notes[:-1]
+    heads = np.flatnonzero(notes & after_gap & (filled > 1) & (texts > 0) & (np.cumsum(~notes & ~repeats) > 0))
+    heads = [i for i in heads if i + 1 < len(codes) and numbers[i + 1] and not _fits(table, codes, i + 1)]
+    below = np.arange(len(codes)) >= (heads[0] if heads else len(codes))
+    plots = ~(repeats | notes | below)
+    if not plots.any():
+        raise no_data(table.reading.file)
+    _add_sections(table, repeats, notes & (filled == 1))
+    amid = notes & (np.cumsum(plots) > 0) & (np.cumsum(plots) < plots.sum()) & (SECTION not in table.columns)
+    rows = table.rows
+    for unwanted, what, warn in (
+        (below, "another table, below the first", True),
+        (repeats, "repeats of the header", False),
+        (amid, "text among the plots", True),
+        (notes, "units or notes", False),
+    ):
+        table.leave_out(np.isin(table.rows, rows[unwanted]), what, warn=warn)
+
+
+def _fits(table: Table, codes: np.ndarray, i: int) -> bool:
+    """Whether a row has text and numbers in the same columns as the rows above it mostly have."""
+    kinds = table.grid.kinds[codes[: i + 1]]
+    usual = np.median(kinds[:-1], axis=0)
+    return bool(((kinds[-1] == usual) | (kinds[-1] == MARK)).all())
+
+
+def _add_sections(table: Table, repeats: np.ndarray, titles: np.ndarray) -> None:
+    """Where each of several stacked tables has a title, such as its site, the titles become a column."""
+    grid, starts = table.grid, np.flatnonzero(repeats)
+    above = np.flatnonzero(grid.codes[: table.header or 0].any(axis=1))
+    if not (len(starts) and len(above) and starts[0] and titles[starts - 1].all()) or SECTION in table.columns:
+        return
+    places = np.array([above[-1], *table.rows[starts - 1]])
+    column = grid.codes[places].max(axis=1)[np.maximum(np.searchsorted(places, np.arange(len(grid.codes))) - 1, 0)]
+    table.columns[SECTION] = grid.codes.shape[1]
+    table.grid = replace(grid, codes=np.column_stack([grid.codes, column]))
+    table.reading.remarks.append(f"The titles of {len(places)} stacked tables became the column {SECTION!r}.")
+
+
+def drop_margins(table: Table, labelling: Sequence[str]) -> None:
+    """Rows of means, totals and the like. `labelling` are the columns that say which plot a row is."""
+    grid, found = table.grid, []
+    for name in table.columns:
+        codes = table.codes(name)
+        for code in np.unique(codes[grid.kinds[codes] == TEXT]):
+            text = grid.texts[code]
+            if (sure := words.names_a_margin(text)) or words.names_a_statistic(text):
+                found.append((name, text, sure, codes == code))
+    found = found[:200]
+    if not found:
+        return
+    named = np.any([rows for *_, rows in found], axis=0)
+    blanks = [table.codes(name) == 0 for name in labelling]
+    unlabelled = np.any([blank & (2 * blank[~named].sum() < (~named).sum()) for blank in blanks] or [named & False], 0)
+    tail = np.logical_and.accumulate(named[::-1])[::-1]
+    closing = any(sure and rows[tail].any() for _, _, sure, rows in found)
+    margins, doubtful = np.zeros(len(named), dtype=bool), []
+    for name, text, sure, rows in found:
+        labels_plots = name in labelling
+        last = labels_plots and closing and rows.sum() == 1 and tail[rows].all()
+        if unlabelled[rows].all() or last or (sure and labels_plots and _averages(table, name, rows, labelling)):
+            margins |= rows
+        elif sure and labels_plots:
+            doubtful.append((name, text, rows))
+    for name, text, rows in doubtful:
+        if (kept := rows & ~margins).any():
+            table.reading.warnings.append(
+                f"{text!r} in the column {name!r} counts as a label, since its values are not the mean or total of "
+                f"the others ({row_list(grid.numbered(table.rows[kept]))}). If it is a margin, delete those rows."
+            )
+    table.leave_out(margins, "means, totals or other statistics")
+    if not len(table.rows):
+        raise no_data(table.reading.file)
+
+
+def _averages(table: Table, name: str, rows: np.ndarray, labelling: Sequence[str]) -> bool:
+    """Whether the rows hold, to their last digit, the means or sums of the rows that share their other labels."""
+    groups = table.groups(other for other in labelling if other != name)
+    others = ~rows & ~np.isin(table.codes(name), _statistics(table, name))
+    for trait in table.columns:
+        if trait in labelling or words.kind_of(trait) or not table.is_numeric(trait):
+            continue
+        inverse, distinct = table.distinct(trait)
+        texts = table.grid.texts[distinct]
+        digits = np.array([len(re.sub(r"^[^.,]*.?", "", text)) for text in texts])[inverse][rows]
+        for spelt in Spellings.of(texts).values.values():
+            values = spelt[inverse]
+            summary = pd.Series(values[others]).groupby(groups[others]).agg(["mean", "sum"]).reindex(groups[rows])
+            slack = np.maximum(10.0 ** -np.median(digits), 1e-3 * np.abs(values[rows]))
+            if (np.abs(summary.to_numpy() - values[rows, None]) <= slack[:, None]).all(axis=0).any():
+                return True
+    return False
+
+
+def _statistics(table: Table, name: str) -> list[int]:
+    return [code for code in np.unique(table.codes(name)) if words.names_a_margin(table.grid.texts[code])]
+
+
+def fill_down(table: Table, labelling: Sequence[str]) -> None:
+    """Repeat a label that is written only where it changes, as in merged cells. Odd blanks stay blank."""
+    for name in labelling:
+        codes = table.codes(name)
+        written = np.flatnonzero(codes)
+        if (
+            codes[0]
+            and 2 * len(written) <= len(codes)
+            and not (np.diff(written) == 1)[np.diff(codes[written]) == 0].any()
+        ):
+            table.grid.codes[table.rows, table.columns[name]] = np.repeat(
+                codes[written], np.diff(written, append=len(codes))
+            )
+            table.reading.remarks.append(
+                f"{name!r} is written only where it changes, so its {len(codes) - len(written):,} blanks took the "
+                "label above them."
+            )
+
+
+def drop_unlabelled_end(table: Table, labelling: Sequence[str]) -> None:
+    blank = np.all([table.codes(name) == 0 for name in labelling], axis=0)
+    if len(labelling) and not blank.all() and 4 * blank.sum() < len(blank):
+        table.leave_out(np.logical_and.accumulate(blank[::-1])[::-1], "numbers without labels, at the end", warn=True)
+
+
+def check_lengths(table: Table) -> None:
+    """In a text file, a row with too many or too few cells may have its values under the wrong names."""
+    grid, file = table.grid, table.reading.file
+    if grid.separator is None:
+        return
+    lengths = grid.lengths[table.rows]
+    width = int(np.median(lengths)) if table.header is None else grid.lengths[table.header]
+    spaced = grid.separator.startswith(" ")
+    stop = grid.codes.shape[1] - (SECTION in table.columns and SECTION not in table.reading.positions)
+    long, short = grid.codes[table.rows, width:stop].any(axis=1), lengths < width
+    if long.any() or (spaced and short.any()):
+        first = int(np.argmax(long if long.any() else short))
+        remedy = (
+            "Put labels that hold spaces in quotation marks, and write NA for a lost plot"
+            if spaced
+            else "Name every column, and put quotation marks around cells that hold the separator, such as 2,5"
+        )
+        raise InputError(
+            f"Row {grid.numbered(table.rows[first])} of {file} has {'more' if long.any() else 'fewer'} values "
+            f"({lengths[first]}) than the table has columns ({width}). {remedy}; or name the --separator."
+        )
+    short &= lengths <= max(table.reading.positions.values())
+    if short.any():
+        table.reading.warnings.append(
+            f"Some rows end early, and their last cells count as blank: {table.quoted(table.rows[short])}."
+        )

@@ -1,0 +1,123 @@
+"""A trial described in plain values, for `gxebridge read` and for every result's provenance."""
+
+import base64
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.errors import listing
+from gxebridge.trials import survey
+from gxebridge.trials.survey import counted
+from gxebridge.trials.table import row_list
+from gxebridge.trials.trial import Trial, combined
+
+MOST_DRAWN = 1000, 300  # genotypes and places in the picture; more are pooled
+_MOST_NAMED = 120
+_MOST_LISTED = 20
+
+
+def findings(trial: Trial, trait: str) -> dict[str, Any]:
+    """One trait's counts, and under "warnings" the sentences on those that need care."""
+    y, layout = trial._numbers(trait), trial._layout
+    plots, present = trial._valued(y), y.notna().to_numpy()
+    rows, warnings = trial._data.index[present], []
+    odd, parts = survey.suspects(plots), survey.parts(plots)
+    if absent := layout["genotype"].cat.categories.difference(plots["genotype"].cat.categories).tolist():
+        warnings.append(f"no values for the genotypes {listing(absent)}, which are left out.")
+    listed = [
+        f"{plots['y'].iloc[i]:g} in row {rows[i]} ({', '.join(plots[['genotype', *survey.places(plots)]].iloc[i])})"
+        for i in np.flatnonzero(odd)[:_MOST_LISTED]
+    ]
+    if listed:
+        warnings.append(
+            f"{counted(odd.sum(), 'suspect value')}, far from the rest and kept: {'; '.join(listed[:4])}"
+            f"{'; …' if len(listed) > 4 else ''}. Check them against the field book."
+        )
+    if len(parts) > 1:
+        warnings.append(
+            f"the design is disconnected: it falls into {len(parts)} parts that share no genotype, namely the "
+            f"environments {listing((f'({listing(part, 4)})' for part in parts), 4, quote=False)}. The data can't "
+            "compare genotypes across parts. Analyse each part alone, or link them with a common check."
+        )
+    empty, cells = survey.empty_cells(plots, layout)
+    return {
+        "values": len(plots),
+        "mean": float(plots["y"].mean()),
+        "least": float(plots["y"].min()),
+        "greatest": float(plots["y"].max()),
+        "lost": int((~present).sum()),
+        "lost_rows": row_list(trial._data.index[~present].unique()) if not present.all() else "",
+        "empty_cells": empty,
+        "cells": cells,
+        "suspects": int(odd.sum()),
+        "suspect_values": listed,
+        "warnings": [f"{trait}: {text}" for text in warnings],
+    }
+
+
+def summarise(trial: Trial, traits: Sequence[str]) -> dict[str, Any]:
+    reading, layout = trial._reading, trial._layout
+    remarks, warnings = list(reading.remarks), list(reading.warnings)
+    repeats = trial._data.index[trial._labelled][survey.duplicates(layout)]
+    if len(repeats):
+        warnings.append(
+            f"Duplicate plots: some rows repeat a genotype within a {'block' if 'block' in layout else 'cell'} "
+            f"({row_list(repeats)}). Each counts as another plot."
+        )
+    if absent := survey.absent_plots(layout):
+        remarks.append(f"Lost plots with no row at all, going by the blocks: {absent:,}.")
+    return {
+        "source": f"{reading.file}: {reading.source}." if reading.file else "",
+        "rows": len(trial._data),
+        "roles": roles_sentence(trial),
+        "design": survey.design(layout) if len(layout) else "No row has all its labels.",
+        "remarks": remarks,
+        "duplicates": len(repeats),
+        "warnings": warnings,
+        "traits": {str(trait): findings(trial, trait) for trait in traits if trial._numbers(trait).notna().any()},
+    }
+
+
+def roles_sentence(trial: Trial) -> str:
+    def stated(roles: list[str]) -> str:
+        return "; ".join(f"{role} = {' × '.join(map(str, trial._roles[role]))}" for role in roles)
+
+    guessed = trial._reading.guessed
+    named = [role for role in trial._roles if role not in guessed]
+    return " ".join([f"Columns: {stated(named)}."] * bool(named) + [f"Guessed: {stated(guessed)}."] * bool(guessed))
+
+
+def incidence(trial: Trial, traits: Sequence[str]) -> dict[str, Any] | None:
+    """The plots with a value, counted by genotype and place, packed small. Genotypes are in order of first test."""
+    layout = trial._layout
+    across = survey.places(layout) or [role for role in ("block",) if role in layout]
+    if not across or not traits:
+        return None
+    valued = np.any([trial._numbers(trait).notna() for trait in traits], axis=0)[trial._labelled]
+    genotypes, places = layout["genotype"].array, combined([layout[role] for role in across])
+    ends = pd.Series(places.codes).groupby(genotypes.codes).agg(["min", "max"])
+    order = np.lexsort((ends["max"], ends["min"]))
+    sizes = len(order), len(places.categories)
+    shape = np.minimum(sizes, MOST_DRAWN)
+    rank = np.argsort(order)[genotypes.codes[valued]]
+    cells, plots = np.unique(rank * sizes[1] + places.codes[valued], return_counts=True)
+    counts = np.zeros(shape, dtype=np.uint8)
+    at = (cells // sizes[1] * shape[0] // sizes[0], cells % sizes[1] * shape[1] // sizes[1])
+    np.maximum.at(counts, at, np.minimum(plots, 255).astype(np.uint8))
+    return {
+        "across": " × ".join(across),
+        "sizes": list(sizes),
+        "genotypes": genotypes.categories[order].tolist() if sizes[0] <= _MOST_NAMED else [],
+        "places": places.categories.tolist() if sizes[1] <= _MOST_NAMED else [],
+        "plots": base64.b64encode(zlib.compress(counts.tobytes(), 9)).decode(),
+    }
+
+
+def unpacked(stored: dict[str, Any]) -> np.ndarray:
+    """The counts of `incidence`, as genotypes × places."""
+    shape = np.minimum(stored["sizes"], MOST_DRAWN)
+    content = zlib.decompressobj().decompress(base64.b64decode(stored["plots"]), int(shape.prod()))
+    return np.frombuffer(content, dtype=np.uint8).reshape(shape)
