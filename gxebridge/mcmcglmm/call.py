@@ -1,8 +1,6 @@
 """The function MCMCglmm."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -10,14 +8,11 @@ import pandas as pd
 
 from gxebridge.backends.choice import choose_backend, choose_seed
 from gxebridge.errors import InputError, check_choice, check_count
-from gxebridge.mcmcglmm import guards
-from gxebridge.mcmcglmm.description import describe, to_plain
+from gxebridge.mcmcglmm import fitting, guards
+from gxebridge.mcmcglmm.description import describe
 from gxebridge.mcmcglmm.fit import MixedFit
 from gxebridge.models.mixed.prior_text import read_prior_text
-from gxebridge.results.draws import draws_table
-from gxebridge.results.provenance import Notes, provenance
-
-_DEFAULT_PRIOR = {"B": "N(0, 1e10)", "G": "nu = 0", "R": "nu = 0"}
+from gxebridge.results.provenance import Notes
 
 
 def MCMCglmm(
@@ -86,16 +81,12 @@ def MCMCglmm(
     r_only |= {"nodes": nodes} if nodes != "ALL" else {}
     backend, notes = choose_backend(backend), Notes()
     guards.before(model, notes)
-    sampled = import_module(f"gxebridge.backends.{backend}.mcmcglmm").sample(model, control, r_only)
+    sampled = fitting.sample(model, control, r_only, backend)
     for text in sampled.warnings:
         if not (model.is_gaussian and "not estimable" in text):  # already said, and by name
             notes.warn(text)
     guards.after(model, sampled, notes)
-    priors = _DEFAULT_PRIOR | model.prior
-    made = provenance(backend=backend, versions=sampled.versions, priors=priors, seed=control["seed"], data=model.frame)
-    stored = {"model": to_plain(model), "control": control, "r_only": r_only, "names": sampled.names, **sampled.details}
-    draws = draws_table(sampled.values, _distinct(sampled.names))
-    return MixedFit(draws, model.frame, made | {"sampler": sampled.sampler}, tuple(notes), stored)
+    return fitting.as_fit(model, control, r_only, backend, sampled, notes)
 
 
 def _numbers(value: Any, name: str) -> Any:
@@ -108,13 +99,3 @@ def _numbers(value: Any, name: str) -> Any:
         return value if isinstance(value, bool) else np.asarray(value, dtype=float).tolist()
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers: {error}") from error
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """R can give two parameters one name: a slope and a variance of `year`, say. The later ones get #2, #3, …"""
-    seen: Counter[str] = Counter()
-    found = []
-    for name in names:
-        seen[name] += 1
-        found.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
-    return found
