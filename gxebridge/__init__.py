@@ -7,12 +7,22 @@ from gxebridge._version import __version__
 from gxebridge.errors import BackendError, GxEError, GxEWarning, InputError, UnsupportedError
 
 if TYPE_CHECKING:
-    from gxebridge import coda, examples, rstanarm
+    from gxebridge import coda, examples, psych, rstanarm, testing
     from gxebridge._loading import load
+    from gxebridge.analyses.ammi.analysis import ammi
     from gxebridge.analyses.anova import anova
+    from gxebridge.analyses.audpc import audpc
     from gxebridge.analyses.bisegmented.analysis import bisegmented
+    from gxebridge.analyses.blup.analysis import blup
+    from gxebridge.analyses.correlations.analysis import correlations
+    from gxebridge.analyses.interactions.analysis import interactions
+    from gxebridge.analyses.nitrogen import nitrogen_indices
+    from gxebridge.analyses.pca.analysis import pca
+    from gxebridge.analyses.progress.analysis import progress
     from gxebridge.analyses.sampling import Sampling
+    from gxebridge.analyses.select.analysis import select
     from gxebridge.backends.r.datasets import r_data
+    from gxebridge.calibration.run import calibrate
     from gxebridge.mcmcglmm.call import MCMCglmm
     from gxebridge.report.output import plot, write_report
     from gxebridge.results.fit import Fit
@@ -21,7 +31,7 @@ if TYPE_CHECKING:
     from gxebridge.validation.crosscheck import Crosscheck, crosscheck
 
 # Names are loaded on first use, so that importing the package and `--help` stay instant.
-_MODULES = ("coda", "examples", "rstanarm")
+_MODULES = ("coda", "examples", "psych", "rstanarm", "testing")
 _HOMES = {
     "Crosscheck": "validation.crosscheck",
     "Fit": "results.fit",
@@ -29,12 +39,22 @@ _HOMES = {
     "Result": "results.result",
     "Sampling": "analyses.sampling",
     "Trial": "trials.trial",
+    "ammi": "analyses.ammi.analysis",
     "anova": "analyses.anova",
+    "audpc": "analyses.audpc",
     "bisegmented": "analyses.bisegmented.analysis",
+    "blup": "analyses.blup.analysis",
+    "calibrate": "calibration.run",
+    "correlations": "analyses.correlations.analysis",
     "crosscheck": "validation.crosscheck",
+    "interactions": "analyses.interactions.analysis",
     "load": "_loading",
+    "nitrogen_indices": "analyses.nitrogen",
+    "pca": "analyses.pca.analysis",
     "plot": "report.output",
+    "progress": "analyses.progress.analysis",
     "r_data": "backends.r.datasets",
+    "select": "analyses.select.analysis",
     "write_report": "report.output",
 }
 
@@ -51,15 +71,27 @@ __all__ = [
     "Trial",
     "UnsupportedError",
     "__version__",
+    "ammi",
     "anova",
+    "audpc",
     "bisegmented",
+    "blup",
+    "calibrate",
     "coda",
+    "correlations",
     "crosscheck",
     "examples",
+    "interactions",
     "load",
+    "nitrogen_indices",
+    "pca",
     "plot",
+    "progress",
+    "psych",
     "r_data",
     "rstanarm",
+    "select",
+    "testing",
     "write_report",
 ]
 

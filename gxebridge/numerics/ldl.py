@@ -5,23 +5,15 @@ index, so that every sparse step is one SIMD operation. Each Mₘ is bordered by
 [[WᵀW, Wᵀy], [yᵀW, yᵀy]]. The last pivot is then yᵀy − yᵀW·C⁻¹·Wᵀy, and the last row of L the forward solve.
 """
 
-from collections.abc import Callable
-from typing import Any
-
-import numba
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
+from gxebridge.numerics.compiling import compiled
 from gxebridge.numerics.lanes import LANES, add_multiple, clear, multiply, subtract_product
 
 
-def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    # Not all of fastmath: a matrix that is not positive definite must still give NaN.
-    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})(function)
-
-
-@_compiled
+@compiled
 def _row_patterns(n: int, pointers: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The columns of L in each row, by walking the elimination tree up from the row's entries in C."""
     parent, visited = np.full(n, -1), np.full(n, -1)
@@ -43,7 +35,7 @@ def _row_patterns(n: int, pointers: np.ndarray, columns: np.ndarray) -> tuple[np
     return starts, found[:count]
 
 
-@_compiled
+@compiled
 def _run(
     pattern: tuple[np.ndarray, ...],
     sums: tuple[np.ndarray, ...],

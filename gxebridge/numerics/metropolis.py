@@ -58,14 +58,18 @@ def _independent(
     """The chain after `state`, and the proposed points with their log importance weights."""
     points = np.vstack([state, proposal.draw(count, rng)])
     weights = log_density(points) - proposal.log_density(points)
-    current, level, visited = 0, weights[0], []
-    for i, (weight, slack) in enumerate(
-        zip(weights[1:].tolist(), rng.standard_exponential(count).tolist(), strict=True)
-    ):
+    return points[accepted(weights, rng)], points[1:], weights[1:]
+
+
+def accepted(log_weights: np.ndarray, rng: np.random.Generator) -> list[int]:
+    """Where an independence chain that starts at the first point stands after each later one is offered."""
+    current, level, visited = 0, log_weights[0], []
+    slacks = rng.standard_exponential(len(log_weights) - 1).tolist()
+    for i, (weight, slack) in enumerate(zip(log_weights[1:].tolist(), slacks, strict=True)):
         if weight + slack > level:
             current, level = i + 1, weight
         visited.append(current)
-    return points[visited], points[1:], weights[1:]
+    return visited
 
 
 def _tuned(

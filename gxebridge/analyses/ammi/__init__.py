@@ -1,0 +1,1 @@
+"""Which genotypes are stable, and which are adapted to which environments?"""

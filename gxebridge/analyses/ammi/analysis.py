@@ -1,0 +1,121 @@
+"""Bayesian AMMI, with the classical table beside it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from gxebridge.analyses import anova, common, own_fit
+from gxebridge.analyses.ammi import tables
+from gxebridge.analyses.ammi.design import checked_model
+from gxebridge.analyses.ammi.fit import KINDS, AmmiFit
+from gxebridge.analyses.job import Drawn, Findings, Job
+from gxebridge.analyses.sampling import Sampling
+from gxebridge.backends.pymc import ammi as native
+from gxebridge.backends.r import ammi as in_r
+from gxebridge.errors import InputError, check_between, check_count, listing
+from gxebridge.models.ammi import AmmiModel
+from gxebridge.models.stability import Run
+from gxebridge.results.provenance import Notes
+from gxebridge.results.result import Result
+from gxebridge.trials.trial import Trial
+
+PAPER = Run(chains=1, draws=180_000, warmup=100_000, thin=5, seed=0)
+PRIORS = (
+    "Flat on the mean and on the effects of genotypes, environments and blocks, which sum to zero. Flat on the "
+    "singular values, which are positive and ordered. Uniform on the singular vectors. p(σ²) ∝ 1/σ²."
+)
+_SWEEPS = 10  # for each effective draw of the smallest singular value
+
+
+def ammi(
+    trial: Trial,
+    traits: str | Sequence[str],
+    *,
+    axes: int | None = None,
+    error_variance: float | None = None,
+    sampling: Sampling | None = None,
+    seed: int | None = None,
+    backend: str = "auto",
+) -> Result:
+    """Describe the interaction by a few axes: y = μ + τᵢ + δⱼ + block + Σ λₖ·αᵢₖ·γⱼₖ + ε.
+
+    The model is that of Crossa et al. (2011), Crop Sci 51:1458, as used by Zeffa et al. (2020), Front Plant Sci
+    11:1168. Scores are √λ·α and √λ·γ. A genotype is stable if its intervals cover zero on the first two axes.
+    A treatment multiplies the environments.
+
+    Parameters
+    ----------
+    axes
+        By default all there are, which is one less than the genotypes or environments, but at most 8.
+    error_variance
+        For a table of means: the error variance of one mean. Without it, the axes left out serve as the error.
+    """
+    axes = None if axes is None else check_count("axes", axes)
+    notes, subjects = Notes(), {}
+    by_trait = common.plots_by_trait(trial, traits, notes)
+    if error_variance is not None:
+        error_variance = check_between("error_variance", error_variance, 0, np.inf)
+        if len(by_trait) > 1:
+            raise InputError("error_variance is for one trait. Analyse the traits one at a time.")
+    if "subblock" in trial.roles:
+        notes.add("AMMI allows for the blocks but not the sub-blocks, whose differences count as error.")
+    for trait, plots in by_trait.items():
+        plots = common.across_environments(plots, trait, notes).drop(columns="subblock", errors="ignore")
+        subjects[trait] = plots, checked_model(plots, trait, axes, error_variance, notes)
+    job = Job(sampling, seed, backend, notes)
+    found, failed = common.each_trait(subjects, lambda trait, own: _analyse(trait, *own, job), notes)
+    preamble, options = own_fit.preamble(AmmiFit._source), {"axes": axes, "error_variance": error_variance}
+    return job.result("ammi", trial, found, preamble=preamble, priors=PRIORS, options=options, failed=failed)
+
+
+def _analyse(trait: str, plots: pd.DataFrame, model: AmmiModel, job: Job) -> Findings:
+    classical, versions = anova.analyse(plots, trait, job.backend, job.notes)
+    found = Findings({name: classical.pop(name) for name in ["crosscheck"] if name in classical}, versions=versions)
+    names = model.names(*(list(plots[kind].cat.categories) for kind in KINDS))
+
+    def draw(backend: str, ess: int) -> Drawn:
+        run = job.run(_SWEEPS * ess, PAPER, model.size)
+        sampled = (in_r if backend == "r" else native).sample(model, run, f"{trait} on {backend}")
+        call = {"title": f"AMMI of {trait}", "section": in_r.script_section(model, plots, run)}
+        settings = {"axes": model.axes, "error_variance": model.error_variance}
+        made = {"backend": backend, "priors": PRIORS, "seed": job.seed}
+        fit = AmmiFit._of(sampled, names, plots, call | settings, made)
+        watched = ["mean", *([] if model.error_variance else ["sigma2"]), *names[model.parts["singular_value"]]]
+        compared = fit.draws
+        if job.backend == "both" and model.axes > 1:
+            compared = compared.assign(**{name: own.ravel() for name, own in tables.shares(fit).items()})
+        section = own_fit.kept_in_script(trait, call["section"])
+        return Drawn(fit, tables.all_estimates(fit), compared, fit.draws[watched], section)
+
+    drawn = job.posterior(found, trait, draw, model.size)
+    assert isinstance(drawn.fit, AmmiFit)
+    found.tables |= tables.tables_of(drawn.fit, drawn.estimates)
+    found.tables |= {"classical": tables.classical(model, classical["anova"])} | classical
+    _warn_of_misreading(trait, model, found.tables, job.notes)
+    found.lines += [f"{trait}: {anova.findings(classical)}", *tables.findings(found.tables)]
+    return found
+
+
+def _warn_of_misreading(trait: str, model: AmmiModel, found: common.Tables, notes: Notes) -> None:
+    df, ss, p = found["anova"].set_index("source").loc[anova.INTERACTION, ["df", "ss", "p"]]
+    if model.error_variance:
+        p = special.chdtrc(df, ss / model.error_variance)
+    if p >= 0.05:
+        notes.warn(
+            f"{trait}: no genotype × environment interaction was detected ({common.p_text(p)}), so the axes may "
+            "describe only noise. Choose among the genotypes by their main effects."
+        )
+    if model.axes < min(model.shape) - 1:
+        held = found["classical"]["share"].dropna().iloc[: model.axes].sum()
+        notes.add(
+            f"{trait}: shares are of the fitted axes, which by least squares hold {held:.0%} of the interaction. "
+            "The rest counts as error."
+        )
+    genotypes = found["stability"].query("kind == 'genotype'")
+    if len(doubtful := genotypes.loc[genotypes["stable"] & (genotypes["clear_interactions"] > 0), "level"]):
+        notes.add(
+            f"{trait}: {listing(doubtful)} pass the rule for stability, yet clearly interact with some environment. "
+            "The rule sees two axes only, and passes too many where axes are of similar size. See 'adaptations'."
+        )

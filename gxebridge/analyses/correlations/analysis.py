@@ -1,0 +1,120 @@
+"""Robust Bayesian correlations between traits, and between treatments."""
+
+import zlib
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.analyses import common, own_fit, units
+from gxebridge.analyses.correlations import pairs
+from gxebridge.analyses.correlations.fit import CorrelationFit
+from gxebridge.analyses.job import Drawn, Findings, Job, is_established, number
+from gxebridge.analyses.sampling import Sampling
+from gxebridge.backends.pymc import correlation as native
+from gxebridge.backends.r import covariation as in_r
+from gxebridge.errors import InputError, check_choice, listing
+from gxebridge.models.covariation import CORRELATION_PARAMETERS, CorrelationModel
+from gxebridge.models.stability import Run
+from gxebridge.numerics.estimates import ESTIMATE
+from gxebridge.results.draws import estimate_table
+from gxebridge.results.provenance import Notes
+from gxebridge.results.result import Result
+from gxebridge.trials.trial import Trial
+
+PAPER = Run(chains=1, draws=9000, warmup=10_000, thin=10, seed=0)
+PRIORS = (
+    "Those of BayesianFirstAid. ρ is uniform, and ν − 1 is exponential with mean 29. With m₋ and m₊ the smaller and "
+    "larger median absolute deviation, each σ is uniform from m₋/1000 to 1000·m₊, and each μ is normal about the "
+    "trimmed mean with SD 1000·m₊."
+)
+
+
+def correlations(
+    trial: Trial,
+    traits: str | Sequence[str],
+    *,
+    unit: str = "plot",
+    sampling: Sampling | None = None,
+    seed: int | None = None,
+    backend: str = "auto",
+) -> Result:
+    """Correlate each pair of traits under each treatment, and the treatments within each environment.
+
+    The model is the bivariate Student t of Bååth's BayesianFirstAid, which outliers sway little, as used by Zeffa
+    et al. (2020), Front Plant Sci 11:1168. Each correlation uses its complete pairs.
+
+    Parameters
+    ----------
+    unit
+        "plot" correlates plots, as the paper seems to; "genotype" correlates genotype means.
+    """
+    check_choice("unit", unit, units.UNITS)
+    notes = Notes()
+    by_trait = common.plots_by_trait(trial, traits, notes)
+    wanted = []
+    if len(by_trait) > 1:
+        for level, table in units.side_by_side(trial, by_trait, unit, notes).items():
+            for x, y in combinations(by_trait, 2):
+                name = f"{x} with {y}" + ("" if level == units.ALL else f", {level}")
+                wanted.append(("correlations", name, {"treatment": level, "x": x, "y": y}, table[[x, y]]))
+    for trait, plots in by_trait.items():
+        for environment, x, y, table in pairs.between_treatments(plots, unit) if "treatment" in plots else ():
+            keys = {"trait": trait, "environment": environment, "x": x, "y": y}
+            wanted.append(("between_treatments", f"{trait} in {environment}, {x} with {y}", keys, table))
+    if not wanted:
+        raise InputError("A correlation needs two traits, or two treatments in one environment. Add a --trait.")
+    obstacles = {name: why for _, name, _, table in wanted if (why := pairs.obstacle(table.dropna().to_numpy()))}
+    if len(obstacles) == len(wanted):
+        raise InputError("No correlation can be estimated. For {}, {}.".format(*next(iter(obstacles.items()))))
+    for name, why in obstacles.items():
+        notes.warn(f"The correlation of {name} is left out: {why}.")
+    job, found = Job(sampling, seed, backend, notes), Findings()
+    for kind, name, keys, table in wanted:
+        if name not in obstacles:
+            data = table.dropna().set_axis(["x", "y"], axis=1).sort_values(["x", "y"]).reset_index(drop=True)
+            row = pd.DataFrame([keys | _correlation(found, name, data, job) | {"n": len(data)}])
+            found.append(kind, row.assign(established=is_established(row)))
+    found.lines += _findings(found.tables)
+    preamble = own_fit.preamble(CorrelationFit._source)
+    return job.result(
+        "correlations", trial, found, preamble=preamble, priors=PRIORS, options={"unit": unit}, traits=list(by_trait)
+    )
+
+
+def _correlation(found: Findings, name: str, data: pd.DataFrame, job: Job) -> dict[str, float]:
+    model, names = CorrelationModel(data.to_numpy()), list(CORRELATION_PARAMETERS)
+    if (r := pairs.exact(model.pairs)) is not None:
+        job.notes.add(f"{name}: one is a linear function of the other, so the correlation is exactly {r:g}.")
+        return dict(zip(ESTIMATE, (r, 0.0, r, r, r, np.nan, np.nan), strict=True))
+    key = zlib.crc32(name.encode())  # a pair's draws don't depend on which other traits were asked for
+
+    def draw(backend: str, ess: int) -> Drawn:
+        runs = {on: job.run(sweeps * ess, PAPER, len(names), key) for on, sweeps in (("r", 2.5), ("pymc", 1.6))}
+        sampled = (in_r if backend == "r" else native).sample(model, runs[backend], name)
+        call = {"title": f"Correlation of {name}", "section": in_r.script_section(model, names, runs["r"])}
+        fit = CorrelationFit._of(sampled, names, data, call, {"backend": backend, "priors": PRIORS, "seed": job.seed})
+        rho, section = fit.draws[["rho"]], own_fit.kept_in_script(name, call["section"])
+        return Drawn(fit, estimate_table(sampled.values[:1], ["rho"]), rho, rho, section)
+
+    return job.posterior(found, name, draw, 1).estimates.iloc[0].to_dict()
+
+
+def _findings(tables: common.Tables) -> list[str]:
+    lines = []
+    for level, own in tables["correlations"].groupby("treatment", sort=False) if "correlations" in tables else ():
+        clear = own[own["established"]].sort_values("median", key=np.abs, ascending=False)
+        strongest = [f"{row.x} with {row.y} ({number(row.median, '.2f')})" for row in clear.itertuples()]
+        text = f"{len(clear)} of {len(own)} correlations between traits have an interval that leaves out zero"
+        text += f". From the strongest: {listing(strongest, 4, quote=False)}." if strongest else "."
+        lines.append(text if level == units.ALL else f"Under {level}, {text}")
+    for trait, own in (
+        tables["between_treatments"].groupby("trait", sort=False) if "between_treatments" in tables else ()
+    ):
+        low, high = (number(value, ".2f") for value in (own["median"].min(), own["median"].max()))
+        lines.append(
+            f"{trait}: within an environment, the treatments correlate from {low} to {high}; "
+            f"{own['established'].sum()} of {len(own)} intervals leave out zero."
+        )
+    return lines

@@ -1,0 +1,17 @@
+"""One correlation, as a Fit."""
+
+from functools import cached_property
+from typing import Any
+
+from gxebridge.analyses.own_fit import OwnFit
+from gxebridge.backends.pymc.correlation import build
+from gxebridge.models.covariation import CorrelationModel
+
+
+class CorrelationFit(OwnFit):
+    _kind = "correlation"
+    _source = "covariation.R"
+
+    @cached_property
+    def pymc_model(self) -> Any:
+        return build(CorrelationModel(self.data.to_numpy()))

@@ -1,0 +1,1 @@
+"""Which of the interactions between genotype, environment and treatment matter?"""

@@ -1,0 +1,146 @@
+"""Compare mixed models with and without each interaction."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.analyses import common, mixed
+from gxebridge.analyses.interactions import design
+from gxebridge.analyses.interactions.means import Means
+from gxebridge.analyses.job import Drawn, Findings, Job, interval, is_established
+from gxebridge.analyses.sampling import Sampling
+from gxebridge.backends.r import script
+from gxebridge.errors import listing
+from gxebridge.models.stability import Run
+from gxebridge.results.draws import draws_array, draws_table, estimate_table
+from gxebridge.results.provenance import Notes
+from gxebridge.results.result import Result
+from gxebridge.trials.trial import Trial
+
+PAPER = Run(chains=1, draws=100_000, warmup=500_000, thin=5, seed=0)
+SIGNIFICANT, HIGHLY = 5, 10  # gaps in DIC
+_DIC_ERROR = 1.0  # the Monte Carlo error aimed for, as far as eight times the asked ESS allows
+_SWEEPS = 18  # of MCMCglmm, for each effective draw of a small variance
+
+
+def interactions(
+    trial: Trial,
+    traits: str | Sequence[str],
+    *,
+    sampling: Sampling | None = None,
+    seed: int | None = None,
+    backend: str = "auto",
+) -> Result:
+    """Ask by DIC which interactions the data need, as Zeffa et al. (2020), Front Plant Sci 11:1168, do.
+
+    Environment × treatment is fixed; genotype and block are random. That is the model `additive`.
+    `gen_treatment` adds genotype × treatment, `gen_environment` adds genotype × environment, and `full` adds both
+    and the three-way interaction. Without a treatment, `gen_environment` is compared with `additive`.
+    """
+    notes = Notes()
+    plots = {t: design.prepared(own, t, notes) for t, own in common.plots_by_trait(trial, traits, notes).items()}
+    models = {trait: design.models(own, trait, notes) for trait, own in plots.items()}
+    job = Job(sampling, seed, backend, notes)
+    found, failed = common.each_trait(plots, lambda trait, own: _analyse(trait, own, models[trait], job), notes)
+    return job.result(
+        "interactions", trial, found, preamble=mixed.PREAMBLE, priors=mixed.PRIORS, options={}, failed=failed
+    )
+
+
+def _analyse(trait: str, plots: pd.DataFrame, models: dict[str, list[str]], job: Job) -> Findings:
+    means = Means(plots, next(iter(models.values())))
+    found = Findings(scripts=[script.data_frame("data", means.call.data)])
+    dics, variances = [], []
+    for key, (name, terms) in enumerate(models.items()):
+        drawn = _model(found, f"{trait}: {name}", plots, terms, job, key)
+        dic = drawn.fit._call["dic"]
+        dics.append({"model": name, "dic": dic["value"], "pd": dic["pd"], "mcse": dic["mcse"]})
+        variances.append(drawn.estimates.reset_index(names="component").assign(model=name))
+    table = pd.DataFrame(dics).assign(delta=lambda t: t["dic"] - t["dic"].min())
+    found.tables["dic"] = table.assign(gap=table["delta"].map(_gap))
+    table = pd.concat(variances, ignore_index=True)
+    found.tables["variances"] = table[["model", *table.columns.drop("model")]]
+    _means(found, f"{trait}: means", means, job, len(models))
+    if {"environment", "treatment"} <= set(plots) and len(
+        left := plots["environment"].cat.categories.difference(design.complete_environments(plots))
+    ):
+        job.notes.add(f"{trait}: the means leave out the environments that lack a treatment: {listing(left)}.")
+    found.lines += [f"{trait}: {_verdict(found.tables['dic'], models)}", *_differences(found)]
+    return found
+
+
+def _model(found: Findings, name: str, plots: pd.DataFrame, terms: list[str], job: Job, key: int) -> Drawn:
+    fixed = plots["experiment"].nunique()
+    prior = mixed.default_prior(plots["y"].to_numpy(), fixed, len(terms))
+    call = mixed.Mixed("y ~ 0 + experiment", terms, "~ units", plots, prior)
+    # The deviance has a variance of at most about twice the number of effects, and DIC's error is 2·SD/√ESS.
+    effects = fixed + sum(len(plots[term.split(":")].drop_duplicates()) for term in terms)
+    for_dic = min(8 * effects / _DIC_ERROR**2, 8 * job.sampling.ess)
+
+    def run(backend: str, ess: int) -> Run:
+        sweeps = max(_SWEEPS * ess, 3 * for_dic) if backend == "r" else max(1.6 * ess, for_dic)
+        return job.run(sweeps, PAPER, fixed + len(terms), key, most_thin=3 if backend == "r" else 1)
+
+    def draw(backend: str, ess: int) -> Drawn:
+        fit = call.fit(run(backend, ess), backend)
+        variances = fit.VCV.set_axis([*terms, "residual"], axis=1)
+        return Drawn(fit, estimate_table(*draws_array(variances)), fit, variances, call.script(name, run("r", ess)))
+
+    return job.posterior(found, name, draw, len(terms) + 1)
+
+
+def _means(found: Findings, name: str, means: Means, job: Job, key: int) -> None:
+    """The effects come from a run of their own: they mix fast, and a long run's would not fit in memory."""
+
+    def run(backend: str, ess: int) -> Run:
+        size = sum(means.sizes.values())
+        return job.run((2 if backend == "r" else 1.4) * ess, None, size, key, most_thin=1000 if backend == "r" else 1)
+
+    def draw(backend: str, ess: int) -> Drawn:
+        fit = means.call.fit(run(backend, ess), backend)
+        values = means.draws(fit, np.random.default_rng(job.seed)).reshape(-1, *fit.draws.index.levshape)
+        names = list(means.rows.index)
+        section = means.call.script(name, run("r", ess))
+        return Drawn(fit, estimate_table(values, names), draws_table(values, names), None, section)
+
+    estimates = means.rows.join(job.posterior(found, name, draw, len(means.rows)).estimates)
+    for label in (name, f"{name} (pymc)"):  # thousands of effects would swell the saved result
+        found.fits.pop(label, None)
+    for table, own in estimates.groupby("table", sort=False):
+        own = own.drop(columns=["table"] if table == "genotype_means" else ["table", "genotype"])
+        found.tables[table] = own.reset_index(drop=True)
+    if "treatment_differences" in found.tables:
+        table = found.tables["treatment_differences"].rename(columns={"treatment": "contrast"})
+        found.tables["treatment_differences"] = table.assign(established=is_established(table))
+
+
+def _gap(delta: float) -> str:
+    if delta < SIGNIFICANT:
+        return "not significant" if delta else "best"
+    return "significant" if delta <= HIGHLY else "highly significant"
+
+
+def _verdict(table: pd.DataFrame, models: dict[str, list[str]]) -> str:
+    """Of the models within the threshold of the best, the simplest is all that the data call for."""
+    rows = table.set_index("model")
+    best, near = rows["dic"].idxmin(), rows.index[rows["delta"] < SIGNIFICANT]
+    chosen = min(near, key=lambda name: (len(models[name]), rows["dic"][name]))
+    needed = [term.replace(":", " × ") for term in models[chosen] if ":" in term]
+    text = f"DIC favours the model {chosen} ({', '.join(needed) or 'no interaction'})"
+    if chosen == best:
+        second = rows.drop(best).sort_values("dic").iloc[0]
+        text += f", which is {second['delta']:.1f} below {second.name}: {second['gap']}."
+    else:
+        text += f": the larger {best} is lower by only {rows['delta'][chosen]:.1f}, which is not significant."
+    simpler = [name for name in rows.index if len(models[name]) < len(models[best])]
+    for name in simpler:
+        if abs(rows["delta"][name] - SIGNIFICANT) < 2 * math.hypot(rows["mcse"][name], rows["mcse"][best]):
+            return f"{text} The gap to {name} is within Monte Carlo error of the threshold, {SIGNIFICANT}: raise --ess."
+    return text
+
+
+def _differences(found: Findings) -> list[str]:
+    table = found.tables.get("treatment_differences", pd.DataFrame()).head(6)
+    return [f"Treatments, {row['contrast']}: {interval(row, ',.3g')}." for _, row in table.iterrows()]

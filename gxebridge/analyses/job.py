@@ -1,0 +1,181 @@
+"""Sample an analysis's models until they are precise enough, on one backend or both, and gather the Result."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gxebridge import coda
+from gxebridge._memory import check_draws
+from gxebridge.analyses import common
+from gxebridge.analyses.common import Failures, Tables
+from gxebridge.analyses.sampling import RHAT, Sampling, checked, on_both
+from gxebridge.backends.choice import choose_backend, choose_seed, derived_seed
+from gxebridge.errors import InputError, listing
+from gxebridge.models.stability import Run
+from gxebridge.results.fit import Fit
+from gxebridge.results.provenance import Notes
+from gxebridge.results.result import Result
+from gxebridge.trials.trial import Trial
+from gxebridge.validation.crosscheck import crosscheck
+
+ATTEMPTS = 4
+_LEAST_DRAWS = 2000  # with fewer, even independent draws often have an R-hat above 1.01
+_WARMUP = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """One model, sampled once on one backend."""
+
+    fit: Fit
+    estimates: pd.DataFrame  # of every reported quantity, by name
+    compared: Any  # what crosscheck gets: the fit, or a table of draws
+    watched: pd.DataFrame | None  # the draws to test for stationarity
+    script: str  # R code that samples the same model
+
+
+@dataclass(eq=False)
+class Findings:
+    """What is known so far about one trait, or about all traits together."""
+
+    tables: Tables = field(default_factory=dict)
+    fits: dict[str, Fit] = field(default_factory=dict)
+    lines: list[str] = field(default_factory=list)
+    scripts: list[str] = field(default_factory=list)
+    versions: dict[str, str] = field(default_factory=dict)
+
+    def append(self, name: str, rows: pd.DataFrame) -> None:
+        self.tables[name] = pd.concat([self.tables[name], rows] if name in self.tables else [rows], ignore_index=True)
+
+
+class Job:
+    def __init__(self, sampling: Sampling | None, seed: int | None, backend: str, notes: Notes) -> None:
+        self.sampling, self.seed, self.notes = checked(sampling), choose_seed(seed), notes
+        if self.sampling.protocol:
+            if self.sampling.chains not in (1, Sampling().chains):
+                raise InputError(f"The paper's protocol has one chain, not {self.sampling.chains}.")
+            notes.add("The paper's protocol runs one chain.")
+        self.backend = choose_backend(backend, allow_both=True)
+
+    def run(self, sweeps: float, paper: Run | None, quantities: int, *keys: int, most_thin: int = 1000) -> Run:
+        """Chain lengths for so many sweeps in all, or the paper's. `keys` tell this model's seed from the others'."""
+        seed = derived_seed(self.seed, *keys) if keys else self.seed
+        if self.sampling.protocol and paper:
+            run = Run(1, paper.draws, paper.warmup, paper.thin, seed)
+        else:
+            thin = int(np.clip(sweeps // max(_LEAST_DRAWS, 4 * self.sampling.ess), 1, most_thin))
+            draws = math.ceil(max(sweeps / thin, _LEAST_DRAWS) / self.sampling.chains)
+            run = Run(self.sampling.chains, max(draws, 100), _WARMUP, thin, seed)
+        check_draws(run.chains * run.draws, quantities, "Ask for a smaller --ess, or leave out --protocol.")
+        return run
+
+    def posterior(self, found: Findings, name: str, draw: Callable[[str, int], Drawn], parameters: int) -> Drawn:
+        """Call `draw(backend, ess)` for longer and longer runs as needed, and add the fit to the findings."""
+        if self.backend == "both":
+            drawn, native, check = on_both(
+                lambda backend, ess: self._precise(draw, backend, ess),
+                lambda a, b: crosscheck(a.compared, b.compared),
+                parameters,
+                self.sampling,
+                self.notes,
+                name,
+            )
+            found.append("crosscheck", check.assign(fit=name))
+            runs = {name: drawn, f"{name} (pymc)": native}
+        else:
+            runs = {name: (drawn := self._precise(draw, self.backend, self.sampling.ess))}
+        for label, each in runs.items():
+            found.fits[label] = each.fit
+            found.versions |= each.fit.provenance["versions"]
+            for text in each.fit.notes:
+                self.notes.warn(f"{label}: {text}")
+            if len(short := _short(each.estimates, self.sampling.ess)):
+                limit = "the paper's chain length" if self.sampling.protocol else f"its cap of {ATTEMPTS} longer runs"
+                self.notes.warn(
+                    f"{label}: sampling reached {limit} before {listing(short.index, 4)} had an ESS of "
+                    f"{self.sampling.ess} and R-hat ≤ {RHAT}. Those estimates are less precise than asked."
+                )
+        found.scripts.append(drawn.script)
+        least = {"ess": drawn.estimates["ess"].min(), "rhat": drawn.estimates["rhat"].max()}
+        found.append("convergence", pd.DataFrame([{"fit": name, "draws": len(drawn.fit.draws), **least}]))
+        if drawn.watched is not None:
+            found.append("heidel", self._stationarity(name, drawn.watched, drawn.fit.provenance["backend"]))
+        return drawn
+
+    def _precise(self, draw: Callable[[str, int], Drawn], backend: str, ess: int) -> Drawn:
+        effort = ess
+        for _ in range(1 if self.sampling.protocol else ATTEMPTS):
+            drawn = draw(backend, effort)
+            if not len(short := _short(drawn.estimates, ess)):
+                break
+            least = short["ess"].min()
+            effort = math.ceil(max(effort, 500) * np.clip(1.5 * ess / least, 2, 8))
+        return drawn
+
+    def _stationarity(self, name: str, draws: pd.DataFrame, backend: str) -> pd.DataFrame:
+        chains = [coda.heidel_diag(own, backend=backend) for _, own in draws.groupby("chain")]
+        table = pd.concat(chains, keys=range(1, len(chains) + 1), names=["chain", "parameter"]).reset_index()
+        table = table.assign(fit=name, stationary=table["stest_corrected"] == 1, halfwidth_passed=table["htest"] == 1)
+        passed = table.groupby("parameter", sort=False)["stationary"].mean()
+        if len(failed := passed.index[passed < 0.5]):
+            self.notes.warn(f"{name}: {listing(failed)} failed the Heidelberger-Welch test. Raise --ess.")
+        return table[["fit", "parameter", "chain", "stationary", "start", "pvalue", "halfwidth", "halfwidth_passed"]]
+
+    def result(
+        self,
+        analysis: str,
+        trial: Trial,
+        found: Mapping[str, Findings] | Findings,
+        *,
+        preamble: str,
+        priors: str,
+        options: Mapping[str, Any],
+        failed: Failures | None = None,
+        traits: Sequence[str] = (),
+    ) -> Result:
+        """From each trait's findings, or from those on all `traits` together."""
+        if isinstance(found, Findings):
+            parts, tables = [found], found.tables
+        else:
+            parts, traits = list(found.values()), list(found)
+            tables = common.stacked({trait: own.tables for trait, own in found.items()})
+        last = ("convergence", "heidel", "crosscheck")
+        tables = {name: tables[name] for name in sorted(tables, key=lambda name: name in last)}
+        made = common.describe(
+            trial,
+            traits,
+            backend=self.backend,
+            versions={name: version for part in parts for name, version in part.versions.items()},
+            priors=priors,
+            seed=self.seed,
+            options={**options, **asdict(self.sampling)},
+            failed=failed,
+        )
+        lines = [line for part in parts for line in part.lines] + common.crosscheck_sentence(tables)
+        fits = {name: fit for part in parts for name, fit in part.fits.items()}
+        script = "\n\n".join([preamble, "results <- list()", *(text for part in parts for text in part.scripts)])
+        return Result(analysis, "\n".join(lines), tables, fits, tuple(self.notes), made, script + "\n")
+
+
+def _short(estimates: pd.DataFrame, ess: int) -> pd.DataFrame:
+    """A constant has no ESS, and needs none."""
+    return estimates[(estimates["ess"] < ess) | (estimates["rhat"] > RHAT)]
+
+
+def interval(row: Any, form: str = ",.4g", centre: str = "median") -> str:
+    """An estimate in words."""
+    low, middle, high = (number(row[name], form) for name in ("lower", centre, "upper"))
+    return f"{middle} (95% interval {low} to {high})"
+
+
+def number(value: float, form: str = ",.4g") -> str:
+    return format(value, ",.0f" if form.endswith("g") and 1000 <= abs(value) < 1e12 else form).replace("-", "−")
+
+
+def is_established(estimates: pd.DataFrame) -> pd.Series:
+    """Whether each HPD interval leaves out zero."""
+    return (estimates["lower"] > 0) | (estimates["upper"] < 0)

@@ -1,0 +1,1 @@
+"""Which few directions hold most of the variation in the traits?"""

@@ -1,0 +1,17 @@
+"""The covariance matrix behind a PCA, as a Fit."""
+
+from functools import cached_property
+from typing import Any
+
+from gxebridge.analyses.own_fit import OwnFit
+from gxebridge.backends.pymc.covariance import build
+from gxebridge.models.covariation import CovarianceModel
+
+
+class CovarianceFit(OwnFit):
+    _kind = "covariance"
+    _source = "covariation.R"
+
+    @cached_property
+    def pymc_model(self) -> Any:
+        return build(CovarianceModel(self.data.to_numpy()))

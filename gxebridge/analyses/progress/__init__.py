@@ -1,0 +1,1 @@
+"""How much have cultivars gained per year of release?"""

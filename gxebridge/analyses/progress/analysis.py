@@ -1,0 +1,199 @@
+"""Regress genotype means on the year of release."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.analyses import common, mixed
+from gxebridge.analyses.job import Drawn, Findings, Job, interval, is_established
+from gxebridge.analyses.progress.years import release_years
+from gxebridge.analyses.sampling import Sampling
+from gxebridge.analyses.units import ALL, by_treatment, genotype_means
+from gxebridge.backends.r import script
+from gxebridge.errors import InputError, listing
+from gxebridge.mcmcglmm.fit import MixedFit
+from gxebridge.models.stability import Run
+from gxebridge.numerics.estimates import hpd
+from gxebridge.results.draws import draws_table, estimate_table
+from gxebridge.results.provenance import Notes
+from gxebridge.results.result import Result
+from gxebridge.trials.trial import Trial
+
+PAPER = Run(chains=1, draws=9000, warmup=10_000, thin=10, seed=0)
+DIFFERENCE = "difference"
+PRIORS = (
+    "Flat on intercepts and slopes. Inverse gamma (V = the variance of the genotype means, nu = 0.002) on each "
+    "treatment's residual variance; with several treatments, the inverse Wishart that has those margins."
+)
+_LEAST_GENOTYPES = 4
+_BAND_POINTS = 25
+
+
+def progress(
+    trial: Trial,
+    traits: str | Sequence[str],
+    *,
+    release_year: str = "release_year",
+    sampling: Sampling | None = None,
+    seed: int | None = None,
+    backend: str = "auto",
+) -> Result:
+    """Genetic progress under each treatment, as in Zeffa et al. (2020), Front Plant Sci 11:1168.
+
+    A genotype's mean of cell means (its least-squares mean, where cells are empty) is regressed on its year of
+    release. `percent` is 100·slope over the fitted value at the first release year. The treatments are fitted
+    together, so that the difference in slopes allows for their sharing the genotypes.
+
+    Parameters
+    ----------
+    release_year
+        The column that holds each genotype's year.
+    """
+    notes = Notes()
+    by_trait = common.plots_by_trait(trial, traits, notes)
+    if str(release_year) in by_trait:
+        raise InputError(f"The column {release_year!r} is the release year, so it can't be a trait too.")
+    years = release_years(trial, release_year, notes)
+    means = {trait: _means(plots, years, trait, notes) for trait, plots in by_trait.items()}
+    job = Job(sampling, seed, backend, notes)
+    found, failed = common.each_trait(means, lambda trait, own: _analyse(trait, own, years[own.index], job), notes)
+    options = {"release_year": str(release_year)}
+    return job.result("progress", trial, found, preamble=mixed.PREAMBLE, priors=PRIORS, options=options, failed=failed)
+
+
+def _means(plots: pd.DataFrame, years: pd.Series, trait: str, notes: Notes) -> pd.DataFrame:
+    """Dated genotypes × treatments."""
+    parts = by_treatment(plots)
+    if DIFFERENCE in parts:
+        raise InputError(f"The table of slopes keeps the name {DIFFERENCE!r} for itself. Rename that treatment.")
+    if "environment" in plots and len({frozenset(own["environment"]) for own in parts.values()}) > 1:
+        notes.warn(f"{trait}: the treatments were not in the same environments, which adds to their differences.")
+    table = pd.DataFrame({level: genotype_means(own, trait) for level, own in parts.items()})
+    table = table.loc[[name for name in plots["genotype"].cat.categories if name in years.index]]
+    for level, own in table.items():
+        own, place = own.dropna(), "" if level == ALL else f" under {level!r}"
+        if len(own) < _LEAST_GENOTYPES or years[own.index].nunique() < 2:
+            raise InputError(
+                f"A trend needs {_LEAST_GENOTYPES} dated genotypes and two release years. For {trait!r}{place} there "
+                f"are {len(own)} and {years[own.index].nunique()}."
+            )
+        if np.ptp(own) <= 1e-12 * own.abs().max():
+            raise InputError(f"Every genotype has the same mean of {trait!r}{place}, so there is no trend to fit.")
+    return table
+
+
+def _call(means: pd.DataFrame, since: pd.Series, trait: str, notes: Notes) -> mixed.Mixed:
+    p, variances = means.shape[1], np.diag(means.var())
+    responses = [f"y{i + 1}" for i in range(p)]
+    data = means.set_axis(responses, axis=1).assign(year=since)
+    prior = {"B": mixed.flat(2 * p, means.to_numpy()), "R": {"V": variances, "nu": mixed.RESIDUAL_NU}}
+    if p == 1:
+        return mixed.Mixed("y1 ~ year", [], "~ units", data, prior)
+    fixed = f"cbind({', '.join(responses)}) ~ 0 + trait + trait:year"
+    if len(means.dropna()) < p + 3:
+        notes.warn(f"{trait}: too few genotypes have every treatment, so the slopes count as independent.")
+        return mixed.Mixed(fixed, [], "~ idh(trait):units", data, prior)
+    # With these degrees of freedom, each treatment's line is exactly that of its own regression.
+    nu = p - 1 + mixed.RESIDUAL_NU
+    prior["R"] = {"V": variances * mixed.RESIDUAL_NU / nu, "nu": nu}
+    return mixed.Mixed(fixed, [], "~ us(trait):units", data, prior)
+
+
+def _lines(fit: MixedFit, levels: Sequence[str]) -> dict[str, np.ndarray]:
+    """Each treatment's intercept and slope, as (2, chains, draws)."""
+    values = fit.Sol.to_numpy().T.reshape(2, len(levels), *fit.draws.index.levshape)
+    return {level: values[:, i] for i, level in enumerate(levels)}
+
+
+def _gains(lines: dict[str, np.ndarray], percent: bool) -> dict[tuple[str, str, str], np.ndarray]:
+    """Draws by treatment, parameter and contrast."""
+    kinds = ("slope", "percent") if percent else ("slope",)
+    own = {level: {"slope": slope, "percent": 100 * slope / start} for level, (start, slope) in lines.items()}
+    gains = {(level, kind, ""): own[level][kind] for level in own for kind in kinds}
+    pairs = list(combinations(own, 2))
+    return gains | {(DIFFERENCE, kind, f"{a} − {b}"): own[a][kind] - own[b][kind] for a, b in pairs for kind in kinds}
+
+
+def _starts_above_zero(means: pd.DataFrame, since: pd.Series) -> bool:
+    """Whether every line starts three standard errors above zero, so that it can be a percentage's base."""
+    for _, own in means.items():
+        own = own.dropna()
+        (_, start), covariance = np.polyfit(since[own.index], own, 1, cov=True)
+        if start < 3 * np.sqrt(covariance[1, 1]):
+            return False
+    return True
+
+
+def _analyse(trait: str, means: pd.DataFrame, years: pd.Series, job: Job) -> Findings:
+    first, levels = years.min(), list(means.columns)
+    call, percent = _call(means, years - first, trait, job.notes), _starts_above_zero(means, years - first)
+    if not percent:
+        job.notes.warn(f"{trait}: the fitted value in {first:g} is not clearly above zero, so there is no percentage.")
+    legend = ", ".join(f"y{i + 1} is {level}" for i, level in enumerate(levels))
+    heading = script.comment(f"Genotype means of {trait}: {legend}. The years count from {first:g}.")
+    found = Findings(scripts=[f"{heading}\n{script.data_frame('data', call.data)}"])
+
+    def draw(backend: str, ess: int) -> Drawn:
+        run = job.run(2 * ess, PAPER, 2 * len(levels), most_thin=1)
+        fit = call.fit(run, backend)
+        gains = _gains(_lines(fit, levels), percent)
+        values, names = np.array(list(gains.values())), [f"{kind}[{pair or level}]" for level, kind, pair in gains]
+        draws = draws_table(values, names)
+        watched = draws.filter(regex=r"^slope\[").iloc[:, : len(levels)]
+        return Drawn(fit, estimate_table(values, names), draws, watched, call.script(trait, run))
+
+    drawn = job.posterior(found, trait, draw, 3 * len(levels))
+    assert isinstance(drawn.fit, MixedFit)
+    lines = _lines(drawn.fit, levels)
+    keys = pd.DataFrame(list(_gains(lines, percent)), columns=["treatment", "parameter", "contrast"])
+    slopes = pd.concat([keys[["treatment", "parameter"]], drawn.estimates.reset_index(drop=True)], axis=1)
+    found.tables["slopes"] = slopes = slopes.assign(established=is_established(slopes), contrast=keys["contrast"])
+    if len(levels) > 1:
+        found.tables["comparisons"] = _comparisons(slopes, lines)
+    long = means.assign(release_year=years).set_index("release_year", append=True).melt(ignore_index=False).dropna()
+    long = long.rename_axis(["genotype", "release_year"]).set_axis(["treatment", "mean"], axis=1).reset_index()
+    found.tables["means"] = long[["treatment", "genotype", "release_year", "mean"]]
+    found.tables["trend"] = _trend(lines, first, years.max())
+    found.lines += _findings(trait, slopes, first)
+    return found
+
+
+def _comparisons(slopes: pd.DataFrame, lines: dict[str, np.ndarray]) -> pd.DataFrame:
+    own = slopes[slopes["parameter"] == "slope"]
+    limits, differences = own.set_index("treatment"), own[own["treatment"] == DIFFERENCE]
+    table = differences[["contrast", "median", "lower", "upper", "established"]].reset_index(drop=True)
+    pairs = list(combinations(lines, 2))
+    table["p_positive"] = [(lines[a][1] > lines[b][1]).mean() for a, b in pairs]
+    table["intervals_overlap"] = [limits["lower"][[a, b]].max() <= limits["upper"][[a, b]].min() for a, b in pairs]
+    return table
+
+
+def _trend(lines: dict[str, np.ndarray], first: float, last: float) -> pd.DataFrame:
+    years, parts = np.linspace(first, last, _BAND_POINTS), []
+    for level, (start, slope) in lines.items():
+        fitted = start.ravel() + np.outer(years - first, slope)
+        lower, upper = hpd(fitted).T
+        columns = {"release_year": years, "median": np.median(fitted, axis=1), "lower": lower, "upper": upper}
+        parts.append(pd.DataFrame({"treatment": level, **columns}))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _findings(trait: str, slopes: pd.DataFrame, first: float) -> list[str]:
+    lines = []
+    for level, own in slopes[slopes["treatment"] != DIFFERENCE].groupby("treatment", sort=False):
+        slope, subject = own.iloc[0], trait if level == ALL else f"{trait} under {level}"
+        text = f"{subject}: the change per year of release is {interval(slope, ',.3g')}"
+        if len(own) > 1:
+            text += f", or {own.iloc[1]['median']:.2f}% of the fitted value in {first:g}".replace("-", "−")
+        lines.append(text + ("." if slope["established"] else ". No trend is established."))
+    differences = slopes[(slopes["treatment"] == DIFFERENCE) & (slopes["parameter"] == "slope")]
+    if len(differences) == 1:
+        row = differences.iloc[0]
+        verdict = "differ" if row["established"] else "are not shown to differ"
+        lines.append(f"The slopes {verdict}: {row['contrast']} is {interval(row, ',.3g')}.")
+    elif len(differences):
+        clear = differences.loc[differences["established"], "contrast"]
+        lines.append(f"Slopes differ for {listing(clear)}." if len(clear) else "No slopes are shown to differ.")
+    return lines

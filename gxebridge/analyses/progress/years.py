@@ -1,0 +1,26 @@
+"""Each genotype's year of release."""
+
+import pandas as pd
+
+from gxebridge.errors import InputError, listing
+from gxebridge.results.provenance import Notes
+from gxebridge.trials.trial import Trial
+from gxebridge.trials.values import numbers
+
+
+def release_years(trial: Trial, column: str, notes: Notes) -> pd.Series:
+    years = numbers(trial._column(column, "given as the release year").astype(object))
+    given = pd.DataFrame({"genotype": trial._data[trial.roles["genotype"]].array, "year": years.to_numpy()})
+    distinct = given.dropna().drop_duplicates().astype({"genotype": str})
+    if len(twice := distinct[distinct.duplicated("genotype", keep=False)]):
+        cases = [
+            f"{name!r} ({listing((f'{year:g}' for year in sorted(own)), quote=False)})"
+            for name, own in twice.groupby("genotype")["year"]
+        ]
+        raise InputError(
+            f"A genotype has one release year, but {column!r} gives more for {listing(cases, quote=False)}. Correct "
+            "the years, or give different cultivars different names."
+        )
+    if undated := sorted(set(given["genotype"].dropna().astype(str)) - set(distinct["genotype"])):
+        notes.warn(f"These genotypes have no release year and are left out of the trend: {listing(undated)}.")
+    return distinct.set_index("genotype")["year"]

@@ -1,0 +1,102 @@
+"""Bayesian AMMI without R."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+
+from gxebridge._console import progress
+from gxebridge.backends.pymc import runtime
+from gxebridge.backends.sampled import Sampled
+from gxebridge.models.ammi import AmmiModel
+from gxebridge.models.stability import Run
+
+SAMPLER = "Gibbs with the additive effects in one block, and joint rotations of pairs of axes"
+_WORK_PER_CALL = 20_000_000  # compiled code does not hear Ctrl-C
+
+
+def _contrasts(model: AmmiModel) -> tuple[np.ndarray, np.ndarray]:
+    """Orthonormal coordinates of the additive model, as effects of genotypes and blocks, and as μ, τ and δ."""
+    (g, a), home = model.shape, model.block_environment
+    within = []
+    for environment in range(a):
+        own = np.eye(len(home))[home == environment]
+        within.append(linalg.helmert(len(own)) @ own)
+    reported = linalg.block_diag(1.0, linalg.helmert(g), linalg.helmert(a))
+    effects = np.hstack([reported[:, 1 : 1 + g], reported[:, :1] + reported[:, 1 + g + home]])
+    blocks = np.vstack(within)
+    return np.vstack([effects, np.pad(blocks, ((0, 0), (g, 0)))]), np.pad(reported, ((0, len(blocks)), (0, 0)))
+
+
+def _additive(model: AmmiModel) -> tuple[np.ndarray, ...]:
+    """Those coordinates, turned so that the observed plots inform each one separately."""
+    effects, reported = _contrasts(model)
+    n, columns = len(model.y), np.r_[model.genotype, model.shape[0] + model.block]
+    design = sparse.csr_array((np.ones(2 * n), (np.tile(np.arange(n), 2), columns)))
+    information, turn = np.linalg.eigh(effects @ ((design.T @ design) @ effects.T))
+    return information, np.ascontiguousarray(turn.T @ effects), np.ascontiguousarray(turn.T @ reported)
+
+
+def sample(model: AmmiModel, run: Run, label: str = "AMMI") -> Sampled:
+    from gxebridge.backends.pymc.ammi_kernel import sweeps  # numba is slow to import
+
+    prior, start, most = model.prior, model.least_squares, model.counts.max()
+    codes = (np.array(factor, dtype=np.int64) for factor in (model.genotype, model.environment, model.block))
+    plots = (np.array(model.y, dtype=float), *codes, np.ascontiguousarray(most - model.counts.T), most)
+    settings = (prior.effect_sd**-2.0, prior.singular_sd**-2.0, float(prior.shape), float(prior.rate))
+    towards = tuple(np.ascontiguousarray(frame[: model.axes]) for frame in (start.genotypes, start.environments))
+    fixed = (plots, _additive(model), (*settings, model.error_variance is not None), towards)
+    step = max(1, _WORK_PER_CALL // (run.thin * (model.axes * model.size + len(model.y))))
+    values = np.empty((model.size, run.chains, run.draws))
+    skipped = -(-run.warmup // run.thin)
+    with progress(label) as update:
+        for chain, rng in enumerate(np.random.default_rng(run.seed).spawn(run.chains)):
+            frames = (np.vstack([frame, np.full(frame.shape[1], frame.shape[1] ** -0.5)]) for frame in towards)
+            # Too large a variance at first scatters the chains.
+            variance = np.array([model.error_variance or np.var(model.y)], dtype=float)
+            state = (*frames, start.singular_values[: model.axes].copy(), variance)
+            for first in (*range(-skipped, 0, step), *range(0, run.draws, step)):
+                out = np.zeros((min(step, -first if first < 0 else run.draws - first), model.size))
+                sweeps(*fixed, state, run.thin, out, rng)
+                if first >= 0:
+                    values[:, chain, first : first + step] = out.T
+                update((chain + (skipped + first) / (skipped + run.draws)) / run.chains)
+    return Sampled(values, [], SAMPLER, runtime.versions())
+
+
+def build(model: AmmiModel, genotypes: Sequence[str], environments: Sequence[str]) -> Any:
+    """The posterior under the flat priors as a `pm.Model`. The signs of the axes are not aligned in it."""
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    (g, a), start, (effects, reported) = model.shape, model.least_squares, _contrasts(model)
+    x = (effects[:, model.genotype] + effects[:, g + model.block]).T
+    coords = {"genotypes": list(genotypes), "environments": list(environments), "axes": range(1, model.axes + 1)}
+
+    def frame(name: str, begin: np.ndarray) -> Any:
+        """Gram-Schmidt on normal vectors gives uniform orthonormal ones."""
+        basis = linalg.helmert(begin.shape[1])
+        raw, rows = pm.Normal(name, shape=(model.axes, len(basis)), initval=begin[: model.axes] @ basis.T), []
+        for k in range(model.axes):
+            row = raw[k] - sum((raw[k] @ earlier) * earlier for earlier in rows)
+            rows.append(row / pt.sqrt(row @ row))
+        return pt.stack(rows) @ basis
+
+    with pm.Model(coords=coords) as built:
+        additive = pm.Flat("additive", shape=len(effects), initval=np.linalg.lstsq(x, model.y)[0])
+        named = additive @ reported
+        pm.Deterministic("mean", named[0])
+        pm.Deterministic("genotype", named[1 : 1 + g], dims="genotypes")
+        pm.Deterministic("environment", named[1 + g :], dims="environments")
+        steps = -np.diff(np.r_[start.singular_values[: model.axes], 0]) + 1e-3 * np.std(model.y)
+        gaps = pm.HalfFlat("gaps", shape=model.axes, initval=steps)
+        values = pm.Deterministic("singular_value", pt.cumsum(gaps[::-1])[::-1], dims="axes")
+        alpha, gamma = frame("alpha", start.genotypes), frame("gamma", start.environments)
+        cells = pm.Deterministic("interaction", (alpha.T * values) @ gamma, dims=("genotypes", "environments"))
+        variance = model.error_variance
+        if variance is None:
+            variance = pm.Deterministic("sigma2", pt.exp(pm.Flat("log_sigma2", initval=np.log(np.var(model.y)))))
+        expected = pt.dot(x, additive) + cells.reshape((g * a,))[model.genotype * a + model.environment]
+        pm.Normal("y", expected, pt.sqrt(variance), observed=model.y)
+    return built

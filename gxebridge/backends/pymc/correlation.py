@@ -1,0 +1,77 @@
+"""The Bayesian correlation without R."""
+
+from typing import Any
+
+import numpy as np
+
+from gxebridge._console import progress
+from gxebridge.backends.pymc import runtime
+from gxebridge.backends.sampled import Sampled
+from gxebridge.models.covariation import MEAN_EXCESS_DF, CorrelationModel
+from gxebridge.models.stability import Run
+from gxebridge.numerics import metropolis
+from gxebridge.numerics.estimates import batches
+
+
+class _Posterior:
+    """The pairs are whitened, and the second is regressed on the first, so that even ρ = 0.999999 is harmless.
+
+    The coordinates are the first's mean and log scale, the regression's intercept, slope and log scale, and log(ν−1).
+    """
+
+    def __init__(self, model: CorrelationModel) -> None:
+        self._model, self._origin = model, model.pairs.mean(axis=0)
+        q, r = np.linalg.qr(model.pairs - self._origin)
+        scale = np.sign(r.diagonal()) * np.sqrt(len(q))
+        self._root = (r / scale[:, None]).T
+        u, v = (q * scale).T
+        self._monomials = np.array([np.ones(len(u)), u, v, u * u, u * v, v * v])
+
+    def parameters(self, x: np.ndarray) -> np.ndarray:
+        mean, log_scale, intercept, slope, log_residual, log_excess = x.T
+        (a, _), (b, c) = self._root
+        along, across = (b + c * slope) * np.exp(log_scale), c * np.exp(log_residual)
+        sigma = np.hypot(along, across)
+        mu = self._origin[:, None] + self._root @ [mean, intercept + slope * mean]
+        return np.array([along / sigma, *mu, a * np.exp(log_scale), sigma, 1 + np.exp(log_excess)])
+
+    def log_density(self, x: np.ndarray) -> np.ndarray:
+        mean, log_scale, intercept, slope, log_residual, log_excess = x.T
+        n, (low, high), (centre, sd) = self._monomials.shape[1], self._model.sigma_limits, self._model.mu_prior
+        with np.errstate(all="ignore"):
+            values = self.parameters(x)
+            mu, sigma, nu = values[1:3], values[3:5], values[5]
+            p, q = np.exp(-2 * log_scale), np.exp(-2 * log_residual)
+            # The squared distance is a quadratic in the pair, so one product gives it for all pairs and points.
+            linear = [2 * (q * intercept * slope - p * mean), -2 * q * intercept]
+            quadratic = np.array([p * mean**2 + q * intercept**2, *linear, p + q * slope**2, -2 * q * slope, q]) / nu
+            sums = [np.log1p(quadratic[:, part].T @ self._monomials).sum(axis=1) for part in batches(len(x), 16 * n)]
+            density = -n * (log_scale + log_residual) - (nu / 2 + 1) * np.concatenate(sums)
+            density -= nu / MEAN_EXCESS_DF + (((mu - centre) / sd) ** 2).sum(axis=0) / 2
+            density += 2 * (log_scale + log_residual - np.log(sigma[1])) + log_excess  # the Jacobian
+            allowed = ((sigma > low) & (sigma < high)).all(axis=0) & np.isfinite(density)
+        return np.where(allowed, density, -np.inf)
+
+
+def sample(model: CorrelationModel, run: Run, label: str) -> Sampled:
+    posterior, start = _Posterior(model), np.r_[np.zeros(5), np.log(MEAN_EXCESS_DF)]
+    rng = np.random.default_rng(run.seed)
+    with progress(label) as update:
+        x, method = metropolis.sample(posterior.log_density, start, run.chains * run.draws, rng, update)
+    return Sampled(posterior.parameters(x).reshape(-1, run.chains, run.draws), [], method, runtime.versions())
+
+
+def build(model: CorrelationModel) -> Any:
+    import pymc as pm
+
+    with pm.Model() as built:
+        rho = pm.Uniform("rho", -1, 1)
+        mu = pm.Normal("mu", *model.mu_prior, shape=2, initval=model.pairs.mean(axis=0))
+        sigma = pm.Uniform("sigma", *model.sigma_limits, shape=2, initval=model.pairs.std(axis=0))
+        nu = pm.Deterministic("nu", 1 + pm.Exponential("excess", 1 / MEAN_EXCESS_DF))
+        # A bivariate t is a t for the first value, times a t for the second given the first.
+        z = (model.pairs[:, 0] - mu[0]) / sigma[0]
+        pm.StudentT("x", nu=nu, mu=mu[0], sigma=sigma[0], observed=model.pairs[:, 0])
+        spread = sigma[1] * pm.math.sqrt((1 - rho**2) * (nu + z**2) / (nu + 1))
+        pm.StudentT("y", nu=nu + 1, mu=mu[1] + rho * sigma[1] * z, sigma=spread, observed=model.pairs[:, 1])
+    return built

@@ -1,0 +1,46 @@
+"""The models behind the Bayesian correlation and the Bayesian PCA, as both backends receive them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import stats
+
+CORRELATION_PARAMETERS = ("rho", "mu[1]", "mu[2]", "sigma[1]", "sigma[2]", "nu")
+MEAN_EXCESS_DF = 29  # ν − 1 is exponential with this mean
+MEAN_VARIANCE, WISHART_SCALE = 1000.0, 0.001
+
+
+@dataclass(frozen=True, eq=False)
+class CorrelationModel:
+    """Pairs from a bivariate Student t, with the priors of Bååth's BayesianFirstAid.
+
+    ρ is uniform, each σ is uniform between `sigma_limits`, and each μ is normal. A draw is CORRELATION_PARAMETERS.
+    """
+
+    pairs: np.ndarray  # pairs × 2
+
+    @cached_property
+    def sigma_limits(self) -> tuple[float, float]:
+        spread = stats.median_abs_deviation(self.pairs, scale="normal")
+        spread = np.where(spread > 0, spread, self.pairs.std(axis=0, ddof=1))
+        return float(spread.min() / 1000), float(1000 * spread.max())
+
+    @cached_property
+    def mu_prior(self) -> tuple[float, float]:
+        """Mean and SD."""
+        return float(stats.trim_mean(self.pairs.ravel(), 0.2)), self.sigma_limits[1]
+
+
+@dataclass(frozen=True, eq=False)
+class CovarianceModel:
+    """Rows ~ N(μ, Σ), with the priors of Smyčka and Keil's bPCA.
+
+    μ ~ N(0, MEAN_VARIANCE·I), and Σ ~ inverse Wishart(p, WISHART_SCALE·I). A draw is μ, and then Σ row by row.
+    """
+
+    rows: np.ndarray  # centred
+
+    def names(self) -> list[str]:
+        places = range(1, self.rows.shape[1] + 1)
+        return [*(f"mu[{i}]" for i in places), *(f"Sigma[{i},{j}]" for i in places for j in places)]

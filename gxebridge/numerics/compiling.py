@@ -1,0 +1,11 @@
+"""How our numba routines are compiled."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    # Not all of fastmath: a matrix that is not positive definite must still give NaN.
+    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})(function)
