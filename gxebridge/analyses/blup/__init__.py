@@ -1,0 +1,1 @@
+"""Genetic parameters and predicted genetic values, by REML and BLUP."""

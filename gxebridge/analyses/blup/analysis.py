@@ -1,0 +1,104 @@
+"""How much of each trait's variation is genetic, and what is each genotype worth?"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from gxebridge.analyses import common
+from gxebridge.analyses.blup import agreement, script
+from gxebridge.analyses.blup.genetics import Genetics, estimate_all
+from gxebridge.analyses.blup.layout import Layout, layout_of
+from gxebridge.analyses.common import Failures, Tables
+from gxebridge.analyses.sampling import Sampling, checked
+from gxebridge.backends.choice import choose_backend
+from gxebridge.errors import BackendError, listing
+from gxebridge.results.provenance import Notes
+from gxebridge.results.result import Result
+from gxebridge.trials.trial import Trial
+
+
+def blup(
+    trial: Trial,
+    traits: str | Sequence[str],
+    *,
+    model: str = "repeatability",
+    sampling: Sampling | None = None,
+    seed: int | None = None,
+    backend: str = "auto",
+) -> Result:
+    """Variance components by REML, heritability, and each genotype's predicted value (BLUP), trait by trait.
+
+    Harvest × block is fixed; genotype and plot are random (Piza et al. 2023, Agronomy 13:2033). With b blocks and
+    m harvests, h² = σ²g/(σ²g + σ²p/b + σ²e/(bm)). A trait from one harvest has no plot term.
+    Nothing is sampled: `sampling` and `seed` are accepted so that all analyses can be called alike.
+
+    Parameters
+    ----------
+    model
+        "repeatability": the environments are harvests of the same plots. "sites": they are different fields,
+        and genotype × environment takes the place of the plot.
+    backend
+        "r" for lme4, "pymc" for our own REML, "auto", or "both" for lme4's tables and a crosscheck.
+    """
+    notes = Notes()
+    checked(sampling)
+    layout = layout_of(trial, traits, model, notes)
+    backend = choose_backend(backend, allow_both=True)
+    if sampling is not None or seed is not None:
+        notes.add("REML draws no samples, so the sampling settings and the seed play no part.")
+    fitted = fit_traits(layout, backend, notes)
+    lines = [f"{trait}: {_findings(each.parameters)}" for trait, each in fitted.traits.items()]
+    made = common.describe(
+        trial,
+        list(fitted.traits),
+        backend=backend,
+        versions=fitted.versions,
+        options={"model": model},
+        failed=fitted.failed,
+    )
+    conclusion = "\n".join(lines + common.crosscheck_sentence(fitted.tables))
+    return Result("blup", conclusion, fitted.tables, {}, tuple(notes), made, script.whole(layout, fitted.traits))
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """All traits' fits. With both backends, `traits` are R's and `native` the other's."""
+
+    traits: Mapping[str, Genetics]
+    native: Mapping[str, Genetics]
+    failed: Failures
+    tables: Tables
+    versions: dict[str, str]
+
+
+def fit_traits(layout: Layout, backend: str, notes: Notes) -> Fitted:
+    found, failed = estimate_all(layout, backend, notes)
+    native: dict[str, Genetics] = {}
+    tables = {trait: dict(each.tables) for trait, each in found.items()}
+    if backend == "both":
+        native, _ = estimate_all(layout, "pymc", Unheard())
+        if missing := found.keys() - native.keys():
+            raise BackendError(f"Only R could fit {listing(sorted(missing))}, so there is no crosscheck.")
+        native = {trait: native[trait] for trait in found}
+        for trait, each in found.items():
+            tables[trait]["crosscheck"] = agreement.compare(each.prediction, native[trait].prediction)
+    versions = {k: v for each in (*found.values(), *native.values()) for k, v in each.prediction.versions.items()}
+    return Fitted(found, native, failed, common.stacked(tables), versions)
+
+
+class Unheard(Notes):
+    """For the second backend's run, whose remarks would repeat the first's."""
+
+    def warn(self, text: str) -> None:
+        self.add(text)
+
+
+def _findings(parameters: pd.Series) -> str:
+    if parameters["var_genotype"] == 0:
+        return "No genetic variance was found, so selection can gain nothing."
+    what = "Genotypes differ" if parameters["p"] < 0.05 else "Genetic variance was not established"
+    return (
+        f"{what} ({common.p_text(parameters['p'])}). The heritability of their means is {parameters['h2']:.2f}, and "
+        f"the accuracy of selection {parameters['accuracy']:.2f}."
+    )

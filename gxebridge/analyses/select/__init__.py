@@ -1,0 +1,1 @@
+"""Selection on several traits at once."""

@@ -1,0 +1,89 @@
+"""The genotypes to choose from, and how a strategy's values become a ranking."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.analyses.blup.genetics import Genetics
+from gxebridge.analyses.select.goal import Goal
+from gxebridge.errors import InputError, listing
+from gxebridge.numerics.indices import best_first
+from gxebridge.numerics.linear import two_way
+from gxebridge.results.provenance import Notes
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """The genotypes with values of every trait.
+
+    Attributes
+    ----------
+    values
+        BLUPs of the traits with genetic variance, signed so that higher is better.
+    candidates
+        Which genotypes are not checks.
+    count
+        How many to select.
+    """
+
+    traits: Mapping[str, Genetics]
+    goal: Goal
+    blocked: bool
+    values: pd.DataFrame
+    candidates: pd.Series
+    count: int
+
+    def ranking(self, value: pd.Series, merit: pd.Series, eligible: pd.Series | None = None) -> pd.DataFrame:
+        """The genotypes from the highest merit down. Checks are ranked, but never selected."""
+        order = merit.index[best_first(merit.to_numpy(), self.values.loc[merit.index].to_numpy())]
+        allowed = self.candidates[order] & (True if eligible is None else eligible[order])
+        columns = {
+            "rank": pd.Series(range(1, len(order) + 1), order),
+            "value": value[order],
+            "selected": allowed & (allowed.cumsum() <= self.count),
+            "check": ~self.candidates[order],
+            "merit": merit[order],
+        }
+        return pd.DataFrame(columns).rename_axis("genotype")
+
+    def residuals(self, cells: pd.Series) -> tuple[pd.Series, int]:
+        """What genotypes and replicates leave of values indexed by both, and its degrees of freedom."""
+        genotype = pd.factorize(cells.index.get_level_values("genotype"))[0]
+        replicate = pd.factorize(cells.index.get_level_values("replicate"))[0] * self.blocked
+        fit = two_way(cells.to_numpy(), genotype, replicate)
+        rest = cells - fit.column_effects[replicate]
+        return rest - rest.groupby(genotype).transform("mean"), len(cells) - fit.rank
+
+    def plot_residuals(self, trait: str) -> tuple[pd.Series, int]:
+        return self.residuals(cell_means(self.traits[trait].plots, "adjusted"))
+
+
+def cell_means(plots: pd.DataFrame, column: str) -> pd.Series:
+    """Each plot's mean over harvests or, in the model of sites, each genotype's mean at a site."""
+    # Each trait has its own levels, and only as text do they line up.
+    return plots[column].groupby([plots[name].astype(str) for name in ("genotype", "replicate")]).mean()
+
+
+def pool_of(traits: Mapping[str, Genetics], goal: Goal, blocked: bool, notes: Notes) -> Pool:
+    values = pd.DataFrame({trait: goal.sign(trait) * each.blups["blup"] for trait, each in traits.items()})
+    lacking = values.isna()
+    values = values.reindex(next(iter(traits.values())).blups.index).dropna()
+    candidates = pd.Series(~values.index.isin(goal.check), values.index)
+    short = f"{listing(lacking.index[lacking.any(axis=1)])} lack one of {listing(lacking.columns[lacking.any()])}"
+    if candidates.sum() < 2 or len(values) < 3:
+        raise InputError(
+            "Selection needs three genotypes with values of every trait, two of them not checks. "
+            + (f"{short}: leave those traits out." if lacking.any(axis=None) else "This trial has fewer.")
+        )
+    if lacking.any(axis=None):
+        notes.warn(f"{short}, so they are neither ranked nor compared with. To rank them, leave those traits out.")
+    if (flat := np.ptp(values.to_numpy(), axis=0) == 0).any():
+        notes.warn(
+            f"With no genetic variance, {listing(values.columns[flat])} can gain nothing, and only the Z index "
+            "takes them into account."
+        )
+    count = max(math.floor(goal.fraction * candidates.sum() + 0.5 + 1e-9), 1)
+    return Pool(traits, goal, blocked, values.loc[:, ~flat], candidates, count)

@@ -1,0 +1,38 @@
+"""The analysis as stand-alone R."""
+
+from collections.abc import Iterable
+
+from gxebridge.analyses.blup.layout import Layout
+from gxebridge.analyses.blup.script import fitting
+from gxebridge.analyses.select.pool import Pool
+from gxebridge.backends.r import script
+
+_OPENING = """\
+# Multi-trait selection, written by gxebridge. Run it with Rscript; it needs lme4 and psych.
+# It leaves the genetic parameters in `parameters`, and the tables ranking, direct, gains, coincidence and spearman
+# in `selection`. R has its own random numbers, so p_selected matches the report's only within Monte Carlo error."""
+_PRINTING = """\
+print(selection$ranking[selection$ranking$selected, ], digits = 4, row.names = FALSE)
+print(selection$gains, digits = 4, row.names = FALSE)"""
+
+
+def whole(layout: Layout, pool: Pool, methods: Iterable[str], draws: int, seed: int) -> str:
+    goal = {
+        "signs": [pool.goal.sign(trait) for trait in pool.traits],
+        "weights": [pool.goal.weights[trait] for trait in pool.traits],
+        "checks": pool.goal.check,
+        "fraction": pool.goal.fraction,
+        "blocked": pool.blocked,
+        "methods": list(methods),
+        "draws": draws,
+    }
+    settings = ",\n".join(f"  {name} = {script.literal(value)}" for name, value in goal.items())
+    sections = [
+        _OPENING,
+        script.functions("reml.R", "blup.R", "indices.R", "select.R"),
+        fitting(layout, pool.traits),
+        f"# Signs and weights are in the order of the traits. The sign is -1 where lower is better.\n"
+        f"goal <- list(\n{settings}\n)",
+        f"set.seed({seed})\nselection <- gx_select(fits, goal)\n{_PRINTING}",
+    ]
+    return "\n\n".join(sections) + "\n"

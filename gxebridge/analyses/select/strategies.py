@@ -1,0 +1,93 @@
+"""Run every strategy on a pool. One that the data rule out costs the others nothing."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.analyses.blup.agreement import largest, verdicts
+from gxebridge.analyses.common import Tables
+from gxebridge.analyses.select.blup_indices import Index, index_for
+from gxebridge.analyses.select.comparison import selected
+from gxebridge.analyses.select.graphical import graphical
+from gxebridge.analyses.select.pool import Pool
+from gxebridge.analyses.select.z_index import z_index
+from gxebridge.errors import InputError, listing
+from gxebridge.numerics.indices import ranks
+from gxebridge.results.provenance import Notes
+
+TITLES = {
+    "mulamba_mock": "Mulamba-Mock",
+    "mulamba_mock_cvg": "Mulamba-Mock by CVg",
+    "fai_blup": "FAI-BLUP",
+    "mgidi": "MGIDI",
+    "z_index": "Z index",
+    "graphical": "Graphical analysis",
+}
+DIRECT = "direct:"  # and then the trait
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Rankings by method and, for direct selection, by trait; the BLUP-based indices; and the graphical tables."""
+
+    rankings: Tables = field(default_factory=dict)
+    direct: Tables = field(default_factory=dict)
+    indices: dict[str, Index] = field(default_factory=dict)
+    tables: Tables = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def everything(self) -> Tables:
+        return self.rankings | {DIRECT + trait: ranking for trait, ranking in self.direct.items()}
+
+
+def title(strategy: str) -> str:
+    return TITLES.get(strategy) or f"Direct: {strategy.removeprefix(DIRECT)}"
+
+
+def run(pool: Pool, backend: str, notes: Notes) -> Outcome:
+    found = Outcome()
+    for trait, merit in pool.values.items():
+        found.direct[trait] = pool.ranking(pool.traits[trait].blups["value"], merit)
+    for method in TITLES:
+        try:
+            if method == "graphical":
+                found.rankings[method], tables = graphical(pool, backend, notes)
+                found.tables.update(tables)
+            elif method == "z_index":
+                found.rankings[method] = z_index(pool, notes)
+            else:
+                found.indices[method] = index_for(method, pool)
+                found.rankings[method] = found.indices[method].ranking(pool)
+        except InputError as error:
+            found.skipped[method] = str(error)
+            notes.warn(f"{TITLES[method]} was not run. {error}")
+    for strategy, ranking in found.everything.items():
+        candidates = ranking[~ranking["check"]]
+        places = ranks(candidates["merit"].to_numpy()) if len(candidates) > pool.count else np.arange(pool.count + 1)
+        if places[pool.count - 1] == places[pool.count]:
+            notes.add(
+                f"{title(strategy)}: {listing(candidates.index[places == places[pool.count]])} tie for the last "
+                "place. The higher sum of standardised BLUPs decides."
+            )
+    return found
+
+
+def compare(a: Outcome, b: Outcome) -> pd.DataFrame:
+    """A crosscheck table: the same genotypes must be selected, and the indices that are not ranks must be equal."""
+    first, second = a.everything, b.everything
+    differing, values = {}, {}
+    for strategy in first | second:
+        kept = [set(selected(side[strategy])) if strategy in side else set() for side in (first, second)]
+        differing[f"selected[{strategy}]"] = len(kept[0] ^ kept[1])
+    for method in a.rankings:
+        if method in b.rankings and not method.startswith("mulamba_mock"):
+            value = a.rankings[method]["value"]
+            values[f"value[{method}]"] = largest((value - b.rankings[method]["value"]).to_numpy()) / value.abs().max()
+    return pd.concat(
+        [
+            verdicts(differing, 1, "genotypes selected by one only"),
+            verdicts(values, 1e-4, "largest relative difference"),
+        ]
+    )

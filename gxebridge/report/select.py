@@ -1,0 +1,126 @@
+"""The report on a multi-trait selection."""
+
+import pandas as pd
+
+from gxebridge.analyses.common import p_text
+from gxebridge.analyses.select.findings import losses, signed
+from gxebridge.analyses.select.graphical import COMMUNALITY
+from gxebridge.analyses.select.strategies import TITLES
+from gxebridge.report import blup, page
+from gxebridge.report import select_factors as factors
+from gxebridge.report import select_figures as figures
+from gxebridge.report.page import FigureOf, Section
+from gxebridge.results.result import Result
+
+TITLE = "Multi-trait selection"
+JOINT = True
+FIGURES = {
+    "gains": figures.gains,
+    "probabilities": figures.probabilities,
+    "coincidence": figures.coincidence,
+    "correlations": figures.correlations,
+    "scree": factors.scree,
+    "quadrants": factors.quadrants,
+}
+_RANKING = {
+    "rank": "Rank",
+    "genotype": "Genotype",
+    "value": "Value",
+    "selected": "Selected",
+    "check": "Check",
+    "p_selected": "Probability",
+    "group": "Scott-Knott group",
+    "quadrant_one": "Times in quadrant I",
+}
+_RULES = {
+    "mulamba_mock": "the weighted sum of a genotype's ranks in the traits' BLUPs. The smallest is best.",
+    "mulamba_mock_cvg": "the same, with each trait's coefficient of genetic variation as its weight.",
+    "fai_blup": "closeness, in factor scores of the BLUPs, to the best ideotype, as a share of the closeness to all "
+    "ideotypes. The largest is best.",
+    "mgidi": "the distance, in those scores, to the ideotype that is best in every trait. The smallest is best.",
+    "z_index": "the sum of the plots' values, standardised within blocks. The largest is best, and the genotypes of "
+    "one Scott-Knott group do not differ at 5%.",
+    "graphical": "the sum of factor scores of the individual heritabilities, among the genotypes most often in "
+    "quadrant I. It follows Agronomy 13:2033 (2023), doi:10.3390/agronomy13082033.",
+}
+
+
+def _kept(ranking: pd.DataFrame) -> page.Table:
+    cells = ranking["rank"].astype(str) + ranking["selected"].map({True: " ✓", False: ""})
+    wide = ranking.assign(cell=cells).pivot(index="genotype", columns="method", values="cell")
+    merit = ranking[ranking["method"] != "graphical"].groupby("genotype")
+    summary = merit.agg(times=("selected", "sum"), rank=("rank", "mean"), check=("check", "any"))
+    table = wide.join(summary).sort_values(["times", "rank"], ascending=[False, True])
+    table = table[table["check"] | table.index.isin(ranking.loc[ranking["selected"], "genotype"])].reset_index()
+    table["genotype"] += table["check"].map({True: " (check)", False: ""})
+    caption = "The rank of each genotype that some strategy keeps (✓), and of the checks."
+    return page.table(table, {"genotype": "Genotype"} | TITLES, caption, folded=len(table) > 60)
+
+
+def _gains(gains: pd.DataFrame, column: str, flag: str, caption: str) -> page.Table:
+    cells = gains[column].map(signed) + gains[flag].map({True: " ✗", False: ""})
+    wide = gains.assign(cell=cells).pivot(index="trait", columns="method", values="cell")
+    headers = {"trait": "Trait", "direct": "Direct"} | TITLES
+    return page.table(wide.loc[gains["trait"].unique()].reset_index(), headers, caption, folded=column == "gain")
+
+
+def _gains_section(gains: pd.DataFrame) -> Section:
+    section = Section("What each strategy gains", [FigureOf("gains")])
+    for method, rows in gains[gains["method"] != "direct"].groupby("method", sort=False):
+        if rows["loses_ground"].any():
+            section.parts.append(f"{TITLES[method]}: {losses(rows)}")
+    section.parts.append(_gains(gains, "gain", "loses_ground", "Gains over the candidates' mean; ✗ marks a loss."))
+    if gains["check_mean"].notna().any():
+        caption = "Gains over the checks' mean; ✗ marks a selection that is worse than the checks."
+        section.parts.append(_gains(gains, "gain_over_checks", "behind_checks", caption))
+    return section
+
+
+def _graphical(tables: dict[str, pd.DataFrame]) -> Section:
+    tests, loadings = tables["adequacy"].iloc[0], tables["loadings"]
+    meaning = (
+        "A genotype's individual heritability is high when its plots agree with each other, whether they are good "
+        "or bad. This strategy therefore selects for consistency, not merit: judge it by its gains. "
+        f"KMO = {tests['kmo']:.2f} (0.5 is the least that is adequate); Bartlett's χ² = {tests['chisq']:.1f} on "
+        f"{tests['df']:.0f} df ({p_text(tests['p'])})."
+    )
+    wide = loadings.pivot(index="trait", columns="factor", values="loading").round(3)
+    table = loadings.drop_duplicates("trait").join(wide, on="trait")
+    headers = {"trait": "Trait"} | {k: f"Factor {k}" for k in wide}
+    headers |= {"communality": "Communality", "explained": f"At least {COMMUNALITY}"}
+    parts = [FigureOf("scree"), page.table(table, headers, "Varimax loadings."), FigureOf("quadrants")]
+    return Section("Graphical analysis", [meaning, *parts])
+
+
+def sections(result: Result, trait: None) -> list[Section]:
+    tables, ranking = result.tables, result.tables["ranking"]
+    found = [Section("Who is kept", [_kept(ranking)]), _gains_section(tables["gains"])]
+    if ranking["p_selected"].notna().any():
+        found.append(Section("How sure is the selection?", [FigureOf("probabilities")]))
+    if "coincidence" in tables:
+        found.append(Section("Do the strategies agree?", [FigureOf("coincidence"), FigureOf("correlations")]))
+    if "scores" in tables:
+        found.append(_graphical(tables))
+    rankings = Section("Full rankings")
+    for method, rows in ranking.groupby("method", sort=False):
+        rankings.parts.append(page.table(rows.dropna(axis=1, how="all"), _RANKING, TITLES[method], folded=True))
+    if "direct" in tables:
+        direct = tables["direct"][tables["direct"]["selected"]]
+        headers = {"trait": "Trait", "rank": "Rank", "genotype": "Genotype", "value": "Genetic value"}
+        rankings.parts.append(page.table(direct, headers, "Direct selection on each trait.", folded=True))
+    return [*found, Section("Genetic parameters", [blup.parameters(tables["parameters"])]), rankings]
+
+
+def methods(result: Result) -> list[Section]:
+    options, traits = result.provenance["options"], result.provenance["traits"]
+    rules = [f"{TITLES[method]}: {_RULES[method]}" for method in result.tables["ranking"]["method"].unique()]
+    weights = ", ".join(f"{trait} {options['weights'][trait]:g}" for trait in traits)
+    gains = (
+        "A gain is 100·h²·(selected mean − base)/base, from means adjusted for blocks. Checks are ranked but never "
+        f"selected. Mulamba-Mock's weights: {weights}."
+    )
+    draws = (
+        f"Each BLUP-based index is applied to {options['ess']:,} draws of the true genetic values, given the data and "
+        "the estimated variances. A probability is the share of draws in which it selects the genotype."
+    )
+    return [*blup.methods(result), Section("Strategies", [*rules, gains, draws])]
