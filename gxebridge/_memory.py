@@ -1,5 +1,8 @@
 """Refuse work that would not fit in memory, before starting it."""
 
+import contextlib
+from pathlib import Path
+
 import psutil
 
 from gxebridge.errors import InputError
@@ -7,10 +10,18 @@ from gxebridge.errors import InputError
 _COPIES = 3  # draws are held once as an array, and copied while they are summarised or saved
 
 
+def total_memory() -> int:
+    """The machine's memory, or the smaller share that a container allows."""
+    total = psutil.virtual_memory().total
+    with contextlib.suppress(OSError, ValueError):  # no such file, or "max"
+        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total
+
+
 def check_draws(draws: float, quantities: float, remedy: str) -> None:
-    needed, total = 8 * _COPIES * draws * quantities, psutil.virtual_memory().total
+    needed, total = 8 * _COPIES * draws * quantities, total_memory()
     if needed > total:
         raise InputError(
-            f"{draws:,.0f} draws of {quantities:,.0f} quantities would need about {needed / 1e9:,.0f} GB of memory, "
-            f"and this machine has {total / 1e9:,.0f} GB. {remedy}"
+            f"{draws:,.0f} draws of {quantities:,.0f} quantities would need about {needed / 1e9:,.1f} GB of memory, "
+            f"and this machine has {total / 1e9:,.1f} GB. {remedy}"
         )

@@ -5,6 +5,7 @@ import os
 import platform
 from argparse import Namespace
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 from gxebridge._version import __version__
@@ -41,6 +42,11 @@ def doctor(arguments: Namespace) -> int:
         "r_packages": {},
     }
     found["problems"] += _examine_r(found)
+    if (r_home := os.environ.get("R_HOME")) and not Path(r_home, "library", "base").is_dir():
+        harmless = " gxebridge's R does not depend on it." if found["r"] else ""
+        found["problems"].append(
+            f"R_HOME is {r_home!r}, which holds no R. Unset it, or set it to what `R RHOME` prints.{harmless}"
+        )
     print(json.dumps(found, indent=2) if arguments.json else _described(found))
     return 0
 

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gxebridge._memory import check_draws
 from gxebridge.backends.choice import choose_backend, choose_seed
 from gxebridge.errors import InputError, check_choice, check_count
 from gxebridge.mcmcglmm import fitting, guards
 from gxebridge.mcmcglmm.description import describe
 from gxebridge.mcmcglmm.fit import MixedFit
+from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.prior_text import read_prior_text
 from gxebridge.results.provenance import Notes
 
@@ -74,6 +76,8 @@ def MCMCglmm(
     }
     if nitt - burnin <= thin:
         raise InputError(f"nitt ({nitt}) includes burnin ({burnin}), and must leave two draws or more after thinning.")
+    remedy = f"Raise thin or lower nitt{', or set pr=False' if pr else ''}."
+    check_draws(chains * (nitt - burnin) / thin, _quantities(model, pr, pl), remedy)
     check_choice("nodes", nodes, ("ALL", "TIPS"))
     given = {"mev": mev, "start": read_prior_text(start) if isinstance(start, str) else start}
     r_only = {name: _numbers(value, name) for name, value in given.items() if value is not None}
@@ -87,6 +91,19 @@ def MCMCglmm(
             notes.warn(text)
     guards.after(model, sampled, notes)
     return fitting.as_fit(model, control, r_only, backend, sampled, notes)
+
+
+def _quantities(model: MixedModel, pr: bool, pl: bool) -> int:
+    """About how many numbers each draw holds. It errs low where only R can tell."""
+    count = len(model.full_design.names) if model.has_plain_traits else 1
+    for term in (*model.random, *model.residual):
+        size = model.size(term) or 1
+        count += size**2 if term.function == "us" else size
+        if pr and term in model.random and (groups := [name for name in term.groups if name in model.frame]):
+            related = model.kinships.get(groups[0])
+            levels = len(related.levels) if related else len(model.frame[groups].drop_duplicates())
+            count += levels * (size if term.function == "us" else 1)
+    return count + pl * len(model.frame)
 
 
 def _numbers(value: Any, name: str) -> Any:

@@ -182,8 +182,8 @@ def _coded(factor: pd.Series, label: str, contrasts: bool) -> Columns:
 def _check_size(rows: int, columns: int, label: str) -> None:
     if rows * columns > MAX_CELLS:
         raise InputError(
-            f"The term {label} would have {columns:,} columns of {rows:,} rows, which is too large. "
-            "Is a numeric column stored as text?"
+            f"The term {label} would have {columns:,} columns of {rows:,} rows, and the limit is {MAX_CELLS:,} "
+            "cells. Is a numeric column stored as text? If not, make the factor a random term."
         )
 
 
@@ -216,6 +216,9 @@ def design_matrix(formula: Formula, evaluator: Evaluator) -> Columns:
                 contrast, has_mean = False, True
             contrasts.append(contrast)
         parts.append(term_columns(term, contrasts, evaluator))
+        _check_size(
+            rows, sum(len(part.names) for part in parts), f"{':'.join(map(deparse, term))}, with those before it,"
+        )
     names = [name for part in parts for name in part.names]
     if not names:
         raise InputError("The formula has no terms and no intercept, so there is nothing to estimate.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import chain
 
 from gxebridge.errors import InputError, UnsupportedError
 from gxebridge.models.rsyntax import COMPARISONS, Call, Name, Node, deparse, parse, walk
@@ -161,10 +162,12 @@ def _sum(nodes: list[Node]) -> Node:
 
 
 def _distinct(terms: Iterable[frozenset[int]]) -> list[frozenset[int]]:
-    found = list(dict.fromkeys(terms))
-    if len(found) > MAX_TERMS:
-        raise InputError(f"The formula expands to more than {MAX_TERMS} terms. Cross fewer variables.")
-    return found
+    found: dict[frozenset[int], None] = {}
+    for term in terms:
+        found[term] = None
+        if len(found) > MAX_TERMS:
+            raise InputError(f"The formula expands to more than {MAX_TERMS} terms. Cross fewer variables.")
+    return list(found)
 
 
 class _Expansion:
@@ -204,8 +207,8 @@ class _Expansion:
             return _distinct(left + [term.union(*left) for term in right])
         if node.function == "%in%":
             return _distinct(term.union(*right) for term in left)
-        crossed = [a | b for a in left for b in right]
-        return _distinct(crossed if node.function == ":" else left + right + crossed)
+        crossed = (a | b for a in left for b in right)
+        return _distinct(crossed if node.function == ":" else chain(left, right, crossed))
 
     @staticmethod
     def _power(base: list[frozenset[int]], node: Call) -> list[frozenset[int]]:

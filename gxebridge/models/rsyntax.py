@@ -1,5 +1,6 @@
 """Parse and print the small part of R's syntax that formulas and prior lists use. Nothing is evaluated."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -73,6 +74,11 @@ def parse(text: str, what: str) -> Node:
     parser = _Parser(unicodedata.normalize("NFC", text), what)
     tree = parser.expression(0)
     parser.expect("")
+    # Long sums within nested brackets make a deep tree without the parser going deep.
+    level, parser.depth = [tree], 0
+    while level:
+        parser.deeper()
+        level = [argument for node in level if isinstance(node, Call) for argument in node.arguments]
     return tree
 
 
@@ -126,7 +132,9 @@ class _Parser:
         kind, token, position = self.tokens[self.at]
         self.at += 1
         if kind == "number":
-            return float(token.rstrip("L"))
+            if math.isinf(number := float(token.rstrip("L"))):
+                raise InputError(f"{self.what} holds the number {token[:30]}, which is too large.")
+            return number
         if kind == "string":
             return _unquote(token)
         if token in ("TRUE", "FALSE"):

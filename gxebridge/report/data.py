@@ -56,8 +56,8 @@ def picture(result: Result, trait: str | None = None) -> Picture | None:
     width = min(style.WIDTH - left - 1.1, 0.55 * counts.shape[1])
     column = width / counts.shape[1]
     longest = max(map(len, across), default=3)
-    upright, size = 0.07 * longest < column or not across, min(8, 72 * column * 0.95)
-    top = 0.5 + (0.1 if upright else 0.0085 * size * longest)
+    upright, step = 0.07 * longest < column or not across, int(np.ceil(0.12 / column))
+    top = 0.5 + (0.1 if upright else 0.068 * longest)
     figure = style.canvas(height + top + 0.15, left=left, right=style.WIDTH - left - width, top=top, bottom=0.15)
     ax = figure.subplots()
     steps, colours = _steps(counts)
@@ -71,7 +71,7 @@ def picture(result: Result, trait: str | None = None) -> Picture | None:
     ax.spines[:].set(visible=True, color=style.GREY)
     ax.tick_params(length=0)
     if across:
-        ax.set_xticks(range(1, places + 1), across, rotation=0 if upright else 90, size=size)
+        ax.set_xticks(range(1, places + 1, step), across[::step], rotation=0 if upright else 90, size=8)
         ax.vlines(np.arange(1, places) + 0.5, 0.5, genotypes + 0.5, "white", lw=0.5)
     if down:
         ax.set_yticks(range(1, genotypes + 1), down, size=8)
@@ -82,6 +82,8 @@ def picture(result: Result, trait: str | None = None) -> Picture | None:
     caption = f"Plots with a value, for {genotypes:,} genotypes by {stored['across']}."
     if not counts.all():
         caption += " The genotypes are in the order of their first test."
+    if across and step > 1:
+        caption += f" One column in {step} is named."
     if counts.shape != (genotypes, places):
         caption += " Neighbours share a line, which shows their largest count."
     return Picture(figure, caption)

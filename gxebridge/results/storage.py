@@ -2,9 +2,11 @@
 
 import io
 import json
+import re
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,10 +14,11 @@ import pandas as pd
 
 from gxebridge._files import PathLike, replacing
 from gxebridge._version import __version__
-from gxebridge.errors import InputError
+from gxebridge.errors import InputError, listing
 from gxebridge.results.draws import draws_array, draws_table
 
 FORMAT_VERSION = 1
+MOST_GROWTH = 4_000_000_000  # bytes that unpacking may add; draws are stored as they are, and add none
 _MANIFEST = "manifest.json"
 
 
@@ -48,18 +51,31 @@ def read(path: PathLike) -> tuple[str, dict[str, Any]]:
     """The type of what was saved, and its content with tables and draws as DataFrames."""
     try:
         with zipfile.ZipFile(path) as archive:
+            room = Path(path).stat().st_size + MOST_GROWTH
+
+            def unpack(name: str) -> bytes:
+                nonlocal room
+                member = archive.getinfo(name)
+                room -= member.file_size
+                if room < 0:
+                    raise InputError(
+                        f"{path} unpacks to over {MOST_GROWTH / 1e9:g} GB more than its own size, which is the limit. "
+                        "No analysis writes such a file: run it again."
+                    )
+                with archive.open(member) as file:
+                    return file.read(member.file_size)
 
             def resolve(entry: dict[str, Any]) -> Any:
-                if list(entry) != ["$member"]:
+                if list(entry) != ["$member"] or not str(entry["$member"]).startswith(("tables/", "draws/")):
                     return entry
-                stored = archive.read(entry["$member"])
+                stored = unpack(entry["$member"])
                 return _from_netcdf(stored) if entry["$member"].endswith(".nc") else _table(json.loads(stored))
 
-            text = archive.read(_MANIFEST)
+            text = unpack(_MANIFEST)
             header = json.loads(text)
             if header["format_version"] > FORMAT_VERSION:
                 raise InputError(
-                    f"{path} was saved by gxebridge {header['gxebridge']} in format {header['format_version']}, "
+                    f"{path} was saved by gxebridge {header.get('gxebridge')} in format {header['format_version']}, "
                     f"and this version reads up to format {FORMAT_VERSION}. Upgrade gxebridge."
                 )
             return header["type"], json.loads(text, object_hook=resolve)["content"]
@@ -80,6 +96,8 @@ def _netcdf(table: pd.DataFrame) -> memoryview:
     import h5py
 
     values, names = draws_array(table)
+    if odd := [name for name in names if re.search("[\0\ud800-\udfff]", name)]:
+        raise InputError(f"The names {listing(odd)} hold characters that a file can't. Correct those labels.")
     buffer = io.BytesIO()
     with h5netcdf.File(buffer, "w") as file:
         file.dimensions = dict(zip(("parameter", "chain", "draw"), values.shape, strict=True))
@@ -89,10 +107,19 @@ def _netcdf(table: pd.DataFrame) -> memoryview:
 
 
 def _from_netcdf(stored: bytes) -> pd.DataFrame:
-    import h5netcdf
+    import h5py
 
-    with h5netcdf.File(io.BytesIO(stored), "r", decode_vlen_strings=True) as file:
-        return draws_table(file["value"][...], list(file["parameter"][...]))
+    with h5py.File(io.BytesIO(stored), "r") as file:
+
+        def plain(name: str) -> Any:
+            # HDF5 can also point into other files, and load compression plug-ins.
+            if isinstance(file.get(name, getlink=True), h5py.HardLink):
+                data = file[name]
+                if not (data.chunks or data.external or data.is_virtual or data.nbytes > len(stored)):
+                    return data
+            raise ValueError(f"{name} is not a plain array")
+
+        return draws_table(plain("value")[...], list(plain("parameter").asstr()[...]))
 
 
 def _column(column: pd.Series) -> dict[str, Any]:

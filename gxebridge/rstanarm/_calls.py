@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gxebridge._memory import check_draws
 from gxebridge.backends.choice import choose_backend, choose_seed
 from gxebridge.backends.r import rstanarm as r_rstanarm
 from gxebridge.errors import InputError, check_between, check_count, listing, missing_column
@@ -106,6 +107,9 @@ def _fit(
     model = Glm(formula, frame, parse_family(family), weights, {}, groups)
     model = replace(model, priors=stated_priors(model.slope_names, **priors))
     model.check()
+    effects = sum(len(frame[columns_of(*group.factors)].drop_duplicates()) for group in groups)
+    kept = control["chains"] * (control["iter"] - control["warmup"]) / control["thin"]
+    check_draws(kept, len(model.design.names) + effects + 1, "Lower iter or chains, or raise thin.")
     _warn_of_idle_priors(model, notes)
     if weights is not None and model.family["name"] == "gaussian":
         notes.add("The weights count here. Plain rstanarm 2.32 drops Gaussian weights, so its results differ.")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -103,7 +103,8 @@ def _numbered_columns(cells: list[str], dense: np.ndarray) -> bool:
     """A header of years, or of whole numbers beside an empty corner."""
     corner, *rest = [cell for cell, wanted in zip(cells, dense, strict=True) if wanted]
     numbers = [cell for cell in rest if cell[:1].isdigit()]
-    years = len(numbers) > 1 and all(map(YEAR.fullmatch, numbers)) and numbers == sorted(set(numbers))
+    years = len(numbers) > 1 and all(map(YEAR.fullmatch, numbers))
+    years = years and all(0 < int(later) - int(year) <= 5 for year, later in pairwise(numbers))
     return years or (not corner and all(rest) and all(map(str.isdigit, numbers)))
 
 

@@ -56,7 +56,7 @@ def read_numbers(
             row, text = column.rows(wrong)[0], column.texts[np.argmax(wrong)]
             other = spellings.only("," if mark == "." else ".")[np.argmax(wrong)]
             remedy = f"The column is read with a decimal {MARKS[mark]}: correct it, or see --decimal" if other else ""
-            place = f"row {row}" if not table.grid.first_row else f"in column {letters(table.columns[name])}, row {row}"
+            place = f"row {row}" if not table.grid.first_row else f"column {letters(table.columns[name])}, row {row}"
             remedy = remedy or "Correct it, leave it blank for a lost plot, or declare it with --missing"
             reading.problems[name] = not_a_number(name, place, text, len(column.rows(wrong)), remedy)
             continue
@@ -64,7 +64,9 @@ def read_numbers(
         if spellings.only(mark).any() or spellings.ambiguous.any():
             used.add(mark)
         errors = np.isnan(values)
-        errors[errors] = [bool(SPREADSHEET_ERROR.fullmatch(text)) for text in column.texts[errors]]
+        errors[errors] = [
+            bool(SPREADSHEET_ERROR.fullmatch(text)) and text[:3] != "#N/" for text in column.texts[errors]
+        ]
         if errors.any():
             reading.warnings.append(
                 f"{name!r} has spreadsheet errors such as {column.texts[np.argmax(errors)]} in "

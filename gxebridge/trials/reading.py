@@ -165,7 +165,7 @@ def _remark_on_unused(table: Table, found: Roles, stated: Roles, traits: list[st
 
 
 def _table(path: PathLike, sheet: str | None, encoding: str | None, separator: str | None) -> Table:
-    content, file = limits.file_bytes(path), Path(path).name
+    content, file = limits.file_bytes(path), Path(path).name.encode(errors="replace").decode()
     if not (workbooks.is_workbook(content) or is_r_data(content)):
         if sheet is not None:
             raise InputError(f"{path} is not a workbook, so it has no sheet {sheet!r}.")

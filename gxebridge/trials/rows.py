@@ -9,43 +9,31 @@ import pandas as pd
 
 from gxebridge.errors import InputError
 from gxebridge.trials import words
-from gxebridge.trials.grid import BLANK, MARK, NUMBER, TEXT
+from gxebridge.trials.grid import MARK, NUMBER, TEXT
 from gxebridge.trials.header import no_data
 from gxebridge.trials.table import Table, row_list
 from gxebridge.trials.values import Spellings
 
 SECTION = "section"
 _REMARK = re.compile(r"[^\W\d]+ ?:.*|[#*](\s.*)?|```.*")
-_UNIT = re.compile(r"[(\[].*|.*[^\W\d] ?/ ?[^\W\d].*|%|-+")
+_UNIT = re.compile(r"[(\[].*|(k?g|t|dt|q|sc|bu|lb|c?m|mm)( ?[/ ] ?[a-z].*)?|%|days|dias")
 
 
 def drop_notes(table: Table) -> None:
     """Repeated headers, a row of units, rows of text, and any other table further down."""
     grid, columns = table.grid, list(table.columns.values())
     codes = grid.codes[np.ix_(table.rows, columns)]
-    kinds = grid.kinds[codes]
-    numeric = np.array([table.is_numeric(name) for name in table.columns])
-    numbers, texts = ((kinds[:, numeric] == kind).sum(axis=1) for kind in (NUMBER, TEXT))
-    filled = (kinds != BLANK).sum(axis=1)
-    repeats = np.zeros(len(codes), dtype=bool)
-    if table.header is not None:
-        repeats = (codes == grid.codes[table.header, columns]).all(axis=1)
-    odd = ((numbers == 0) | (texts > numbers) | (filled == 1)) & ~repeats
-    notes = np.zeros(len(codes), dtype=bool)
-    if odd.any() and not (odd | repeats).all():
-        # A plot with no value, or with a typo for it, still shares a label with other plots.
-        plots = ~odd & ~repeats
-        shared = [np.isin(column[odd], column[plots]) & (grid.kinds[column[odd]] > MARK) for column in codes.T]
-        notes[odd] = ~np.any(shared, axis=0)
-        whole = filled >= np.median(filled[plots])
-        for i in np.flatnonzero(notes & whole & (texts < 2)):
-            cells = [cell for cell in grid.texts[codes[i]] if cell]
-            notes[i] = bool(_REMARK.fullmatch(cells[0]) or (i == 0 and _UNIT.fullmatch(cells[-1])))
+    header = grid.codes[table.header, columns] if table.header is not None else np.full(len(columns), -1)
+    repeats = (codes == header).all(axis=1)
     after_gap = np.diff(table.rows, prepend=table.rows[0]) > 1
+    notes = _notes(table, codes, repeats, after_gap)
     after_gap[1:] |= notes[:-1]
-    heads = np.flatnonzero(notes & after_gap & (filled > 1) & (texts > 0) & (np.cumsum(~notes & ~repeats) > 0))
-    heads = [i for i in heads if i + 1 < len(codes) and numbers[i + 1] and not _fits(table, codes, i + 1)]
-    below = np.arange(len(codes)) >= (heads[0] if heads else len(codes))
+    filled, numbered = np.count_nonzero(codes, axis=1), (grid.kinds[codes] == NUMBER).any(axis=1)
+    # Another table starts with a header of its own: a wide row of text, or one that names the same roles.
+    heads = notes & after_gap & (filled > max(len(columns) // 2, 1)) & np.append(numbered[1:] & ~notes[1:], False)
+    if roles := [j for j, name in enumerate(table.columns) if words.names_a_role(name)]:
+        heads |= (codes[:, roles] == header[roles]).all(axis=1) & ~repeats & numbered
+    below = np.logical_or.accumulate(heads & (np.cumsum(~notes & ~repeats & ~heads) > 0))
     plots = ~(repeats | notes | below)
     if not plots.any():
         raise no_data(table.reading.file)
@@ -61,11 +49,30 @@ def drop_notes(table: Table) -> None:
         table.leave_out(np.isin(table.rows, rows[unwanted]), what, warn=warn)
 
 
-def _fits(table: Table, codes: np.ndarray, i: int) -> bool:
-    """Whether a row has text and numbers in the same columns as the rows above it mostly have."""
-    kinds = table.grid.kinds[codes[: i + 1]]
-    usual = np.median(kinds[:-1], axis=0)
-    return bool(((kinds[-1] == usual) | (kinds[-1] == MARK)).all())
+def _notes(table: Table, codes: np.ndarray, repeats: np.ndarray, after_gap: np.ndarray) -> np.ndarray:
+    grid = table.grid
+    kinds = grid.kinds[codes]
+    numeric = np.array([table.is_numeric(name) for name in table.columns])
+    numbers, texts = ((kinds[:, numeric] == kind).sum(axis=1) for kind in (NUMBER, TEXT))
+    filled = np.count_nonzero(codes, axis=1)
+    openings = np.unique(codes[kinds[:, 0] != NUMBER, 0])
+    remarks = np.isin(codes[:, 0], [code for code in openings if _REMARK.fullmatch(grid.texts[code])])
+    short = filled < np.median(filled)
+    odd = ((numbers == 0) | (texts > numbers) | (remarks & short) | ((filled == 1) & (codes[:, 0] != 0))) & ~repeats
+    plots, notes = ~odd & ~repeats, np.zeros(len(codes), dtype=bool)
+    if not (odd.any() and plots.any()):
+        return notes
+    # A plot with no value, or with a typo for it, still shares a label with other plots...
+    shared = [np.isin(column[odd], column[plots]) & (grid.kinds[column[odd]] > MARK) for column in codes.T]
+    notes[odd] = ~np.any(shared, axis=0)
+    # ... unless no label ever recurs, as in a table of means.
+    named_once = len(np.unique(codes[plots, 0])) == plots.sum()
+    like_plots = (filled >= np.median(filled[plots])) | (named_once & (codes[:, 0] != 0) & ~after_gap)
+    notes &= ~like_plots | remarks | (texts > 1)
+    if odd[0] and not numbers[0] and not np.any(shared, axis=0)[0]:
+        notes[0] |= any(_UNIT.fullmatch(cell) for cell in grid.texts[codes[0, kinds[0] == TEXT]][-1:])
+        notes[0] |= bool((kinds[0] <= MARK).all())
+    return notes
 
 
 def _add_sections(table: Table, repeats: np.ndarray, titles: np.ndarray) -> None:
@@ -145,14 +152,9 @@ def fill_down(table: Table, labelling: Sequence[str]) -> None:
     for name in labelling:
         codes = table.codes(name)
         written = np.flatnonzero(codes)
-        if (
-            codes[0]
-            and 2 * len(written) <= len(codes)
-            and not (np.diff(written) == 1)[np.diff(codes[written]) == 0].any()
-        ):
-            table.grid.codes[table.rows, table.columns[name]] = np.repeat(
-                codes[written], np.diff(written, append=len(codes))
-            )
+        runs = np.diff(written, append=len(codes))
+        if codes[0] and np.median(runs) >= 2 and runs.max() <= 10 * np.median(runs):
+            table.grid.codes[table.rows, table.columns[name]] = np.repeat(codes[written], runs)
             table.reading.remarks.append(
                 f"{name!r} is written only where it changes, so its {len(codes) - len(written):,} blanks took the "
                 "label above them."

@@ -73,7 +73,7 @@ def summarise(trial: Trial, traits: Sequence[str]) -> dict[str, Any]:
         "source": f"{reading.file}: {reading.source}." if reading.file else "",
         "rows": len(trial._data),
         "roles": roles_sentence(trial),
-        "design": survey.design(layout) if len(layout) else "No row has all its labels.",
+        "design": survey.design(layout),
         "remarks": remarks,
         "duplicates": len(repeats),
         "warnings": warnings,

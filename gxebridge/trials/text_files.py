@@ -87,10 +87,13 @@ def _separator(sample: list[str]) -> str:
         widths = Counter(len(re.split(pattern, line.strip(" "))) for line in lines)
         return max((times for width, times in widths.items() if width > 1), default=0)
 
+    def roles(mark: str | None) -> int:
+        return max(sum(map(words.names_a_role, line.split(mark))) for line in lines[:20])
+
     spaced = regular(r"\s+")
     if mark == "\t" and spaced == len(lines) > regular("\t"):
         return " "  # tabs that only line the columns up
-    if 2 * counts[mark] > len(lines) or counts[mark] >= spaced:
+    if counts[mark] >= spaced or (2 * counts[mark] > len(lines) and roles(mark) >= roles(None)):
         return mark if counts[mark] else ","
     return _WIDE_GAPS if regular(r"\s{2,}|\t") > spaced else " "
 
@@ -98,9 +101,13 @@ def _separator(sample: list[str]) -> str:
 def _has_row_names(sample: list[str], separator: str) -> bool:
     """R's write.table gives its column of row numbers no header."""
     header, *rows = [_QUOTED.sub("x", line).split(separator.strip(" ") or None) for line in sample] or [[]]
-    counted = all(re.match(rf'\s*("[^"]+"|{i})\s', line) for i, line in enumerate(sample[1:], start=1))
-    starts_with_plots = (words.kind_of(sample[0].split()[0]) or ("",))[0] == "record" if rows else False
-    return bool(rows) and all(len(row) == len(header) + 1 for row in rows) and counted and not starts_with_plots
+    if not rows or any(len(row) != len(header) + 1 for row in rows):
+        return False
+    # Unquoted, they could be plot numbers followed by labels that each hold a space.
+    plot_numbers = (words.kind_of(header[0]) or ("", 0))[0] == "record"
+    return all(line.startswith('"') for line in sample) or (
+        not plot_numbers and all(row[0] == str(i) for i, row in enumerate(rows, start=1))
+    )
 
 
 def _rows(text: str, separator: str, path: PathLike) -> Iterator[list[str]]:

@@ -203,6 +203,9 @@ class Trial:
     @cached_property
     def _layout(self) -> pd.DataFrame:
         """As `_plots`, for every row that has all its labels, and with no trait."""
+        if not self._labelled.any():
+            named = (name for names in self._roles.values() for name in names)
+            raise InputError(f"No row has a label in all of {listing(named)}. Fill them in, or name other columns.")
         return self._factors(self._labelled)
 
     def __repr__(self) -> str:

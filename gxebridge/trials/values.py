@@ -35,7 +35,7 @@ def is_missing(text: str) -> bool:
 def labels(column: pd.Series) -> pd.Series:
     """A factor of the labels as typed, apart from outer spaces and Unicode form. Blanks are missing."""
     factor = as_factor(column)
-    tidy = [unicodedata.normalize("NFC", level).strip() or None for level in factor.cat.categories]
+    tidy = [unicodedata.normalize("NFC", level).replace("\0", "").strip() or None for level in factor.cat.categories]
     order = pd.Series(list(dict.fromkeys(filter(None, tidy))), dtype=object)
     if not isinstance(column.dtype, pd.CategoricalDtype):
         order = as_factor(order, numeric_text=True).cat.categories

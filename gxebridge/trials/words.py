@@ -44,15 +44,16 @@ _TRAIT = re.compile(
 _AVERAGE = r"(means?|averages?|avg|medias?|promedios?|totals?|totais|totales|sum|soma|suma|mittel|mittelwert|moyenne)"
 _MARGIN = re.compile(
     rf"((grand|overall|general|trial|site|gran|sub|env\w*|gen\w*|block) ?)?{_AVERAGE}( .*)?"
-    r"|(c ?v|lsd|dms|hsd|msd|sed|sem)( ?(%|\(.*|0[.,]\d+|\d+ ?%))*|cv ?%.*|desvio.*|desviacion.*|standard (dev|err).*"
+    r"|(c ?v|lsd|dms|hsd|msd|sed)( ?(%|\(.*|0[.,]\d+|\d+ ?%))*|cv ?%.*|desvio.*|desviacion.*|standard (dev|err).*"
 )
-_STATISTIC = re.compile(r"min|max|minim(um|o|a)|maxim(um|o|a)|median|mediana|sd|se|dp|std|stdev|n|rank|ranking|var")
+_STATISTIC = re.compile(r"min|max|minim(um|o|a)|maxim(um|o|a)|median|mediana|sd|se|sem|dp|std|stdev|n|rank|ranking|var")
 
 
 def fold(text: str) -> str:
     """Without letter case, accents and spare spaces."""
-    plain = "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
-    return " ".join(plain.casefold().split())
+    if not text.isascii():
+        text = "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
+    return " ".join(text.casefold().split())
 
 
 def bare(header: str) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from gxebridge._memory import check_draws
 from gxebridge.analyses.bisegmented.means import Line, Means
 from gxebridge.analyses.sampling import RHAT, Sampling, converged
 from gxebridge.backends.choice import derived_seed
@@ -101,6 +102,10 @@ def sample(
                 runs[i] = replace(runs[i], thin=math.ceil(runs[i].thin * factor))
         elif attempt:
             short, runs = list(range(len(runs))), [replace(run, draws=2 * run.draws) for run in runs]
+        reported = len(runs) * (means.segments + 2)
+        check_draws(
+            runs[0].chains * runs[0].draws, reported, "Ask for a smaller --ess, or fit fewer genotypes at once."
+        )
         sampled = engine(backend, [listed[i] for i in short], [runs[i] for i in short], f"{trait} on {backend}")
         found |= {i: (s, _summary(s.values, lines[i], error_ms)) for i, s in zip(short, sampled, strict=True)}
         short = [i for i in short if not converged(found[i][1]["ess"], found[i][1]["rhat"], ess)]

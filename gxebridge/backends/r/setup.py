@@ -65,7 +65,9 @@ def _build(prefix: Path) -> None:
     marker = prefix / locate.READY_MARKER
     marker.unlink(missing_ok=True)
     if (prefix / "conda-meta").is_dir():
-        shutil.rmtree(prefix)
+        # conda-meta shows that the folder is ours, so it stays until the rest is gone.
+        for entry in sorted(prefix.iterdir(), key=lambda entry: entry.name == "conda-meta"):
+            shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
     elif prefix.exists() and any(prefix.iterdir()):
         raise BackendError(
             f"{prefix} holds files that are not ours. Set GXEBRIDGE_HOME to a folder for gxebridge alone."
