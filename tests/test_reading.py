@@ -241,6 +241,13 @@ def test_an_ambiguous_number_names_the_flag(cells, separator, tmp_path):
         yields(cells, tmp_path, separator)
 
 
+def test_an_ambiguous_column_stops_only_what_may_use_it(tmp_path):
+    path = saved("gen;cost;count\nA;1.250;12\nB;1.500;9\n", tmp_path)
+    assert gx.Trial.read(path, trait="count").data["count"].tolist() == [12, 9]
+    with pytest.raises(gx.InputError, match=r"'cost'.*--decimal"):
+        gx.Trial.read(path)
+
+
 def test_a_stored_number_is_never_ambiguous_and_keeps_every_digit(tmp_path):
     rows = [["gen", "yield", "height"], ["A", 1.234, "1,5"], ["B", 0.1234567890123456, "2,5"]]
     assert gx.Trial.read(saved(xlsx(rows), tmp_path)).data["yield"].tolist() == [1.234, 0.1234567890123456]

@@ -1,6 +1,9 @@
 """Set-up and `doctor`, with a stand-in for the download."""
 
 import json
+import os
+import shutil
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -96,3 +99,43 @@ def test_doctor_finds_a_working_r(capsys):
     assert found["problems"] == []
     assert found["rscript"].endswith("Rscript")
     assert found["r_packages"]["rstanarm"].startswith("2.")
+
+
+@pytest.mark.parametrize("step", ["_install", "rmtree"])
+def test_an_interrupted_set_up_recovers(step, installs, monkeypatch):
+    def interrupted(path, *_):
+        if step == "rmtree":
+            remove(path)
+        raise KeyboardInterrupt
+
+    remove = shutil.rmtree
+    assert main(["setup-r"]) == 0
+    for name in ("a", "lib", "z"):
+        (locate.private_prefix() / name).mkdir()
+    with monkeypatch.context() as patch:
+        patch.setattr(setup if step == "_install" else shutil, step, interrupted)
+        assert main(["setup-r", "--force"]) == 130
+    assert locate.find_r() is None
+    assert main(["setup-r"]) == 0
+    assert {path.name for path in locate.private_prefix().iterdir()} == {"conda-meta", "file", locate.READY_MARKER}
+
+
+def test_a_killed_set_up_frees_its_lock(installs):
+    code = (
+        "import os, pathlib; from gxebridge.backends.r import locate, setup;"
+        f"locate._LINKS = pathlib.Path({str(locate._LINKS)!r});"
+        "setup._install = lambda *_: os.kill(os.getpid(), 9); setup.setup_r(print)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == -9
+    assert not locate.private_is_ready()
+    assert main(["setup-r"]) == 0
+    assert locate.private_is_ready()
+
+
+@pytest.mark.parametrize("hidden", [True, pytest.param(False, marks=pytest.mark.r)])
+def test_a_broken_r_home_stops_nothing_and_doctor_names_it(hidden, tmp_path):
+    env = os.environ | {"R_HOME": str(tmp_path / "gone")} | ({"GXEBRIDGE_R": "none"} if hidden else {})
+    code = "import gxebridge as gx; gx.MCMCglmm; import gxebridge.__main__"
+    found = json.loads(subprocess.check_output([sys.executable, "-c", code, "doctor", "--json"], env=env))
+    assert "holds no R. Unset it" in found["problems"][-1]
+    assert (found["r"] is None) == hidden

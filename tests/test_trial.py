@@ -48,31 +48,25 @@ def test_the_users_table_is_neither_changed_nor_followed():
 
 
 @pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (b"", "has no data"),
-        (b"env,rep,gen,yield\n1,1,A,2\n\n1,1,B,12o4\n", "row 4 has the text '12o4'"),
-        (b"env,rep,gen,yield\n1,1,A,2\n1,1,B,inf\n", "row 3 has the text 'inf'"),
-        (b"env;rep;gen;yield\n1;1;A;2,5\n", "decimals with a point"),
-        (b"env,rep,gen,yield\n1,1,A,2,5\n", "Row 2 .* more values"),
-        (b"env,rep,gen,yield\n1,1,A,2\n1,1,,3\n", r"genotype \('gen'\) is blank in rows 3"),
-        (b"env,rep,Gen,yield\n1,1,A,2\n", "Did you mean 'Gen'"),
-        (b"env,rep,gen,yield,yield\n1,1,A,2,3\n", "2 columns are named 'yield'"),
-        (b'env,rep,gen,yield\n1,1,"A,2\n1,1,B,3\n', "quotation marks"),
-        (b"env,rep,gen,yield\n1,1,Catua\xed,2\n", "not UTF-8 text .see line 2"),
-        (b"PK\x03\x04broken", "not an xlsx workbook"),
-    ],
+    "kind", ["object", "string", "Int64", "Float64", "category", "int64[pyarrow]", "string[pyarrow]"]
 )
-def test_a_bad_file_is_explained(content, message, tmp_path):
-    (tmp_path / "trial.csv").write_bytes(content)
-    with pytest.raises(gx.InputError, match=message):
-        gx.Trial.read(tmp_path / "trial.csv", **ROLES)._plots("yield")
+def test_a_missing_count_is_no_zero_in_any_type(kind):
+    counts = pd.Series([12, None, 9], dtype="Int64").astype(kind)
+    assert gx.Trial(pd.DataFrame({"gen": list("abc"), "n": counts}), genotype="gen")._plots("n")["y"].mean() == 10.5
 
 
-def test_a_workbook_with_several_sheets_needs_a_choice(tmp_path):
-    with pd.ExcelWriter(tmp_path / "trial.xlsx") as book:
-        TABLE.to_excel(book, sheet_name="2023", index=False)
-        TABLE.head(3).to_excel(book, sheet_name="2024", index=False)
-    with pytest.raises(gx.InputError, match=r"'2023', '2024'.*--sheet"):
-        gx.Trial.read(tmp_path / "trial.xlsx", **ROLES)
-    assert len(gx.Trial.read(tmp_path / "trial.xlsx", **ROLES, sheet="2024").data) == 3
+@pytest.mark.parametrize("value", [np.inf, "12o4", "1,234"])
+def test_a_bad_value_is_placed(value):
+    data = TABLE.assign(**{"yield": [12, 8, 9, value, 8, 1]})
+    with pytest.raises(gx.InputError, match=f"'yield' .* row 3 has the text '{value}'"):
+        gx.anova(gx.Trial(data, **ROLES), "yield", backend="pymc")
+
+
+def test_text_with_decimal_commas_is_numbers():
+    data = TABLE.assign(**{"yield": ["1,5", "1.234,5", ".", "2", "3", "4"]})
+    assert gx.Trial(data, **ROLES)._plots("YIELD")["y"].tolist() == [1.5, 1234.5, 2, 3, 4]
+
+
+def test_a_misspelt_column_gets_a_suggestion():
+    with pytest.raises(gx.InputError, match="Did you mean 'gen'"):
+        gx.Trial(TABLE, genotype="geno")

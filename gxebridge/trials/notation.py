@@ -92,6 +92,7 @@ def _mark(column: _Column, proven: set[str]) -> str | None:
     else:
         mark = fitting or usual if fitting in (usual, None) or usual is None or fitting == written else None
     if mark is None:
+        reading.ambiguous.append(column.name)
         reading.problems[column.name] = (
             f"In the column {column.name!r}, {text!r} (row {column.rows(spellings.ambiguous)[0]}) could have a "
             f"decimal {MARKS[written]} or a thousands mark. Say which the file has: --decimal point or --decimal comma."

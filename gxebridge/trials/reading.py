@@ -108,7 +108,9 @@ def _as_asked(frame: pd.DataFrame, reading: Reading, traits: Sequence[str], foun
             raise InputError(reading.problems[name])
         if not trait.isdigit() and not any(name in names for names in found.values()):
             spelling[name] = trait
-    if not traits:
+    if not traits:  # any column may become one
+        if unsettled := [name for name in reading.ambiguous if not words.kind_of(name)]:
+            raise InputError(reading.problems[unsettled[0]])
         reading.warnings += reading.problems.values()
     reading.positions = {spelling.get(name, name): at for name, at in reading.positions.items()}
     return frame.rename(columns=spelling)

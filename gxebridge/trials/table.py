@@ -24,6 +24,7 @@ class Reading:
     guessed: list[str] = field(default_factory=list)  # roles
     positions: dict[str, int] = field(default_factory=dict)  # of the columns in the file, from 0
     problems: dict[str, str] = field(default_factory=dict)  # why a column can't serve as a trait
+    ambiguous: list[str] = field(default_factory=list)  # the columns whose problem is their decimal mark
 
 
 @dataclass(eq=False)
