@@ -56,7 +56,7 @@ def picture(result: Result, trait: str | None = None) -> Picture | None:
     width = min(style.WIDTH - left - 1.1, 0.55 * counts.shape[1])
     column = width / counts.shape[1]
     longest = max(map(len, across), default=3)
-    upright, step = 0.07 * longest < column or not across, int(np.ceil(0.12 / column))
+    upright, step = 0.082 * longest < column or not across, int(np.ceil(0.12 / column))
     top = 0.5 + (0.1 if upright else 0.068 * longest)
     figure = style.canvas(height + top + 0.15, left=left, right=style.WIDTH - left - width, top=top, bottom=0.15)
     ax = figure.subplots()

@@ -3,6 +3,7 @@
 import base64
 import io
 import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,12 @@ import matplotlib
 from gxebridge.report import data, page, style
 from gxebridge.report.catalogue import is_joint, report_of
 from gxebridge.report.page import FigureOf, Section
+from gxebridge.report.style import Picture
 from gxebridge.results.provenance import WARNING
 from gxebridge.results.result import Result
 from gxebridge.validation.crosscheck import explain, overall
 
+Chapter = tuple[str, list[Section]]
 _BACKENDS = {"r": "R", "pymc": "the PyMC backend", "both": "R, and checked against the PyMC backend"}
 _CROSSCHECK = {
     "trait": "Trait",
@@ -31,24 +34,26 @@ def figures_of(result: Result) -> dict[str, Any]:
     return {**report_of(result).FIGURES, data.FIGURE: data.picture}
 
 
-def render(result: Result) -> str:
-    report, made = report_of(result), result.provenance
+def _embedded(draw: Callable[[], Picture]) -> dict[str, str]:
+    """A figure as the template takes it."""
+    svg = io.BytesIO()
+    with matplotlib.rc_context(style.SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has its own fonts
+        drawn = draw()
+        drawn.figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+    return {"source": source, "caption": drawn.caption}
 
-    def picture(part: FigureOf) -> dict[str, str]:
-        svg = io.BytesIO()
-        with matplotlib.rc_context(style.SETTINGS), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has its own fonts
-            drawn = figures_of(result)[part.name](result, part.trait)
-            drawn.figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-        return {
-            "source": f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}",
-            "caption": drawn.caption,
-        }
 
-    subjects = {"All traits": None} if is_joint(result) else {trait: trait for trait in made["traits"]}
-    chapters = [(title, report.sections(result, trait)) for title, trait in subjects.items()]
-    chapters += [("The data", described)] if (described := data.sections(result)) else []
-    chapters.append(("How this was computed", [*_crosscheck(result), *report.methods(result), _versions(result)]))
+def html_page(
+    title: str,
+    byline: str,
+    conclusion: Sequence[str],
+    notes: Sequence[str],
+    chapters: Sequence[Chapter],
+    draw: Callable[[Any], Picture],
+) -> str:
+    """`draw` is called for each part of a section that is neither text nor a table."""
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -57,14 +62,39 @@ def render(result: Result) -> str:
         lstrip_blocks=True,
     )
     return templates.get_template("report.html.j2").render(
-        title=f"{report.TITLE}: {', '.join(made['traits'])}",
-        byline=f"Computed by gxebridge with {_BACKENDS[made['backend']]}.",
-        conclusion=result.conclusion.split("\n"),
-        warnings=[note.removeprefix(WARNING) for note in result.notes if note.startswith(WARNING)],
-        remarks=[note for note in result.notes if not note.startswith(WARNING)],
+        title=title,
+        byline=byline,
+        conclusion=conclusion,
+        warnings=[note.removeprefix(WARNING) for note in notes if note.startswith(WARNING)],
+        remarks=[note for note in notes if not note.startswith(WARNING)],
         chapters=chapters,
-        picture=picture,
+        picture=lambda part: _embedded(lambda: draw(part)),
     )
+
+
+def title_of(result: Result) -> str:
+    return f"{report_of(result).TITLE}: {', '.join(result.provenance['traits'])}"
+
+
+def byline_of(result: Result) -> str:
+    return f"Computed by gxebridge with {_BACKENDS[result.provenance['backend']]}."
+
+
+def chapters_of(result: Result) -> list[Chapter]:
+    report = report_of(result)
+    subjects = {"All traits": None} if is_joint(result) else {trait: trait for trait in result.provenance["traits"]}
+    chapters = [(title, report.sections(result, trait)) for title, trait in subjects.items()]
+    chapters += [("The data", described)] if (described := data.sections(result)) else []
+    return [*chapters, ("How this was computed", [*_crosscheck(result), *report.methods(result), _versions(result)])]
+
+
+def picture_of(result: Result, part: FigureOf) -> Picture:
+    return figures_of(result)[part.name](result, part.trait)
+
+
+def render(result: Result) -> str:
+    heading = title_of(result), byline_of(result), result.conclusion.split("\n"), result.notes
+    return html_page(*heading, chapters_of(result), lambda part: picture_of(result, part))
 
 
 def _crosscheck(result: Result) -> list[Section]:

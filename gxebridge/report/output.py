@@ -1,6 +1,7 @@
 """Figures and files from a Result."""
 
 import secrets
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import matplotlib
 
 from gxebridge._files import PathLike, replacing_all, write_text
 from gxebridge.errors import InputError, check_choice, listing, warn
-from gxebridge.report import data, style
+from gxebridge.report import data, dossier, style
 from gxebridge.report.catalogue import is_joint, report_of
 from gxebridge.report.document import figures_of, render
 from gxebridge.report.spreadsheet import write_workbook
@@ -35,15 +36,20 @@ def plot(result: Result, name: str | None = None, *, trait: str | None = None) -
         return drawn.figure
 
 
-def write_report(result: Result, out: PathLike) -> Path:
+def write_report(result: Result | Sequence[Result], out: PathLike) -> Path:
     """Write what the command line writes into the folder `out`, and return the report's path.
 
     That is `report.html`, `tables.xlsx`, `tables/NAME.csv`, `result.gxe` and `analysis.R`.
     If `out` ends in `.html`, only the report is written, under that name.
     Earlier files are replaced only once all the new ones are whole.
+    A list of results is joined into one dossier, and then only the report is written.
     """
-    report_of(result)
     folder = Path(out)
+    if isinstance(result, Sequence) and not isinstance(result, str):
+        path = folder if folder.suffix.lower() == ".html" else folder / "report.html"
+        write_text(path, dossier.render(result))
+        return path
+    report_of(result)
     if folder.suffix.lower() == ".html":
         write_text(folder, render(result))
         return folder

@@ -76,6 +76,7 @@ def rows(
 def label_points(ax: Axes, x: np.ndarray, y: np.ndarray, names: Sequence[str]) -> int:
     """Name the points in order, where a name covers no point or other name. Returns how many were named."""
     figure: Any = ax.figure
+    ax.autoscale_view()  # matplotlib settles the limits late
     points = ax.transData.transform(np.column_stack([x, y])) / figure.dpi
     frame = np.array(ax.bbox.extents) / figure.dpi
     taken = [np.r_[point - 0.04, point + 0.04] for point in points]
