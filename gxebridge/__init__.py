@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from gxebridge.analyses.nitrogen import nitrogen_indices
     from gxebridge.analyses.pca.analysis import pca
     from gxebridge.analyses.progress.analysis import progress
+    from gxebridge.analyses.recommend.analysis import recommend
     from gxebridge.analyses.sampling import Sampling
     from gxebridge.analyses.select.analysis import select
     from gxebridge.backends.r.datasets import r_data
@@ -54,6 +55,7 @@ _HOMES = {
     "plot": "report.output",
     "progress": "analyses.progress.analysis",
     "r_data": "backends.r.datasets",
+    "recommend": "analyses.recommend.analysis",
     "select": "analyses.select.analysis",
     "write_report": "report.output",
 }
@@ -89,6 +91,7 @@ __all__ = [
     "progress",
     "psych",
     "r_data",
+    "recommend",
     "rstanarm",
     "select",
     "testing",

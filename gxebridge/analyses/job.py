@@ -51,6 +51,13 @@ class Findings:
     def append(self, name: str, rows: pd.DataFrame) -> None:
         self.tables[name] = pd.concat([self.tables[name], rows] if name in self.tables else [rows], ignore_index=True)
 
+    def include(self, other: "Findings") -> None:
+        for name, rows in other.tables.items():
+            self.append(name, rows)
+        self.fits |= other.fits
+        self.scripts += other.scripts
+        self.versions |= other.versions
+
 
 class Job:
     def __init__(self, sampling: Sampling | None, seed: int | None, backend: str, notes: Notes) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from gxebridge.backends.r import mcmcglmm as in_r
 from gxebridge.backends.r import script
+from gxebridge.backends.sampled import Sampled
 from gxebridge.mcmcglmm import fitting
 from gxebridge.mcmcglmm.description import describe
 from gxebridge.mcmcglmm.fit import MixedFit
@@ -57,6 +58,7 @@ class Mixed:
     prior: dict[str, Any]
     effects: bool = False  # whether to keep the random effects
     ginverse: dict[str, Any] | None = None
+    rough: bool = False  # whether only the effects need to mix well, which spares PyMC its thinning
 
     @cached_property
     def model(self) -> MixedModel:
@@ -65,12 +67,14 @@ class Mixed:
 
     def _control(self, run: Run) -> dict[str, Any]:
         lengths = {"nitt": run.iterations, "thin": run.thin, "burnin": run.warmup}
-        return lengths | {"pr": self.effects, "chains": run.chains, "seed": run.seed}
+        return lengths | {"pr": self.effects, "chains": run.chains, "seed": run.seed, "rough": self.rough}
+
+    def sample(self, run: Run, backend: str) -> Sampled:
+        return fitting.sample(self.model, self._control(run), {}, backend)
 
     def fit(self, run: Run, backend: str) -> MixedFit:
-        control = self._control(run)
-        sampled = fitting.sample(self.model, control, {}, backend)
-        return fitting.as_fit(self.model, control, {}, backend, sampled, sampled.warnings)
+        sampled = self.sample(run, backend)
+        return fitting.as_fit(self.model, self._control(run), {}, backend, sampled, sampled.warnings)
 
     def script(self, name: str, run: Run) -> str:
         """R code that fits the model to the data frame `data`, and keeps the chains in `results`."""

@@ -128,8 +128,9 @@ def _column(table: pd.DataFrame, name: str, measure: Measure) -> tuple[np.ndarra
     if measure[0] not in table.columns:
         raise missing_column(measure[0], f"given as {name}", table.columns)
     values = numbers(table[measure[0]].astype(object)).to_numpy(dtype=float)
-    if (values < 0).any():
-        raise InputError(f"{measure[0]!r} is negative in rows {listing(table.index[values < 0], quote=False)}.")
+    if (negative := values < 0).any():
+        warn(f"{measure[0]!r} is negative in rows {listing(table.index[negative], quote=False)}: they get no index.")
+        values = np.where(negative, np.nan, values)
     return values, measure[1].replace(" ", "").replace("²", "2")
 
 

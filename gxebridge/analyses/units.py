@@ -9,7 +9,6 @@ from gxebridge.errors import InputError, listing
 from gxebridge.numerics.linear import two_way
 from gxebridge.results.provenance import Notes
 from gxebridge.trials.trial import Trial
-from gxebridge.trials.values import numbers
 
 ALL = "all"  # stands for the treatment in a trial that has none
 UNITS = ("plot", "genotype")
@@ -45,8 +44,7 @@ def side_by_side(
     """For each treatment, a column per trait and a row per unit, indexed by genotype. Gaps are NaN."""
     columns: dict[str, dict[str, pd.Series]] = {}
     for trait, plots in by_trait.items():
-        name = next(name for name in trial._data.columns if str(name) == trait)
-        rows = np.flatnonzero(numbers(trial._data[name]).notna())
+        rows = np.flatnonzero(trial._numbers(trait).notna())
         for level, own in by_treatment(plots.set_axis(rows)).items():
             values = own["y"].set_axis([own["genotype"].astype(str), own.index])
             columns.setdefault(level, {})[trait] = genotype_means(own, trait) if unit == "genotype" else values

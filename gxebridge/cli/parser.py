@@ -19,6 +19,10 @@ def build_parser() -> argparse.ArgumentParser:
     for family in (trial, environments, selection, exchange):
         family.add(commands)
 
+    report = commands.add_parser("report", help="join saved results of any analyses into one dossier")
+    report.add_argument("results", metavar="RESULT.gxe", nargs="+")
+    report.add_argument("--out", metavar="PATH", default="dossier.html", help="an .html file, or a folder for one")
+    report.set_defaults(run="dossier:run")
     demo = commands.add_parser("demo", help="analyse a classic barley trial, setting up R first if need be")
     demo.add_argument("--out", metavar="DIR", default="gxebridge-demo", help="default: gxebridge-demo")
     demo.set_defaults(run="analysis:demo")

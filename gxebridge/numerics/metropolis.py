@@ -26,7 +26,7 @@ def sample(
 ) -> tuple[np.ndarray, str]:
     """`count` draws in rows, and the name of the method."""
     proposal, state, efficiency = _tuned(log_density, laplace(log_density, start), count, rng, report)
-    chain, thin = state[-1:], _thinning(efficiency)
+    chain, thin = state[-1:], thinning(efficiency)
     for _ in range(3 if efficiency >= _LEAST_EFFICIENCY else 0):
         parts = [chain]
         for done in range(len(chain) - 1, count * thin, _BATCH):
@@ -35,18 +35,18 @@ def sample(
         chain = state = np.concatenate(parts)
         kept = chain[thin::thin]
         # With few draws the estimate is noisy, and only a clear shortfall counts.
-        if count < 100 or _efficiency(kept[None]) > _NEARLY - 0.1 - 5 / math.sqrt(count):
+        if count < 100 or efficiency_of(kept[None]) > _NEARLY - 0.1 - 5 / math.sqrt(count):
             return kept, "independence Metropolis"
         thin = min(math.ceil(1.5 * thin), _MOST_THINNING)
     return _walk(log_density, proposal, state, count, rng, report), "autoregressive Metropolis"
 
 
-def _efficiency(chains: np.ndarray) -> float:
+def efficiency_of(chains: np.ndarray) -> float:
     """Effective draws per draw of the slowest coordinate, from (chains, draws, coordinates)."""
     return float(np.nan_to_num(ess(normal_scores(np.moveaxis(chains, 2, 0)))).min()) / (chains.size / chains.shape[2])
 
 
-def _thinning(efficiency: float) -> int:
+def thinning(efficiency: float) -> int:
     """The step that leaves an autoregressive chain of this efficiency _NEARLY independent."""
     rho = (1 - min(efficiency, 0.99)) / (1 + max(efficiency, 1e-4))
     return min(math.ceil(math.log((1 - _NEARLY) / (1 + _NEARLY)) / math.log(rho)), _MOST_THINNING)
@@ -85,7 +85,7 @@ def _tuned(
     for attempt in range(8):
         chain, points, log_weights = _independent(log_density, proposal, chain[-1], size, rng)
         report(0.025 * attempt)
-        efficiency = _efficiency(chain[None])
+        efficiency = efficiency_of(chain[None])
         weights = np.exp(log_weights - log_weights.max())
         worth = weights.sum() ** 2 / (weights**2).sum() / size
         if attempt and (efficiency > 0.5 or attempt == 7 or (attempt > 2 and worth < 1.1 * before)):
@@ -124,6 +124,6 @@ def _walk(
 
     for thin in (1, 1, 2, 3, 4):
         chains = advance(100 + 2 * x.shape[1], thin, tune=True)
-        points, efficiency = chains.reshape(-1, x.shape[1]), _efficiency(chains) / thin
+        points, efficiency = chains.reshape(-1, x.shape[1]), efficiency_of(chains) / thin
         proposal = proposal.refitted(points, np.ones(len(points)), 2 * efficiency * thin * len(points))
-    return advance(math.ceil(count / _WALKERS), _thinning(efficiency), tune=False).reshape(-1, x.shape[1])[:count]
+    return advance(math.ceil(count / _WALKERS), thinning(efficiency), tune=False).reshape(-1, x.shape[1])[:count]

@@ -1,7 +1,7 @@
 """The report on an AMMI analysis."""
 
 from gxebridge.report import ammi_figures as figures
-from gxebridge.report import page, sampled
+from gxebridge.report import anova, page, sampled
 from gxebridge.report.page import FigureOf, Section
 from gxebridge.results.result import Result
 
@@ -20,7 +20,6 @@ _STABILITY = {
     "interaction_sd": "Typical interaction",
     "clear_interactions": "Clear interactions",
 }
-_CLASSICAL = {"source": "Source", "df": "df", "ss": "Sum of squares", "ms": "Mean square", "f": "F", "p": "p"}
 
 
 def sections(result: Result, trait: str) -> list[Section]:
@@ -35,7 +34,7 @@ def sections(result: Result, trait: str) -> list[Section]:
         headers = {"genotype": "Genotype", "environment": "Environment", "plots": "Plots", **sampled.INTERVAL}
         where.parts.append(page.table(adapted, headers, "Established gains over the main effects.", folded=True))
     classical = tables["classical"]
-    classical = classical.assign(p=classical["p"].map(page.p_cell), share=100 * classical["share"])
+    classical = anova.tests(classical).assign(share=100 * classical["share"])
     caption = (
         "The classical AMMI table. Gollob's F tests of the axes are generous. With lost plots or empty cells, the axes "
         "divide the interaction's sum of squares as they divide that of the cell means."
@@ -50,7 +49,7 @@ def sections(result: Result, trait: str) -> list[Section]:
         Section("How sure are the estimates?", [FigureOf("effects", trait), effects, scores]),
         Section(
             "The axes",
-            [FigureOf("shares", trait), axes, page.table(classical, _CLASSICAL | {"share": "Share, %"}, caption)],
+            [FigureOf("shares", trait), axes, page.table(classical, anova.COLUMNS | {"share": "Share, %"}, caption)],
         ),
     ]
 

@@ -50,7 +50,8 @@ def biplot(result: Result, trait: str) -> Picture:
             ax, genotypes[0], genotypes[1], _stability(result, trait, "genotype")["stable"][genotypes.index]
         )
         ax.plot(environments[0], environments[1], "^", ms=5, color=VERMILION, label="environment")
-        outlined = _spread_round(points[kind])
+        clear = points[kind][~_stability(result, trait, kind)["stable"][points[kind].index]]
+        outlined = _spread_round(clear if len(clear) and len(points[kind]) > _MOST_REGIONS else points[kind])
         for level in outlined:
             sampled.region(ax, draws[kind][:, fit._levels(kind).index(level)], colour)
         ax.autoscale_view()
@@ -70,7 +71,7 @@ def biplot(result: Result, trait: str) -> Picture:
         if len(share) > 1
         else "Points near the horizontal line interact little. A genotype gains in the environments on its side of it."
     )
-    regions = f"Ellipses are 95% credible regions; among more than {_MOST_REGIONS}, of the outermost in each direction."
+    regions = f"Ellipses are 95% credible regions; among more than {_MOST_REGIONS}, of the outermost that interact."
     return Picture(figure, f"{reading} {regions}")
 
 

@@ -12,7 +12,7 @@ from gxebridge.report.style import Picture
 from gxebridge.results.result import Result
 
 TITLE = "Analysis of variance"
-_COLUMNS = {"source": "Source", "df": "df", "ss": "Sum of squares", "ms": "Mean square", "f": "F", "p": "p"}
+COLUMNS = {"source": "Source", "df": "df", "ss": "Sum of squares", "ms": "Mean square", "f": "F", "p": "p"}
 
 
 def environments(result: Result, trait: str) -> Picture:
@@ -30,13 +30,13 @@ def environments(result: Result, trait: str) -> Picture:
 FIGURES: dict[str, Callable[[Result, str], Picture]] = {"environments": environments}
 
 
-def _tests(table: pd.DataFrame) -> pd.DataFrame:
+def tests(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(p=table["p"].map(page.p_cell))
 
 
 def sections(result: Result, trait: str) -> list[Section]:
     tables = page.of_trait(result, trait)
-    joint = Section("Analysis of variance", [page.table(_tests(tables["anova"]), _COLUMNS, "The joint analysis.")])
+    joint = Section("Analysis of variance", [page.table(tests(tables["anova"]), COLUMNS, "The joint analysis.")])
     if "hartley" in tables:
         test = tables["hartley"].iloc[0]
         verdict = "so they are not equal" if test["p"] < 0.05 else "which is within chance"
@@ -46,13 +46,13 @@ def sections(result: Result, trait: str) -> list[Section]:
         )
     headers = {"environment": "Environment", "plots": "Plots", "genotypes": "Genotypes", "mean": "Mean"}
     headers |= {"index": "Index", "residual_ms": "Error variance", "cv": "CV, %"}
-    within = {"environment": "Environment"} | _COLUMNS
+    within = {"environment": "Environment"} | COLUMNS
     joint.parts.extend(
         [
             FigureOf("environments", trait),
             page.table(tables["environments"].dropna(axis=1, how="all"), headers, "The environments.", folded=True),
             page.table(
-                _tests(tables["anova_by_environment"]),
+                tests(tables["anova_by_environment"]),
                 within,
                 "The analysis in each environment.",
                 folded=True,

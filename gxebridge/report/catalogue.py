@@ -11,7 +11,7 @@ from gxebridge.errors import InputError
 from gxebridge.results.result import Result
 
 _ANALYSES = (
-    "anova", "bisegmented", "interactions", "progress", "ammi", "correlations", "pca", "blup", "select",
+    "anova", "bisegmented", "interactions", "progress", "ammi", "correlations", "pca", "blup", "select", "recommend",
 )  # fmt: skip
 
 

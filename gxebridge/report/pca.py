@@ -61,7 +61,7 @@ def biplot(result: Result, trait: None) -> Picture:
             table[table["treatment"] == level].pivot(index=label, columns="component", values="median")[[1, 2]]
             for table, label in ((result.tables["scores"], "genotype"), (result.tables["loadings"], "trait"))
         )
-        arrows *= 0.85 * (points.abs().max() / arrows.abs().max().clip(lower=1e-9)).min()
+        arrows *= 1.1 * (points.abs().max() / arrows.abs().max().clip(lower=1e-9)).min()
         points = points.loc[np.hypot(points[1], points[2]).sort_values(ascending=False).index]
         for x, y in arrows.to_numpy():
             ax.annotate("", (x, y), (0, 0), arrowprops={"arrowstyle": "->", "color": style.VERMILION, "lw": 1})

@@ -76,7 +76,7 @@ def _analyse(trait: str, plots: pd.DataFrame, model: AmmiModel, job: Job) -> Fin
     names = model.names(*(list(plots[kind].cat.categories) for kind in KINDS))
 
     def draw(backend: str, ess: int) -> Drawn:
-        run = job.run(_SWEEPS * ess, PAPER, model.size)
+        run = job.run(_SWEEPS * ess * (1 if model.counts.all() else 2), PAPER, model.size)
         sampled = (in_r if backend == "r" else native).sample(model, run, f"{trait} on {backend}")
         call = {"title": f"AMMI of {trait}", "section": in_r.script_section(model, plots, run)}
         settings = {"axes": model.axes, "error_variance": model.error_variance}

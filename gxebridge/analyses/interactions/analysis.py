@@ -67,7 +67,7 @@ def _analyse(trait: str, plots: pd.DataFrame, models: dict[str, list[str]], job:
         left := plots["environment"].cat.categories.difference(design.complete_environments(plots))
     ):
         job.notes.add(f"{trait}: the means leave out the environments that lack a treatment: {listing(left)}.")
-    found.lines += [f"{trait}: {_verdict(found.tables['dic'], models)}", *_differences(found)]
+    found.lines += [f"{trait}: {_verdict(found.tables, models)}", *_differences(found)]
     return found
 
 
@@ -122,9 +122,9 @@ def _gap(delta: float) -> str:
     return "significant" if delta <= HIGHLY else "highly significant"
 
 
-def _verdict(table: pd.DataFrame, models: dict[str, list[str]]) -> str:
+def _verdict(tables: common.Tables, models: dict[str, list[str]]) -> str:
     """Of the models within the threshold of the best, the simplest is all that the data call for."""
-    rows = table.set_index("model")
+    rows = tables["dic"].set_index("model")
     best, near = rows["dic"].idxmin(), rows.index[rows["delta"] < SIGNIFICANT]
     chosen = min(near, key=lambda name: (len(models[name]), rows["dic"][name]))
     needed = [term.replace(":", " × ") for term in models[chosen] if ":" in term]
@@ -134,6 +134,10 @@ def _verdict(table: pd.DataFrame, models: dict[str, list[str]]) -> str:
         text += f", which is {second['delta']:.1f} below {second.name}: {second['gap']}."
     else:
         text += f": the larger {best} is lower by only {rows['delta'][chosen]:.1f}, which is not significant."
+    # DIC is generous to random terms, so a term that it favours may still be absent.
+    own = tables["variances"].query("model == @chosen").set_index("component")
+    if faint := [term for term in models[chosen] if ":" in term and own["lower"][term] < 0.01 * own["upper"][term]]:
+        text += f" The variance of {listing(faint, quote=False).replace(':', ' × ')} may be close to zero."
     simpler = [name for name in rows.index if len(models[name]) < len(models[best])]
     for name in simpler:
         if abs(rows["delta"][name] - SIGNIFICANT) < 2 * math.hypot(rows["mcse"][name], rows["mcse"][best]):

@@ -35,6 +35,7 @@ def sample(model: MixedModel, control: Mapping[str, Any], r_only: Mapping[str, A
         chains * kept,
         random_effects=control["pr"],
         seed=control["seed"],
+        thinned=not control.get("rough"),
     )
     effects = system.effect_names[: len(draws.effects)]
     counts = {"fixed": len(system.fixed_names), "Sol": len(effects), "VCV": len(draws.variances), "CP": 0}

@@ -1,6 +1,7 @@
 """A Gaussian mixed model as numbers: y = Xβ + Σ Z·u + e."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,17 @@ class RandomEffects:
 class Residuals:
     structure: Structure
     rows: np.ndarray  # groups × size: the row of y at each place, or −1
+
+    @cached_property
+    def patterns(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each pattern of observed places, with its groups' rows."""
+        present = self.rows >= 0
+        return [(seen, self.rows[(present == seen).all(axis=1)][:, seen]) for seen in np.unique(present, axis=0)]
+
+    @cached_property
+    def places(self) -> list[np.ndarray]:
+        """The rows at each place."""
+        return [column[column >= 0] for column in self.rows.T]
 
 
 @dataclass(frozen=True, eq=False)

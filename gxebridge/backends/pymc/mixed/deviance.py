@@ -1,17 +1,10 @@
 """MCMCglmm's deviance, which is conditional on the random effects and on any imputed responses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from gxebridge.models.mixed.system import Residuals, System
-
-
-def _patterns(term: Residuals) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each pattern of observed places, with its groups' rows."""
-    present = term.rows >= 0
-    for pattern in np.unique(present, axis=0):
-        yield pattern, term.rows[(present == pattern).all(axis=1)][:, pattern]
+from gxebridge.models.mixed.system import System
 
 
 def _normal_deviance(residuals: np.ndarray, covariance: np.ndarray) -> np.ndarray:
@@ -29,7 +22,7 @@ def pointwise(system: System, residuals: np.ndarray, values: Sequence[np.ndarray
     found, first_rows = [], []
     for term, value in zip(system.residuals, values[len(system.random) :], strict=True):
         if term.structure.full:
-            for seen, rows in _patterns(term):
+            for seen, rows in term.patterns:
                 found.append(_normal_deviance(np.moveaxis(residuals[rows], 2, 0), _part(value, seen, seen)))
                 first_rows.append(rows[:, 0])
         else:
@@ -44,7 +37,6 @@ class Deviance:
 
     def __init__(self, system: System, values: Sequence[np.ndarray]) -> None:
         self._terms = list(zip(system.residuals, values[len(system.random) :], strict=True))
-        self._patterns = [list(_patterns(term)) if term.structure.full else [] for term in system.residuals]
         self.draws = np.empty(len(values[0]))
         self._mean = np.zeros((len(system.y), 1))
         self._imputed: dict[tuple[int, int], np.ndarray] = {}
@@ -61,10 +53,11 @@ class Deviance:
         total = np.zeros(residuals.shape[1])
         for index, ((term, _), value) in enumerate(zip(self._terms, values, strict=True)):
             if not term.structure.full:
-                for rows, variance in zip(term.rows.T, value.T, strict=True):
-                    own = residuals if (rows >= 0).sum() == len(residuals) else residuals[rows[rows >= 0]]
+                for rows, variance in zip(term.places, value.T, strict=True):
+                    own = residuals if len(rows) == len(residuals) else residuals[rows]
                     total += np.einsum("ij,ij->j", own, own) / variance + len(own) * np.log(2 * np.pi * variance)
-            for number, (seen, rows) in enumerate(self._patterns[index]):
+                continue
+            for number, (seen, rows) in enumerate(term.patterns):
                 own, covariance = np.moveaxis(residuals[rows], 2, 0), _part(value, seen, seen)
                 if not seen.all():
                     across, lost = _part(value, seen, ~seen), _part(value, ~seen, ~seen)

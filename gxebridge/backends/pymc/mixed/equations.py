@@ -32,12 +32,12 @@ class Equations:
     def __init__(self, system: System) -> None:
         self.system = system
         # Taking the least-squares fit out of y spares the quadratic form its cancellation.
-        self._shift = np.linalg.lstsq(system.x.T @ system.x, system.x.T @ system.y)[0]
+        self.least_squares = np.linalg.lstsq(system.x.T @ system.x, system.x.T @ system.y)[0]
         self.design = sparse.hstack([sparse.csr_array(system.x), *(term.design for term in system.random)], "csr")
-        bordered = sparse.hstack([self.design, (system.y - system.x @ self._shift)[:, None]], "csr")
-        self._size, p = bordered.shape[1], len(self._shift)
+        bordered = sparse.hstack([self.design, (system.y - system.x @ self.least_squares)[:, None]], "csr")
+        self._size, p = bordered.shape[1], len(self.least_squares)
         departures = sparse.hstack(
-            [sparse.eye_array(p, self._size - 1), (system.fixed_mean - self._shift)[:, None]], "csr"
+            [sparse.eye_array(p, self._size - 1), (system.fixed_mean - self.least_squares)[:, None]], "csr"
         )
         matrices = [departures.T @ sparse.csr_array(system.fixed_precision) @ departures]
         self._blocks: list[_Block] = []
@@ -46,14 +46,12 @@ class Equations:
             matrices += self._random(index, term, offset)
             offset += len(term.column)
         for index, residual in enumerate(system.residuals, start=len(system.random)):
-            present = residual.rows >= 0
             if not residual.structure.full:
-                self._blocks.append(_Block(index, np.arange(present.shape[1]), present.sum(axis=0)))
-                parts = [bordered[column[column >= 0]] for column in residual.rows.T]
-                matrices += [part.T @ part for part in parts]
+                counts = np.array([len(rows) for rows in residual.places])
+                self._blocks.append(_Block(index, np.arange(len(counts)), counts))
+                matrices += [part.T @ part for part in (bordered[rows] for rows in residual.places)]
                 continue
-            for pattern in np.unique(present, axis=0):
-                rows = residual.rows[(present == pattern).all(axis=1)][:, pattern]
+            for pattern, rows in residual.patterns:
                 self._blocks.append(_Block(index, np.flatnonzero(pattern), len(rows)))
                 matrices += _products([bordered[column] for column in rows.T], None)
         entries = [sparse.tril(matrix, format="coo") for matrix in matrices]
@@ -99,7 +97,7 @@ class Equations:
         for lanes in batches(-(-len(coefficients) // LANES), LANES * weight):
             part = slice(LANES * lanes.start, LANES * lanes.stop)
             effects = self._factoriser.draw(coefficients[part], rng)
-            effects[: len(self._shift)] += self._shift[:, None]
+            effects[: len(self.least_squares)] += self.least_squares[:, None]
             yield part, effects
 
 

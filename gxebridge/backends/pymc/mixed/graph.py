@@ -88,12 +88,12 @@ def observe(system: System, mean: Any, values: Sequence[Any]) -> None:
     for number, (residual, value) in enumerate(
         zip(system.residuals, values[len(system.random) :], strict=True), start=1
     ):
-        present = residual.rows >= 0
         if not residual.structure.full:
+            present = residual.rows >= 0
             rows = residual.rows[present]
             pm.Normal(f"y{number}", mean[rows], pm.math.sqrt(value)[np.nonzero(present)[1]], observed=system.y[rows])
             continue
-        for pattern in np.unique(present, axis=0):
-            rows, places = residual.rows[(present == pattern).all(axis=1)][:, pattern], np.flatnonzero(pattern)
+        for pattern, rows in residual.patterns:
+            places = np.flatnonzero(pattern)
             label = f"y{number}_{'_'.join(map(str, places + 1))}"
             pm.MvNormal(label, mean[rows], cov=value[places][:, places], observed=system.y[rows])

@@ -10,6 +10,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from gxebridge._console import progress
+from gxebridge.backends.pymc.mixed import gibbs
 from gxebridge.backends.pymc.mixed.deviance import Deviance, pointwise
 from gxebridge.backends.pymc.mixed.equations import Equations, Values
 from gxebridge.backends.pymc.mixed.strata import Strata
@@ -40,7 +41,9 @@ def sample(
     *,
     random_effects: bool,
     seed: int,
+    thinned: bool = True,
 ) -> Draws:
+    """Without `thinned`, a Gibbs sampler keeps every sweep, which will do where only the effects matter."""
     rng = np.random.default_rng(seed)
     # The matrices here are small, and BLAS's threads would only get in each other's way.
     with _threads().limit(limits=1), progress("PyMC backend") as update:
@@ -53,7 +56,10 @@ def sample(
                     return Draws(fixed[:, ::step], _flat(values, step), *strata.deviance(values, rng), sampler)
                 return _with_effects(Equations(system), values, step, random_effects, sampler, rng)
         equations = Equations(system)
-        values, step, method = _variances(equations, variances, log_prior, count, rng, update)
+        if gibbs.suits(equations, variances, thinned=thinned):
+            values, step, method = gibbs.sample(equations, variances, count, rng, update, thinned=thinned), 1, "Gibbs"
+        else:
+            values, step, method = _variances(equations, variances, log_prior, count, rng, update)
         sampler = f"{method} on the sparse mixed-model equations, then the effects given the variances"
         return _with_effects(equations, values, step, random_effects, sampler, rng)
 

@@ -46,6 +46,10 @@ class Variance:
         if self.nu < 0 and self.free:
             raise unsupported(f"a negative nu, {place}")
 
+    def allows(self, value: np.ndarray) -> np.ndarray:
+        """Which of the variances (draws, size) of a structure with none fixed lie in the allowed range."""
+        return (value >= self.floor) & (value <= _LARGEST * self.structure.scale)
+
     def start(self, share: float) -> np.ndarray:
         return np.r_[np.full(self.free, np.log(share) / 2), np.zeros(self.dimension - self.free)]
 

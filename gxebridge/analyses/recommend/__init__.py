@@ -1,0 +1,1 @@
+"""Which genotypes should be released, and where?"""

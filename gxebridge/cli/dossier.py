@@ -1,0 +1,15 @@
+"""The command `report`."""
+
+from argparse import Namespace
+
+import gxebridge as gx
+from gxebridge.errors import InputError
+
+
+def run(arguments: Namespace) -> int:
+    results = [gx.load(path) for path in arguments.results]
+    for path, result in zip(arguments.results, results, strict=True):
+        if not isinstance(result, gx.Result):
+            raise InputError(f"{path} holds a single fit. A report needs the result.gxe of an analysis.")
+    print(f"Report: {gx.write_report(results, arguments.out)}")
+    return 0
