@@ -3,19 +3,30 @@
 from typing import Any
 
 from gxebridge._files import PathLike
+from gxebridge.analyses.ammi.fit import AmmiFit
 from gxebridge.analyses.bisegmented.fit import StabilityFit
+from gxebridge.analyses.correlations.fit import CorrelationFit
+from gxebridge.analyses.pca.fit import CovarianceFit
 from gxebridge.errors import InputError
 from gxebridge.mcmcglmm.fit import MixedFit
 from gxebridge.results import storage
 from gxebridge.results.fit import Fit
 from gxebridge.results.result import Result
 from gxebridge.rstanarm._fit import GlmFit
+from gxebridge.validation.r_fits import SavedMixedFit, SavedStanFit, load_fit
+from gxebridge.validation.rds import is_rds
 
-_FITS: dict[str, type[Fit]] = {kind._kind: kind for kind in (GlmFit, MixedFit, StabilityFit)}
+_KINDS = (AmmiFit, CorrelationFit, CovarianceFit, GlmFit, MixedFit, SavedMixedFit, SavedStanFit, StabilityFit)
+_FITS: dict[str, type[Fit]] = {kind._kind: kind for kind in _KINDS}
 
 
 def load(path: PathLike) -> Any:
-    """Open the Fit or Result in a `.gxe` file. No code in the file is run."""
+    """Open the Fit or Result in a `.gxe` file, or the MCMCglmm or rstanarm fit in an `.rds` file.
+
+    No code in the file is run, and R is not needed. Still, open an rds file only if you trust its source.
+    """
+    if is_rds(path):
+        return load_fit(path)
     kind, stored = storage.read(path)
     try:
         if kind == "fit":
@@ -38,5 +49,4 @@ def load(path: PathLike) -> Any:
 def _fit(stored: dict[str, Any], path: PathLike) -> Fit:
     if stored["kind"] not in _FITS:
         raise InputError(f"{path} holds a {stored['kind']!r} fit, which this version lacks. Upgrade gxebridge.")
-    make = _FITS[stored["kind"]]
-    return make(stored["draws"], stored["data"], stored["provenance"], tuple(stored["notes"]), stored["call"])
+    return _FITS[stored["kind"]]._restored(stored)

@@ -28,6 +28,11 @@ class MixedFit(Fit):
     def _model(self) -> MixedModel:
         return from_plain(self._call["model"], self.data)
 
+    @property
+    def _variance_model(self) -> MixedModel:
+        """The model as far as it is needed to tell the columns of VCV apart."""
+        return self._model
+
     def _columns(self, part: str) -> slice:
         counts = self._call["counts"]
         start = sum(counts[name] for name in {"VCV": ["Sol"], "CP": ["Sol", "VCV"]}.get(part, []))
@@ -90,11 +95,12 @@ class MixedFit(Fit):
             For the heritability of a mean, what each other term's variance is divided by: {"genotype:site": 4,
             "units": 12} for 4 sites with 3 plots. `float("inf")` leaves a term out. By default it is that of a plot.
         """
-        return self._estimates(genetics.heritabilities(self._model, self.VCV.to_numpy(), term, divisors or {}))
+        shares = genetics.heritabilities(self._variance_model, self.VCV.to_numpy(), term, divisors or {})
+        return self._estimates(shares)
 
     def correlations(self, term: str) -> pd.DataFrame:
         """An estimate of each correlation in a `us` term: genetic ones for "animal", residual ones for "units"."""
-        return self._estimates(genetics.correlations(self._model, self.VCV.to_numpy(), term))
+        return self._estimates(genetics.correlations(self._variance_model, self.VCV.to_numpy(), term))
 
     def _estimates(self, draws: dict[str, np.ndarray]) -> pd.DataFrame:
         return estimate_table(np.reshape(list(draws.values()), (len(draws), *self.draws.index.levshape)), list(draws))

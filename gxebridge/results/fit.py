@@ -3,7 +3,7 @@
 import html
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -80,6 +80,10 @@ class Fit(ABC):
             "notes": self.notes,
             "call": self._call,
         }
+
+    @classmethod
+    def _restored(cls, stored: dict[str, Any]) -> Self:
+        return cls(stored["draws"], stored["data"], stored["provenance"], tuple(stored["notes"]), stored["call"])
 
     def _chains(self, names: list[str]) -> np.ndarray:
         """The named columns as (chains, draws, parameters)."""

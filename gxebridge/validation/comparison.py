@@ -26,13 +26,15 @@ def bulk_ess(x: np.ndarray) -> np.ndarray:
     return np.fmin(sizes, x[0].size)
 
 
-def quantile_differences(a: np.ndarray, b: np.ndarray, ess_a: float, ess_b: float) -> Differences:
-    """How far one parameter's sample `a` lies above `b` at each of QUANTILES, in posterior SDs.
+def quantile_differences(
+    a: np.ndarray, b: np.ndarray, ess_a: float, ess_b: float, quantiles: tuple[float, ...] = QUANTILES
+) -> Differences:
+    """How far one parameter's sample `a` lies above `b` at each of `quantiles`, in posterior SDs.
 
     The shares of the two samples below a pooled quantile are turned into normal quantiles. So the measure
     needs no moments, is the same on any monotone scale, and is the shift in SDs for normal posteriors.
     """
-    cuts = np.quantile(np.concatenate([a.ravel(), b.ravel()]), QUANTILES, method="inverted_cdf")[:, None, None]
+    cuts = np.quantile(np.concatenate([a.ravel(), b.ravel()]), quantiles, method="inverted_cdf")[:, None, None]
     shares, sizes = [], []
     for sample, overall in ((a, ess_a), (b, ess_b)):
         # Counting ties as half keeps a parameter that never moved from looking like any spread-out one.

@@ -3,17 +3,17 @@
 import html
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from gxebridge.errors import InputError, check_between, listing
-from gxebridge.results.draws import draws_array
-from gxebridge.results.fit import Fit
-from gxebridge.validation import comparison
+from gxebridge.errors import InputError, check_between, listing, suggestion
+from gxebridge.validation import comparison, diagnosis
+from gxebridge.validation.sources import Sample, read_sample
 
 VERDICTS = ("agree", "inconclusive", "disagree")  # from best to worst
 COLUMNS = ["parameter", "difference", "bound", "verdict", "aspect", "ess"]
@@ -48,13 +48,28 @@ class Crosscheck:
     margin: float
     draws_needed: int | None
     notes: tuple[str, ...]
+    _pairs: Mapping[str, tuple[np.ndarray, np.ndarray]] | None = None  # each parameter's draws in a and in b
+
+    @cached_property
+    def _diagnosis(self) -> diagnosis.Diagnosis:
+        return diagnosis.diagnose(self._pairs or {}, self.table, self.margin)
+
+    @property
+    def differences(self) -> pd.DataFrame:
+        """A row per parameter: a against b in `location`, `spread`, `tails` and `correlation`, and what `differs`."""
+        return self._diagnosis.table
+
+    @property
+    def hints(self) -> tuple[str, ...]:
+        """The usual causes of the differences found."""
+        return self._diagnosis.hints
 
     def __repr__(self) -> str:
         worst = self.table.nlargest(10, "bound").to_string(index=False, float_format="{:.3f}".format)
-        return "\n".join([self._headline(), worst, *self.notes])
+        return "\n".join([self._headline(), worst, *self.notes, *self.hints])
 
     def _repr_html_(self) -> str:
-        lines = "".join(f"<p>{html.escape(line)}</p>" for line in (self._headline(), *self.notes))
+        lines = "".join(f"<p>{html.escape(line)}</p>" for line in (self._headline(), *self.notes, *self.hints))
         return lines + self.table.nlargest(10, "bound").to_html(index=False, float_format="{:.3f}".format)
 
     def _headline(self) -> str:
@@ -89,25 +104,23 @@ def crosscheck(a: Any, b: Any, *, margin: float = 0.25, rename: Mapping[str, str
     Parameters
     ----------
     a, b
-        Draws: a Fit, a DataFrame with a column per parameter, a dict of arrays, or an array.
+        Draws: a Fit, a DataFrame with a column per parameter, a dict of arrays, an array or ArviZ's data. Or the
+        path of a CSV, CmdStan CSV, CODA, netCDF, rds or .gxe file; a list or pattern of paths gives several chains.
     rename
         Maps a parameter's name on one side to its name on the other.
     """
     margin = check_between("margin", margin, 0, math.inf)
-    (x, names_x), (y, names_y) = draws_array(a), draws_array(b)
-    names_x, names_y = _renamed(names_x, names_y, rename or {})
+    a, b = read_sample(a), read_sample(b)
+    x, y = a.values, b.values
+    names_x, names_y = _renamed(a.names, b.names, rename or {})
     at_y = {name: i for i, name in enumerate(names_y)}
     names = [name for name in names_x if name in at_y]
     if not names:
         raise InputError(
             f"The two samples share no parameter: one has {listing(names_x)}, the other {listing(names_y)}. "
-            "Match them with rename={'old': 'new'}."
+            "Match them with rename={'old': 'new'}, or --rename OLD=NEW."
         )
-    notes = [
-        f"Only in {side}, so not compared: {listing(only, 50)}."
-        for side, own in (("a", names_x), ("b", names_y))
-        if (only := sorted(set(own) - set(names)))
-    ]
+    notes = _left_out(a, b, sorted(set(names_x) - set(names)), sorted(set(names_y) - set(names)))
     if names != names_x:
         x = x[[i for i, name in enumerate(names_x) if name in at_y]]
     if names != names_y:
@@ -116,12 +129,29 @@ def crosscheck(a: Any, b: Any, *, margin: float = 0.25, rename: Mapping[str, str
         table = pd.DataFrame([(name, np.nan, np.inf, "inconclusive", "", 0.0) for name in names], None, COLUMNS)
         return Crosscheck("inconclusive", table, margin, ess_to_decide(len(names), margin), tuple(notes))
     rows = _comparisons(x, y, names, notes)
-    return _judge(rows, _statistics(a, b), margin, notes)
+    pairs = dict(zip(names, zip(x, y, strict=True), strict=True))
+    return replace(_judge(rows, _statistics(a, b), margin, notes), _pairs=pairs)
 
 
-def _statistics(a: Any, b: Any) -> list[list[Any]]:
+def _left_out(a: Sample, b: Sample, only_a: list[str], only_b: list[str]) -> list[str]:
+    notes = []
+    for side, sample, only, other in (("a", a, only_a, only_b), ("b", b, only_b, only_a)):
+        if only:
+            notes.append(f"Only in {side}, so not compared: {listing(only, len(only))}.")
+        if sample.bookkeeping:
+            notes.append(f"In {side}, these are not parameters, so not compared: {listing(sample.bookkeeping, 20)}.")
+        stems = {name.partition("[")[0] for name in other if "[" in name}
+        if shifted := [stem for name in only if name.endswith("[0]") and (stem := name[:-3]) in stems]:
+            notes.append(
+                f"{side} counts the elements of {listing(shifted)} from 0, and the other sample does not. Elements "
+                "of the same name are then different parameters: rename them."
+            )
+    return notes
+
+
+def _statistics(a: Sample, b: Sample) -> list[list[Any]]:
     """Rows for summaries such as DIC, which have no draws and must match within their Monte Carlo errors."""
-    ours, theirs = (source._statistics if isinstance(source, Fit) else {} for source in (a, b))
+    ours, theirs = a.statistics, b.statistics
     rows = []
     for name in ours.keys() & theirs.keys():
         x, y = ours[name], theirs[name]
@@ -143,7 +173,7 @@ def ess_to_decide(parameters: int, margin: float = 0.25, *, sides: float = 2) ->
 
 def _renamed(a: list[str], b: list[str], rename: Mapping[str, str]) -> tuple[list[str], list[str]]:
     if unknown := [name for name in rename if name not in a and name not in b]:
-        raise InputError(f"rename names {listing(unknown)}, which neither sample has.")
+        raise InputError(f"rename names {listing(unknown)}, which neither sample has.{suggestion(unknown[0], a + b)}")
     # A name on both sides is renamed in b alone, so that two parameters can be swapped.
     a, b = [name if name in b else rename.get(name, name) for name in a], [rename.get(n, n) for n in b]
     if len(set(a)) < len(a) or len(set(b)) < len(b):

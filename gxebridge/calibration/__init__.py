@@ -1,0 +1,1 @@
+"""Simulation-based calibration: is a sampler right, judged with no second sampler?"""

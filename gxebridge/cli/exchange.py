@@ -1,0 +1,47 @@
+"""The commands `crosscheck` and `translate`."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import gxebridge as gx
+from gxebridge.cli.main import say
+from gxebridge.errors import InputError, check_choice
+
+_STATUS = {"agree": 0, "disagree": 4, "inconclusive": 5}
+
+
+def crosscheck(arguments: Namespace) -> int:
+    paths = (arguments.a, arguments.b)
+    if wrong := [pair for pair in arguments.rename if "=" not in pair.strip("=")]:
+        raise InputError(f"--rename takes OLD=NEW, not {wrong[0]!r}.")
+    rename = dict(pair.split("=", 1) for pair in arguments.rename)
+    a, b = paths if arguments.fit is None else _chosen(paths, arguments.fit)
+    check = gx.crosscheck(a, b, margin=arguments.margin, rename=rename)
+    print(f"a: {arguments.a}\nb: {arguments.b}\n{check}")
+    if arguments.out:
+        from gxebridge.report.evidence import write_report
+
+        print(f"Report: {write_report(check, arguments.out, byline=f'a: {arguments.a}; b: {arguments.b}')}")
+    return _STATUS[check.verdict]
+
+
+def _chosen(paths: tuple[str, str], name: str) -> list[Any]:
+    sources = [gx.load(path) if Path(path).suffix.lower() == ".gxe" else path for path in paths]
+    if not (results := [source for source in sources if isinstance(source, gx.Result)]):
+        raise InputError("--fit chooses among the fits of a result.gxe, and neither file is one.")
+    for result in results:
+        check_choice("--fit", name, result.fits)
+    return [source.fits[name] if source in results else source for source in sources]
+
+
+def translate(arguments: Namespace) -> int:
+    from gxebridge.migrate.script import translate_file
+
+    translation = translate_file(arguments.script, arguments.backend)
+    sys.stdout.flush()
+    sys.stdout.buffer.write(translation.code.encode())  # Python reads a script as UTF-8, whatever the console does
+    for line in translation.remarks:
+        say(f"{arguments.script}, {line}")
+    return 0

@@ -1,0 +1,1 @@
+"""Turn R scripts into Python. A script is parsed, never run."""

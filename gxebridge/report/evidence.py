@@ -1,0 +1,107 @@
+"""The reports on a crosscheck and on a calibration."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import pandas as pd
+
+from gxebridge._files import PathLike, write_text
+from gxebridge.calibration.run import Calibration
+from gxebridge.errors import InputError, check_choice
+from gxebridge.report import evidence_figures as figures
+from gxebridge.report import page, style
+from gxebridge.report.document import html_page
+from gxebridge.report.page import FigureOf, Section
+from gxebridge.report.style import Picture
+from gxebridge.results.provenance import WARNING
+from gxebridge.validation.crosscheck import Crosscheck
+
+Evidence = Crosscheck | Calibration
+_VERDICTS = {"parameter": "Parameter", "aspect": "Least favourable comparison", "difference": "a less b"}
+_VERDICTS |= {"bias": "Bias", "spread": "Spread", "bound": "95% bound", "ess": "ESS", "p": "p", "verdict": "Verdict"}
+_DIFFERENCES = {"parameter": "Parameter", "differs": "Differs in", "location": "Location", "spread": "Spread"}
+_DIFFERENCES |= {"tails": "Tails", "correlation": "Correlation", "partner": "With"}
+
+
+def _pictures(found: Evidence) -> dict[str, Picture]:
+    draw: list[Callable[[Any], Picture | None]] = [figures.ranks]
+    if isinstance(found, Crosscheck):
+        draw = [figures.bounds, figures.densities, figures.quantiles, figures.correlation]
+    with matplotlib.rc_context(style.SETTINGS):
+        return {make.__name__: picture for make in draw if (picture := make(found))}
+
+
+def plot(found: Evidence, name: str | None = None) -> Any:
+    if not (drawn := {each: picture.figure for each, picture in _pictures(found).items()}):
+        raise InputError("There are too few draws to plot.")
+    if name is None:
+        return drawn
+    check_choice("name", name, drawn)
+    return drawn[name]
+
+
+def write_report(found: Evidence, out: PathLike, *, byline: str = "Computed by gxebridge.") -> Path:
+    """Write `report.html` and `tables/NAME.csv` into the folder `out`, or the report alone to an `.html` path."""
+    path = Path(out)
+    if path.suffix.lower() != ".html":
+        for name, table in _tables(found).items():
+            write_text(path / "tables" / f"{name}.csv", table.to_csv(index=False, lineterminator="\n"))
+        path /= "report.html"
+    write_text(path, _render(found, byline))
+    return path
+
+
+def _tables(found: Evidence) -> dict[str, pd.DataFrame]:
+    if isinstance(found, Crosscheck):
+        return {"crosscheck": found.table, "differences": found.differences}
+    return {"calibration": found.table, "ranks": found.ranks}
+
+
+def _rounded(table: pd.DataFrame) -> pd.DataFrame:
+    def text(value: float) -> str:
+        return f"{value:z.2f}".replace("-", "−") if math.isfinite(value) else ""
+
+    return table.assign(**{name: column.map(text) for name, column in table.select_dtypes(float).items()})
+
+
+def _crosscheck(check: Crosscheck, shown: dict[str, Any]) -> list[Section]:
+    how = (
+        "The 10, 50 and 90% quantiles and the correlations are compared. Two samples agree if every difference is "
+        f"shown to be under {check.margin:g} posterior SD, and disagree if one is established that may be larger."
+    )
+    legend = (
+        "Location is a's median less b's, in posterior SDs. Spread is a's 10 to 90% range over b's. Tails is the same "
+        "for the 1 to 99% range, once spread is allowed for. Correlation is the largest difference, a less b."
+    )
+    table = _rounded(check.table.round({"ess": 0}).astype({"ess": "Int64"}))
+    verdicts = page.table(table, _VERDICTS, "Every parameter.", folded=True)
+    sections = [Section("Verdicts", [how, *shown.get("bounds", []), verdicts])]
+    if len(check.differences):
+        differences = _rounded(check.differences).sort_values("differs", key=lambda text: text == "", kind="stable")
+        parts = [page.table(differences, _DIFFERENCES, legend, folded=len(differences) > 30)]
+        parts += [part for name in ("densities", "quantiles", "correlation") for part in shown.get(name, [])]
+        sections.append(Section("Where they differ", list(parts)))
+    return sections
+
+
+def _calibration(found: Calibration, shown: dict[str, Any]) -> list[Section]:
+    legend = (
+        "Bias is in posterior SDs, and a spread of 1 is right. To agree, the bound on both must be under "
+        f"{found.margin:g}. p is that of uniform ranks, allowing for the number of tests."
+    )
+    table = _rounded(found.table).assign(p=found.table["p"].map(page.p_cell))
+    return [Section("Ranks of the true values", [*shown["ranks"], page.table(table, _VERDICTS, legend)])]
+
+
+def _render(found: Evidence, byline: str) -> str:
+    pictures = _pictures(found)
+    shown = {name: [FigureOf(name)] for name in pictures}
+    if isinstance(found, Crosscheck):
+        sections, advice, remarks = _crosscheck(found, shown), found.hints, found.notes
+    else:
+        sections, advice, remarks = _calibration(found, shown), found.notes, ()
+    title, notes = type(found).__name__, [*(WARNING + text for text in advice), *remarks]
+    return html_page(title, byline, [found._headline()], notes, [("Evidence", sections)], lambda f: pictures[f.name])

@@ -1,0 +1,219 @@
+"""MCMCglmm's and rstanarm's fits, as R saved them."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gxebridge._files import PathLike
+from gxebridge.backends.sampled import dic_details
+from gxebridge.errors import GxEError, InputError, UnsupportedError, listing
+from gxebridge.mcmcglmm.description import from_plain
+from gxebridge.mcmcglmm.fit import MixedFit
+from gxebridge.mcmcglmm.fitting import _distinct
+from gxebridge.models import stan_priors
+from gxebridge.models.formula import columns_of
+from gxebridge.models.frame import drop_unused_levels, model_frame
+from gxebridge.models.glm import INVERSE_LINKS
+from gxebridge.models.grouping import parse_grouped
+from gxebridge.models.mixed.model import MixedModel
+from gxebridge.models.rsyntax import Call, Name, Node, deparse, parse
+from gxebridge.results.draws import draws_array, draws_table
+from gxebridge.results.fit import Fit
+from gxebridge.results.inference_data import inference_data
+from gxebridge.results.provenance import provenance
+from gxebridge.rstanarm._fit import GlmFit
+from gxebridge.validation.rds import RObject, read_rds
+
+# The arguments that the rebuilt model keeps, or that leave the posterior as it is.
+_HARMLESS = {
+    None, "formula", "data", "family", "subset", "na.action", "prior", "prior_intercept", "prior_aux", "chains", "iter",
+    "warmup", "thin", "seed", "adapt_delta", "cores", "refresh", "open_progress", "mean_PPD", "algorithm", "control",
+    "save_warmup", "init", "verbose",
+}  # fmt: skip
+
+
+class SavedMixedFit(MixedFit):
+    """R keeps neither the data nor the prior in an MCMCglmm fit."""
+
+    _kind = "MCMCglmm rds"
+
+    @property
+    def _model(self) -> MixedModel:
+        raise UnsupportedError(
+            "R saves neither the data nor the prior with an MCMCglmm fit, so this one has only its draws. "
+            "For this, fit the model again with gx.MCMCglmm."
+        )
+
+    @cached_property
+    def _variance_model(self) -> MixedModel:
+        """Terms that vary by trait alone need no data: one made-up row stands in."""
+        stored = self._call["model"]
+        names = columns_of(*(parse(stored[part], part) for part in ("fixed", "random", "rcov") if stored[part]))
+        model = from_plain(stored, pd.DataFrame({name: [1.0] for name in names if name not in ("trait", "units")}))
+        inside = columns_of(*(term.inside.right for term in (*model.random, *model.residual) if term.inside))
+        return model if set(inside) <= {"trait"} else self._model
+
+
+class SavedStanFit(Fit):
+    """An rstanarm fit whose model `stan_glm` and `stan_lmer` here can't state."""
+
+    _kind = "rstanarm rds"
+
+    def _refusal(self) -> UnsupportedError:
+        return UnsupportedError(f"This fit has only its draws, as {self._call['reason']}.")
+
+    @cached_property
+    def idata(self) -> Any:
+        names = list(self.draws.columns)
+        return inference_data({"posterior": {"value": self._chains(names)}}, {"name": names}, {"value": ["name"]})
+
+    @property
+    def pymc_model(self) -> Any:
+        raise self._refusal()
+
+    def predict(self, newdata: pd.DataFrame | None = None) -> pd.DataFrame:
+        raise self._refusal()
+
+    def r_script(self) -> str:
+        raise self._refusal()
+
+    def _title(self) -> str:
+        return self._call["title"]
+
+
+def load_fit(path: PathLike) -> Fit:
+    found = read_rds(path)
+    if (fit := as_fit(found, path)) is None:
+        raise InputError(
+            f"{path} holds an R object of class {listing(found.classes)}, not a fit of MCMCglmm or rstanarm (stanreg). "
+            "In R, save one fit with saveRDS(fit, 'fit.rds')."
+        )
+    return fit
+
+
+def as_fit(found: RObject, path: PathLike) -> Fit | None:
+    makers: dict[str, Callable[[RObject], Fit]] = {"MCMCglmm": _mixed, "stanreg": _stan}
+    for name in makers.keys() & set(found.classes):
+        try:
+            return makers[name](found)
+        except InputError as error:
+            raise InputError(f"In {path}: {error}") from error
+        except (TypeError, ValueError, IndexError, KeyError) as error:
+            raise InputError(f"{path} has the class {name}, but lacks parts of such a fit ({error}).") from error
+    return None
+
+
+def _tree(found: RObject) -> Node:
+    if found.type == "call":
+        (_, function), *arguments = found.value
+        name = function.value if function.type == "symbol" else deparse(_tree(function))
+        keywords = tuple(tag for tag, _ in arguments)
+        return Call(name, tuple(_tree(value) for _, value in arguments), keywords if any(keywords) else ())
+    if found.type in ("character", "logical", "integer", "numeric") and len(found.value) == 1:
+        return {"character": str, "logical": bool}.get(found.type, float)(found.value[0])
+    return Name(found.value if found.type == "symbol" else f"<{found.type}>")
+
+
+def _provenance(data: pd.DataFrame, priors: Any, seed: int | None, sampler: str) -> dict[str, Any]:
+    return provenance(backend="r", versions={}, priors=priors, seed=seed, data=data) | {"sampler": sampler}
+
+
+def _mixed(found: RObject) -> Fit:
+    parts = {name: found[name] for name in ("Sol", "VCV", "CP")}
+    names = [name for part in parts.values() for name in part.labels(1)]
+    values = np.hstack([part.array() for part in parts.values() if part]).T[:, None]
+    formulas = {"fixed": found["Fixed"], "random": found["Random"], "rcov": found["Residual"]}
+    model = {name: deparse(_tree(part["formula"])) if part["formula"] else None for name, part in formulas.items()}
+    families = found["Residual"]["original.family"].value
+    dic, notes = None, ["Read from an rds file, which holds neither the data nor the prior."]
+    if found["DIC"] and np.isfinite(found["DIC"].array()).all():
+        dic = dic_details(found["DIC"].array().item(), found["Deviance"].array().reshape(1, -1))
+        residual = parts["VCV"].array()[:, [name.endswith("units") for name in parts["VCV"].labels(1)]]
+        if set(families) == {"gaussian"} and not np.isin(residual[0, np.ptp(residual, axis=0) == 0], (0, 1)).all():
+            dic["comparable"] = False
+            notes.append("MCMCglmm's DIC is wrong when a residual variance is fixed at anything but 1, as here.")
+    counts = {name: len(part.labels(1)) for name, part in parts.items()}
+    call: dict[str, Any] = {
+        "model": model | {"family": families, "kinships": {}, "prior": {}, "singular_ok": False},
+        "r_only": {},
+        "names": names,
+        "counts": counts | {"fixed": int(found["Fixed"]["nfl"].array().item())},
+        "dic": dic,
+    }
+    made = _provenance(pd.DataFrame(), "not saved by R", None, "MCMCglmm::MCMCglmm (Gibbs)") | {"data_checksum": None}
+    return SavedMixedFit(draws_table(values, _distinct(names)), pd.DataFrame(), made, tuple(notes), call)
+
+
+def stan_draws(stanfit: RObject) -> pd.DataFrame:
+    """The kept draws of rstan's fit, without the log density and rstanarm's working quantities."""
+    run = stanfit["sim"]
+    chains = zip(run["samples"].value, run["warmup2"].array(), strict=True)
+    values = np.stack([[column.array()[int(warmup) :] for column in chain.value] for chain, warmup in chains], axis=1)
+    names = run["fnames_oi"].value
+    kept = [i for i, n in enumerate(names) if n not in ("lp__", "log-posterior", "mean_PPD") and ":_NEW_" not in n]
+    return draws_table(values[kept], [names[i] for i in kept])
+
+
+def _stan(found: RObject) -> Fit:
+    if (algorithm := found["algorithm"].value[0]) != "sampling":
+        raise InputError(f"The fit was made with algorithm = {algorithm!r}, so it has no MCMC draws. Fit it again.")
+    draws, function = stan_draws(found["stanfit"]), found["stan_function"].value[0]
+    seed = int(float(found["stanfit"]["stan_args"].value[0]["seed"].value[0]))
+    try:
+        return _rebuilt(found, draws, function, seed)
+    except GxEError as error:
+        reason = f"its model can't be rebuilt here: {str(error).rstrip('.')}"
+    made = _provenance(pd.DataFrame(), "not read", seed, f"rstanarm::{function} (NUTS)") | {"data_checksum": None}
+    call = {"title": f"{function}: {deparse(_tree(found['formula']))}", "reason": reason}
+    return SavedStanFit(draws, pd.DataFrame(), made, (f"Only the draws were read, as {reason}.",), call)
+
+
+def _stan_prior(name: str, info: RObject) -> dict[str, Any] | None:
+    if not info or info["dist"].type != "character" or (distribution := info["dist"].value[0]) is None:
+        return None
+    if distribution not in stan_priors._ARGUMENTS:
+        raise UnsupportedError(f"{name} is {distribution}()")
+    numbers = [info[key].array().ravel() for key in stan_priors._ARGUMENTS[distribution]]
+    return getattr(stan_priors, distribution)(*numbers, autoscale=bool(info["adjusted_scale"])).plain()
+
+
+def _row_names(frame: RObject) -> pd.Index:
+    names = frame["row.names"]
+    if names.type != "character" and np.isnan(names.array()[0]):  # R's short form of 1:n
+        return pd.RangeIndex(1, int(abs(names.value[1])) + 1).astype(str)
+    return pd.Index(names.value if names.type == "character" else names.array().astype(int)).astype(str)
+
+
+def _rebuilt(found: RObject, draws: pd.DataFrame, function: str, seed: int) -> GlmFit:
+    if function not in ("stan_glm", "stan_lmer"):
+        raise UnsupportedError(f"it comes from {function}")
+    if others := [tag for tag, _ in found["call"].value if tag not in _HARMLESS]:
+        raise UnsupportedError(f"the call has the argument {others[0]}")
+    if "data.frame" not in found["data"].classes:
+        raise UnsupportedError("the call has no data frame")
+    table = found["data"].table().set_axis(_row_names(found["data"]))
+    formula, groups = parse_grouped(deparse(_tree(found["formula"])), list(table.columns))
+    used = table.reindex(_row_names(found["glmod"]["fr"] or found["model"]))
+    frame = drop_unused_levels(model_frame(used, columns_of(formula.tree, *(group.tree for group in groups))))
+    run, arguments = found["stanfit"]["sim"], found["stanfit"]["stan_args"].value[0]
+    control = {name: int(run[name].value[0]) for name in ("chains", "iter", "warmup", "thin")}
+    priors = {name: _stan_prior(name, found["prior.info"][name]) for name in ("prior", "prior_intercept", "prior_aux")}
+    call: dict[str, Any] = {
+        "formula": deparse(_tree(found["formula"])),
+        "family": {"name": found["family"]["family"].value[0], "link": found["family"]["link"].value[0]},
+        "priors": priors,
+        "weights": None,
+        "control": control | {"adapt_delta": arguments["control"]["adapt_delta"].array().item(), "seed": seed},
+    }
+    made = _provenance(frame, priors, seed, f"rstanarm::{function} (NUTS)")
+    values, names = draws_array(draws)
+    # Names alone don't show that our design matrix is R's, which other contrasts would change. Its fitted values do.
+    medians = draws_table(np.median(values, axis=(1, 2), keepdims=True), names)
+    ours = np.concatenate(list(GlmFit(medians, frame, made, (), call)._expected(None))).ravel()
+    theirs = INVERSE_LINKS[call["family"]["link"]](found["linear.predictors"].array().ravel())
+    if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=0, atol=1e-8 * np.abs(theirs).max()):
+        raise UnsupportedError("the formula and data don't give the fitted values that R saved")
+    return GlmFit(draws, frame, made, ("Read from an rds file.",), call)
