@@ -31,7 +31,7 @@ gx_fai_blup <- function(values, count) {
   scores <- scale(rbind(found$z, ideotypes) %*% found$weights)
   genotypes <- seq_len(nrow(values))
   squares <- lapply(seq_len(count), function(k) outer(scores[genotypes, k], scores[-genotypes, k], "-")^2)
-  closeness <- 1 / pmax(sqrt(Reduce(`+`, squares)), 1e-12)
+  closeness <- 1 / (sqrt(Reduce(`+`, squares)) + 1e-14)
   closeness[, 1] / rowSums(closeness)
 }
 

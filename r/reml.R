@@ -45,8 +45,9 @@ gx_reml <- function(plots, terms) {
   plots$y <- plots$y - centre
   fit <- gx_lmer(plots, c("genotype", terms))
   error <- stats::sigma(fit)^2
-  # What isSingular() takes for zero is zero.
-  variances <- lapply(lme4::VarCorr(fit), function(v) if (v[1] < 1e-8 * error) 0 else v[1])
+  # At the boundary lme4 stops near zero, not on it. A negligible share of the variance that is not genetic is zero.
+  variances <- lapply(lme4::VarCorr(fit), `[`, 1)
+  variances[unlist(variances) < 1e-8 * sum(error, unlist(variances[terms]))] <- 0
   effects <- lapply(lme4::ranef(fit, condVar = FALSE), `[[`, 1)
   subblocks <- if ("subblock" %in% terms) effects$subblock[plots$subblock] else 0
   c(

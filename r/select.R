@@ -101,7 +101,11 @@ gx_select_blup_index <- function(method, pool, draws) {
   count <- gx_index_factor_count(pool$values)
   weights <- sapply(pool$varying, function(fit) if (method == "mulamba_mock") fit$weight else fit$parameters$cv_g)
   index <- function(values) {
-    switch(method, fai_blup = gx_fai_blup(values, count), mgidi = gx_mgidi(values, count), gx_mulamba_mock(values, weights))
+    switch(method,
+      fai_blup = gx_fai_blup(values, count),
+      mgidi = gx_mgidi(values, count),
+      gx_mulamba_mock(values, weights)
+    )
   }
   sign <- if (method == "fai_blup") 1 else -1
   kept <- lapply(draws, function(values) {

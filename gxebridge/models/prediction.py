@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-NEGLIGIBLE = 1e-8  # a variance below this share of the error's is zero, as for lme4's isSingular
-
 
 @dataclass(frozen=True, eq=False)
 class Prediction:

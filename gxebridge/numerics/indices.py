@@ -55,8 +55,9 @@ def fai_blup(values: np.ndarray, count: int) -> np.ndarray:
     worst = (np.arange(2**count)[:, None] >> np.abs(loadings).argmax(axis=1)) & 1
     scores = np.vstack([z, np.where(worst, z.min(axis=0), z.max(axis=0))]) @ weights
     scores /= scores.std(axis=0, ddof=1)
-    # A genotype may be the ideotype itself.
-    closeness = 1 / distance.cdist(scores[: len(z)], scores[len(z) :]).clip(1e-12)
+    distances = distance.cdist(scores[: len(z)], scores[len(z) :])
+    distances += 1e-14  # a genotype may be the ideotype itself
+    closeness = np.reciprocal(distances, out=distances)
     return closeness[:, 0] / closeness.sum(axis=1)
 
 

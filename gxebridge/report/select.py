@@ -68,7 +68,7 @@ def _gains_section(gains: pd.DataFrame) -> Section:
     section = Section("What each strategy gains", [FigureOf("gains")])
     for method, rows in gains[gains["method"] != "direct"].groupby("method", sort=False):
         if rows["loses_ground"].any():
-            section.parts.append(f"{TITLES[method]}: {losses(rows)}")
+            section.parts.append(losses(rows, TITLES[method]))
     section.parts.append(_gains(gains, "gain", "loses_ground", "Gains over the candidates' mean; ✗ marks a loss."))
     if gains["check_mean"].notna().any():
         caption = "Gains over the checks' mean; ✗ marks a selection that is worse than the checks."
@@ -84,12 +84,13 @@ def _graphical(tables: dict[str, pd.DataFrame]) -> Section:
         f"KMO = {tests['kmo']:.2f} (0.5 is the least that is adequate); Bartlett's χ² = {tests['chisq']:.1f} on "
         f"{tests['df']:.0f} df ({p_text(tests['p'])})."
     )
-    wide = loadings.pivot(index="trait", columns="factor", values="loading").round(3)
+    wide = loadings.pivot(index="trait", columns="factor", values="loading")
+    wide = wide.map(lambda loading: f"{loading:.2f}".replace("-", "−"))
     table = loadings.drop_duplicates("trait").join(wide, on="trait")
     headers = {"trait": "Trait"} | {k: f"Factor {k}" for k in wide}
     headers |= {"communality": "Communality", "explained": f"At least {COMMUNALITY}"}
-    parts = [FigureOf("scree"), page.table(table, headers, "Varimax loadings."), FigureOf("quadrants")]
-    return Section("Graphical analysis", [meaning, *parts])
+    shown = page.table(table, headers, "Varimax loadings.")
+    return Section("Graphical analysis", [meaning, FigureOf("scree"), shown, FigureOf("quadrants")])
 
 
 def sections(result: Result, trait: None) -> list[Section]:

@@ -11,7 +11,7 @@ from gxebridge.report import style
 from gxebridge.report.style import BLUE, GREY, INK, ORANGE, Picture
 from gxebridge.results.result import Result
 
-_LOOKS = {"Not selected": (GREY, "o"), "Selected": (BLUE, "o"), "Check": (ORANGE, "s")}
+_LOOKS = {"Not selected": ("#c0c0c0", "o"), "Selected": (BLUE, "o"), "Check": (ORANGE, "s")}
 _SHADE = "#e6f1f8"
 _MOST_NAMED = 40
 

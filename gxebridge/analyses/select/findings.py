@@ -10,7 +10,7 @@ from gxebridge.analyses.select.strategies import TITLES
 from gxebridge.errors import listing
 
 SURE = 0.8
-_MOST = 12  # names in a sentence
+_MOST = 20  # names in a sentence
 
 
 def _names(names: Iterable[object]) -> str:
@@ -22,7 +22,7 @@ def signed(percent: float) -> str:
     return "" if pd.isna(percent) else f"{percent:+.{1 if abs(percent) >= 0.1 else 2}f}%".replace("-", "−")
 
 
-def losses(gains: pd.DataFrame) -> str:
+def losses(gains: pd.DataFrame, subject: str = "It") -> str:
     """Where one strategy does harm."""
 
     def where(flag: str, amount: str) -> str:
@@ -32,7 +32,7 @@ def losses(gains: pd.DataFrame) -> str:
         )
 
     lost, behind = where("loses_ground", "gain"), where("behind_checks", "gain_over_checks")
-    sentence = f"It loses ground in {lost}." if lost else "It loses ground in no trait."
+    sentence = f"{subject} loses ground in {lost or 'no trait'}."
     return sentence + (f" Its selection is behind the checks in {behind}." if behind else "")
 
 

@@ -20,7 +20,8 @@ def individual_heritability(pool: Pool, trait: str) -> pd.Series:
     σ²eᵢ is the genotype's own share of the residual mean square: g·Σⱼe²ᵢⱼ/((g − 1)(b − 1)) if no plot is lost.
     """
     residuals, df = pool.plot_residuals(trait)
-    own = (residuals**2).groupby("genotype").agg(["sum", "size"]).query("size > 1 and @df > 0")
+    own = (residuals**2).groupby("genotype").agg(["sum", "size"])
+    own = own[(own["size"] > 1) & (df > 0)]
     error = own["sum"] / (own["size"] - 1) * (own["size"] - 1).sum() / df
     genetic = pool.traits[trait].parameters["var_genotype"]
     return (genetic / (genetic + error / own["size"])).reindex(pool.values.index)
@@ -45,7 +46,7 @@ def graphical(pool: Pool, backend: str, notes: Notes) -> tuple[pd.DataFrame, Tab
         notes.warn("A factor's loadings sum to zero, so its upper side is taken to be that of its first trait.")
     shares = found.values / len(found.values)
     tables = {
-        "heritabilities": h2.melt(var_name="trait", value_name="h2", ignore_index=False).reset_index(),
+        "heritabilities": h2.rename_axis(columns="trait").unstack().reset_index(name="h2"),
         "adequacy": pd.DataFrame(
             [{"kmo": kmo, "chisq": bartlett.chisq, "df": bartlett.df, "p": bartlett.p_value, "factors": count}]
         ),
@@ -57,7 +58,6 @@ def graphical(pool: Pool, backend: str, notes: Notes) -> tuple[pd.DataFrame, Tab
         .reset_index(),
         "scores": scores.melt(value_name="score", ignore_index=False).reset_index(),
     }
-    tables["heritabilities"] = tables["heritabilities"][["trait", "genotype", "h2"]]
     for name in ("loadings", "scores"):
         tables[name] = tables[name].astype({"factor": int})
     return from_scores(pool, scores, notes), tables
@@ -66,20 +66,20 @@ def graphical(pool: Pool, backend: str, notes: Notes) -> tuple[pd.DataFrame, Tab
 def _heritabilities(pool: Pool, notes: Notes) -> pd.DataFrame:
     h2 = pd.DataFrame({trait: individual_heritability(pool, trait) for trait in pool.values}, pool.values.index)
     if (unreplicated := h2.isna().all()).any():
-        notes.warn(f"{listing(h2.columns[unreplicated])} have one replicate, so the graphical analysis omits them.")
+        notes.warn(f"With one replicate only, {listing(h2.columns[unreplicated])} can't enter the graphical analysis.")
     h2 = h2.loc[:, ~unreplicated]
     if h2.shape[1] < 2:
         raise InputError("A factor analysis needs two or more replicated traits with genetic variance.")
     if (single := h2.isna().any(axis=1)).any():
         notes.warn(
-            f"{listing(h2.index[single])} have one plot of some trait, and so no error variance of their own. The "
-            "graphical analysis leaves them out."
+            f"The graphical analysis leaves out {listing(h2.index[single])}: a genotype with one plot of some trait "
+            "has no error variance of its own."
         )
     h2 = h2[~single]
     if len(h2) <= h2.shape[1]:
         raise InputError(
-            f"Its tests need more genotypes than traits, and there are {len(h2)} genotypes for {h2.shape[1]} traits. "
-            "Use fewer traits."
+            f"With {len(h2)} genotypes for {h2.shape[1]} traits, the correlation matrix is singular: its tests need "
+            "more genotypes than traits. Use fewer traits."
         )
     return h2
 

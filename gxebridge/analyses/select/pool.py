@@ -72,18 +72,23 @@ def pool_of(traits: Mapping[str, Genetics], goal: Goal, blocked: bool, notes: No
     lacking = values.isna()
     values = values.reindex(next(iter(traits.values())).blups.index).dropna()
     candidates = pd.Series(~values.index.isin(goal.check), values.index)
-    short = f"{listing(lacking.index[lacking.any(axis=1)])} lack one of {listing(lacking.columns[lacking.any()])}"
+    short = (
+        f"Values of {listing(lacking.columns[lacking.any()])} are lacking for "
+        f"{listing(lacking.index[lacking.any(axis=1)])}"
+    )
     if candidates.sum() < 2 or len(values) < 3:
         raise InputError(
             "Selection needs three genotypes with values of every trait, two of them not checks. "
             + (f"{short}: leave those traits out." if lacking.any(axis=None) else "This trial has fewer.")
         )
     if lacking.any(axis=None):
-        notes.warn(f"{short}, so they are neither ranked nor compared with. To rank them, leave those traits out.")
+        notes.warn(
+            f"{short}, so no strategy ranks them or compares with them. To include them, leave those traits out."
+        )
     if (flat := np.ptp(values.to_numpy(), axis=0) == 0).any():
         notes.warn(
-            f"With no genetic variance, {listing(values.columns[flat])} can gain nothing, and only the Z index "
-            "takes them into account."
+            f"With no genetic variance, {listing(values.columns[flat])} can gain nothing, and will count in the Z "
+            "index only."
         )
     count = max(math.floor(goal.fraction * candidates.sum() + 0.5 + 1e-9), 1)
     return Pool(traits, goal, blocked, values.loc[:, ~flat], candidates, count)

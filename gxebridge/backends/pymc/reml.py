@@ -7,7 +7,7 @@ import pandas as pd
 
 from gxebridge.backends.pymc.runtime import versions
 from gxebridge.errors import BackendError
-from gxebridge.models.prediction import NEGLIGIBLE, Prediction
+from gxebridge.models.prediction import Prediction
 from gxebridge.numerics.reml import Likelihood
 
 
@@ -25,7 +25,8 @@ def predict(plots: pd.DataFrame, terms: Sequence[str]) -> Prediction:
         ratios, null_ratios = full.maximise(), null.maximise()
     except np.linalg.LinAlgError as error:
         raise BackendError(f"REML found no maximum ({error}). Look for a gross outlier, or try R.") from error
-    ratios[ratios < NEGLIGIBLE] = 0
+    # As in r/reml.R, a negligible share of the variance that is not genetic is zero.
+    ratios[ratios < 1e-8 * (1 + np.delete(ratios, len(within)).sum())] = 0
     found = full.solve(ratios)
     effects = dict(zip(random, found.effects, strict=True))
     adjusted = y - found.fixed[block] - sum(effects[term][codes] for term, codes in crossed.items())
