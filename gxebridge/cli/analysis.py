@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,8 @@ from gxebridge.cli.reading import announce, traits_of, trial_of
 from gxebridge.errors import BackendError, InputError, listing
 from gxebridge.results.provenance import WARNING
 from gxebridge.trials.reading import read_table
-from gxebridge.validation.crosscheck import overall
 
-_SHARED = {*ROLES, *READING, "command", "run", "file", "trait", "out", "ess", "protocol"}
-_STATUS = {"agree": 0, "disagree": 4, "inconclusive": 5}
+_SHARED = {*ROLES, *READING, "command", "run", "file", "trait", "out", "ess", "protocol", "by", "jobs", "scheduler"}
 
 
 def run(arguments: Namespace) -> int:
@@ -32,9 +31,19 @@ def run(arguments: Namespace) -> int:
     if options.get("earlier"):
         options["earlier"] = _earlier(options["earlier"], arguments, traits)
     sampling = {name: value for name in ("ess", "protocol") if (value := getattr(arguments, name)) is not None}
-    analysis = getattr(gx, arguments.command)
-    result = analysis(trial, traits, **options, sampling=gx.Sampling(**sampling) if sampling else None)
-    return _finish(result, arguments.out)
+    options["sampling"] = gx.Sampling(**sampling) if sampling else None
+    if arguments.by or arguments.scheduler or arguments.jobs is not None:
+        from gxebridge.cli import batch
+
+        jobs = batch.run(arguments, trial, traits, options)
+        return _status(set(jobs["error"]) - {""}, set(jobs["crosscheck"]))
+    return _finish(getattr(gx, arguments.command)(trial, traits, **options), arguments.out)
+
+
+def _status(errors: Collection[str], verdicts: Collection[str]) -> int:
+    if errors:
+        return 3 if BackendError.__name__ in errors else 2
+    return 4 if "disagree" in verdicts else 5 if "inconclusive" in verdicts else 0
 
 
 def demo(arguments: Namespace) -> int:
@@ -80,7 +89,8 @@ def _finish(result: gx.Result, out: str) -> int:
         if not note.startswith(WARNING):  # those were shown as they arose
             say(f"note: {note}")
     print(f"{result.conclusion}\nReport: {report}")
-    if failed := result.provenance.get("failed"):
+    if failed := result.provenance.get("failed", {}):
         say(f"error: {listing(failed)} failed. The other traits' results were written.")
-        return 3 if BackendError.__name__ in failed.values() else 2
-    return _STATUS[overall(result.tables["crosscheck"])] if "crosscheck" in result.tables else 0
+    return _status(
+        failed.values(), set(result.tables["crosscheck"]["verdict"]) if "crosscheck" in result.tables else ()
+    )

@@ -82,7 +82,9 @@ def byline_of(result: Result) -> str:
 
 def chapters_of(result: Result) -> list[Chapter]:
     report = report_of(result)
-    subjects = {"All traits": None} if is_joint(result) else {trait: trait for trait in result.provenance["traits"]}
+    subjects = (
+        {"All traits": None} if is_joint(result.analysis) else {trait: trait for trait in result.provenance["traits"]}
+    )
     chapters = [(title, report.sections(result, trait)) for title, trait in subjects.items()]
     chapters += [("The data", described)] if (described := data.sections(result)) else []
     return [*chapters, ("How this was computed", [*_crosscheck(result), *report.methods(result), _versions(result)])]

@@ -22,10 +22,10 @@ def plot(result: Result, name: str | None = None, *, trait: str | None = None) -
     `trait` is needed only if the result has several, analysed one by one.
     """
     figures, traits = figures_of(result), result.provenance["traits"]
-    if not is_joint(result) and name != data.FIGURE:
+    if not is_joint(result.analysis) and name != data.FIGURE:
         trait = traits[0] if trait is None and len(traits) == 1 else trait
         check_choice("trait", trait, traits)
-    elif trait is not None and is_joint(result):
+    elif trait is not None and is_joint(result.analysis):
         raise InputError(f"The figures of {result.analysis} show all traits together: leave out `trait`.")
     with matplotlib.rc_context(style.SETTINGS):
         if name is None:

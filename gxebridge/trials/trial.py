@@ -1,7 +1,7 @@
 """A trial: plots, and the roles of their columns."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -143,6 +143,16 @@ class Trial:
     def roles(self) -> dict[str, Any]:
         """The columns by role, so that `Trial(data, **trial.roles)` has the same design."""
         return {role: names[0] if len(names) == 1 else list(names) for role, names in self._roles.items()}
+
+    def _part(self, *, rows: np.ndarray | None = None, columns: Collection[Any] | None = None) -> Self:
+        """Some rows or columns, with what is known of how they were read."""
+        part = object.__new__(type(self))
+        part._roles, part._reading = self._roles, self._reading
+        data = self._data if rows is None else self._data[rows]
+        part._data = data.copy() if columns is None else data.loc[:, data.columns.isin(columns)].copy()
+        for name in (name for names in self._roles.values() for name in names if rows is not None):
+            part._data[name] = part._data[name].cat.remove_unused_categories()
+        return part
 
     def _name(self, name: Any, purpose: str) -> Any:
         return find_column(name, self._data.columns, self._reading.positions, purpose)
