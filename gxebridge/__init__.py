@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from gxebridge.analyses.sampling import Sampling
     from gxebridge.analyses.select.analysis import select
     from gxebridge.backends.r.datasets import r_data
+    from gxebridge.batch.run import run_many
     from gxebridge.calibration.run import calibrate
     from gxebridge.mcmcglmm.call import MCMCglmm
     from gxebridge.report.output import plot, write_report
@@ -56,6 +57,7 @@ _HOMES = {
     "progress": "analyses.progress.analysis",
     "r_data": "backends.r.datasets",
     "recommend": "analyses.recommend.analysis",
+    "run_many": "batch.run",
     "select": "analyses.select.analysis",
     "write_report": "report.output",
 }
@@ -93,6 +95,7 @@ __all__ = [
     "r_data",
     "recommend",
     "rstanarm",
+    "run_many",
     "select",
     "testing",
     "write_report",

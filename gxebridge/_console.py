@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from gxebridge.errors import MUTED
+
 _DELAY = 1.0  # seconds; shorter jobs stay quiet
 _screen = threading.Lock()  # one bar at a time
 
 
 def _watched() -> bool:
-    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+    return not MUTED.get() and ("ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty()))
 
 
 @contextmanager

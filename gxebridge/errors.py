@@ -4,7 +4,9 @@ import difflib
 import numbers
 import sys
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
 
 
@@ -28,8 +30,23 @@ class GxEWarning(UserWarning):
     """The call went through, but its result needs care."""
 
 
+MUTED = ContextVar("muted", default=False)
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """No warnings and no progress bars in this thread. A result still keeps its warnings as notes."""
+    token = MUTED.set(True)
+    try:
+        yield
+    finally:
+        MUTED.reset(token)
+
+
 def warn(message: str) -> None:
     """Raise a GxEWarning that points at the first caller outside the package."""
+    if MUTED.get():
+        return
     level = 1
     frame: FrameType | None = sys._getframe()
     while frame is not None and frame.f_globals.get("__name__", "").startswith("gxebridge."):

@@ -211,7 +211,8 @@ def test_one_environment_can_carry_a_selection():
     table = simulated(a=4, error=0.3)[0]
     worst = table.groupby("gen")["y"].mean().idxmin()
     table.loc[(table["gen"] == worst) & (table["env"] == "E2"), "y"] += 60
-    changes = run(table, top=1, sensitivity=True).tables["sensitivity"].query("zone == 'all' and change == 'leaves'")
+    changes = run(table, top=1, residual="pooled", sensitivity=True).tables["sensitivity"]
+    changes = changes.query("kind == 'environment' and zone == 'all' and change == 'leaves'")
     assert changes[["scenario", "genotype"]].to_numpy().tolist() == [["without E2", worst]]
 
 

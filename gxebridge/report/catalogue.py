@@ -10,7 +10,7 @@ from types import ModuleType
 from gxebridge.errors import InputError
 from gxebridge.results.result import Result
 
-_ANALYSES = (
+ANALYSES = (
     "anova", "bisegmented", "interactions", "progress", "ammi", "correlations", "pca", "blup", "select", "recommend",
 )  # fmt: skip
 
@@ -20,10 +20,10 @@ def report_of(result: Result) -> ModuleType:
         raise InputError(
             f"This takes the Result of an analysis, not {type(result).__name__}. For a Fit, use ArviZ on fit.idata."
         )
-    if result.analysis not in _ANALYSES:
+    if result.analysis not in ANALYSES:
         raise InputError(f"This version has no report for {result.analysis!r}. Upgrade gxebridge.")
     return import_module(f"gxebridge.report.{result.analysis}")
 
 
-def is_joint(result: Result) -> bool:
-    return getattr(report_of(result), "JOINT", False)
+def is_joint(analysis: str) -> bool:
+    return getattr(import_module(f"gxebridge.report.{analysis}"), "JOINT", False)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,11 +62,13 @@ def checked_names(given: str | Sequence[str] | None, known: Sequence[str], what:
     return names
 
 
+def year_columns(trial: Trial) -> list[Any]:
+    return [name for name in trial._data.columns if _YEAR_COLUMN.fullmatch(fold(str(name)))]
+
+
 def warn_of_one_year(trial: Trial, notes: Notes) -> None:
     """Years come from a column named so, or from the environments' labels."""
-    years = {
-        str(v) for name, own in trial._data.items() if _YEAR_COLUMN.fullmatch(fold(str(name))) for v in own.dropna()
-    }
+    years = {str(year) for name in year_columns(trial)[:1] for year in trial._data[name].dropna().unique()}
     for name in () if years else trial._roles.get("environment", ()):
         years |= {year for level in trial._data[name].dropna().unique() for year in _YEAR.findall(level)[:1]}
     risk = "Genotypes may rank differently in another year, which the probabilities don't allow for."

@@ -100,7 +100,5 @@ def findings(tables: Tables, rule: Rule) -> list[str]:
         names = listing(lost["genotype"].unique(), 5, quote=False)
         sentences.append(f"In some refit and zone, {names} would no longer be released.")
     changed = overall["scenario"].nunique()
-    opening = (
-        f"The overall top {rule.top} clearly changes in {changed or 'none'} of {refits} refits under other assumptions."
-    )
+    opening = f"The overall top {rule.top} clearly changes in {changed or 'none'} of {refits} other fits."
     return [" ".join([opening, *sentences])]

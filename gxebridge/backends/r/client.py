@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from gxebridge.backends.choice import cores
+from gxebridge.backends.choice import machine_cores
 from gxebridge.backends.r.locate import require_r
 from gxebridge.backends.r.process import OnLine, Worker
 from gxebridge.errors import BackendError
@@ -32,7 +32,7 @@ class _Pool:
         self._workers = set()
         self._idle: list[Worker] = []
         self._lock = threading.Lock()
-        self._room = threading.Semaphore(cores())
+        self._room = threading.Semaphore(machine_cores())
 
     @contextmanager
     def lend(self) -> Iterator[Worker]:

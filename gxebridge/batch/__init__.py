@@ -1,0 +1,1 @@
+"""Run one analysis on many traits and trials."""

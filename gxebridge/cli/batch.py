@@ -1,0 +1,54 @@
+"""Run an analysis's command as a batch."""
+
+from argparse import Namespace
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import gxebridge as gx
+from gxebridge.backends.choice import choose_backend, cores
+from gxebridge.batch.processes import LocalProcesses
+from gxebridge.cli.main import say
+from gxebridge.errors import BackendError, InputError, check_count
+
+
+def _executor(arguments: Namespace) -> AbstractContextManager[Any]:
+    if arguments.scheduler:
+        if arguments.jobs is not None:
+            raise InputError("With --scheduler, the cluster sets the number of workers. Leave out --jobs.")
+        try:
+            from distributed import Client
+
+            return Client(arguments.scheduler, timeout=10, set_as_default=False)
+        except ImportError as error:
+            raise BackendError('--scheduler needs Dask: install gxebridge with the extra "[dask]".') from error
+        except (OSError, ValueError) as error:
+            raise BackendError(f"No Dask scheduler answers at {arguments.scheduler}: {error}") from error
+    count = 1 if arguments.jobs is None else check_count("--jobs", arguments.jobs)
+    if count > cores():
+        say(f"note: This machine has {cores()} cores, so {cores()} jobs run at a time.")
+    arguments.backend = choose_backend(arguments.backend, allow_both=True)
+    return nullcontext() if arguments.jobs is None else LocalProcesses(min(count, cores()))
+
+
+def run(arguments: Namespace, trial: gx.Trial, traits: list[str], options: dict[str, Any]) -> pd.DataFrame:
+    """`options` are the arguments of a single call."""
+    own = {name: value for name, value in options.items() if name not in ("sampling", "seed", "backend")}
+    with _executor(arguments) as executor:
+        table = gx.run_many(
+            arguments.command,
+            trial,
+            traits,
+            out=arguments.out,
+            by=arguments.by,
+            options=own,
+            executor=executor,
+            sampling=options["sampling"],
+            seed=arguments.seed,
+            backend=arguments.backend,
+        )
+    counts = ", ".join(f"{count} {status}" for status, count in table["status"].value_counts(sort=False).items())
+    print(f"Jobs: {counts}.\nIndex: {Path(arguments.out) / 'index.html'}")
+    return table

@@ -1,0 +1,143 @@
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import filelock
+import pandas as pd
+import pytest
+
+import gxebridge as gx
+from gxebridge.backends.choice import cores
+from gxebridge.batch.processes import LocalProcesses
+from gxebridge.cli.main import main
+
+pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+ROLES = {"genotype": "genotype", "environment": "environment", "block": "block"}
+QUICK = {"sampling": gx.Sampling(ess=50, chains=2), "seed": 3}
+PLOTS = gx.examples.simulate_bean(genotypes=6, environments=3, blocks=2).trial.data
+
+
+def batch(out, plots=PLOTS, analysis="progress", traits=("yield", "straw"), **others):
+    arguments = QUICK | {"by": "nitrogen", "backend": "pymc"} | others
+    return gx.run_many(analysis, gx.Trial(plots, **ROLES), traits, out=out, **arguments)
+
+
+def tables(out):
+    return {path.relative_to(out): path.read_bytes() for path in out.rglob("tables/*.csv")}
+
+
+def test_a_job_equals_the_call_alone_and_a_rerun_does_only_what_changed(tmp_path):
+    done = batch(tmp_path, seed=None)
+    assert done["folder"].tolist() == ["high/yield", "high/straw", "low/yield", "low/straw"]
+    saved = gx.load(tmp_path / "low/straw/result.gxe")
+    low = gx.Trial(PLOTS.query("nitrogen == 'low'"), **ROLES)
+    alone = gx.progress(low, "straw", **(QUICK | {"seed": saved.provenance["seed"]}), backend="pymc")
+    pd.testing.assert_frame_equal(saved.tables["slopes"], alone.tables["slopes"])
+    assert set(batch(tmp_path, PLOTS.assign(comment="x", seed_n=1), seed=None)["status"]) == {"kept"}
+    changed = PLOTS.copy()
+    changed.loc[0, "straw"] += 1
+    (tmp_path / "low/yield/tables/slopes.csv").unlink()
+    assert batch(tmp_path, changed, seed=None)["status"].tolist() == ["kept", "done", "done", "kept"]
+    later = changed.assign(release_year=changed["release_year"] + 1)
+    assert set(batch(tmp_path, later, traits="yield", seed=None)["status"]) == {"done"}
+
+
+def test_a_failed_job_spoils_no_other_and_names_stay_text(tmp_path):
+    plots = PLOTS.astype({"nitrogen": str}).replace({"high": "../<b>", "low": "A"})
+    plots.loc[plots["nitrogen"] == "A", "straw"] = 1.0
+    with pytest.warns(gx.GxEWarning, match="1 of 4 jobs failed.*constant"):
+        found = batch(tmp_path / "out", plots, gx.anova)
+    assert found["status"].tolist() == ["done", "done", "done", "failed"]
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+    page = (tmp_path / "out/index.html").read_text(encoding="utf-8")
+    assert (page.count("report.html"), "<b>" in page, "&lt;b&gt;" in page) == (3, False, True)
+
+
+def test_joint_analyses_and_threads(tmp_path):
+    with ThreadPoolExecutor(2) as executor:
+        found = batch(tmp_path / "a", analysis="correlations", executor=executor, options={"unit": "genotype"})
+    assert found["traits"].tolist() == ["yield, straw"] * 2
+    batch(tmp_path / "b", analysis="correlations", options={"unit": "genotype"})
+    assert tables(tmp_path / "a") == tables(tmp_path / "b") != {}
+    assert set(batch(tmp_path / "b", analysis="correlations")["status"]) == {"done"}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"analysis": "amy"}, "analysis must be one of"),
+        ({"options": {"release_yaer": "x"}}, "Did you mean 'release_year'"),
+        ({"traits": "yeild"}, "no column 'yeild'"),
+        ({"by": "site"}, "no column 'site'"),
+        ({"executor": 4}, "executor must be"),
+    ],
+)
+def test_bad_batches_are_refused_at_once(tmp_path, change, message):
+    with pytest.raises(gx.InputError, match=message):
+        batch(tmp_path, **change)
+    assert not list(tmp_path.iterdir())
+
+
+def test_two_batches_do_not_share_a_folder(tmp_path):
+    with filelock.FileLock(tmp_path / ".batch.lock"), pytest.raises(gx.InputError, match="Another batch"):
+        batch(tmp_path)
+
+
+def test_a_dead_process_fails_its_own_job_only():
+    with LocalProcesses(2) as pool:
+        dying, living = pool.submit(os._exit, 1), [pool.submit(abs, -n) for n in range(3)]
+        assert [future.result() for future in living] == [0, 1, 2]
+        with pytest.raises(gx.BackendError, match="killed twice"):
+            dying.result()
+
+
+def test_jobs_on_an_executor_get_one_core(tmp_path, monkeypatch):
+    seen, real = [], gx.anova
+
+    def anova(trial, traits, **arguments):
+        seen.append(cores())
+        return real(trial, traits, **arguments)
+
+    monkeypatch.setattr(gx, "anova", anova, raising=False)
+    with ThreadPoolExecutor(1) as executor:
+        batch(tmp_path, analysis="anova", traits="yield", by=None, executor=executor)
+    assert seen == [1]
+
+
+@pytest.mark.r  # it needs no R, but so runs on one stack only
+def test_the_command_in_local_processes(tmp_path, capsys):
+    PLOTS.assign(straw=PLOTS["straw"].where(PLOTS["nitrogen"] == "high")).to_csv(tmp_path / "trial.csv", index=False)
+    flags = ["anova", str(tmp_path / "trial.csv"), *(text for role in ROLES for text in (f"--{role}", role))]
+    flags += ["--trait", "yield", "--trait", "straw", "--by", "nitrogen", "--backend", "pymc", "--out"]
+    assert main([*flags, str(tmp_path / "a"), "--jobs", "2"]) == 2
+    assert "Jobs: 3 done, 1 failed." in capsys.readouterr().out
+    assert main([*flags, str(tmp_path / "b")]) == 2
+    assert tables(tmp_path / "a") == tables(tmp_path / "b") != {}
+
+
+@pytest.mark.r
+def test_a_dask_worker_killed_in_mid_run(tmp_path):
+    from distributed import Client, LocalCluster
+
+    def kill_a_busy_worker(client, out, killed):
+        while not killed:
+            busy = [address for address, keys in client.processing().items() if keys]
+            if busy and list(out.rglob("job.json")):
+                killed.append(client.run(os.getpid, workers=busy[:1])[busy[0]])
+                os.kill(killed[0], signal.SIGKILL)
+            time.sleep(0.02)
+
+    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**settings) as cluster, Client(cluster, set_as_default=False) as client:
+        for backend in ("pymc", "r"):
+            killed, out = [], tmp_path / backend
+            threading.Thread(target=kill_a_busy_worker, args=(client, out, killed), daemon=True).start()
+            assert set(batch(out, executor=client, backend=backend)["status"]) == {"done"}
+            assert killed
+            batch(tmp_path / f"{backend}-alone", backend=backend)
+            assert tables(out) == tables(tmp_path / f"{backend}-alone") != {}
+        PLOTS.to_csv(tmp_path / "trial.csv", index=False)
+        flags = ["--trait", "yield", "--backend", "pymc", "--scheduler", cluster.scheduler_address]
+        assert main(["anova", str(tmp_path / "trial.csv"), *flags, "--out", str(tmp_path / "command")]) == 0
