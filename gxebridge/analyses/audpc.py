@@ -45,7 +45,7 @@ def audpc(
     if not isinstance(data, Trial | pd.DataFrame):
         raise InputError(f"data must be a Trial or a DataFrame, not {type(data).__name__}.")
     table = data.data if isinstance(data, Trial) else data
-    roles = data._roles if isinstance(data, Trial) else {}
+    roles: dict[str, list[Any]] = data._roles if isinstance(data, Trial) else {}
     maximum = check_between("maximum", maximum, 0, np.inf)
     if taken := [name for name in _NEW if name in table.columns]:
         raise InputError(f"The data already have the columns {listing(taken)}. Rename them.")

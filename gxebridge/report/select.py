@@ -64,16 +64,16 @@ def _gains(gains: pd.DataFrame, column: str, flag: str, caption: str) -> page.Ta
     return page.table(wide.loc[gains["trait"].unique()].reset_index(), headers, caption, folded=column == "gain")
 
 
-def _gains_section(gains: pd.DataFrame) -> Section:
+def _gains_sections(gains: pd.DataFrame) -> list[Section]:
     section = Section("What each strategy gains", [FigureOf("gains")])
     for method, rows in gains[gains["method"] != "direct"].groupby("method", sort=False):
         if rows["loses_ground"].any():
             section.parts.append(losses(rows, TITLES[method]))
     section.parts.append(_gains(gains, "gain", "loses_ground", "Gains over the candidates' mean; ✗ marks a loss."))
-    if gains["check_mean"].notna().any():
-        caption = "Gains over the checks' mean; ✗ marks a selection that is worse than the checks."
-        section.parts.append(_gains(gains, "gain_over_checks", "behind_checks", caption))
-    return section
+    if gains["check_mean"].isna().all():
+        return [section]
+    caption = "Gains over the checks' mean; ✗ marks a selection that is worse than the checks."
+    return [section, Section("Against the checks", [_gains(gains, "gain_over_checks", "behind_checks", caption)])]
 
 
 def _graphical(tables: dict[str, pd.DataFrame]) -> Section:
@@ -95,7 +95,7 @@ def _graphical(tables: dict[str, pd.DataFrame]) -> Section:
 
 def sections(result: Result, trait: None) -> list[Section]:
     tables, ranking = result.tables, result.tables["ranking"]
-    found = [Section("Who is kept", [_kept(ranking)]), _gains_section(tables["gains"])]
+    found = [Section("Who is kept", [_kept(ranking)]), *_gains_sections(tables["gains"])]
     if ranking["p_selected"].notna().any():
         found.append(Section("How sure is the selection?", [FigureOf("probabilities")]))
     if "coincidence" in tables:
