@@ -99,6 +99,6 @@ def _findings(parameters: pd.Series) -> str:
         return "No genetic variance was found, so selection can gain nothing."
     what = "Genotypes differ" if parameters["p"] < 0.05 else "Genetic variance was not established"
     return (
-        f"{what} ({common.p_text(parameters['p'])}). The heritability of a genotype's mean is {parameters['h2']:.2f}, and "
-        f"the accuracy of selection {parameters['accuracy']:.2f}."
+        f"{what} ({common.p_text(parameters['p'])}). The heritability of a genotype's mean is "
+        f"{parameters['h2']:.2f}, and the accuracy of selection {parameters['accuracy']:.2f}."
     )
