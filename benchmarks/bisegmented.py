@@ -1,66 +1,53 @@
 """Speed and memory of bisegmented regression on maize_dasilva2015: python benchmarks/bisegmented.py
 
-Takes about half an hour, most of it the paper's protocol on R; --quick leaves that out.
+Takes about half an hour, most of it the paper's protocol on R.
 """
 
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import DATA, command, cpu_seconds, hardware
+from common import DATA, ROLES, command, cpu_seconds
 
 import gxebridge as gx
 from gxebridge.analyses.bisegmented import posterior, priors
 from gxebridge.analyses.bisegmented.means import means_of
 from gxebridge.backends.r.client import stop_workers
+from gxebridge.models.run import Run
 from gxebridge.numerics.mixing import ess_and_rhat
 
 TRIAL = DATA / "maize_dasilva2015.csv"
-ROLES = ["--genotype", "gen", "--environment", "env", "--block", "rep", "--trait", "yield", "--seed", "1"]
 
 
 def effective_draws_per_cpu_second(backend: str) -> float:
     """Each genotype's smallest bulk ESS, summed, from 4 unthinned chains of 3,000 draws."""
     plots = gx.Trial.read(TRIAL, genotype="gen", environment="env", block="rep")._plots("yield")
     models = list(priors.models(means_of(plots, 2, "yield"), "scaled", None).values())
-    runs = [posterior.Run(4, 3000, 1000, 1, seed) for seed in range(len(models))]
+    runs = [Run(4, 3000, 1000, 1, seed) for seed in range(len(models))]
     posterior.engine(backend, models[:1], runs[:1], "loading")
     sampled, seconds = cpu_seconds(partial(posterior.engine, backend, models, runs, backend))
     return sum(ess_and_rhat(each.values)[0].min() for each in sampled) / seconds
 
 
 def main(folder: Path) -> None:
-    print(hardware())
+    print("| Measure | R | PyMC | Ratio |\n|---|---|---|---|")
     rate = {backend: effective_draws_per_cpu_second(backend) for backend in ("pymc", "r")}
     stop_workers()
     ratio = rate["pymc"] / rate["r"]
-    print(f"Effective draws per CPU second: R {rate['r']:,.0f}, PyMC {rate['pymc']:,.0f}, ratio {ratio:,.0f}")
+    print(f"| Effective draws per CPU second, loading apart | {rate['r']:,.0f} | {rate['pymc']:,.0f} | {ratio:,.0f} |")
 
     whole = ["-m", "gxebridge", "bisegmented", TRIAL, *ROLES, "--ess", 4000, "--out", folder, "--backend"]
     native = np.median([command([*whole, "pymc"])[0] for _ in range(4)][1:])
     in_r = command([*whole, "r"])[0]
-    print(f"Whole command at --ess 4000: R {in_r:.1f} s, PyMC {native:.1f} s, ratio {in_r / native:.1f}")
-    print(f"--help: {np.median([command(['-m', 'gxebridge', '--help'])[0] for _ in range(5)]):.2f} s")
+    print(f"| The whole command at `--ess 4000` | {in_r:.0f} s | {native:.1f} s | {in_r / native:.0f} |")
 
     plots = pd.read_csv(TRIAL)
     plots[plots["gen"].isin(plots["gen"].unique()[:43])].to_csv(folder / "43.csv", index=False)
-    paper = [
-        "-m",
-        "gxebridge",
-        "bisegmented",
-        folder / "43.csv",
-        *ROLES,
-        "--protocol",
-        "paper",
-        "--out",
-        folder,
-    ]
-    for backend in ["pymc"] if "--quick" in sys.argv else ["pymc", "r"]:
-        seconds, peak = command([*paper, "--backend", backend], memory=True)
-        print(f"Paper's protocol, 43 genotypes, {backend}: {peak:.2f} GB at the peak, {seconds:.0f} s")
+    paper = ["-m", "gxebridge", "bisegmented", folder / "43.csv", *ROLES, "--protocol=paper", "--out", folder]
+    in_r, native = (command([*paper, "--backend", backend], memory=True)[1] for backend in ("r", "pymc"))
+    print(f"| Peak memory of the paper's protocol, 43 genotypes | {in_r:.2f} GB | {native:.2f} GB | |")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import command, hardware
+from common import command
 from mixed_cases import CASES
 
 import gxebridge as gx
@@ -47,12 +47,10 @@ def plain_r(fit: gx.Fit, folder: Path) -> tuple[pd.DataFrame, float]:
 def main(names: list[str], folder: Path) -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     warnings.simplefilter("ignore")
-    print(hardware())
     models = {name: CASES[name]() | {"thin": 1, "backend": "pymc"} for name in names}
     stop_workers()
     os.environ["NUMBA_CACHE_DIR"] = str(folder / "numba")
     cold, warm = (command(["-W", "ignore", "-c", START_UP])[0] for _ in range(2))
-    print(f"A first small fit in a new Python: {cold:.1f} s cold (compiling), {warm:.1f} s warm")
     gx.MCMCglmm("yield ~ year", "~site", data=gx.examples.barley().data[1:], backend="pymc")
     print("| Model | R, s | R, ESS | PyMC, s | PyMC, ESS | Ratio | Crosscheck |\n|---|---|---|---|---|---|---|")
     for name, model in models.items():
@@ -66,10 +64,11 @@ def main(names: list[str], folder: Path) -> None:
         r_ess, verdict = smallest_ess(draws), gx.crosscheck(draws, fit).verdict
         ratio = ess / seconds / (r_ess / r_seconds)
         print(f"| {name} | {r_seconds:.1f} | {r_ess:,.0f} | {seconds:.2f} | {ess:,.0f} | {ratio:.0f} | {verdict} |")
+    print(f"\nA first small fit in a new Python takes {cold:.1f} s when it must compile, and {warm:.1f} s after.")
     if (large := "maize_barrero2013_large") in names:
         code = f"import gxebridge as gx, mixed_cases as m; gx.MCMCglmm(**m.CASES['{large}'](), thin=1, backend='pymc')"
         os.chdir(Path(__file__).parent)
-        print(f"Peak memory on {large}: {command(['-c', code], memory=True)[1]:.2f} GB")
+        print(f"`{large}` peaks at {command(['-c', code], memory=True)[1]:.2f} GB.")
 
 
 if __name__ == "__main__":

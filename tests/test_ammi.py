@@ -12,7 +12,7 @@ from gxebridge.analyses.ammi.design import model_of
 from gxebridge.backends.pymc import ammi as native
 from gxebridge.backends.r import ammi as in_r
 from gxebridge.models.ammi import AmmiModel, AmmiPrior
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 from gxebridge.numerics.estimates import hpd
 
 pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")

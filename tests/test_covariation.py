@@ -10,7 +10,7 @@ import gxebridge as gx
 from gxebridge.backends.pymc import correlation, covariance
 from gxebridge.backends.r import covariation as in_r
 from gxebridge.models.covariation import CorrelationModel, CovarianceModel
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 
 pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 QUICK = gx.Sampling(ess=100)

@@ -9,7 +9,7 @@ from gxebridge.analyses.recommend.model import Effects, Model
 from gxebridge.analyses.recommend.rule import Rule
 from gxebridge.backends.pymc.mixed import gibbs
 from gxebridge.cli.main import main
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 
 pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 ROLES = {"genotype": "gen", "environment": "env", "block": "rep", "zone": "zone"}

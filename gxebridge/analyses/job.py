@@ -15,7 +15,7 @@ from gxebridge.analyses.common import Failures, Tables
 from gxebridge.analyses.sampling import RHAT, Sampling, checked, on_both
 from gxebridge.backends.choice import choose_backend, choose_seed, derived_seed
 from gxebridge.errors import InputError, listing
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 from gxebridge.results.fit import Fit
 from gxebridge.results.provenance import Notes
 from gxebridge.results.result import Result

@@ -14,7 +14,7 @@ from gxebridge.mcmcglmm import fitting
 from gxebridge.mcmcglmm.description import describe
 from gxebridge.mcmcglmm.fit import MixedFit
 from gxebridge.models.mixed.model import MixedModel
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 
 PRIORS = (
     "Flat on the fixed effects. Half-Cauchy, with the trait's SD as its scale, on the SD of each random term. "

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.models.ammi import AmmiModel, AmmiPrior
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 from gxebridge.results.draws import draws_table
 from gxebridge.results.inference_data import normal_log_density
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge.models.stability import Run, StabilityModel, StabilityPrior, predictors
+from gxebridge.models.run import Run
+from gxebridge.models.stability import StabilityModel, StabilityPrior, predictors
 from gxebridge.results.draws import draws_table
 from gxebridge.results.inference_data import normal_log_density
 

@@ -41,21 +41,6 @@ class StabilityModel:
         return StabilityModel(self.x * factor / self.unit, self.y / self.unit, scaled, 1.0)
 
 
-@dataclass(frozen=True)
-class Run:
-    """Chain lengths as stan_glm takes them. On PyMC they fix only the number of kept draws."""
-
-    chains: int
-    draws: int  # kept, in each chain
-    warmup: int
-    thin: int
-    seed: int
-
-    @property
-    def iterations(self) -> int:
-        return self.warmup + self.draws * self.thin
-
-
 def predictors(index: np.ndarray, segments: int, mean_positive: float) -> np.ndarray:
     """T is 0 where the index is at most 0, and elsewhere the index less the mean positive index."""
     columns = [np.ones(len(index)), index, np.where(index > 0, index - mean_positive, 0.0)]

@@ -16,7 +16,7 @@ from gxebridge.backends.pymc import ammi as native
 from gxebridge.backends.r import ammi as in_r
 from gxebridge.errors import InputError, check_between, check_count, listing
 from gxebridge.models.ammi import AmmiModel
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 from gxebridge.results.provenance import Notes
 from gxebridge.results.result import Result
 from gxebridge.trials.trial import Trial

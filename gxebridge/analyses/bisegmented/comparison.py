@@ -8,7 +8,8 @@ from gxebridge.analyses.bisegmented.means import Means, means_of
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.backends.choice import derived_seed
 from gxebridge.errors import InputError
-from gxebridge.models.stability import Run, StabilityModel
+from gxebridge.models.run import Run
+from gxebridge.models.stability import StabilityModel
 from gxebridge.numerics.mixing import ess
 from gxebridge.results.provenance import Notes
 

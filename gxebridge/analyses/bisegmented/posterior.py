@@ -16,7 +16,8 @@ from gxebridge.backends.pymc import stability as pymc_stability
 from gxebridge.backends.r import stability as r_stability
 from gxebridge.backends.sampled import Sampled
 from gxebridge.errors import listing
-from gxebridge.models.stability import Run, StabilityModel
+from gxebridge.models.run import Run
+from gxebridge.models.stability import StabilityModel
 from gxebridge.numerics.estimates import ESTIMATE, estimates
 from gxebridge.results.draws import draws_table
 

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from gxebridge.backends.r import anova, script
-from gxebridge.models.stability import Run, StabilityModel
+from gxebridge.models.run import Run
+from gxebridge.models.stability import StabilityModel
 
 _OPENING = """\
 # Bisegmented stability regression, written by gxebridge. Run it with Rscript; it needs rstanarm and coda.

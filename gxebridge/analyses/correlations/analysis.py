@@ -16,7 +16,7 @@ from gxebridge.backends.pymc import correlation as native
 from gxebridge.backends.r import covariation as in_r
 from gxebridge.errors import InputError, check_choice, listing
 from gxebridge.models.covariation import CORRELATION_PARAMETERS, CorrelationModel
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 from gxebridge.numerics.estimates import ESTIMATE
 from gxebridge.results.draws import estimate_table
 from gxebridge.results.provenance import Notes

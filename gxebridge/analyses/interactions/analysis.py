@@ -13,7 +13,7 @@ from gxebridge.analyses.job import Drawn, Findings, Job, interval, is_establishe
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.backends.r import script
 from gxebridge.errors import listing
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 from gxebridge.results.draws import draws_array, draws_table, estimate_table
 from gxebridge.results.provenance import Notes
 from gxebridge.results.result import Result

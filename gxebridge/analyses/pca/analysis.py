@@ -13,7 +13,7 @@ from gxebridge.backends.pymc import covariance as native
 from gxebridge.backends.r import covariation as in_r
 from gxebridge.errors import InputError, check_choice, listing
 from gxebridge.models.covariation import WISHART_SCALE, CovarianceModel
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 from gxebridge.results.draws import draws_table, estimate_table
 from gxebridge.results.provenance import Notes
 from gxebridge.results.result import Result

@@ -14,7 +14,7 @@ from gxebridge.analyses.units import ALL, by_treatment, genotype_means
 from gxebridge.backends.r import script
 from gxebridge.errors import InputError, listing
 from gxebridge.mcmcglmm.fit import MixedFit
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 from gxebridge.numerics.estimates import hpd
 from gxebridge.results.draws import draws_table, estimate_table
 from gxebridge.results.provenance import Notes

@@ -15,7 +15,7 @@ from gxebridge.analyses.recommend.rule import RELEASE, Rule
 from gxebridge.analyses.units import ALL
 from gxebridge.backends.choice import derived_seed
 from gxebridge.errors import listing
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 
 _COLUMNS = ["kind", "scenario", "zone", "genotype", "selection", "change", "place", "p_main", "p_scenario", "clear"]
 _MANY = 30  # environments, beyond which each matters little and gets a shorter run

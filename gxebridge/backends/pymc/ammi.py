@@ -10,7 +10,7 @@ from gxebridge._console import progress
 from gxebridge.backends.pymc import runtime
 from gxebridge.backends.sampled import Sampled
 from gxebridge.models.ammi import AmmiModel
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 
 SAMPLER = "Gibbs with the additive effects in one block, and joint rotations of pairs of axes"
 _WORK_PER_CALL = 20_000_000  # compiled code does not hear Ctrl-C

@@ -8,7 +8,7 @@ from gxebridge._console import progress
 from gxebridge.backends.pymc import runtime
 from gxebridge.backends.sampled import Sampled
 from gxebridge.models.covariation import MEAN_EXCESS_DF, CorrelationModel
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 from gxebridge.numerics import metropolis
 from gxebridge.numerics.estimates import batches
 

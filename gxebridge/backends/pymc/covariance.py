@@ -8,7 +8,7 @@ from scipy import stats
 from gxebridge.backends.pymc import runtime
 from gxebridge.backends.sampled import Sampled
 from gxebridge.models.covariation import MEAN_VARIANCE, WISHART_SCALE, CovarianceModel
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 from gxebridge.numerics import metropolis
 
 SAMPLER = "independence Metropolis on Σ with μ integrated out, then μ given Σ"

@@ -8,7 +8,8 @@ import numpy as np
 from gxebridge._console import progress
 from gxebridge.backends.pymc import regression, runtime
 from gxebridge.backends.sampled import Sampled
-from gxebridge.models.stability import Run, StabilityModel
+from gxebridge.models.run import Run
+from gxebridge.models.stability import StabilityModel
 
 
 def _draws(model: StabilityModel, run: Run) -> np.ndarray:

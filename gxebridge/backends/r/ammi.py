@@ -9,7 +9,7 @@ import pandas as pd
 from gxebridge.backends.r import chains, script
 from gxebridge.backends.sampled import Sampled
 from gxebridge.models.ammi import AmmiModel
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 
 
 def _towards(model: AmmiModel) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from gxebridge.backends.choice import cores, derived_seed
 from gxebridge.backends.r import script
 from gxebridge.backends.r.client import call
 from gxebridge.backends.sampled import Sampled
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 
 
 def _lengths(run: Run) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from gxebridge.backends.r import chains, script
 from gxebridge.backends.sampled import Sampled
 from gxebridge.models.covariation import CorrelationModel, CovarianceModel
-from gxebridge.models.stability import Run
+from gxebridge.models.run import Run
 
 
 def _call(model: CorrelationModel | CovarianceModel) -> tuple[str, dict[str, Any]]:

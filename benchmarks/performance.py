@@ -1,0 +1,43 @@
+"""Remake docs/performance.md: python benchmarks/performance.py [PART ...]
+
+Each part of the page between `<!-- PART -->` and `<!-- end -->` is what `benchmarks/PART.py` prints. All of them
+take about an hour and a half, on a machine that is doing nothing else.
+"""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from common import hardware
+
+HERE = Path(__file__).resolve().parent
+PAGE = HERE.parent / "docs" / "performance.md"
+
+
+def fill(part: str, text: str) -> None:
+    before, rest = PAGE.read_text(encoding="utf-8").split(f"<!-- {part} -->\n")
+    PAGE.write_text(
+        f"{before}<!-- {part} -->\n\n{text.strip()}\n\n{rest[rest.index('<!-- end -->') :]}", encoding="utf-8"
+    )
+
+
+def main(asked: list[str]) -> None:
+    parts = [
+        name
+        for name in re.findall(r"<!-- (\w+) -->", PAGE.read_text(encoding="utf-8"))
+        if name not in ("end", "hardware")
+    ]
+    if unknown := set(asked) - set(parts):
+        sys.exit(f"There is no part {', '.join(sorted(unknown))}. The parts are {', '.join(parts)}.")
+    fill("hardware", f"Measured on: {hardware()}, with the private R.")
+    for part in asked or parts:
+        print(f"Measuring {part}", file=sys.stderr)
+        done = subprocess.run(
+            [sys.executable, HERE / f"{part}.py"], stdout=subprocess.PIPE, encoding="utf-8", check=True
+        )
+        fill(part, done.stdout)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
