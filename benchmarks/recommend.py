@@ -33,9 +33,7 @@ def main(folder: Path) -> None:
     r = seconds_to_a_thousand(model, "r", Run(4, 1000, 500, 10, 1))
     pymc = seconds_to_a_thousand(model, "pymc", Run(4, 625, 0, 1, 1))
     stop_workers()
-    print(
-        f"- `wheat_buntaran2020_zones`, the main fit to an ESS of 1,000: R {r:.1f} s, PyMC {pymc:.1f} s, ratio {r / pymc:.0f}."
-    )
+    print(f"- `wheat_buntaran2020_zones`, main fit to ESS 1,000: R {r:.1f} s, PyMC {pymc:.1f} s, ratio {r / pymc:.0f}.")
     whole = ["-m", "gxebridge", "recommend", DATA / "maize_barrero2013_large.csv", *ROLES, "--backend=pymc", "--top=10"]
     seconds, peak = command([*whole, "--out", folder], memory=True)
     print(

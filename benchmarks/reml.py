@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import command, hardware
+from common import command
 
 import gxebridge as gx
 from gxebridge.analyses.blup.layout import layout_of
@@ -60,7 +60,6 @@ def median_seconds(job: Callable[[], object]) -> float:
 def main(folder: Path, genotypes: int = 1000, traits: int = 20) -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     warnings.simplefilter("ignore")
-    print(hardware())
     table = simulated(genotypes, traits)
     table.to_csv(folder / "trial.csv", index=False)
     (folder / "fit.R").write_text(LME4, encoding="utf-8")
@@ -70,19 +69,19 @@ def main(folder: Path, genotypes: int = 1000, traits: int = 20) -> None:
     r_seconds, r_likelihood = map(float, printed.split())
     trial = gx.Trial(table, **ROLES)
     plots = layout_of(trial, "t1", "repeatability", Notes()).plots("t1")
-    print(f"{genotypes:,} genotypes. lmer: {r_seconds:.3f} s")
+    print(f"- {genotypes:,} genotypes. lmer: {r_seconds:.3f} s")
     for name, job in {
         "Our REML": lambda: predict(plots, ["plot"]),
         "The whole of gx.blup, with its checks, tests and R script": lambda: gx.blup(trial, "t1", backend="pymc"),
     }.items():
         seconds = median_seconds(job)
-        print(f"{name}: {seconds:.3f} s, {seconds / r_seconds:.2f} times lmer's")
-    print(f"Our log-likelihood less lmer's: {predict(plots, ['plot']).log_likelihood - r_likelihood:.1e}")
+        print(f"- {name}: {seconds:.3f} s, {seconds / r_seconds:.2f} times lmer's")
+    print(f"- Our log-likelihood less lmer's: {predict(plots, ['plot']).log_likelihood - r_likelihood:.1e}")
     flags = [f"--{role}={name}" for role, name in ROLES.items()] + [f"--trait=t{k + 1}" for k in range(traits)]
     for backend in ("pymc", "r"):
         arguments = ["-m", "gxebridge", "select", folder / "trial.csv", *flags, "--seed=1", f"--backend={backend}"]
         seconds, peak = command([*arguments, "--out", folder / backend], memory=True)
-        print(f"gxebridge select on {traits} traits, backend {backend}: {seconds:.0f} s, peak {peak:.2f} GB")
+        print(f"- gxebridge select on {traits} traits, backend {backend}: {seconds:.0f} s, peak {peak:.2f} GB")
 
 
 if __name__ == "__main__":

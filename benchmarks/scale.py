@@ -43,7 +43,7 @@ def bridge(folder: Path) -> str:
     install, start = require_r(), time.perf_counter()
     subprocess.run([str(install.rscript), "--vanilla", "fit.R"], cwd=folder, env=install.environment(), check=True)
     plain = time.perf_counter() - start
-    return f"One MCMCglmm fit takes {plain:.1f} s in plain Rscript and {ours:.1f} s through the bridge: {ours / plain - 1:+.1%}."
+    return f"An MCMCglmm fit takes {plain:.1f} s in Rscript and {ours:.1f} s via the bridge: {ours / plain - 1:+.1%}."
 
 
 def growth(analysis: str, folder: Path) -> str:
@@ -63,7 +63,7 @@ def batch(folder: Path) -> str:
     one, two = (
         command([*whole, "--backend=pymc", "--seed=1", f"--jobs={n}", "--out", folder / str(n)])[0] for n in (1, 2)
     )
-    return f"`progress` on 100 traits takes {one:.0f} s with `--jobs 1` and {two:.0f} s with `--jobs 2`: {one / two:.2f} times as fast."
+    return f"`progress` on 100 traits takes {one:.0f} s on one worker and {two:.0f} s on two: {one / two:.2f} times as fast."
 
 
 def main(folder: Path) -> None:

@@ -282,3 +282,14 @@ def test_the_command_and_the_dossier(tmp_path, capsys):
     assert "<script>" not in pages[0]
     gx.load(saved[0]).fits["y"].save(tmp_path / "fit.gxe")
     assert main(["report", str(tmp_path / "fit.gxe")]) == 2
+
+
+def test_a_new_trial_compiles_nothing():
+    from gxebridge.backends.pymc.ammi_kernel import sweeps
+    from gxebridge.numerics.ldl import _run
+
+    for size in ({"g": 5, "a": 3}, {"g": 200, "a": 4, "r": 3}):
+        trial = gx.Trial(simulated(**size)[0].iloc[1:], **ROLES)
+        gx.ammi(trial, "y", axes=size["a"] - 2, sampling=gx.Sampling(ess=10), backend="pymc")
+        gx.recommend(trial, "y", residual="pooled", **QUICK)
+    assert (len(sweeps.signatures), len(_run.signatures)) == (1, 1)

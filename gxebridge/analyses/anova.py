@@ -79,7 +79,7 @@ def analyse(plots: pd.DataFrame, trait: str, backend: str, notes: Notes) -> tupl
     tables["environments"] = _environments(plots, each)
     errors = tables["environments"].dropna(subset="residual_ms")
     if len(errors) > 1 and errors["residual_ms"].max() > 0:
-        tables["hartley"] = _hartley(errors, trait, notes)
+        tables["hartley"] = hartley(errors, trait, notes)
     _remark_on_design(plots, tables["anova"], trait, notes)
     if backend == "both":
         other, _, native_versions = native.sums_of_squares(plots)
@@ -115,7 +115,7 @@ def _environments(plots: pd.DataFrame, within: list[pd.DataFrame]) -> pd.DataFra
     return table.reset_index().astype({"environment": str})
 
 
-def _hartley(errors: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
+def hartley(errors: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
     variances = errors.set_index("environment")["residual_ms"]
     ratio = variances.max() / variances.min() if variances.min() > 0 else np.inf
     df = len(errors) / (1 / errors["residual_df"]).sum()

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from gxebridge.analyses.blup.layout import as_list
+from gxebridge.analyses.common import as_list
 from gxebridge.errors import InputError, check_between, listing, missing_column, warn
 from gxebridge.trials.trial import Trial
 from gxebridge.trials.values import numbers

@@ -17,11 +17,18 @@ _Subject = TypeVar("_Subject")
 _Found = TypeVar("_Found")
 
 
+def as_list(names: Any) -> list[Any]:
+    """None, one name or several."""
+    if names is None:
+        return []
+    return [names] if isinstance(names, str) or not hasattr(names, "__iter__") else list(names)
+
+
 def plots_by_trait(trial: Trial, traits: str | Sequence[str], notes: Notes) -> dict[str, pd.DataFrame]:
     """Each trait's plots. All traits are checked here, before any is analysed."""
     if not isinstance(trial, Trial):
         raise InputError(f"The first argument must be a Trial, not {type(trial).__name__}: Trial(data, genotype=…).")
-    names: list[Any] = [traits] if isinstance(traits, str) or not hasattr(traits, "__iter__") else list(traits)
+    names = as_list(traits)
     if not names:
         raise InputError("Name at least one trait.")
     found = {str(name): trial._plots(name) for name in names}

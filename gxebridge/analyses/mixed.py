@@ -79,9 +79,9 @@ class Mixed:
     def script(self, name: str, run: Run) -> str:
         """R code that fits the model to the data frame `data`, and keeps the chains in `results`."""
         control, place = self._control(run), f"results[[{script.literal(name)}]]"
-        options = in_r._options(self.model, control, {})
+        options = in_r.options_of(self.model, control, {})
         fixed_prior = options["prior"].pop("B")
-        parts = [script.literal(in_r._seeds(control)), f"fixed = {self.fixed}"]
+        parts = [script.literal(in_r.seeds_of(control)), f"fixed = {self.fixed}"]
         parts += [f"random = ~ {' + '.join(self.random)}"] if self.random else []
         parts += [f"rcov = {self.rcov}", "data = data", "prior = prior"]
         parts += ["ginverse = ginverse"] if self.ginverse else []

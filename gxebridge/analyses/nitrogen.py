@@ -72,7 +72,7 @@ def nitrogen_indices(
     contents = {"seed_n": seed_n, "seed_protein": seed_protein, "straw_n": straw_n}
     given = _masses(table, masses) | {name: _content(table, name, m) for name, m in contents.items() if m}
     found, used = _indices(given, dry, factor, table.index)
-    if idle := [name for name in given if name not in used] or not found:
+    if (idle := [name for name in given if name not in used]) or not found:
         raise InputError(
             (f"No index can be made from {listing(idle)} and the rest. " if given else "No measure was given. ")
             + "nuse needs seed_mass and n_supply; harvest_index needs seed_mass and the straw or total mass; nute "

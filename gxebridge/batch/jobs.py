@@ -17,6 +17,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from gxebridge._version import __version__
+from gxebridge.analyses.common import as_list
 from gxebridge.analyses.recommend.design import year_columns
 from gxebridge.backends.choice import one_core
 from gxebridge.errors import BackendError, GxEError, muted
@@ -86,10 +87,6 @@ def _slug(name: str) -> str:
     return f"{re.sub(r'[^A-Za-z0-9_]+', '-', name).strip('-')[:40]}+{sha256(name.encode()).hexdigest()[:8]}"
 
 
-def _mentioned(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Mapping | list | tuple) else [value]
-
-
 def jobs_of(
     analysis: Callable[..., Result], trials: Mapping[str, Trial], traits: Sequence[str], arguments: dict[str, Any]
 ) -> Iterator[Job]:
@@ -98,7 +95,8 @@ def jobs_of(
         n: str(Path(v).absolute()) for n in _FILE_OPTIONS if isinstance(v := arguments.get(n), str | Path)
     }
     defaults = {name: parameter.default for name, parameter in inspect.signature(analysis).parameters.items()}
-    named = [v for n, value in (defaults | arguments).items() if n not in ("lower", "check") for v in _mentioned(value)]
+    given = [value for name, value in (defaults | arguments).items() if name not in ("lower", "check", "backend")]
+    named = [text for value in given if isinstance(value, str | Mapping) for text in as_list(value)]
     joint = is_joint(analysis.__name__)
     for name, trial in trials.items():
         shared = [column for own in trial._roles.values() for column in own] + year_columns(trial)
@@ -107,9 +105,7 @@ def jobs_of(
             columns = {*shared, *(trial._name(trait, "") for trait in own if trial._has(trait))}
             others = set(traits) - set(own)
             lower = (
-                {"lower": [t for t in _mentioned(arguments["lower"]) if t not in others]}
-                if arguments.get("lower")
-                else {}
+                {"lower": [t for t in as_list(arguments["lower"]) if t not in others]} if arguments.get("lower") else {}
             )
             folder = "/".join(_slug(part) for part in (name, "all-traits" if joint else own[0]) if part)
             yield Job(analysis, name, trial._part(columns=columns), own, arguments | lower, folder)

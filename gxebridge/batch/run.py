@@ -12,6 +12,7 @@ import pandas as pd
 import gxebridge
 from gxebridge._console import progress
 from gxebridge._files import PathLike
+from gxebridge.analyses.common import as_list
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.backends.choice import choose_backend
 from gxebridge.batch import store
@@ -58,7 +59,7 @@ def run_many(
     pool = executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
     if pool is not None and not isinstance(pool, Executor):
         raise InputError(f"executor must be a concurrent.futures executor or a Dask client, not {executor!r}.")
-    named, names = _trials(trials, by), list(dict.fromkeys([traits] if isinstance(traits, str) else traits))
+    named, names = _trials(trials, by), list(dict.fromkeys(as_list(traits)))
     if not names:
         raise InputError("Name at least one trait.")
     for trait in names:

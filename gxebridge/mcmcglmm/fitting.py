@@ -30,11 +30,11 @@ def as_fit(
     priors = _DEFAULT_PRIOR | model.prior
     made = provenance(backend=backend, versions=sampled.versions, priors=priors, seed=control["seed"], data=model.frame)
     stored = {"model": to_plain(model), "control": control, "r_only": r_only, "names": sampled.names, **sampled.details}
-    draws = draws_table(sampled.values, _distinct(sampled.names))
+    draws = draws_table(sampled.values, distinct_names(sampled.names))
     return MixedFit(draws, model.frame, made | {"sampler": sampled.sampler}, tuple(notes), stored)
 
 
-def _distinct(names: list[str]) -> list[str]:
+def distinct_names(names: list[str]) -> list[str]:
     """R can give two parameters one name: a slope and a variance of `year`, say. The later ones get #2, #3, …"""
     seen: Counter[str] = Counter()
     found = []

@@ -21,8 +21,8 @@ def _stability(result: Result, trait: str, kind: str) -> pd.DataFrame:
 
 def _genotype_points(ax: Axes, x: pd.Series, y: pd.Series, stable: pd.Series) -> None:
     size = 4 if len(x) <= 80 else 2.5
-    for own, label, look in ((stable, "stable genotype", {"mfc": "white"}), (~stable, "interacting genotype", {})):
-        ax.plot(x[own], y[own], "o", ms=size, color=BLUE, label=label, **look)
+    for own, label, fill in ((stable, "stable genotype", "white"), (~stable, "interacting genotype", BLUE)):
+        ax.plot(x[own], y[own], "o", ms=size, color=BLUE, mfc=fill, label=label)
 
 
 def _spread_round(points: pd.DataFrame) -> pd.Index:

@@ -105,7 +105,8 @@ def _crosscheck(result: Result) -> list[Section]:
     table = result.tables["crosscheck"]
     how = (
         "Sampled quantities are compared at their 10, 50 and 90% quantiles, in posterior SDs, and in their "
-        "correlations. Sums of squares must match to eight digits."
+        "correlations. Sums of squares must match to eight digits, REML log-likelihoods to six decimals, and "
+        "selections exactly."
     )
     worst = table.sort_values("bound", ascending=False).head(10)
     parts = [f"Verdict: {overall(table)}. {explain(table, 0.25) if result.fits else ''}", how]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gxebridge.errors import InputError
 from gxebridge.report import document
-from gxebridge.report.page import FigureOf, Section
+from gxebridge.report.page import FigureOf, Part, Section
 from gxebridge.results.provenance import WARNING
 from gxebridge.results.result import Result
 
@@ -19,7 +19,9 @@ def _chapter(position: int, result: Result) -> document.Chapter:
     sections = [Section("Conclusion", [*result.conclusion.split("\n"), *result.notes, document.byline_of(result)])]
     for name, own in document.chapters_of(result):
         for section in own:
-            parts = [_FigureIn(p.name, p.trait, position) if isinstance(p, FigureOf) else p for p in section.parts]
+            parts: list[Part] = [
+                _FigureIn(p.name, p.trait, position) if isinstance(p, FigureOf) else p for p in section.parts
+            ]
             sections.append(Section(f"{name}: {section.title}", parts))
     return f"{position + 1}. {document.title_of(result)}", sections
 

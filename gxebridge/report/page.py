@@ -30,10 +30,13 @@ class FigureOf:
     trait: str | None = None
 
 
+Part = str | Table | FigureOf
+
+
 @dataclass(frozen=True)
 class Section:
     title: str
-    parts: list[str | Table | FigureOf] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
 
 
 def cell(value: Any) -> str:

@@ -146,7 +146,7 @@ def sections(result: Result, trait: str) -> list[Section]:
     winners = tables["winners"].assign(p_best=tables["winners"]["p_best"].map(chance))
     headers = {"environment": "Environment", "genotype": "Most likely best", "p_best": "Chance"}
     measures = {"genotype": "Genotype", "parameter": "Measure"}
-    views = [
+    views: list[page.Part] = [
         FigureOf("stability", trait),
         sampled.estimates(tables["stability"], measures, "All measures.", folded=True),
     ]
@@ -157,7 +157,7 @@ def sections(result: Result, trait: str) -> list[Section]:
         Section("Beside the classical analysis", [FigureOf("raw_means", trait), classical]),
         _sensitivity(result, tables),
         Section("Head to head", [FigureOf("pairwise", trait)]),
-        Section("Stability, and who won where", list(views)),
+        Section("Stability, and who won where", views),
     ]
 
 

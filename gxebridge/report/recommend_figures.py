@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 from scipy import spatial
@@ -30,12 +31,12 @@ def _overall(result: Result, trait: str, most: int = MOST_SHOWN) -> tuple[pd.Dat
     return shown, f" The best {most} of {len(table):,} genotypes, and any checks." if len(shown) < len(table) else ""
 
 
-def _key(figure: object, decisions: pd.Series) -> None:
+def _key(figure: Figure, decisions: pd.Series) -> None:
     handles = [
         Line2D([], [], color=c, marker=m, ls="", label=name) for name, (c, m) in LOOKS.items() if name in set(decisions)
     ]
     if NO_ADVICE not in set(decisions):
-        figure.legend(handles=handles, loc="upper center", ncols=4)  # type: ignore[attr-defined]
+        figure.legend(handles=handles, loc="upper center", ncols=4)
 
 
 def ranking(result: Result, trait: str) -> Picture:
@@ -148,7 +149,8 @@ def which_won_where(result: Result, trait: str) -> Picture:
     sampled.equal_scales(ax, np.vstack([points, spots, low, high]), room=0.54)
     ax.set(xlabel=f"Axis 1 ({share[1]:.0%})", ylabel=f"Axis 2 ({share[2]:.0%})")
     far = np.argsort(-np.hypot(*spots.T))[:30]
-    style.label_points(ax, *np.vstack([points[corners], spots[far]]).T, [*genotypes.index[corners], *places.index[far]])
+    x, y = np.vstack([points[corners], spots[far]]).T
+    style.label_points(ax, x, y, [*genotypes.index[corners], *places.index[far]])
     for text in ax.texts:
         text.set_color(BLUE if (points[corners] == text.xy).all(axis=1).any() else VERMILION)  # type: ignore[attr-defined]
     sampled.legend(ax)

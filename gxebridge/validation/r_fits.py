@@ -12,7 +12,7 @@ from gxebridge.backends.sampled import dic_details
 from gxebridge.errors import GxEError, InputError, UnsupportedError, listing
 from gxebridge.mcmcglmm.description import from_plain
 from gxebridge.mcmcglmm.fit import MixedFit
-from gxebridge.mcmcglmm.fitting import _distinct
+from gxebridge.mcmcglmm.fitting import distinct_names
 from gxebridge.models import stan_priors
 from gxebridge.models.formula import columns_of
 from gxebridge.models.frame import drop_unused_levels, model_frame
@@ -144,7 +144,7 @@ def _mixed(found: RObject) -> Fit:
         "dic": dic,
     }
     made = _provenance(pd.DataFrame(), "not saved by R", None, "MCMCglmm::MCMCglmm (Gibbs)") | {"data_checksum": None}
-    return SavedMixedFit(draws_table(values, _distinct(names)), pd.DataFrame(), made, tuple(notes), call)
+    return SavedMixedFit(draws_table(values, distinct_names(names)), pd.DataFrame(), made, tuple(notes), call)
 
 
 def stan_draws(stanfit: RObject) -> pd.DataFrame:

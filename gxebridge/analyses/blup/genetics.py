@@ -130,5 +130,5 @@ def _assumptions(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
             rows.append({"environment": environment, "residual_df": df, "residual_ms": fit.rss / df})
     row = {"shapiro_w": w, "shapiro_p": p, "f_max": np.nan, "f_max_p": np.nan}
     if len(rows) > 1 and any(each["residual_ms"] for each in rows):
-        row["f_max"], row["f_max_p"] = anova._hartley(pd.DataFrame(rows), trait, notes).loc[0, ["f_max", "p"]]
+        row["f_max"], row["f_max_p"] = anova.hartley(pd.DataFrame(rows), trait, notes).loc[0, ["f_max", "p"]]
     return pd.DataFrame([row], dtype=float)

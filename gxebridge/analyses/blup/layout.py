@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,16 +43,9 @@ class Layout:
         return pd.DataFrame(used | {"y": self.values[trait][rows]})
 
 
-def as_list(names: Any) -> list[Any]:
-    """None, one name or several."""
-    if names is None:
-        return []
-    return [names] if isinstance(names, str) or not hasattr(names, "__iter__") else list(names)
-
-
 def layout_of(trial: Trial, traits: str | Sequence[str], model: str, notes: Notes) -> Layout:
     check_choice("model", model, MODELS)
-    names = as_list(traits)
+    names = common.as_list(traits)
     # A constant or empty trait fails by itself, later, and so does not stop the others.
     varying = [name for name in names if not isinstance(trial, Trial) or trial._numbers(name).nunique() > 1]
     common.plots_by_trait(trial, varying or names, notes)

@@ -71,4 +71,4 @@ def models(plots: pd.DataFrame, trait: str, notes: Notes) -> dict[str, list[str]
         )
     else:
         terms = {"gen_environment": [GE]} if "environment" in plots else {"gen_treatment": [GT]}
-    return {name: [*base, *own] for name, own in (terms | {"additive": []}).items()}
+    return {name: [*base, *own] for name, own in terms.items()} | {"additive": base}

@@ -97,7 +97,8 @@ def _quantities(sigma: np.ndarray, rows: pd.DataFrame) -> dict[tuple[str, int, s
     vectors = np.where((vectors * sample).sum(axis=-1, keepdims=True) < 0, -vectors, vectors)
     total = values.cumsum(axis=-1)
     parameters = {"eigenvalue": values, "share": values / total[..., -1:], "cumulative": total / total[..., -1:]}
-    genotypes, found = rows.groupby(level=0, sort=False).mean(), {}
+    genotypes = rows.groupby(level=0, sort=False).mean()
+    found: dict[tuple[str, int, str], np.ndarray] = {}
     for k in range(len(sample)):
         found |= {("components", k + 1, name): draws[..., k] for name, draws in parameters.items()}
         found |= {("loadings", k + 1, trait): vectors[..., k, i] for i, trait in enumerate(rows)}

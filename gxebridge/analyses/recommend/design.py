@@ -54,8 +54,7 @@ def prepared(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
 
 
 def checked_names(given: str | Sequence[str] | None, known: Sequence[str], what: str, among: str) -> list[str]:
-    listed = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
-    names = list(dict.fromkeys(labels(pd.Series(listed, dtype=object)).astype(object)))
+    names = list(dict.fromkeys(labels(pd.Series(common.as_list(given), dtype=object)).astype(object)))
     for name in names:
         if name not in known:
             raise InputError(f"The {what} {name!r} is not among {among}: {listing(known)}.{suggestion(name, known)}")

@@ -68,7 +68,7 @@ class Model:
         if self.kinship:
             inverse = "with(entries, sparseMatrix(i, j, x = x, dimnames = rep(list(levels(data$genotype)), 2)))"
             lines += [
-                script.data_frame("entries", in_r._entries(self.kinship)),
+                script.data_frame("entries", in_r.entries_of(self.kinship)),
                 f"ginverse <- list(genotype = {inverse})",
             ]
         return "\n".join(lines)

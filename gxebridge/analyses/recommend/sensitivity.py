@@ -92,10 +92,9 @@ def findings(tables: Tables, rule: Rule) -> list[str]:
     overall = clear[(clear["zone"] == ALL) & (clear["selection"] == "top")]
     for (kind, scenario), own in overall[overall["kind"] != "environment"].groupby(["kind", "scenario"], sort=False):
         enter, leave = own[own["change"] == "enters"], own[own["change"] == "leaves"]
-        sentences.append(
-            f"Overall, place {listing(leave['place'].astype(int), quote=False)} depends on the {kind}: with {scenario}, "
-            f"{listing(enter['genotype'], quote=False)} replaces {listing(leave['genotype'], quote=False)}."
-        )
+        places = listing(leave["place"].astype(int), quote=False)
+        swap = f"{listing(enter['genotype'], quote=False)} replaces {listing(leave['genotype'], quote=False)}"
+        sentences.append(f"Overall, place {places} depends on the {kind}: with {scenario}, {swap}.")
     if len(lost := clear[(clear["selection"] == RELEASE) & (clear["change"] == "leaves")]):
         names = listing(lost["genotype"].unique(), 5, quote=False)
         sentences.append(f"In some refit and zone, {names} would no longer be released.")

@@ -64,7 +64,7 @@ def views(effects: Effects, rule: Rule, tested: np.ndarray, rng: np.random.Gener
         np.add.at(wins, (np.arange(a)[:, None], (rule.sign * cells).argmax(axis=0)), 1 / count)
     genotypes, environments = model.genotypes[tested], model.plots["environment"].cat.categories
     measures = ["slope", "ecovalence", *(["shukla"] if g > 2 else [])]
-    keys = [("stability", name, measure) for measure in measures for name in genotypes]
+    keys: list[tuple[str, str, object]] = [("stability", name, measure) for measure in measures for name in genotypes]
     for kind, levels in (("genotype", genotypes), ("environment", environments)):
         keys += [(kind, name, axis) for axis in (1, 2) for name in levels]
     winners = pd.DataFrame({"environment": environments, "genotype": genotypes[wins.argmax(1)], "p_best": wins.max(1)})

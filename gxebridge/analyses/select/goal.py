@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from gxebridge._labels import label
-from gxebridge.analyses.blup.layout import Layout, as_list
+from gxebridge.analyses.blup.layout import Layout
+from gxebridge.analyses.common import as_list
 from gxebridge.errors import InputError, check_between, listing, suggestion
 from gxebridge.trials.trial import Trial
 

@@ -77,7 +77,8 @@ def build(model: AmmiModel, genotypes: Sequence[str], environments: Sequence[str
     def frame(name: str, begin: np.ndarray) -> Any:
         """Gram-Schmidt on normal vectors gives uniform orthonormal ones."""
         basis = linalg.helmert(begin.shape[1])
-        raw, rows = pm.Normal(name, shape=(model.axes, len(basis)), initval=begin[: model.axes] @ basis.T), []
+        rows: list[Any] = []
+        raw = pm.Normal(name, shape=(model.axes, len(basis)), initval=begin[: model.axes] @ basis.T)
         for k in range(model.axes):
             row = raw[k] - sum((raw[k] @ earlier) * earlier for earlier in rows)
             rows.append(row / pt.sqrt(row @ row))

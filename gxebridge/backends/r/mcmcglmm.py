@@ -22,7 +22,7 @@ from gxebridge.models.rsyntax import deparse, r_name
 _ITERATION = re.compile(r"MCMC iteration = [1-9]")  # printed once in a thousand
 
 
-def _seeds(control: Mapping[str, Any]) -> list[int]:
+def seeds_of(control: Mapping[str, Any]) -> list[int]:
     return [control["seed"], *(derived_seed(control["seed"], chain) for chain in range(1, control["chains"]))]
 
 
@@ -33,7 +33,7 @@ def _matrices(value: Any) -> Any:
     return np.array(value, dtype=float) if isinstance(value, list) else value
 
 
-def _options(model: MixedModel, control: Mapping[str, Any], r_only: Mapping[str, Any]) -> dict[str, Any]:
+def options_of(model: MixedModel, control: Mapping[str, Any], r_only: Mapping[str, Any]) -> dict[str, Any]:
     prior = {
         part: given if part == "B" else {f"{part}{i + 1}": entry for i, entry in enumerate(given)}
         for part, given in model.prior.items()
@@ -49,7 +49,7 @@ def _pedigree(kinship: Kinship, levels: Any) -> pd.DataFrame:
     return pd.DataFrame({name: pd.Categorical.from_codes(column, levels) for name, column in codes.items()})
 
 
-def _entries(kinship: Kinship) -> pd.DataFrame:
+def entries_of(kinship: Kinship) -> pd.DataFrame:
     entries = kinship.inverse.tocoo()
     return pd.DataFrame({"i": entries.row + 1, "j": entries.col + 1, "x": entries.data})
 
@@ -69,16 +69,16 @@ def sample(model: MixedModel, control: Mapping[str, Any], r_only: Mapping[str, A
     }
     if model.random:
         formulas["random"] = aliases.formula(formula_of(model.random), reserved)
-    options = _options(model, control, r_only)
+    options = options_of(model, control, r_only)
     if pedigrees:
         options["pedigree"] = _pedigree(pedigrees["animal"], aliases.levels("animal"))
     ginverse = {
-        aliases.column(name): {"entries": _entries(kinship), "levels": aliases.levels(name)}
+        aliases.column(name): {"entries": entries_of(kinship), "levels": aliases.levels(name)}
         for name, kinship in model.kinships.items()
         if name not in pedigrees
     }
     arguments = {"formulas": formulas, "data": aliases.frame, "options": options, "ginverse": ginverse}
-    arguments |= {"seeds": _seeds(control), "cores": min(cores(), control["chains"])}
+    arguments |= {"seeds": seeds_of(control), "cores": min(cores(), control["chains"])}
     done = 0
     with progress("MCMCglmm") as update:
 
@@ -138,15 +138,15 @@ def stand_alone(model: MixedModel, control: Mapping[str, Any], r_only: Mapping[s
             parts.append("pedigree = pedigree")
         else:
             levels = f"list(levels(data${r_name(names[name])}))"
-            lines.append(script.data_frame("entries", _entries(kinship)))
+            lines.append(script.data_frame("entries", entries_of(kinship)))
             lines.append(
                 f"inverse_{names[name]} <- with(entries, sparseMatrix(i, j, x = x, dimnames = rep({levels}, 2)))"
             )
     if related := [names[name] for name, kinship in model.kinships.items() if kinship.parents is None]:
         parts.append(f"ginverse = list({', '.join(f'{r_name(name)} = inverse_{name}' for name in related)})")
-    parts += [script.arguments({name: value}) for name, value in _options(model, control, r_only).items()]
+    parts += [script.arguments({name: value}) for name, value in options_of(model, control, r_only).items()]
     fitting = "  MCMCglmm(\n    " + ",\n    ".join([*parts, "verbose = FALSE"]) + "\n  )"
     lines.append(
-        f"chains <- lapply({script.literal(_seeds(control))}, function(seed) {{\n  set.seed(seed)\n{fitting}\n}})"
+        f"chains <- lapply({script.literal(seeds_of(control))}, function(seed) {{\n  set.seed(seed)\n{fitting}\n}})"
     )
     return "\n\n".join([*lines, "fit <- chains[[1]]\nprint(summary(fit))\n"])

@@ -4,6 +4,7 @@ import math
 import re
 import textwrap
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ def literal(value: Any) -> str:
     """R code for a value. Text is always an escaped string."""
     if value is None:
         return "NULL"
+    if type(value) is float and math.isfinite(value):  # most values, so first
+        return repr(value).removesuffix(".0")
     if isinstance(value, str):
         return r_string(value)
     if isinstance(value, bool | np.bool_):
@@ -40,8 +43,8 @@ def arguments(values: Mapping[str, Any]) -> str:
 
 def _wrapped(values: Any) -> str:
     """A long vector over several lines; R's console reads at most 4,095 characters of one."""
-    lines = [""]
-    for item in map(literal, values):
+    lines, spelt = [""], lru_cache(None, typed=True)(literal)  # codes and labels repeat
+    for item in map(spelt, values.tolist() if hasattr(values, "tolist") else values):
         if len(lines[-1]) + len(item) > 100 and lines[-1]:
             lines.append("")
         lines[-1] += f"{item}, "

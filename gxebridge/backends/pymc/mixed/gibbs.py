@@ -78,9 +78,9 @@ class _Chains:
             errors -= fitted
         squares, counts, first = (self._totals @ errors**2).T, self._totals.sum(axis=1), 0
         for index, prior in enumerate(self._variances[len(system.random) :], start=len(system.random)):
-            own = slice(first, first := first + prior.structure.size)
-            df = np.broadcast_to(counts[own] + prior.nu, squares[:, own].shape)
-            offered = (squares[:, own] + prior.nu * prior.v.diagonal()) / rng.chisquare(np.maximum(df, 1e-9))
+            places = slice(first, first := first + prior.structure.size)
+            df = np.broadcast_to(counts[places] + prior.nu, squares[:, places].shape)
+            offered = (squares[:, places] + prior.nu * prior.v.diagonal()) / rng.chisquare(np.maximum(df, 1e-9))
             self.values[index] = np.where(prior.allows(offered), offered, self.values[index])
 
     def watch(self, pilot: np.ndarray) -> bool:
@@ -92,7 +92,9 @@ class _Chains:
 
     def _walk(self) -> None:
         """Random steps in the slow terms' SDs, with all effects integrated out."""
-        height = self._equations.log_likelihood(self.values) if self._slow else None
+        if not self._slow:
+            return
+        height = self._equations.log_likelihood(self.values)
         for index, column, stride in 2 * self._slow:
             other, sd = [value.copy() for value in self.values], np.sqrt(self.values[index][:, column])
             other[index][:, column] = offered = (sd + stride * self._rng.standard_normal(LANES)) ** 2

@@ -1,0 +1,57 @@
+"""The manual's examples run, its commands parse, and its links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from gxebridge.cli.main import main
+from gxebridge.cli.parser import build_parser
+
+ROOT = Path(__file__).parents[1]
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+TEXTS = {name: path.read_text(encoding="utf-8") for name, path in PAGES.items()}
+
+
+def commands(text):
+    lines = re.findall(r"(?m)^ *gxebridge (.*)", text.replace("\\\n", " "))
+    return [
+        shlex.split(line.partition(" > ")[0], comments=True)
+        for line in lines
+        if not re.search(r"[\[|]| (is|runs|reads) ", line)
+    ]
+
+
+@pytest.mark.r
+@pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+@pytest.mark.parametrize("name", [name for name, text in TEXTS.items() if "```python" in text])
+def test_the_examples_run(name, tmp_path, monkeypatch):
+    """Only the tutorial makes the files that its commands read."""
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "__main__"}
+    for language, code in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", TEXTS[name]):
+        if language == "python":
+            exec(compile(code, name, "exec"), names)
+        elif name == "tutorial.md":
+            assert [main(arguments) for arguments in commands(code)] == [0] * len(code.splitlines())
+    assert "gx" in names
+
+
+def test_the_commands_parse():
+    found = [arguments for text in TEXTS.values() for arguments in commands(text)]
+    assert len([build_parser().parse_args(arguments) for arguments in found]) > 15
+
+
+def test_the_links_lead_somewhere():
+    for name, text in TEXTS.items():
+        for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", text)):
+            path = PAGES[name].parent / (target or name)
+            assert path.exists(), f"{name}: {target}"
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", path.read_text(encoding="utf-8").lower())
+                assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], f"{name}: {anchor}"
+
+
+def test_the_readme_lists_every_page():
+    assert set(re.findall(r"docs/([\w-]+\.md)", TEXTS["README.md"])) == set(PAGES) - {"README.md"}
