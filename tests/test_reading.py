@@ -81,6 +81,8 @@ SAME = {
     "titles": "Variety trial, 2020, final\nSite:,several,Year:,2020\n\n" + CLEAN,
     "titles with commas over semicolons": "Ensaio, 2020\nSafra, verão\n" + text(ROWS, ";", comma),
     "title over spaces": "A trial of five\n" + text(ROWS, " ") + "Source: our own field book\n",
+    "details above": text([["Sown", 3], ["Rain", 300], ["Plots", 30], [], *ROWS]),
+    "closing row for all": text([*ROWS, ["All", "All", "All", 1.5]]),
     "comments": "# exported 2020-01-01\n" + CLEAN + "# end\n",
     "code fence": f"```csv\n{CLEAN}```\n",
     "group names above": text([["Design", "", "", "Results"], *ROWS]),
@@ -145,6 +147,13 @@ def test_flags_settle_the_rest(content, options, tmp_path):
     assert plots_of(gx.Trial.read(saved(content, tmp_path), **options)) == sorted(PLOTS)
 
 
+@pytest.mark.parametrize("name", ["Check", "Local", "Flora", "Testemunha"])
+def test_a_genotype_across_may_have_a_name_like_a_header(name, tmp_path):
+    content = text([["A trial"], ["env", *GENOTYPES_ACROSS[0][1:]], *GENOTYPES_ACROSS[1:]]).replace("Max", name)
+    expected = sorted([site, genotype.replace("Max", name), *rest] for site, genotype, *rest in PLOTS)
+    assert plots_of(gx.Trial.read(saved(content, tmp_path))) == expected
+
+
 def test_blocks_across(tmp_path):
     rows = [
         ["env", "gen", "I", "II", "Mean"],
@@ -167,6 +176,7 @@ def test_traits_under_each_site(tmp_path):
         ([["Odmiana", "2019", "2020"], ["A", 1.5, 2.5], ["B", 3.5, 4.5]], ["2020", "B", 4.5]),
         ([["", "G1", "G2"], ["Hill", 1.5, 2.5], ["Vale", 3.5, 4.5]], ["Vale", "G2", 4.5]),
         ([["line", "E1", "E2"], ["7", 1.5, 2.5], ["8", 3.5, 4.5], ["LSD 5%", 0.1, 0.2]], ["E2", "8", 4.5]),
+        ([["gen", "E1", "E2", "Rank"], ["A", 1.5, 2.5, 2], ["B", 3.5, 4.5, 1]], ["E2", "B", 4.5]),
         ([["Year", "Ana", "Bia"], ["2019", 1.5, 2.5], ["2020", 3.5, 4.5]], ["2020", "Bia", 4.5]),
     ],
 )
@@ -346,6 +356,15 @@ def test_which_roles_are_guessed(header, given, expected, tmp_path):
         *([*code, code[-1], i + 0.5] for i, code in enumerate(np.ndindex(2, 2, 2, 2, 3))),
     ]
     assert gx.Trial.read(saved(text(rows), tmp_path), **given).roles == {"genotype": "gen", **expected}
+
+
+def test_a_measured_nitrogen_content_is_no_treatment(tmp_path):
+    content = [2.1, 2.2, 2.2, 2.3, 2.2, 2.3, 2.2, 2.4, 2.2, 2.3] * 3
+    trial = gx.Trial.read(
+        saved(text([[*row, n] for row, n in zip(ROWS, ["Nitrogen", *content], strict=True)]), tmp_path)
+    )
+    assert "treatment" not in trial.roles
+    assert trial.data["Nitrogen"].tolist() == content
 
 
 def test_a_year_of_release_is_no_environment(tmp_path):

@@ -21,7 +21,9 @@ def trial_of(arguments: Namespace) -> Trial:
 
 def announce(trial: Trial) -> None:
     """Before an analysis, say whatever was not stated outright."""
-    for text in [*trial._reading.remarks, *([roles_sentence(trial)] if trial._reading.guessed else [])]:
+    reading = trial._reading
+    guess = [roles_sentence(trial)] if reading.guessed else []
+    for text in (f"{reading.file}: {reading.source}.", *reading.remarks, *guess):
         say(f"note: {text}")
 
 

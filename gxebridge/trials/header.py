@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -14,6 +15,7 @@ from gxebridge.trials.table import Reading, Table, row_list
 
 _TOP = 200  # filled rows, among which the header must be
 _UNIT = re.compile(r"[(\[].*|.*/.*|%|-+")
+_DECIMAL = re.compile(r"\d+[.,]\d+")
 YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)")
 
 
@@ -43,7 +45,7 @@ def find_table(grid: Grid, file: str) -> Table:
         record = table.reading.warnings if plots else table.reading.remarks
         record.append(f"Left out above the table: {table.quoted(above)}.")
     _name_columns(table, names, upper)
-    table.rows = table.rows[grid.codes[:, list(table.columns.values())].any(axis=1)[table.rows]]
+    table.rows = table.rows[grid.codes[table.rows][:, list(table.columns.values())].any(axis=1)]
     if not len(table.rows):
         raise no_data(file)
     if gaps := table.rows[-1] + 1 - table.rows[0] - len(table.rows):
@@ -64,13 +66,14 @@ def _holds_data(grid: Grid, row: int, dense: np.ndarray, numeric: np.ndarray) ->
 def _header_row(grid: Grid, top: np.ndarray, dense: np.ndarray, numeric: np.ndarray) -> int | None:
     """Of the rows before the data start, the one that looks most like a header."""
     best, best_score, run = None, (False, 0, 0), 0
+    usual = np.median(np.count_nonzero(grid.codes[top], axis=1))
     for row in top:
         cells, kinds = grid.row(row), grid.kinds[grid.codes[row]]
-        roles = _role_names(grid, row, top)
+        roles = 0 if run and any(map(_DECIMAL.fullmatch, cells)) else _role_names(grid, row, top)
         wide = 2 * (kinds[dense] != BLANK).sum() > dense.sum()
         data = _holds_data(grid, row, dense, numeric)
         if data and not roles and not (best is None and _numbered_columns(cells, dense)):
-            if (run := run + 1) == 3:
+            if (run := run + (np.count_nonzero(kinds) >= usual)) == 3:  # a narrower row may be "Rainfall, 300"
                 break
             continue
         named = sum(not _UNIT.fullmatch(cell) and not cell.endswith(":") for cell in cells if cell)
@@ -91,21 +94,20 @@ def _recurs(grid: Grid, row: int) -> bool:
 
 
 def _role_names(grid: Grid, row: int, top: np.ndarray) -> int:
-    """A check called Local is no header: it recurs in its column, or follows rows of numbers."""
+    """A check called Local is no header: it recurs in its column."""
     own = grid.codes[row]
     others = grid.codes[top][(grid.codes[top] != own).sum(axis=1) > np.count_nonzero(own) / 2]
     fresh = (grid.kinds[own] == TEXT) & ~(others == own).any(axis=0)
-    decimals = any(re.fullmatch(r"\d+[.,]\d+", cell) for cell in grid.texts[own])
-    return 0 if decimals and row != top[0] else sum(map(words.names_a_role, grid.texts[own[fresh]]))
+    return sum(map(words.names_a_role, grid.texts[own[fresh]]))
 
 
 def _numbered_columns(cells: list[str], dense: np.ndarray) -> bool:
-    """A header of years, or of whole numbers beside an empty corner."""
+    """A header of years, or of anything beside an empty corner."""
     corner, *rest = [cell for cell, wanted in zip(cells, dense, strict=True) if wanted]
     numbers = [cell for cell in rest if cell[:1].isdigit()]
     years = len(numbers) > 1 and all(map(YEAR.fullmatch, numbers))
     years = years and all(0 < int(later) - int(year) <= 5 for year, later in pairwise(numbers))
-    return years or (not corner and all(rest) and all(map(str.isdigit, numbers)))
+    return years or (not corner and all(rest))
 
 
 def _two_rows(grid: Grid, header: int, dense: np.ndarray, numeric: np.ndarray) -> tuple[int | None, int]:
@@ -124,7 +126,8 @@ def _two_rows(grid: Grid, header: int, dense: np.ndarray, numeric: np.ndarray) -
 
 
 def _filled_right(cells: list[str]) -> list[str]:
-    return list(accumulate(cells, lambda before, cell: cell or before))
+    filled: Iterator[str] = accumulate(cells, lambda before, cell: cell or before)
+    return list(filled)
 
 
 def _name_columns(table: Table, names: list[str], upper: int | None) -> None:

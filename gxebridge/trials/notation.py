@@ -20,7 +20,7 @@ class _Column:
         self.declared = np.isin(self.texts, missing) if missing else np.zeros(len(distinct), dtype=bool)
         self.exact = np.where(self.declared, np.nan, table.grid.exact[distinct])
         self.stored = np.isfinite(self.exact)
-        self.spellings = Spellings.of(np.where(self.stored | self.declared, "", self.texts))
+        self.spellings = Spellings.of(np.where(self.stored | self.declared, "", self.texts).tolist())
 
     def rows(self, which: np.ndarray) -> np.ndarray:
         return self.table.grid.numbered(self.table.rows[which[self.inverse]])

@@ -1,5 +1,6 @@
 """The one reader of trial files. Cells are text first, so that `1.10` stays apart from `1.1` and `NA` can be a name."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from gxebridge.trials.roles import Roles
 from gxebridge.trials.table import Reading, Table, find_column
 from gxebridge.trials.text_files import text_grid
 from gxebridge.trials.values import MARKS
+
+_WHOLE = re.compile(r"0|[1-9][0-9]*|")
 
 
 def read_table(path: PathLike, sheet: str | None = None) -> pd.DataFrame:
@@ -48,12 +51,12 @@ def read_trial(
     new_name = str(across)
     if across in wanted and not _columns(table, wanted[across]):
         new_name = str(wanted.pop(across)[0])
-    stated = roles.named(table, wanted)
     present = _columns(table, traits)
     absent = [str(trait) for trait in traits if not _columns(table, [trait])]
+    stated = roles.named(table, wanted, may_be_wide=not present)
     # Whoever names the genotype and another role has stated the design, and may have left a column out on purpose.
     guess = "genotype" not in stated or sum(map(bool, stated.values())) == 1
-    reserved = stated | ({across: []} if across in ("genotype", "block", "treatment") else {})
+    reserved: Roles = stated | ({across: []} if across in ("genotype", "block", "treatment") else {})
     guessed = roles.suggested(table, reserved, present) if guess else {}
     labelling = [name for names in (stated | guessed).values() for name in names]
     rows.drop_margins(table, labelling or list(table.columns)[:1])
@@ -72,7 +75,7 @@ def read_trial(
     if layout is not None:
         guessed |= wide.complete_roles(table, found, layout)
         found = guessed | found
-    data = _typed(table, found, decimal, missing)
+    data = _typed(table, found, {*present, *(layout.columns if layout else ())}, decimal, missing)
     if layout is None:
         frame = pd.DataFrame(data)
         _remark_on_unused(table, found, stated, present)
@@ -126,26 +129,29 @@ def _columns(table: Table, names: Sequence[Any]) -> list[str]:
     return found
 
 
-def _typed(table: Table, found: Roles, decimal: str | None, missing: Sequence[str]) -> dict[str, pd.Series]:
+def _typed(
+    table: Table, found: Roles, measures: set[str], decimal: str | None, missing: Sequence[str]
+) -> dict[str, pd.Series]:
     labelling = {name for names in found.values() for name in names}
-    numbers = read_numbers(table, [name for name in table.columns if name not in labelling], decimal, missing)
+    settled = measures | labelling
+    # A column of codes keeps 1.10 and 007, since it may get a role later.
+    codes = {
+        name
+        for name in table.columns
+        if words.names_a_role(name) and name not in settled and roles.is_factor(table, name)
+        if not all(map(_WHOLE.fullmatch, table.grid.texts[table.distinct(name)[1]]))
+    }
+    numbers = read_numbers(
+        table, [name for name in table.columns if name not in labelling and name not in codes], decimal, missing
+    )
     index, data = pd.Index(table.grid.numbered(table.rows), name="row"), {}
     for name in table.columns:
-        # A column of codes keeps 1.10 and 007, since it may get a role later.
-        coded = name in numbers and words.names_a_role(name) and words.kind_of(name) != ("management", 0)
-        if name in numbers and not (coded and not table.text(name).str.fullmatch(r"0|[1-9]\d*|").all()):
-            data[name] = pd.Series(numbers[name], index)
-        elif name in table.grid.levels and name in labelling:
-            data[name] = table.text(name).astype(pd.CategoricalDtype(["", *_order(table, name)]))
-        else:
-            data[name] = table.text(name)
-        if name in table.reading.problems and not table.is_numeric(name):
-            del table.reading.problems[name]  # plain text, which needs no explaining unless it is used as a trait
+        data[name] = pd.Series(numbers[name], index) if name in numbers else table.text(name)
+        if name in labelling and name in table.grid.levels:
+            data[name] = data[name].astype(pd.CategoricalDtype(list(dict.fromkeys(["", *table.grid.levels[name]]))))
+        if not table.is_numeric(name) and name not in measures:
+            table.reading.problems.pop(name, None)  # plain text needs no explaining
     return data
-
-
-def _order(table: Table, name: str) -> list[str]:
-    return list(dict.fromkeys(filter(None, table.grid.levels[name])))
 
 
 def _remark_on_unused(table: Table, found: Roles, stated: Roles, traits: list[str]) -> None:
@@ -159,6 +165,8 @@ def _remark_on_unused(table: Table, found: Roles, stated: Roles, traits: list[st
         if role in unused and table.levels(*unused[role]) > 1:
             table.reading.remarks.append(f"No {role} was named. If {listing(unused[role])} is one, add --{role}.")
     columns, _ = wide.value_columns(table, found)
+    if measured := [name for name in columns if words.names_a_role(name) and name not in traits]:
+        table.reading.remarks.append(f"No role was guessed for {listing(measured)}, whose values look measured.")
     one_row_each = table.levels(*found["genotype"]) == len(table.rows)
     if one_row_each and len(columns) > 1 and not traits and not any(map(words.names_a_trait, columns)):
         table.reading.remarks.append(

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from gxebridge.errors import InputError, listing
 from gxebridge.trials import words
 from gxebridge.trials.grid import NUMBER
@@ -22,16 +24,21 @@ def as_lists(given: Mapping[str, Any]) -> dict[str, list[Any]]:
     }
 
 
-def named(table: Table, given: Mapping[str, list[Any]]) -> Roles:
+def named(table: Table, given: Mapping[str, list[Any]], *, may_be_wide: bool) -> Roles:
     """The columns that the user named. The name "none" rules a role out."""
-    return {
-        role: [
-            find_column(name, table.columns, table.reading.positions, f"given as the {role}")
-            for name in names
-            if name != "none" or name in table.columns
-        ]
-        for role, names in given.items()
-    }
+    found = {}
+    for role, names in given.items():
+        try:
+            found[role] = [
+                find_column(name, table.columns, table.reading.positions, f"given as the {role}")
+                for name in names
+                if name != "none" or name in table.columns
+            ]
+        except InputError as error:
+            if may_be_wide and role in ("genotype", "environment"):
+                raise InputError(f"{error} If each {role} has a column of its own, add --across {role}.") from None
+            raise
+    return found
 
 
 def suggested(table: Table, given: Roles, traits: list[str]) -> Roles:
@@ -45,7 +52,7 @@ def suggested(table: Table, given: Roles, traits: list[str]) -> Roles:
             ranked.setdefault(kind[0], []).append((kind[1], name))
 
     def best(kind: str, role: str) -> list[str]:
-        found = [(rank, name) for rank, name in ranked.get(kind, []) if role == "genotype" or _is_factor(table, name)]
+        found = [(rank, name) for rank, name in ranked.get(kind, []) if role == "genotype" or is_factor(table, name)]
         names = [name for rank, name in found if rank == min(found)[0]]
         if role not in given and any(table.levels(*names) != table.levels(name) for name in names[1:] + names[:1]):
             raise InputError(
@@ -79,12 +86,15 @@ def suggested(table: Table, given: Roles, traits: list[str]) -> Roles:
     return {role: names for role, names in found.items() if names and role not in given}
 
 
-def _is_factor(table: Table, name: str) -> bool:
-    """A column called Harvest or Nitrogen may hold measurements."""
+def is_factor(table: Table, name: str) -> bool:
+    """A column called Harvest or Nitrogen, or a check called Local, may hold measurements."""
     if not table.is_numeric(name):
         return True
-    texts = table.grid.texts[table.distinct(name)[1]]
-    return len(texts) <= 12 or (2 * len(texts) <= len(table.rows) and not any(re.search(r"[.,]\d", t) for t in texts))
+    inverse, distinct = table.distinct(name)
+    texts, times = table.grid.texts[distinct], np.bincount(inverse)
+    if 2 * sum(bool(re.search(r"[.,]0*[1-9]", text)) for text in texts) > len(texts):
+        return bool(times.min() >= max(3, times.max() / 2))
+    return 3 * len(texts) <= len(table.rows) or all(re.fullmatch(r"\d{0,2}|(19|20)\d\d|\d+0", text) for text in texts)
 
 
 def _crosses(table: Table, name: str, genotype: list[str]) -> bool:

@@ -21,7 +21,7 @@ _UNIT = re.compile(r"[(\[].*|(k?g|t|dt|q|sc|bu|lb|c?m|mm)( ?[/ ] ?[a-z].*)?|%|da
 
 def drop_notes(table: Table) -> None:
     """Repeated headers, a row of units, rows of text, and any other table further down."""
-    grid, columns = table.grid, list(table.columns.values())
+    grid, columns = table.grid, np.array(list(table.columns.values()))
     codes = grid.codes[np.ix_(table.rows, columns)]
     header = grid.codes[table.header, columns] if table.header is not None else np.full(len(columns), -1)
     repeats = (codes == header).all(axis=1)
@@ -97,7 +97,6 @@ def drop_margins(table: Table, labelling: Sequence[str]) -> None:
             text = grid.texts[code]
             if (sure := words.names_a_margin(text)) or words.names_a_statistic(text):
                 found.append((name, text, sure, codes == code))
-    found = found[:200]
     if not found:
         return
     named = np.any([rows for *_, rows in found], axis=0)

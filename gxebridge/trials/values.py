@@ -76,7 +76,7 @@ class Spellings:
     def wrong(self, values: np.ndarray) -> np.ndarray:
         """Which gave no value, and are no mark for a missing one."""
         found = np.isnan(values)
-        found[found] = [not is_missing(self.texts[i]) for i in np.flatnonzero(found)]
+        found[found] = [not is_missing(self.texts[i]) for i in np.flatnonzero(found).tolist()]
         return found
 
 

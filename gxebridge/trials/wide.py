@@ -10,7 +10,7 @@ from gxebridge.errors import InputError, listing, suggestion
 from gxebridge.trials import words
 from gxebridge.trials.grid import TEXT
 from gxebridge.trials.header import YEAR
-from gxebridge.trials.roles import Roles
+from gxebridge.trials.roles import Roles, is_factor
 from gxebridge.trials.table import Table
 from gxebridge.trials.values import Spellings
 
@@ -38,7 +38,7 @@ def value_columns(table: Table, roles: Roles) -> tuple[list[str], list[str]]:
         for name in table.columns
         if name not in taken
         and not name.startswith("column ")
-        and not words.kind_of(name)
+        and (not words.kind_of(name) or (words.names_a_role(name) and not is_factor(table, name)))
         and (table.is_numeric(name) or not (table.kinds(name) == TEXT).any())
     ]
     own = {name: table.tiers.get(name, (name,)) for name in names}
@@ -82,7 +82,10 @@ def _role_across(table: Table, roles: Roles, columns: list[str], traits: list[st
         return None  # rows that share their labels are told apart by something else
     if evident == "environment" and (roles.get("genotype") or not roles):
         return None if roles.get("environment") and not guess else evident
-    if evident != "genotype" and any(map(words.names_a_trait, heads)):
+    # Among many genotypes, one may well be called Flora.
+    if evident != "genotype" and sum(map(words.names_a_trait, heads)) > (
+        0 if roles.get("genotype") else len(heads) / 3
+    ):
         return None
     tiered = all(name in table.tiers for name in columns)
     if not (tiered or evident or _alike(table, columns)):
@@ -128,7 +131,8 @@ def gather(
     reading = table.reading
     if problems := [reading.problems[column] for column in wide.columns if column in reading.problems]:
         raise InputError(problems[0])
-    kept = pd.DataFrame({c: values for c, values in data.items() if c not in {*wide.columns, *wide.margins}})
+    gone = {*wide.columns, *wide.margins}
+    kept = pd.DataFrame({column: values for column, values in data.items() if column not in gone})
     keys = [table.tiers.get(column, (column, "")) for column in wide.columns]
     lower = list(dict.fromkeys(low for _, low in keys))
     blocks = lower != [""] and (_pattern(lower) == "block" or all(low.isdigit() and len(low) < 3 for low in lower))

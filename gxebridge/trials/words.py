@@ -28,7 +28,7 @@ _NAMES = {
     "record": (
         "plot parcela parzelle row column col range linha coluna fila columna zeile spalte id no nr index obs order "
         "ordem orden plant planta sample amostra muestra note remark comment observacao observacoe observacion "
-        "bemerkung releaseyear yearofrelease date data fecha latitude longitude altitude check testemunha testigo",
+        "bemerkung releaseyear yearofrelease date data fecha latitude longitude altitude rank ranking",
     ),
 }
 _KINDS = {
@@ -43,10 +43,10 @@ _TRAIT = re.compile(
 )
 _AVERAGE = r"(means?|averages?|avg|medias?|promedios?|totals?|totais|totales|sum|soma|suma|mittel|mittelwert|moyenne)"
 _MARGIN = re.compile(
-    rf"((grand|overall|general|trial|site|gran|sub|env\w*|gen\w*|block) ?)?{_AVERAGE}( .*)?"
+    rf"((grand|overall|general|trial|site|gran|sub|env\w*|gen\w*|block) ?)?{_AVERAGE}( .*)?|overall|geral|general|all"
     r"|(c ?v|lsd|dms|hsd|msd|sed)( ?(%|\(.*|0[.,]\d+|\d+ ?%))*|cv ?%.*|desvio.*|desviacion.*|standard (dev|err).*"
 )
-_STATISTIC = re.compile(r"min|max|minim(um|o|a)|maxim(um|o|a)|median|mediana|sd|se|sem|dp|std|stdev|n|rank|ranking|var")
+_STATISTIC = re.compile(r"min|max|minim(um|o|a)|maxim(um|o|a)|median|mediana|sd|se|sem|dp|std|stdev|n|var")
 
 
 def fold(text: str) -> str:

@@ -91,7 +91,7 @@ def _cell(value: Any) -> Any:
 def r_sheets(content: bytes, path: PathLike) -> Sheets:
     """The data frames and matrices in the file, or in a list that it holds."""
     top = rdata_files.parse(content, path).object
-    found = {}
+    found: Sheets = {}
     try:
         objects = dict(pairs(top)) if content.startswith(b"RD") else {"data": top}
         for node in list(objects.values()):
