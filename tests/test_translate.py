@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 
 import gxebridge as gx
 from gxebridge.cli.main import main
-from gxebridge.migrate import prelude
+from gxebridge.migrate.prelude.models import r_check_levels
 from gxebridge.migrate.script import translate
 
 pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
@@ -170,6 +170,13 @@ def test_the_script_stops_where_it_needs_what_was_not_translated(source, stop, t
         run(translation.code, tmp_path, monkeypatch)
 
 
+def test_a_column_named_t_is_not_taken_for_true(tmp_path, monkeypatch):
+    source = "d <- transform(data.frame(x = 1:3), T = x - 2)\nd <- transform(d, y = 2 * T + mean(x, na.rm = TRUE))"
+    assert list(run(translate(source).code, tmp_path, monkeypatch)["d"]["y"]) == [0, 2, 4]
+    with pytest.raises(NameError, match="T is a variable and a column"):
+        run(translate("d <- data.frame(T = 1:3)\nd <- transform(d, y = 2 * T)").code, tmp_path, monkeypatch)
+
+
 def test_what_is_replaced_or_never_used_stops_nothing(tmp_path, monkeypatch):
     variables = run(translate("x <- rnorm(3)\ny <- foo(x)\nplot(y)\nx <- 2\nz <- x + 1").code, tmp_path, monkeypatch)
     assert variables["z"] == 3
@@ -215,7 +222,7 @@ def test_the_command_refuses_bad_scripts(tmp_path):
 def test_an_unused_first_level_is_warned_of():
     data = pd.DataFrame({"env": pd.Categorical(["b", "c"], ["a", "b", "c"])})
     with pytest.warns(UserWarning, match="first level of env, 'a'"):
-        prelude.r_check_levels(data, "y ~ env")
+        r_check_levels(data, "y ~ env")
 
 
 def test_levels_sort_as_in_an_english_r(tmp_path, monkeypatch):

@@ -117,12 +117,14 @@ def test_a_right_sampler_is_calibrated(tmp_path):
         ("SD", "'b0' are too narrow"),
         ("df", "'sigma2' are too high"),
         ("stuck", "too narrow"),
-        ("correlation", "'b1+b2' are too wide"),
+        ("correlation", "fit the data worse"),
         ("no data", "fit the data worse"),
     ],
 )
 def test_a_faulty_sampler_is_not(fault, note):
-    found = gx.calibrate(lambda *given: exact(*given, fault), "bisegmented", simulations=200, seed=1)
+    # The slopes correlate by only −0.3, so losing that takes the default number of simulations to see.
+    simulations = 500 if fault == "correlation" else 200
+    found = gx.calibrate(lambda *given: exact(*given, fault), "bisegmented", simulations=simulations, seed=1)
     assert found.verdict == "disagree"
     assert note in "\n".join(found.notes)
 

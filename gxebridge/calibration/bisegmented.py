@@ -12,7 +12,7 @@ from gxebridge.results.draws import draws_table
 from gxebridge.results.inference_data import normal_log_density
 
 PRIOR = {"location": [100.0, 1.0, 0.0], "scale": [10.0, 0.3, 0.5], "shape": 3.0, "rate": 100.0}
-SUMS = {"b1+b2": [0, 1, 1, 0]}  # ranked too: it is far too wide if the slopes lose their correlation
+SUMS = {"b1+b2": [0, 1, 1, 0]}  # the response to good environments, which is ranked too
 _NAMES = ["b0", "b1", "b2", "sigma2"]
 _INDEX = np.array([-30.0, -18.0, -9.0, 8.0, 17.0, 32.0])
 _X = predictors(_INDEX, 2, _INDEX[_INDEX > 0].mean())

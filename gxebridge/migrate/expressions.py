@@ -22,7 +22,7 @@ _CONSTANTS = {"T": literal(True), "F": literal(False), "NULL": Value("None", "nu
 _CONSTANTS |= dict.fromkeys(("NA", "NA_real_", "NA_integer_", "NA_character_", "NaN"), number("np.nan"))
 _CONSTANTS |= {"pi": Value("np.pi", "scalar", "number", complete=True)}
 _UNUSED_BUILTINS = {"id", "sum", "type", "input", "filter", "format", "dir", "vars", "iter", "slice", "bin", "pow"}
-_TAKEN = {*keyword.kwlist, *vars(prelude), *vars(builtins)} - _UNUSED_BUILTINS
+_TAKEN = {*keyword.kwlist, *prelude.NAMES, *vars(builtins)} - _UNUSED_BUILTINS
 _TAKEN |= {"gx", "os", "sys", "unicodedata", "r_seed", "r_data", "r_name"}
 
 
@@ -107,8 +107,8 @@ class Expressions:
             self.mask = outer
 
     def _variable(self, name: str) -> Value:
-        found = self.variables.get(name)
-        if found is None and name in _CONSTANTS:
+        found = self.variables.get(name, _CONSTANTS.get(name))
+        if name in _CONSTANTS and name not in ("T", "F", "pi"):  # those three are variables, which a column can hide
             return _CONSTANTS[name]
         if self.mask and (found is None or found.kind == "function" or name in self.mask.fields):
             return columns(self.mask, literal(name))
@@ -126,7 +126,7 @@ class Expressions:
         if self.mask and found.kind == "scalar":
             arguments = f"({self.mask.code}, {quoted(name)}, {found.code})"
             per_row = Value(f"r_per_row{arguments}", "vector", rows=self.mask.rows)
-            return replace(found.held_in(f"r_variable{arguments}"), lost=0, item=per_row)
+            return replace(found, code=f"r_variable{arguments}", lost=0, item=per_row)
         return replace(found, lost=0)
 
     def fitting(self, *, stan: bool, seeded: bool = False) -> dict[str, str]:

@@ -49,7 +49,9 @@ def _define(
 def _call(given: Arguments) -> Value:
     context = given.context
     function = context.value(Name(given.function)).expect("function")
-    statement, pairs = function.constant, given.dot_nodes()
+    if (statement := function.constant) is None:
+        raise Untranslatable("a function that is passed as an argument is not covered")
+    pairs = given.dot_nodes()
     defaults = _parameters(statement.node)
     node = Call(given.function, tuple(value for _, value in pairs), tuple(key for key, _ in pairs))
     bound, rest = matched(node, list(defaults))
@@ -127,6 +129,11 @@ def _apply(given: Arguments) -> Value:
         return Value(call("pd.Series", code, *[names] * bool(names)), "vector", result.element)
     code = f"r_cbind({'*' * (keys == 'any')}{code})" + f'.set_axis({names}, axis="columns")' * bool(names)
     return Value(code, "matrix", result.element)
+
+
+@translates("suppressWarnings suppressMessages")
+def _quietly(given: Arguments) -> Value:
+    return given["x"]
 
 
 @translates("do.call", "what args")

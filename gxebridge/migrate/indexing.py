@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gxebridge.migrate.calls import Arguments, translates
 from gxebridge.migrate.values import ARRAYS, Untranslatable, Value, call, common_element, either, infix, literal, quoted
-from gxebridge.models.rsyntax import Name, Node
+from gxebridge.models.rsyntax import Call, Name, Node
 
 _DRAWS = {"Sol": Value("Sol", "matrix", "number", complete=True, mcmc=True)}
 _DRAWS["VCV"] = replace(_DRAWS["Sol"], code="VCV")
@@ -54,7 +54,7 @@ def rows(x: Value, index: Value) -> Value:
         code = call("r_rows", x.pandas, index.code)
         code = call("r_one", code + ".T" * (x.kind == "matrix")) if one else code
     kind = {"vector": "scalar", "matrix": "vector"}[x.kind] if one else x.kind
-    complete = x.complete and index.complete
+    complete = x.complete and index.complete and (index.element == "flag" or not code.startswith("r_"))
     return Value(code, kind, x.element, complete=complete, filtered=x.kind == "table", fields=x.fields)
 
 
@@ -213,6 +213,10 @@ def texts(code: str) -> Value:
 
 @translates("names colnames rownames row.names")
 def _names(given: Arguments) -> Value:
+    if isinstance(inner := given.unread.get("x"), Call) and inner.function in ("which.min", "which.max"):
+        vector = Call(given.function, inner.arguments)  # the position has lost its name
+        given.unread["x"] = Call("[", (vector, inner))
+        return given["x"]
     if (x := given["x"]).kind == "list" and x.element == "text":
         return texts(f"list({x.code})")
     axis = _axis(given.function, x)

@@ -3,8 +3,7 @@
 import ast
 import inspect
 import re
-import sys
-from types import ModuleType
+from collections.abc import Mapping
 from typing import Any
 
 from gxebridge.migrate import prelude
@@ -51,14 +50,13 @@ def wrapped(line: str) -> list[str]:
     return [line[: cuts[0]], *inner, margin + line[cuts[-1] - 1 :]]
 
 
-def _gather(source: str, home: ModuleType, found: dict[str, str], used: set[str]) -> None:
+def _gather(source: str, home: Mapping[str, Any], found: dict[str, str], used: set[str]) -> None:
     """Add the source of each function and constant of `home` that the code names, after those that it needs."""
     for name in [node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)]:
-        value: Any = vars(home).get(name)
-        if name in used or used.add(name) or name in _IMPORTS or name in _LIBRARIES:  # type: ignore[func-returns-value]
-            continue
+        value = None if name in used else home.get(name)
+        used.add(name)
         if inspect.isfunction(value):
-            _gather(text := inspect.getsource(value), sys.modules[value.__module__], found, used)
+            _gather(text := inspect.getsource(value), value.__globals__, found, used)
             found[name] = text.rstrip()
         elif isinstance(value, str | dict | list) and name.isupper():
             found[name] = f"{name} = {value!a}"
@@ -68,7 +66,7 @@ def whole(heading: list[str], body: list[str]) -> str:
     code = "\n".join(piece for line in body for piece in wrapped(line)).strip("\n")
     helpers: dict[str, str] = {}
     used: set[str] = set()
-    _gather(code, prelude, helpers, used)
+    _gather(code, prelude.NAMES, helpers, used)
     imports = ["\n".join(line for name, line in group.items() if name in used) for group in (_IMPORTS, _LIBRARIES)]
     parts = ["\n\n".join(filter(None, ["\n".join(heading), *imports]))]
     if helpers:

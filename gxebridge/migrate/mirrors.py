@@ -186,8 +186,8 @@ def _coda(given: Arguments) -> Value:
     draws = given[first].expect("vector", "matrix", *pooled)
     function = f"gx.coda.{given.function.replace('.', '_')}"
     code = call(function, draws.pandas, named=given.codes(*options) | given.context.backend)
-    if given.function in ("geweke.diag", "heidel.diag", "raftery.diag"):
-        given.context.remark(f"{given.function} counts kept draws here, and iterations in R, so thinning changes it.")
+    if given.function in ("geweke.diag", "heidel.diag", "raftery.diag", "gelman.diag"):
+        given.context.remark(f"{given.function} may differ from R's: it counts kept draws from 1, not iterations.")
     if given.function == "geweke.diag":
         return Value(code, "diagnostic", fields={"z": _VECTOR.held_in('["z"]')})
     if given.function in ("gelman.diag", "raftery.diag"):

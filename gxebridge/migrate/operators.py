@@ -42,7 +42,8 @@ def _arithmetic(given: Arguments) -> Value:
         left, right, shape = _paired(a, b)
         code = infix(left, _SPELLINGS.get(operator, operator), right)
     counts = a.counts and b.counts and operator in "+*"
-    return replace(shape.derived(code), complete=a.complete and b.complete, mcmc=a.mcmc or b.mcmc, counts=counts)
+    complete = a.complete and b.complete and (operator != "^" or b.counts)  # a root can be NaN
+    return replace(shape.derived(code), complete=complete, mcmc=a.mcmc or b.mcmc, counts=counts)
 
 
 @translates("%*%", "a b")

@@ -97,12 +97,27 @@ def _sprintf(given: Arguments) -> Value:
     return Value(f"{quoted(pattern)} % ({', '.join(codes)}{',' * (len(codes) == 1)})", "scalar", "text", complete=True)
 
 
-@translates("grep grepl", "pattern x ... value fixed")
-def _grep(given: Arguments) -> Value:
-    pattern, x, fixed = given.constant("pattern", ""), given["x"].expect("vector"), given.constant("fixed", False)
+def _pattern(given: Arguments) -> str:
+    pattern, fixed = given.constant("pattern", ""), given.constant("fixed", False)
     if not fixed and not _PLAIN_PATTERN.fullmatch(pattern):
         raise Untranslatable("its regular expression may mean something else in Python")
-    found = f"{x.pandas}.str.contains({quoted(pattern)}, regex={not fixed}, na=False)"
+    return quoted(re.escape(pattern) if fixed else pattern)
+
+
+@translates("sub gsub", "pattern replacement x ... fixed")
+def _substitute(given: Arguments) -> Value:
+    x, pattern, new = given["x"].expect("vector"), _pattern(given), given.constant("replacement", "")
+    if "\\" in new:
+        raise Untranslatable("its replacement refers to the match")
+    named = {"n": "1"} if given.function == "sub" else {}
+    code = call(f"r_character({x.operand}).str.replace", pattern, quoted(new), named=named | {"regex": "True"})
+    return Value(code, "vector", "text", complete=x.complete, rows=x.rows)
+
+
+@translates("grep grepl", "pattern x ... value fixed")
+def _grep(given: Arguments) -> Value:
+    x = given["x"].expect("vector")
+    found = f"{x.pandas}.str.contains({_pattern(given)}, na=False)"
     if given.function == "grepl":
         return Value(found, "vector", "flag", complete=True, rows=x.rows)
     if given.constant("value", False):

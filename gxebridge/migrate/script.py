@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gxebridge._files import PathLike
-from gxebridge.errors import InputError
 from gxebridge.migrate import functions, layout
 from gxebridge.migrate.expressions import Expressions
 from gxebridge.migrate.parsing import parse_script
 from gxebridge.migrate.statements import NOT_TRANSLATED, block, commented
 from gxebridge.migrate.values import quoted
 from gxebridge.models.rsyntax import Name, walk
+from gxebridge.validation.text_files import read_text
 
 __all__ = ["Translation", "functions", "translate", "translate_file"]  # importing a module registers its rules
 
@@ -26,17 +26,7 @@ class Translation:
 
 
 def translate_file(path: PathLike, backend: str = "auto") -> Translation:
-    try:
-        content = Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"Can't read {path}: {error.strerror}.") from error
-    if b"\0" in content:
-        raise InputError(f"{path} is not text. Give an R script, saved as UTF-8.")
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", "replace")
-    return translate(text, Path(path).name, backend)
+    return translate(read_text(Path(path), "text. Give an R script, saved as UTF-8"), Path(path).name, backend)
 
 
 def translate(text: str, name: str = "The script", backend: str = "auto") -> Translation:

@@ -17,7 +17,7 @@ Returns = list[Value] | None  # collects a function's results, where the last st
 NOT_TRANSLATED = "NOT TRANSLATED"
 _HELPERS = {"Matrix", "ape", "tidyverse", "lattice", "ggplot2", "bayesplot"}  # they mask nothing that we translate
 _COSMETIC = {"mc.cores", "digits", "width", "warn", "max.print"}
-_SETS_ANYTHING = {"source", "sys.source", "load", "eval", "assign", "list2env", "setwd"}
+_SETS_ANYTHING = {"source", "sys.source", "load", "eval", "assign", "list2env"}
 _BY_REFERENCE = re.compile(r":=|%<>%|set(names|DT|key|order|attr)?")
 _NOT_RANDOM = {"plot", "hist", "library", "require", "str", "pdf", "png", "par", "dev.off", "saveRDS"}
 
@@ -50,7 +50,7 @@ def _attempt(context: Expressions, statement: Statement, returns: Returns) -> Li
         lines = [*context.hoisted, *lines]
     except Untranslatable as error:
         if context.outside is not None:  # a function is translated whole or not at all
-            outer[1].update(context.needs)
+            context.line, context.needs, context.hoisted = outer[0], outer[1] | context.needs, outer[2]
             raise Untranslatable(f"in line {statement.line}, {error}") from None
         needs = context.needs
         context.restore(before)
@@ -75,7 +75,7 @@ def _assigned(context: Expressions, node: Node, arrows: tuple[str, ...], seen: s
     """The variables that running this may change."""
     if isinstance(node, Name | Call):
         name = node.text if isinstance(node, Name) else node.function
-        if name not in seen and (own := context.variables.get(name)) and own.kind == "function":
+        if name not in seen and (own := context.variables.get(name)) and own.kind == "function" and own.constant:
             yield from _assigned(context, own.constant.node, arrows, seen | {name})
     if not isinstance(node, Call):
         return
@@ -130,11 +130,9 @@ def _statement(context: Expressions, statement: Statement, returns: Returns) -> 
             return lines + _statement(context, replace(statement, node=inner.arguments[0]), returns)
         if function == "<-":
             lines = _assignment(context, statement, *node.arguments)
-            return lines + (
-                _result(Value("", "effect", item=context.value(node.arguments[0])), returns)
-                if returns is not None
-                else []
-            )
+            if returns is not None:
+                lines += _result(Value("", "effect", item=context.value(node.arguments[0])), returns)
+            return lines
         if function in _COMMANDS:
             return _COMMANDS[function](context, node)
     value = context.value(node)

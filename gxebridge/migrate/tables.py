@@ -277,6 +277,13 @@ def _by_group(given: Arguments) -> Value:
     return Value(f"{grouped}.apply({summary}).rename(str)", "vector", "number")
 
 
+@translates("split", "x f")
+def _split(given: Arguments) -> Value:
+    x, groups = given["x"].expect("vector", "table"), given["f"].expect("vector")
+    part = Value("", x.kind, x.element, filtered=x.kind == "table", fields=x.fields)
+    return Value(call("r_split", x.pandas, groups.operand), "list", "text", item=part)
+
+
 @translates("table")
 def _counts(given: Arguments) -> Value:
     return Value(

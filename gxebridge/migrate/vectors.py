@@ -126,7 +126,8 @@ def _length(given: Arguments) -> Value:
 def _elementwise(given: Arguments) -> Value:
     x = numeric(given["x"])
     function = _ELEMENTWISE.get(given.function, given.function)
-    return x.derived(f"np.{function}({x.operand})")
+    total = given.function in ("exp", "abs", "floor", "ceiling", "sign", "tanh")  # the others can give NaN
+    return replace(x.derived(f"np.{function}({x.operand})"), complete=x.complete and total)
 
 
 @translates("round", "x digits")
@@ -149,6 +150,20 @@ def _statistic(given: Arguments) -> Value:
         x = Value(call("r_c", *parts([(None, x), *others])), "vector")
     x, method = flattened(numeric(x)), _STATISTICS.get(given.function, given.function)
     return number(call(f"{x.pandas}.{method}", named=_skipping(given, x)))
+
+
+@translates("range", "x ... na.rm")
+def _range(given: Arguments) -> Value:
+    x = flattened(numeric(given["x"]))
+    return Value(call(f"{x.pandas}.agg", '["min", "max"]', named=_skipping(given, x)), "vector", "number")
+
+
+@translates("pmin pmax", "a b")
+def _parallel(given: Arguments) -> Value:
+    a, b = (numeric(given[name]).expect("scalar", "vector") for name in "ab")
+    shape = b if a.kind == "scalar" else a
+    codes = (x.operand if x is shape or x.kind == "scalar" else f"np.array({x.code})" for x in (a, b))
+    return replace(shape.derived(call(f"np.{given.function[1:]}imum", *codes)), complete=a.complete and b.complete)
 
 
 @translates("colMeans rowMeans colSums rowSums", "x na.rm")

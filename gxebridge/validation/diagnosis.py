@@ -104,9 +104,9 @@ def diagnose(pairs: Mapping[str, tuple[np.ndarray, np.ndarray]], verdicts: pd.Da
 def _shape(a: _Draws, b: _Draws, limit: float, margin: float, disagrees: bool) -> tuple[float, list[str]]:
     """The shift of the median in posterior SDs, and the aspects in which a difference is established."""
 
-    def established(x: np.ndarray, y: np.ndarray, quantiles: tuple[float, ...]) -> bool:
+    def established(x: np.ndarray, y: np.ndarray, quantiles: tuple[float, ...], caution: float = 1) -> bool:
         found = comparison.quantile_differences(x, y, a.ess, b.ess, quantiles)
-        return bool(((found.statistic > limit) & (np.abs(found.difference) > margin / (1 + disagrees))).any())
+        return bool(((found.statistic > caution * limit) & (np.abs(found.difference) > margin / (1 + disagrees))).any())
 
     sd = max(a.sd, b.sd) if min(a.sd, b.sd) == 0 else np.sqrt((a.sd**2 + b.sd**2) / 2)
     location = (a.median - b.median) / sd if sd else np.nan
@@ -115,7 +115,8 @@ def _shape(a: _Draws, b: _Draws, limit: float, margin: float, disagrees: bool) -
         differs.append("location")
     if disagrees and established(a.values - a.median, b.values - b.median, (0.1, 0.9)):
         differs.append("spread")
-    if a.is_spread and b.is_spread and established(a.standardised(), b.standardised(), (0.01, 0.99)):
+    # Standardising adds the error of three quantiles, which the test does not know of.
+    if a.is_spread and b.is_spread and established(a.standardised(), b.standardised(), (0.01, 0.99), caution=1.5):
         differs.append("tails")
     return location, differs
 

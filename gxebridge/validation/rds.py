@@ -3,10 +3,7 @@
 The `rdata` library stops at the environments and raw vectors that every Stan fit holds.
 """
 
-import bz2
-import gzip
 import io
-import lzma
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,8 +13,8 @@ import pandas as pd
 
 from gxebridge._files import PathLike
 from gxebridge.errors import InputError
+from gxebridge.trials import limits
 
-_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _ARRAYS = {10: ("logical", ">i4"), 13: ("integer", ">i4"), 14: ("numeric", ">f8"), 15: ("complex", ">c16")}
 _ARRAYS |= {24: ("raw", "u1")}
 _CELLS = {2: "pairlist", 3: "function", 5: "promise", 6: "call", 17: "pairlist"}
@@ -75,18 +72,12 @@ def is_rds(path: PathLike) -> bool:
 
 
 def read_rds(path: PathLike) -> RObject:
-    try:
-        content = Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"Can't read {path}: {error.strerror}.") from error
-    try:
-        for magic, module in _UNPACKERS.items():
-            if content.startswith(magic):
-                content = module.decompress(content)
-        if content.startswith(b"X\n"):
+    content = limits.file_bytes(path)
+    if content.startswith(b"X\n"):
+        try:
             return _Reader(content[2:]).item()
-    except Exception as error:  # each decompressor has its own ways to fail
-        raise InputError(f"{path} is damaged ({type(error).__name__}: {error}). Save it again from R.") from error
+        except (EOFError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+            raise InputError(f"{path} is damaged ({type(error).__name__}: {error}). Save it again from R.") from error
     what = "is a workspace from save()" if content.startswith(b"RD") else "is not in R's usual rds format"
     raise InputError(f"{path} {what}. In R, write the one object with saveRDS(fit, 'fit.rds'), with no other options.")
 
@@ -95,6 +86,7 @@ class _Reader:
     def __init__(self, content: bytes) -> None:
         self.stream = io.BytesIO(content)
         self.seen: list[RObject] = []
+        self.unpacked = 0
         version, _, _ = self.integer(), self.integer(), self.integer()
         native = self.take(self.integer()).decode() if version == 3 else "UTF-8"
         self.encoding = "cp1252" if native.upper() in ("CP1252", "LATIN1", "ISO-8859-1", "ISO8859-1") else "utf-8"
@@ -178,6 +170,8 @@ class _Reader:
         recipe, state, attributes = self.item().value[0][1].value, self.item(), self.attributes()
         if recipe in ("compact_intseq", "compact_realseq"):
             size, start, step = state.value
+            self.unpacked += 8 * size
+            limits.check_bytes(self.unpacked, "It")
             return RObject("integer" if "int" in recipe else "numeric", start + step * np.arange(size), attributes)
         if recipe == "deferred_string":
             return RObject("character", [f"{value:.15g}" for value in state.value[0][1].array().ravel("F")], attributes)

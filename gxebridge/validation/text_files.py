@@ -9,25 +9,28 @@ import pandas as pd
 
 from gxebridge._labels import NUMBER
 from gxebridge.errors import InputError, listing
+from gxebridge.trials import limits
 
 _INDEX_LINE = re.compile(r"(.*\S)\s+([0-9]+)\s+([0-9]+)\s*")
 _STAN_ELEMENT = re.compile(r"(\w+)\.([0-9.]+)")
 Lines = list[tuple[int, str]]
 
 
-def read_lines(path: Path) -> Lines:
-    """The lines that are not blank, each with its number."""
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Can't read {path}: {error.strerror}.") from error
-    if b"\0" in content:
-        raise InputError(f"{path} is not a file of draws. Give CSV, CODA, netCDF (.nc), .rds or .gxe.")
+def read_text(path: Path, wanted: str) -> str:
+    """UTF-8, or else Windows' own encoding, with plain new lines."""
+    if b"\0" in (content := limits.file_bytes(path)):
+        raise InputError(f"{path} is not {wanted}.")
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
         text = content.decode("cp1252", "replace")
-    if not (lines := [(i, line) for i, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()]):
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def read_lines(path: Path) -> Lines:
+    """The lines that are not blank, each with its number."""
+    text = read_text(path, "a file of draws. Give CSV, CODA, netCDF (.nc), .rds or .gxe")
+    if not (lines := [(i, line) for i, line in enumerate(text.split("\n"), 1) if line.strip()]):
         raise InputError(f"{path} is empty.")
     return lines
 

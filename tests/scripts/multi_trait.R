@@ -26,3 +26,5 @@ r.interval <- HPDinterval(r.g)
 all.r <- colMeans(posterior.cor(V[, grep("dam", colnames(V))]))
 effects <- summary(model.2)$solutions
 cat("Genetic correlation:", round(mean(r.g), 3), "from", r.interval[1], "to", r.interval[2], "\n")
+variances <- rbind(summary(model.2)$Gcovariances, summary(model.2)$Rcovariances)
+shape <- c(summary(h2.tarsus)$statistics, summary(h2.tarsus)$quantiles, autocorr.diag(V[, 1:2]))

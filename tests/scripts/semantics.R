@@ -92,3 +92,19 @@ squares <- sapply(1:3, function(j) {
 lambda <- 2; pd <- 3; a.b <- 4; a_b <- 5; `my value` <- 6; list <- 7
 named <- c(lambda, pd, a.b, a_b, `my value`, list)
 label <- paste("run", 1:2, c(0.5, 1e3), sep = "_", collapse = "\t\"\u00e9")
+
+# More of base R
+lowest <- names(which.min(x - c(0, 0, 50, 0)))
+limits <- c(range(d$plant.height), range(d$plant.height, na.rm = TRUE), pmax(d$plant.height, 3), pmin(2, x))
+sizes <- sapply(split(d, d$gen), nrow)
+trimmed <- c(sub("^gen\\.", "", c("gen.gen.1", "genx")), gsub(".", "_", c("a.b.c", "d"), fixed = TRUE))
+effect <- tapply(d$X2019, d$gen, mean)
+by.level <- c(effect[d$gen], effect[c("c", "a")])
+bounds <- t(apply(m, 1, quantile, probs = c(0.1, 0.9)))
+filled <- matrix(NA, nrow = 2, ncol = 2)
+for (j in 1:2) filled[j, ] <- c(j, -j)
+frame <- data.frame(name = c("p", "q"), value = NA)
+for (j in 1:nrow(frame)) frame$value[j] <- j / 4
+frame[2, "name"] <- "r"
+joined <- cbind(frame, twice = 2 * frame$value, one = 1)
+scaled <- c(cov2cor(matrix(c(2, 1, 1, 3), 2)), diag(0.5, 2), diag(product), det(product), as.integer(c(1.7, -1.7)))

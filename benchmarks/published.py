@@ -1,0 +1,237 @@
+"""Run every published example on both backends, and write the table in docs/published.md.
+
+python benchmarks/published.py
+"""
+
+import sys
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import DATA
+
+import gxebridge as gx
+
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "published.md"
+SOURCES = ["environment", "block", "genotype", "genotype:environment", "residual"]
+SHARED = " †"  # marks a figure that the same code computes, whichever the backend
+FEW = gx.Sampling(ess=100)  # for analyses whose published figures are not sampled
+
+
+@dataclass
+class Figure:
+    """`slack` is what is allowed beyond the rounding of `published`."""
+
+    name: str
+    published: str
+    value: float | str
+    slack: float = 0.0
+
+    @property
+    def matches(self) -> bool:
+        if isinstance(self.value, str):
+            return self.value == self.published
+        rounding = 10.0 ** int(Decimal(self.published).as_tuple().exponent) / 2
+        return abs(self.value - float(self.published)) <= rounding * (1 + 1e-9) + self.slack
+
+    def __str__(self) -> str:
+        if isinstance(self.value, str):
+            return self.value
+        return f"{self.value:.{max(1 - int(Decimal(self.published).as_tuple().exponent), 0)}f}"
+
+
+Found = tuple[list[Figure], gx.Fit | None]
+
+
+def figures(names: list[str], published: str, values: object, slack: object = 0.0) -> list[Figure]:
+    slacks = np.broadcast_to(np.asarray(slack), len(names))
+    return list(map(Figure, names, published.split(), np.ravel(np.asarray(values, dtype=float)), slacks))
+
+
+def trial(name: str, environment: str | None = "env", block: str | None = "rep") -> gx.Trial:
+    return gx.Trial.read(DATA / f"{name}.csv", genotype="gen", environment=environment, block=block)
+
+
+def errors(fit: gx.Fit, draws: int) -> pd.Series:
+    """Three Monte Carlo errors of a mean, from the publication's draws and from ours."""
+    table = gx.Fit.summary(fit)
+    return 3 * table["sd"] * np.sqrt(1 / draws + 1 / table["ess"])
+
+
+def plodia(backend: str) -> Found:
+    data = gx.r_data("PlodiaPO", "MCMCglmm")
+    fit = gx.MCMCglmm("PO ~ 1", "~FSfamily", data=data, nitt=23_000, thin=2, seed=1, backend=backend)
+    found = figures(list(fit.draws.columns), "1.163 0.01027 0.0341", fit.draws.mean(), errors(fit, 1000))
+    return [*found, Figure("DIC", "-239.78", fit.DIC, 3 * 2**0.5 * fit._statistics["DIC"]["mcse"])], fit
+
+
+def plodia_plates(backend: str) -> Found:
+    model = {"data": gx.r_data("PlodiaPO", "MCMCglmm"), "burnin": 300, "thin": 1, "seed": 123, "backend": backend}
+    short, long = (gx.MCMCglmm("PO ~ plate", "~FSfamily", nitt=nitt, **model) for nitt in (1300, 10_300))
+    slack = 0 if backend == "r" else errors(short, 1000)[:2]  # R has the publication's very draws
+    return figures(list(short.Sol.columns), "1.0132 0.04232", short.Sol.mean(), slack), long
+
+
+def kidiq(backend: str) -> Found:
+    data = gx.r_data("kidiq", "rstanarm")
+    fit = gx.rstanarm.stan_glm("kid_score ~ mom_hs", data=data, iter=6000, seed=1, backend=backend)
+    return figures(list(fit.draws.columns), "77.6 11.8 19.9", fit.draws.median(), 1.25 * errors(fit, 4000)), fit
+
+
+def perry(backend: str) -> Found:
+    result = gx.progress(
+        trial("wheat_perry1989_release", block=None), "yield", sampling=gx.Sampling(ess=4000), seed=1, backend=backend
+    )
+    slope = result.tables["slopes"].query("parameter == 'slope'").iloc[0]
+    reach = slope["upper"] - slope["median"] if slope["median"] < 5.8 else slope["median"] - slope["lower"]
+    return [Figure("gain a year, within the 95% interval", "5.8", slope["median"], reach)], result.fits["yield"]
+
+
+def harman(backend: str) -> Found:
+    found = gx.psych.principal(gx.r_data("Harman74.cor"), 4, backend=backend).Vaccounted.loc["SS loadings"]
+    return figures([f"SS loadings {k}" for k in "1234"], "4.16 3.31 3.22 2.74", found), None
+
+
+def dasilva(backend: str) -> Found:
+    table = gx.anova(trial("maize_dasilva2015"), "yield", backend=backend).tables["anova"].set_index("source")
+    return figures([f"SS {name}" for name in SOURCES], "8994.2 57.5 593.5 938.1 1133.5", table["ss"][SOURCES]), None
+
+
+def ammi_table(name: str, trait: str, backend: str) -> pd.DataFrame:
+    result = gx.ammi(trial(name), trait, axes=2, sampling=FEW, seed=1, backend=backend)
+    return result.tables["classical"].set_index("source")
+
+
+def oats(backend: str) -> Found:
+    sources, table = [*SOURCES, "PC1", "PC2", "PC3"], ammi_table("oat_olivoto_metan", "GY", backend)
+    published = "279.573552 9.661516 12.995044 31.219565 24.366674 10.74914 9.92392 4.03918"
+    return figures([f"SS {name}{SHARED * ('PC' in name)}" for name in sources], published, table["ss"][sources]), None
+
+
+def potatoes(backend: str) -> Found:
+    table = ammi_table("potato_cip_plrv", "yield", backend)
+    found = figures([f"SS {name}" for name in SOURCES], "122284 1142 17533 23762 11998", table["ss"][SOURCES])
+    return found + figures([f"% PC{k}{SHARED}" for k in "12"], "56.3 27.1", 100 * table["share"][["PC1", "PC2"]]), None
+
+
+def eberhart(backend: str) -> Found:
+    plots, names = trial("maize_olivoto_metan_traits"), ["b0", "b1", "sigma2_d", "r2"]
+    result = gx.bisegmented(plots, "PH", model="eberhart_russell", sampling=FEW, seed=1, backend=backend)
+    line = result.tables["coefficients"].set_index(["genotype", "parameter"])["ols"]["H1"]
+    return figures([f"H1 {name}{SHARED}" for name in names], "2.62 0.806 0.0710 0.451", line[names]), None
+
+
+def rice(backend: str) -> Found:
+    """Under the vague prior, the posterior medians are the published least-squares figures."""
+    sampling, names = gx.Sampling(ess=1900 if backend == "r" else 8000), ["b0", "b1", "b1+b2"]
+    result = gx.bisegmented(trial("rice_maciel2025"), "yield", sampling=sampling, seed=1, backend=backend)
+    line = result.tables["coefficients"].query("genotype == 'BRS GO S. Dourada'").set_index("parameter").loc[names]
+    slack = 3 * 1.25 * line["sd"] / np.sqrt(line["ess"])
+    found = figures([f"S. Dourada {name}" for name in names], "3113.34 1.0490 1.1893", line["median"], slack)
+    return found, result.fits["yield"]
+
+
+def sites(found: gx.Trial, names: list[str], published: str, backend: str) -> list[Figure]:
+    table = gx.blup(found, "yield", model="sites", backend=backend).tables["parameters"]
+    return figures(names, published, table[names])
+
+
+def sorghum(backend: str) -> Found:
+    names = ["var_genotype", "var_interaction", "var_residual"]
+    return sites(trial("sorghum_omer2015"), names, "1169 2134e1 2466e1", backend), None
+
+
+def sorghum_pair(backend: str) -> Found:
+    data = trial("sorghum_omer2015").data.query("env in ['E2', 'E4']")
+    pair = gx.Trial(data, genotype="gen", environment="env", block="rep")
+    return sites(pair, ["var_genotype", "var_interaction", "var_residual"], "2760 1705e1 4309e1", backend), None
+
+
+def durum(backend: str) -> Found:
+    return sites(trial("durum_onofri2007"), ["var_interaction", "var_residual"], "0.170341 0.148804", backend), None
+
+
+def chosen(result: gx.Result, published: str) -> Figure:
+    kept = result.tables["ranking"].query("method == 'fai_blup' and selected")["genotype"]
+    return Figure("FAI-BLUP keeps", published, " ".join(sorted(kept)))
+
+
+def maize(backend: str) -> Found:
+    plots = trial("maize_olivoto_metan_onesite", environment=None)
+    result = gx.select(plots, list(plots.data.columns[2:]), sampling=FEW, seed=1, backend=backend)
+    table = result.tables["parameters"].set_index("trait").loc[["ED", "KW", "TKW"], ["var_genotype", "var_residual"]]
+    found = figures([f"{trait} {name}" for trait in table.index for name in table], "5.37 2.43 181 280 841 1018", table)
+    values = result.tables["blups"].pivot(index="genotype", columns="trait", values="value")
+    factors = gx.psych.principal(values[["NR", "KW", "CW", "CL", "NKE", "TKW", "PERK", "PH"]], 2, backend=backend)
+    communality = Figure("mean communality", "0.8713971", factors.communality.mean())
+    return [*found, communality, chosen(result, "H13 H2 H5")], None
+
+
+def oat_index(backend: str) -> Found:
+    result = gx.select(trial("oat_olivoto_metan"), ["GY", "HM"], model="sites", sampling=FEW, seed=1, backend=backend)
+    return [chosen(result, "G4 G9")], None
+
+
+def blight(backend: str) -> Found:
+    scores = pd.DataFrame({"plot": 1, "day": range(7, 43, 7), "severity": [10, 40, 50, 70, 80, 90]})
+    areas = gx.audpc(scores, "severity", time="day", plot="plot")[names := ["audpc", "relative_audpc"]]
+    return figures([name + SHARED for name in names], "2030 0.58", areas), None
+
+
+EXAMPLES: dict[str, Callable[[str], Found]] = {
+    "`MCMCglmm`: PlodiaPO, its help page": plodia,
+    "`MCMCglmm`: PlodiaPO with plates, the tests of easystats": plodia_plates,
+    "`stan_glm`: KidIQ, Gelman, Hill and Vehtari": kidiq,
+    "`progress`: wheat, Perry (1989)": perry,
+    "`principal`: Harman's 24 tests": harman,
+    "`anova`: maize, da Silva et al. (2015)": dasilva,
+    "`ammi`: oats, metan's help": oats,
+    "`ammi`: potatoes, agricolae's tutorial": potatoes,
+    "`bisegmented`, one slope: maize, metan's help": eberhart,
+    "`bisegmented`: rice, the function of Maciel et al. (2025)": rice,
+    "`blup`: sorghum, Omer et al. (2015), Table 3": sorghum,
+    "`blup`: sorghum, Omer et al. (2015), Table 1": sorghum_pair,
+    "`blup`: durum, Onofri and Sacco's textbook": durum,
+    "`select`: maize, metan's help": maize,
+    "`select`: oats, metan's help": oat_index,
+    "`audpc`: late blight, agricolae's tutorial": blight,
+}
+
+
+def table() -> list[str]:
+    lines = ["| Example | Figure | Published | R | PyMC | Matches the publication | R against PyMC |", "|---" * 7 + "|"]
+    for title, example in EXAMPLES.items():
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", gx.GxEWarning)
+            (in_r, r_fit), (native, native_fit) = example("r"), example("pymc")
+        sampled = r_fit and gx.crosscheck(r_fit, native_fit).verdict
+        for a, b in zip(in_r, native, strict=True):
+            same = a.value == b.value or (not isinstance(a.value, str) and np.isclose(a.value, b.value, 1e-5, 0))
+            matches = {2: "both", 0: "neither"}.get(int(a.matches) + int(b.matches), "R" if a.matches else "PyMC")
+            published = f"{Decimal(a.published):f}" if "e" in a.published else a.published
+            cells = [
+                title * (a is in_r[0]),
+                a.name,
+                published,
+                a,
+                b,
+                matches,
+                sampled or ("agree" if same else "disagree"),
+            ]
+            lines.append(f"| {' | '.join(map(str, cells))} |")
+            print(lines[-1], flush=True)
+    return lines
+
+
+def main() -> int:
+    lines = table()
+    PAGE.write_text(PAGE.read_text(encoding="utf-8").partition("| Example |")[0] + "\n".join(lines) + "\n", "utf-8")
+    return int(not all(line.endswith("| both | agree |") for line in lines[2:]))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
