@@ -9,6 +9,8 @@ from helpers import rscript
 from sheets import GENOTYPES, HEADER, PLOTS, ROWS, SITES, VALUE, ods, plots_of, saved, text, xls, xlsx
 
 import gxebridge as gx
+from gxebridge.trials.rdata_files import read_r_object
+from gxebridge.trials.reading import read_table
 
 pytestmark = pytest.mark.filterwarnings("error::gxebridge.GxEWarning")
 CLEAN = text(ROWS)
@@ -98,6 +100,8 @@ SAME = {
     ),
     "repeated headers": text(by_site(lambda site: [[]], lambda site: [HEADER])),
     "a titled table per site": text([row[1:] for row in by_site(lambda site: [[]], lambda site: [["", site], HEADER])]),
+    "a header repeated in capitals": text([*ROWS[:11], [], [name.upper() for name in HEADER], *ROWS[11:]]),
+    "a sheet of details": xlsx([["Sown", 3], ["Rain", 300], ["Plots", 30]], ROWS),
     "labels written once": text([HEADER, *written_once(PLOTS)]),
     "row numbers from R": text([["", *HEADER], *([i, *plot] for i, plot in enumerate(PLOTS, 1))]),
     "row numbers from write.table": text([HEADER, *([i, *plot] for i, plot in enumerate(PLOTS, 1))], " "),
@@ -329,6 +333,30 @@ def test_a_doubt_draws_a_warning(content, message, rows, tmp_path):
         assert len(gx.Trial.read(saved(content, tmp_path)).data) == rows
 
 
+def test_without_a_header_no_role_is_guessed_beside_a_named_one(tmp_path):
+    with pytest.warns(gx.GxEWarning, match="no role was guessed"):
+        assert gx.Trial.read(saved(text(PLOTS), tmp_path), genotype=2).roles == {"genotype": "column 2"}
+
+
+def test_a_table_without_roles_keeps_the_files_notation_and_counts_its_losses(tmp_path):
+    with pytest.warns(gx.GxEWarning, match="Left out above the table: row 1"):
+        table = read_table(saved("Ensaio\ngen;massa;n\n1.10;1.234;2,5\n1.1;2.345;\n", tmp_path))
+    assert table.to_numpy().tolist() == [["1.10", "1234", "2.5"], ["1.1", "2345", ""]]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["id", "dam", "sire"], ["P1", "0", "0"], ["P2", "0", "0"], ["P3", "0", "0"], ["F1", "P1", "P2"]],
+        [["name", "dam", "sire"], ["F1", "P1", "P2"], ["Local", "P3", "P4"], ["P1", "", ""]],
+        [["id", "7", "8"], ["7", "1", "0.5"], ["8", "0.5", "1"]],
+    ],
+)
+def test_a_pedigree_or_kinship_table_loses_no_row(rows, tmp_path):
+    table = read_table(saved(text(rows), tmp_path))
+    assert [list(table), *table.to_numpy().tolist()] == rows
+
+
 def test_a_level_called_media_is_no_margin(tmp_path):
     rows = [["Genótipo", "Manejo", "Bloco", "Porte", "Prod"]]
     rows += [[g, {"Lavras": "Alta", "Patos": "Média"}.get(s, "Baixa"), b, "Média", y] for s, g, b, y in PLOTS]
@@ -400,5 +428,6 @@ def test_the_files_that_r_writes(tmp_path, monkeypatch):
         gx.Trial.read(tmp_path / "two.RData")
     sums = plots_of(gx.Trial.read(tmp_path / "two.RData", sheet="means", across="environment"))
     assert sums == sorted([s, g, VALUE[s, g, "1"] + VALUE[s, g, "2"]] for s in SITES for g in GENOTYPES)
+    assert read_r_object(tmp_path / "none.rds").object.value.tolist() == [1, 2, 3]
     with pytest.raises(gx.InputError, match="no data frame"):
         gx.Trial.read(tmp_path / "none.rds")

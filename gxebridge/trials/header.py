@@ -14,7 +14,6 @@ from gxebridge.trials.grid import BLANK, MARK, NUMBER, TEXT, Grid, letters
 from gxebridge.trials.table import Reading, Table, row_list
 
 _TOP = 200  # filled rows, among which the header must be
-_UNIT = re.compile(r"[(\[].*|.*/.*|%|-+")
 _DECIMAL = re.compile(r"\d+[.,]\d+")
 YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)")
 
@@ -76,11 +75,12 @@ def _header_row(grid: Grid, top: np.ndarray, dense: np.ndarray, numeric: np.ndar
             if (run := run + (np.count_nonzero(kinds) >= usual)) == 3:  # a narrower row may be "Rainfall, 300"
                 break
             continue
-        named = sum(not _UNIT.fullmatch(cell) and not cell.endswith(":") for cell in cells if cell)
+        named = sum(not words.is_unit(cell) and not cell.endswith(":") for cell in cells if cell)
         score, run = (bool(wide), roles, named), 0
-        # Below a header, a row with a typo for its number is no better header.
-        if (wide or roles) and (score > best_score or (score == best_score and not roles and not _recurs(grid, row))):
+        if (wide or roles) and score > best_score:
             best, best_score = row, score
+        if wide and not numeric.any():
+            break  # in a table of text alone, such as a pedigree, every row looks like a header
     if best is not None and not best_score[1] and _recurs(grid, best) and numeric.any():
         return None  # its labels are those of the plots below
     return best
@@ -102,12 +102,12 @@ def _role_names(grid: Grid, row: int, top: np.ndarray) -> int:
 
 
 def _numbered_columns(cells: list[str], dense: np.ndarray) -> bool:
-    """A header of years, or of anything beside an empty corner."""
+    """A header of years, or of anything beside a corner that is empty or says ID."""
     corner, *rest = [cell for cell, wanted in zip(cells, dense, strict=True) if wanted]
     numbers = [cell for cell in rest if cell[:1].isdigit()]
     years = len(numbers) > 1 and all(map(YEAR.fullmatch, numbers))
     years = years and all(0 < int(later) - int(year) <= 5 for year, later in pairwise(numbers))
-    return years or (not corner and all(rest))
+    return years or ((not corner or words.kind_of(corner) is not None) and all(rest))
 
 
 def _two_rows(grid: Grid, header: int, dense: np.ndarray, numeric: np.ndarray) -> tuple[int | None, int]:

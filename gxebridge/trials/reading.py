@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from gxebridge._files import PathLike
-from gxebridge.errors import InputError, check_choice, listing, suggestion
+from gxebridge._labels import label
+from gxebridge.errors import InputError, check_choice, listing, suggestion, warn
 from gxebridge.trials import limits, roles, rows, wide, words, workbooks
 from gxebridge.trials.header import find_table, no_data
 from gxebridge.trials.notation import read_numbers
@@ -22,10 +23,24 @@ _WHOLE = re.compile(r"0|[1-9][0-9]*|")
 
 
 def read_table(path: PathLike, sheet: str | None = None) -> pd.DataFrame:
-    """The table in a file, as text. Its index holds the row numbers that a spreadsheet shows."""
+    """A table that needs no roles, as text. Its index holds the row numbers that a spreadsheet shows."""
     table = _table(path, sheet, None, None)
+    rows.drop_notes(table, of_plots=False)
     rows.check_lengths(table)
-    return pd.DataFrame({name: table.text(name) for name in table.columns})
+    frame, reading = pd.DataFrame({name: table.text(name) for name in table.columns}), table.reading
+    doubts = [*reading.warnings, *(text for text in reading.remarks if text.startswith("Left out"))]
+    if table.grid.separator != ",":
+        # Only the whole file can tell that its 1.234 is a thousand and more.
+        numeric = [name for name in table.columns if table.is_numeric(name) and not words.kind_of(name)]
+        numbers = read_numbers(table, numeric, None, ())
+        if reading.source.endswith("decimal comma"):
+            frame = frame.assign(
+                **{n: pd.Series(v, frame.index).map(label).replace("nan", "") for n, v in numbers.items()}
+            )
+        doubts += [f"In {name!r}, decimal and thousands marks can't be told apart." for name in reading.ambiguous]
+    for text in doubts:
+        warn(f"{reading.file}: {text}")
+    return frame
 
 
 def read_trial(
@@ -47,6 +62,7 @@ def read_trial(
         decimal = {name: mark for mark, name in MARKS.items()}.get(decimal, decimal)
         check_choice("decimal", MARKS.get(decimal, decimal), MARKS.values())
     table = _table(path, sheet, encoding, separator)
+    rows.drop_notes(table, of_plots=True)
     reading, wanted = table.reading, roles.as_lists(given)
     new_name = str(across)
     if across in wanted and not _columns(table, wanted[across]):
@@ -57,18 +73,13 @@ def read_trial(
     # Whoever names the genotype and another role has stated the design, and may have left a column out on purpose.
     guess = "genotype" not in stated or sum(map(bool, stated.values())) == 1
     reserved: Roles = stated | ({across: []} if across in ("genotype", "block", "treatment") else {})
-    guessed = roles.suggested(table, reserved, present) if guess else {}
-    labelling = [name for names in (stated | guessed).values() for name in names]
-    rows.drop_margins(table, labelling or list(table.columns)[:1])
-    rows.check_lengths(table)
-    if labelling:
-        rows.drop_unlabelled_end(table, labelling)
-    rows.fill_down(table, labelling)
+    rows.keep_plots(table, stated | (roles.suggested(table, reserved, present) if guess else {}))
     guessed = roles.suggested(table, reserved, present) if guess else {}  # margins and blanks can mislead a first look
-    if guessed and table.header is None:
+    if guess and table.header is None:
+        assumed = "its first columns were taken as environment, genotype and block, as in the GENES program"
         reading.warnings.append(
-            "The file has no header, so its first columns were taken as environment, genotype and block, as in the "
-            "GENES program. For another order, give their positions, as in --genotype 1 --environment 2 --block 3."
+            f"The file has no header, so {assumed if guessed else 'no role was guessed'}. "
+            "Roles can be given by position, as in --genotype 1 --environment 2 --block 3."
         )
     found = {role: names for role, names in (stated | guessed).items() if names}
     layout = None if present and across is None else wide.detect(table, found, across, absent, guess)
@@ -185,7 +196,6 @@ def _table(path: PathLike, sheet: str | None, encoding: str | None, separator: s
     else:
         sheets = (workbooks.r_sheets if is_r_data(content) else workbooks.workbook_sheets)(content, path)
         table = _only_table(sheets, file) if sheet is None else find_table(sheets[_sheet(sheets, sheet, file)](), file)
-    rows.drop_notes(table)
     return table
 
 
@@ -211,13 +221,15 @@ def _only_table(sheets: workbooks.Sheets, file: str) -> Table:
     if not tables:
         raise no_data(file)
 
-    def holds_numbers(table: Table) -> bool:
-        return len(table.columns) > 1 and any(map(table.is_numeric, table.columns))
+    def may_hold_plots(table: Table) -> bool:
+        """Two columns are more often a list such as "Rainfall, 300"."""
+        genotypes = any((words.kind_of(name) or ("",))[0] == "genotype" for name in table.columns)
+        return len(table.columns) > 2 - genotypes and any(map(table.is_numeric, table.columns))
 
-    chosen = [name for name, table in tables.items() if holds_numbers(table)] or list(tables)
+    chosen = [name for name, table in tables.items() if may_hold_plots(table)] or list(tables)
     if len(chosen) > 1:
         raise InputError(f"{file} has data in several sheets: {listing(chosen, 30)}. Choose one with --sheet.")
     table = tables[chosen[0]]
     if others := [name for name in sheets if name != chosen[0]]:
-        table.reading.remarks.append(f"Sheets with no table of numbers: {listing(others)}.")
+        table.reading.remarks.append(f"Sheets with no table of plots: {listing(others)}.")
     return table

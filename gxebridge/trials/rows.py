@@ -1,7 +1,7 @@
 """Tell a table's plots from its units, notes and margins. Whatever is left out is recorded."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,19 +16,25 @@ from gxebridge.trials.values import Spellings
 
 SECTION = "section"
 _REMARK = re.compile(r"[^\W\d]+ ?:.*|[#*](\s.*)?|```.*")
-_UNIT = re.compile(r"[(\[].*|(k?g|t|dt|q|sc|bu|lb|c?m|mm)( ?[/ ] ?[a-z].*)?|%|days|dias")
 
 
-def drop_notes(table: Table) -> None:
-    """Repeated headers, a row of units, rows of text, and any other table further down."""
+def drop_notes(table: Table, *, of_plots: bool) -> None:
+    """Repeated headers, a row of units, rows of text, and any other table further down.
+
+    In a table of something else than plots, such as a pedigree, a row of text may well be data.
+    """
     grid, columns = table.grid, np.array(list(table.columns.values()))
     codes = grid.codes[np.ix_(table.rows, columns)]
     header = grid.codes[table.header, columns] if table.header is not None else np.full(len(columns), -1)
+    names = [words.fold(text) for text in grid.texts[header]] if table.header is not None else []
     repeats = (codes == header).all(axis=1)
+    for i in np.flatnonzero((grid.kinds[codes] == TEXT).all(axis=1)):
+        repeats[i] |= [words.fold(text) for text in grid.texts[codes[i]]] == names
     after_gap = np.diff(table.rows, prepend=table.rows[0]) > 1
     notes = _notes(table, codes, repeats, after_gap)
-    after_gap[1:] |= notes[:-1]
     filled, numbered = np.count_nonzero(codes, axis=1), (grid.kinds[codes] == NUMBER).any(axis=1)
+    notes &= of_plots | ((filled == 1) & after_gap)
+    after_gap[1:] |= notes[:-1]
     # Another table starts with a header of its own: a wide row of text, or one that names the same roles.
     heads = notes & after_gap & (filled > max(len(columns) // 2, 1)) & np.append(numbered[1:] & ~notes[1:], False)
     if roles := [j for j, name in enumerate(table.columns) if words.names_a_role(name)]:
@@ -70,7 +76,7 @@ def _notes(table: Table, codes: np.ndarray, repeats: np.ndarray, after_gap: np.n
     like_plots = (filled >= np.median(filled[plots])) | (named_once & (codes[:, 0] != 0) & ~after_gap)
     notes &= ~like_plots | remarks | (texts > 1)
     if odd[0] and not numbers[0] and not np.any(shared, axis=0)[0]:
-        notes[0] |= any(_UNIT.fullmatch(cell) for cell in grid.texts[codes[0, kinds[0] == TEXT]][-1:])
+        notes[0] |= any(words.is_unit(cell) for cell in grid.texts[codes[0, kinds[0] == TEXT]][-1:])
         notes[0] |= bool((kinds[0] <= MARK).all())
     return notes
 
@@ -88,8 +94,19 @@ def _add_sections(table: Table, repeats: np.ndarray, titles: np.ndarray) -> None
     table.reading.remarks.append(f"The titles of {len(places)} stacked tables became the column {SECTION!r}.")
 
 
-def drop_margins(table: Table, labelling: Sequence[str]) -> None:
-    """Rows of means, totals and the like. `labelling` are the columns that say which plot a row is."""
+def keep_plots(table: Table, roles: Mapping[str, list[str]]) -> None:
+    """What can be told only once it is known which columns label the plots."""
+    labelling = [name for names in roles.values() for name in names]
+    _drop_margins(table, labelling or list(table.columns)[:1])
+    check_lengths(table)
+    blank = np.all([table.codes(name) == 0 for name in labelling], axis=0)
+    if labelling and 4 * blank.sum() < len(blank):
+        table.leave_out(np.logical_and.accumulate(blank[::-1])[::-1], "numbers without labels, at the end", warn=True)
+    _fill_down(table, labelling)
+
+
+def _drop_margins(table: Table, labelling: Sequence[str]) -> None:
+    """Rows of means, totals and the like."""
     grid, found = table.grid, []
     for name in table.columns:
         codes = table.codes(name)
@@ -101,7 +118,7 @@ def drop_margins(table: Table, labelling: Sequence[str]) -> None:
         return
     named = np.any([rows for *_, rows in found], axis=0)
     blanks = [table.codes(name) == 0 for name in labelling]
-    unlabelled = np.any([blank & (2 * blank[~named].sum() < (~named).sum()) for blank in blanks] or [named & False], 0)
+    unlabelled = np.any([blank & (2 * blank[~named].sum() < (~named).sum()) for blank in blanks], axis=0)
     tail = np.logical_and.accumulate(named[::-1])[::-1]
     closing = any(sure and rows[tail].any() for _, _, sure, rows in found)
     margins, doubtful = np.zeros(len(named), dtype=bool), []
@@ -146,7 +163,7 @@ def _statistics(table: Table, name: str) -> list[int]:
     return [code for code in np.unique(table.codes(name)) if words.names_a_margin(table.grid.texts[code])]
 
 
-def fill_down(table: Table, labelling: Sequence[str]) -> None:
+def _fill_down(table: Table, labelling: Sequence[str]) -> None:
     """Repeat a label that is written only where it changes, as in merged cells. Odd blanks stay blank."""
     for name in labelling:
         codes = table.codes(name)
@@ -158,12 +175,6 @@ def fill_down(table: Table, labelling: Sequence[str]) -> None:
                 f"{name!r} is written only where it changes, so its {len(codes) - len(written):,} blanks took the "
                 "label above them."
             )
-
-
-def drop_unlabelled_end(table: Table, labelling: Sequence[str]) -> None:
-    blank = np.all([table.codes(name) == 0 for name in labelling], axis=0)
-    if len(labelling) and not blank.all() and 4 * blank.sum() < len(blank):
-        table.leave_out(np.logical_and.accumulate(blank[::-1])[::-1], "numbers without labels, at the end", warn=True)
 
 
 def check_lengths(table: Table) -> None:

@@ -116,11 +116,3 @@ def numbers(column: pd.Series) -> pd.Series:
         remedy = "Write decimals with a point, and no thousands marks" if _NOTATIONS[","].fullmatch(found) else ""
         raise InputError(not_a_number(column.name, f"row {column.index[wrong][0]}", found, wrong.sum(), remedy))
     return pd.Series(values, column.index, name=column.name)
-
-
-def numbers_where_possible(column: pd.Series) -> pd.Series:
-    """For a column with no role: numbers if all of it is numbers, and otherwise the text as it is."""
-    try:
-        return numbers(column)
-    except InputError:
-        return column

@@ -46,6 +46,7 @@ _MARGIN = re.compile(
     rf"((grand|overall|general|trial|site|gran|sub|env\w*|gen\w*|block) ?)?{_AVERAGE}( .*)?|overall|geral|general|all"
     r"|(c ?v|lsd|dms|hsd|msd|sed)( ?(%|\(.*|0[.,]\d+|\d+ ?%))*|cv ?%.*|desvio.*|desviacion.*|standard (dev|err).*"
 )
+_UNIT = re.compile(r"[(\[].*|(k?g|t|dt|q|sc|bu|lb|c?m|mm)( ?[/ ] ?[a-z].*)?|%|days|dias|-+")
 _STATISTIC = re.compile(r"min|max|minim(um|o|a)|maxim(um|o|a)|median|mediana|sd|se|sem|dp|std|stdev|n|var")
 
 
@@ -81,6 +82,10 @@ def names_a_role(header: str) -> bool:
 
 def names_a_trait(header: str) -> bool:
     return _TRAIT.search(fold(header).replace("_", " ")) is not None
+
+
+def is_unit(text: str) -> bool:
+    return _UNIT.fullmatch(text) is not None
 
 
 def names_a_margin(text: str) -> bool:
