@@ -1,5 +1,6 @@
 """What someone with a sampler of their own uses: hints, the assertion, references, the example and calibration."""
 
+import importlib
 import runpy
 from pathlib import Path
 
@@ -171,3 +172,14 @@ def test_a_short_calibration_of_a_backend_finds_no_fault(model, backend):
 @pytest.mark.r
 def test_both_backends_are_calibrated_on_every_model():
     assert runpy.run_path(str(ROOT / "benchmarks" / "calibration.py"))["main"](["bisegmented", "mixed", "ammi"]) == 0
+
+
+def test_the_table_of_published_examples_shows_a_mismatch(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    published = importlib.import_module("published")
+
+    def example(backend):
+        return published.figures(["same", "off"], "1.25 1.25", [1.254, 1.254 if backend == "r" else 1.256]), None
+
+    monkeypatch.setattr(published, "EXAMPLES", {"made up": example})
+    assert [line.split(" | ")[-2:] for line in published.table()[2:]] == [["both", "agree |"], ["R", "disagree |"]]
