@@ -63,7 +63,7 @@ def batch(folder: Path) -> str:
     one, two = (
         command([*whole, "--backend=pymc", "--seed=1", f"--jobs={n}", "--out", folder / str(n)])[0] for n in (1, 2)
     )
-    return f"`progress` on 100 traits takes {one:.0f} s on one worker and {two:.0f} s on two: {one / two:.2f} times as fast."
+    return f"100 traits take {one:.0f} s on one worker and {two:.0f} s on two, a ratio of {one / two:.2f}."
 
 
 def main(folder: Path) -> None:

@@ -7,6 +7,7 @@ from helpers import r_table
 from numpy.testing import assert_allclose
 
 import gxebridge as gx
+from gxebridge.backends.pymc.mixed import sieve
 
 pytestmark = [pytest.mark.r, pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")]
 
@@ -282,3 +283,31 @@ def test_rs_other_arguments_pass_through(options, in_r, tmp_path):
     data = gx.r_data("PlodiaPO", "MCMCglmm")
     fit = gx.MCMCglmm("PO ~ 1", "~FSfamily", data=data, nitt=60, burnin=0, seed=2, backend="r", **options)
     assert_allclose(fit.draws, r_table(code, tmp_path), rtol=1e-13)
+
+
+@pytest.mark.parametrize("spoilt", [pytest.param(False, marks=pytest.mark.slow), True])
+def test_sifted_proposals_give_the_same_posterior(monkeypatch, spoilt):
+    """Even with a wrong cubic, the Metropolis step must leave the posterior as it is."""
+    plots = gx.examples.simulate_bean(genotypes=20, blocks=2).trial.data.iloc[1:]
+    term = {"V": 1, "nu": 1, "alpha.mu": 0, "alpha.V": plots["yield"].var()}
+    prior = {"R": {"V": 1, "nu": 0.002}, "G": {"G1": term, "G2": term, "G3": term}}
+    model = {
+        "fixed": "yield ~ environment * nitrogen",
+        "random": "~genotype + genotype:environment + genotype:nitrogen",
+    }
+    model |= {"data": plots, "prior": prior, "nitt": 12_000, "thin": 1, "seed": 1, "backend": "pymc"}
+    plain = gx.MCMCglmm(**model)
+    monkeypatch.setattr(sieve, "_DEAR", 0)
+    if spoilt:
+        fit = sieve.Sieve._fit
+
+        def tilted(self, x, density):
+            fit(self, x, density)
+            self._cubic[1] += 0.6
+
+        monkeypatch.setattr(sieve.Sieve, "_fit", tilted)
+        monkeypatch.setattr(sieve, "_LEAST_ACCEPTANCE", 0)
+    sifted = gx.MCMCglmm(**model)
+    assert "sifted" in sifted.provenance["sampler"]
+    assert gx.crosscheck(plain, sifted).verdict == "agree"
+    assert gx.crosscheck(plain.VCV, 1.2 * sifted.VCV).verdict == "disagree"

@@ -115,18 +115,18 @@ class SparseFactoriser:
             len(padded) // LANES, -1
         )
 
-    def evaluate(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """log|C| and the residual quadratic form, for each row of coefficients."""
+    def evaluate(self, coefficients: np.ndarray) -> np.ndarray:
+        """log|C| plus the residual quadratic form, for each row of coefficients."""
         out = _run(self._pattern, self._sums, self._weights, self._batches(coefficients), np.empty((0, 0)))
-        return out[:, 0].ravel()[: len(coefficients)], out[:, 1].ravel()[: len(coefficients)]
+        return out.sum(axis=1).ravel()[: len(coefficients)]
 
-    def draw(self, coefficients: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """A column of effects from N(C⁻¹Wᵀy, C⁻¹) for each row of coefficients."""
+    def draw(self, coefficients: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """A column of effects from N(C⁻¹Wᵀy, C⁻¹) for each row of coefficients, and what `evaluate` gives."""
         batches, size = self._batches(coefficients), len(self._position)
         effects = rng.standard_normal((len(batches), size * LANES))
-        _run(self._pattern, self._sums, self._weights, batches, effects)
+        out = _run(self._pattern, self._sums, self._weights, batches, effects)
         ordered = effects.reshape(-1, size, LANES).swapaxes(0, 1)[self._position[:-1]]
-        return ordered.reshape(size - 1, -1)[:, : len(coefficients)]
+        return ordered.reshape(size - 1, -1)[:, : len(coefficients)], out.sum(axis=1).ravel()[: len(coefficients)]
 
 
 def _fill_reducing(size: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -88,17 +88,22 @@ class Equations:
         coefficients, log_determinant = self._coefficients(values)
         step = LANES * max(1, 20_000_000 // self.cost)  # compiled code does not hear Ctrl-C
         found = [self._factoriser.evaluate(coefficients[i : i + step]) for i in range(0, len(coefficients), step)]
-        return -(log_determinant + np.concatenate([a + b for a, b in found])) / 2
+        return -(log_determinant + np.concatenate(found)) / 2
 
     def effects(self, values: Values, rng: np.random.Generator) -> Iterator[tuple[slice, np.ndarray]]:
         """Draws (effects, draws) of β and u given each draw of the variances, some draws at a time."""
-        coefficients = self._coefficients(values)[0]
+        return ((part, effects) for part, effects, _ in self.effects_and_likelihoods(values, rng))
+
+    def effects_and_likelihoods(
+        self, values: Values, rng: np.random.Generator
+    ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        coefficients, log_determinant = self._coefficients(values)
         weight = max(4 * len(self.system.y), 4 * self._size, self.cost // 300)
         for lanes in batches(-(-len(coefficients) // LANES), LANES * weight):
             part = slice(LANES * lanes.start, LANES * lanes.stop)
-            effects = self._factoriser.draw(coefficients[part], rng)
+            effects, rest = self._factoriser.draw(coefficients[part], rng)
             effects[: len(self.least_squares)] += self.least_squares[:, None]
-            yield part, effects
+            yield part, effects, -(log_determinant[part] + rest) / 2
 
 
 def _products(parts: list[Any], between: Any) -> list[Any]:

@@ -1,20 +1,20 @@
 """Sample a Gaussian mixed model."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from gxebridge._console import progress
-from gxebridge.backends.pymc.mixed import gibbs
+from gxebridge.backends.pymc.mixed import gibbs, sieve
 from gxebridge.backends.pymc.mixed.deviance import Deviance, pointwise
 from gxebridge.backends.pymc.mixed.equations import Equations, Values
 from gxebridge.backends.pymc.mixed.strata import Strata
-from gxebridge.backends.pymc.mixed.variances import Variance
+from gxebridge.backends.pymc.mixed.variances import Decode, Variance, log_density
 from gxebridge.errors import BackendError
 from gxebridge.models.mixed.system import System
 from gxebridge.numerics import metropolis
@@ -44,69 +44,93 @@ def sample(
     thinned: bool = True,
 ) -> Draws:
     """Without `thinned`, a Gibbs sampler keeps every sweep, which will do where only the effects matter."""
-    rng = np.random.default_rng(seed)
+    rng, decode = np.random.default_rng(seed), _decoder(variances, log_prior)
     # The matrices here are small, and BLAS's threads would only get in each other's way.
     with _threads().limit(limits=1), progress("PyMC backend") as update:
         if (strata := Strata.of(system)) is not None:
-            values, step, method = _variances(strata, variances, log_prior, count, rng, update)
+            values, step, method = _variances(strata, variances, decode, count, rng, update)
             fixed = strata.fixed_effects(values, rng)
             if strata.prior_is_flat(fixed):
                 sampler = f"{method} on the strata of a balanced design, then the effects given the variances"
                 if not random_effects:
                     return Draws(fixed[:, ::step], _flat(values, step), *strata.deviance(values, rng), sampler)
-                return _with_effects(Equations(system), values, step, random_effects, sampler, rng)
+                equations = Equations(system)
+                return _gathered(equations, values, equations.effects(values, rng), step, True, sampler, rng)
         equations = Equations(system)
         if gibbs.suits(equations, variances, thinned=thinned):
             values, step, method = gibbs.sample(equations, variances, count, rng, update, thinned=thinned), 1, "Gibbs"
+            effects = equations.effects(values, rng)
+        elif (
+            sieve.suits(equations, variances)
+            and (sifted := sieve.Sieve(equations, decode, _start(equations, variances, decode), rng)).works
+        ):
+            step, method = _step(equations, count), "Metropolis with sifted proposals"
+            values, effects = sifted.chain(count * step, update)
         else:
-            values, step, method = _variances(equations, variances, log_prior, count, rng, update)
+            values, step, method = _variances(equations, variances, decode, count, rng, update)
+            effects = equations.effects(values, rng)
         sampler = f"{method} on the sparse mixed-model equations, then the effects given the variances"
-        return _with_effects(equations, values, step, random_effects, sampler, rng)
+        return _gathered(equations, values, effects, step, random_effects, sampler, rng)
+
+
+def _decoder(variances: Sequence[Variance], log_prior: Callable[[Values], np.ndarray]) -> Decode:
+    ends = np.cumsum([variance.dimension for variance in variances])
+
+    def decode(x: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        with np.errstate(all="ignore"):
+            found = [v.value(x[:, end - v.dimension : end]) for v, end in zip(variances, ends, strict=True)]
+            values = [value for value, _ in found]
+            return values, np.sum([jacobian for _, jacobian in found], axis=0) + log_prior(values)
+
+    return decode
+
+
+def _step(likelihood: Any, count: int) -> int:
+    return math.ceil(_DIC_DRAWS / count) if likelihood.cost < _CHEAP else 1
+
+
+def _start(likelihood: Any, variances: Sequence[Variance], decode: Decode) -> np.ndarray:
+    starts = np.array([np.concatenate([v.start(share) for v in variances]) for share in 0.5 ** np.arange(16)])
+    heights = log_density(likelihood, decode, starts)
+    if not np.isfinite(heights.max()):
+        raise BackendError("The posterior can't be evaluated: the model's equations are singular. Simplify the model.")
+    return starts[heights.argmax()]
 
 
 def _variances(
     likelihood: Any,
     variances: Sequence[Variance],
-    log_prior: Callable[[Values], np.ndarray],
+    decode: Decode,
     count: int,
     rng: np.random.Generator,
     report: metropolis.Report,
 ) -> tuple[list[np.ndarray], int, str]:
     """Draws of each structure, of which every `step`-th is to be kept."""
-    step = math.ceil(_DIC_DRAWS / count) if likelihood.cost < _CHEAP else 1
-    ends = np.cumsum([variance.dimension for variance in variances])
-
-    def decoded(x: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-        found = [v.value(x[:, end - v.dimension : end]) for v, end in zip(variances, ends, strict=True)]
-        return [value for value, _ in found], np.sum([jacobian for _, jacobian in found], axis=0)
-
-    def log_density(x: np.ndarray) -> np.ndarray:
-        with np.errstate(all="ignore"):
-            values, jacobian = decoded(x)
-            density = jacobian + log_prior(values) + likelihood.log_likelihood(values)
-        return np.where(np.isfinite(density), density, -np.inf)
-
-    if not ends[-1]:
-        return decoded(np.empty((count * step, 0)))[0], step, "fixed variances"
-    starts = np.array([np.concatenate([v.start(share) for v in variances]) for share in 0.5 ** np.arange(16)])
-    heights = log_density(starts)
-    if not np.isfinite(heights.max()):
-        raise BackendError("The posterior can't be evaluated: the model's equations are singular. Simplify the model.")
-    x, method = metropolis.sample(log_density, starts[heights.argmax()], count * step, rng, report)
-    return decoded(x)[0], step, method
+    step = _step(likelihood, count)
+    if not any(variance.dimension for variance in variances):
+        return decode(np.empty((count * step, 0)))[0], step, "fixed variances"
+    density, start = partial(log_density, likelihood, decode), _start(likelihood, variances, decode)
+    x, method = metropolis.sample(density, start, count * step, rng, report)
+    return decode(x)[0], step, method
 
 
 def _flat(values: Values, step: int) -> np.ndarray:
     return np.hstack([value.reshape(len(value), -1) for value in values])[::step].T
 
 
-def _with_effects(
-    equations: Equations, values: Values, step: int, random_effects: bool, sampler: str, rng: np.random.Generator
+def _gathered(
+    equations: Equations,
+    values: Values,
+    drawn: Iterator[tuple[slice, np.ndarray]],
+    step: int,
+    random_effects: bool,
+    sampler: str,
+    rng: np.random.Generator,
 ) -> Draws:
     system = equations.system
     wanted = equations.design.shape[1] if random_effects else len(system.fixed_names)
     deviance, kept = Deviance(system, values), []
-    for part, effects in equations.effects(values, rng):
+    for part, effects in drawn:
         deviance.add(part, system.y[:, None] - equations.design @ effects, rng)
         kept.append(effects[:wanted, -part.start % step :: step].copy())
     return Draws(np.hstack(kept), _flat(values, step), deviance.draws, deviance.at_the_means(), sampler)

@@ -3,7 +3,7 @@
 A structure's value is an array (draws, size) of variances or, if it is full, (draws, size, size).
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,15 @@ from gxebridge.models.mixed.system import Structure
 
 CUTOFF = 1e-8  # of var(y): where an improper prior ends
 _SMALLEST, _LARGEST = 1e-11, 1e12  # of var(y): beyond these, rounding would take over
+# From coordinates to each structure's value, and to the log of the prior and the Jacobian.
+Decode = Callable[[np.ndarray], tuple[list[np.ndarray], np.ndarray]]
+
+
+def log_density(likelihood: Any, decode: Decode, x: np.ndarray) -> np.ndarray:
+    values, prior = decode(x)
+    with np.errstate(all="ignore"):
+        density = prior + likelihood.log_likelihood(values)
+    return np.where(np.isfinite(density), density, -np.inf)
 
 
 class Variance:
