@@ -9,18 +9,22 @@ import matplotlib
 
 from gxebridge._files import PathLike, replacing_all, write_text
 from gxebridge.errors import InputError, check_choice, listing, warn
-from gxebridge.report import data, dossier, style
+from gxebridge.report import data, dossier, evidence, style
 from gxebridge.report.catalogue import is_joint, report_of
 from gxebridge.report.document import figures_of, render
 from gxebridge.report.spreadsheet import write_workbook
 from gxebridge.results.result import Result
 
 
-def plot(result: Result, name: str | None = None, *, trait: str | None = None) -> Any:
+def plot(result: Result | evidence.Evidence, name: str | None = None, *, trait: str | None = None) -> Any:
     """The named figure of the report as a matplotlib Figure or, without a name, a dict of all of them.
 
     `trait` is needed only if the result has several, analysed one by one.
     """
+    if isinstance(result, evidence.Evidence):
+        if trait is not None:
+            raise InputError("A crosscheck or a calibration has no traits: leave out `trait`.")
+        return evidence.plot(result, name)
     figures, traits = figures_of(result), result.provenance["traits"]
     if not is_joint(result.analysis) and name != data.FIGURE:
         trait = traits[0] if trait is None and len(traits) == 1 else trait
@@ -36,7 +40,7 @@ def plot(result: Result, name: str | None = None, *, trait: str | None = None) -
         return drawn.figure
 
 
-def write_report(result: Result | Sequence[Result], out: PathLike) -> Path:
+def write_report(result: Result | Sequence[Result] | evidence.Evidence, out: PathLike) -> Path:
     """Write what the command line writes into the folder `out`, and return the report's path.
 
     That is `report.html`, `tables.xlsx`, `tables/NAME.csv`, `result.gxe` and `analysis.R`.
@@ -44,6 +48,8 @@ def write_report(result: Result | Sequence[Result], out: PathLike) -> Path:
     Earlier files are replaced only once all the new ones are whole.
     A list of results is joined into one dossier, and then only the report is written.
     """
+    if isinstance(result, evidence.Evidence):
+        return evidence.write_report(result, out)
     folder = Path(out)
     if isinstance(result, Sequence) and not isinstance(result, str):
         path = folder if folder.suffix.lower() == ".html" else folder / "report.html"

@@ -19,7 +19,7 @@ def literal(value: Any) -> str:
     if value is None:
         return "NULL"
     if type(value) is float and math.isfinite(value):  # most values, so first
-        return repr(value).removesuffix(".0")
+        return _number(value)
     if isinstance(value, str):
         return r_string(value)
     if isinstance(value, bool | np.bool_):
@@ -34,7 +34,13 @@ def literal(value: Any) -> str:
         return "NA"
     if math.isinf(value):
         return "Inf" if value > 0 else "-Inf"
-    return repr(float(value)).removesuffix(".0")
+    return _number(float(value))
+
+
+def _number(value: float) -> str:
+    """R reads numbers in extended precision, which rounds a few of the shortest forms to the wrong double."""
+    text = repr(value)
+    return (text if float(np.longdouble(text)) == value else f"{value:.17g}").removesuffix(".0")
 
 
 def arguments(values: Mapping[str, Any]) -> str:
