@@ -238,13 +238,13 @@ def moved(table):
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (None, {"check": "G0l"}, "check 'G0l' is not among"),
+        (None, {"check": "G0l"}, "'G0l' is named as a check"),
         (moved, {}, r"listed in several: 'E0' \('wet', 'dry'\)"),
         (None, {"top": 10}, "Lower --top"),
         (None, {"margin": 3}, "Add --check"),
         (None, {"drop_below": 0.9}, "drop_below must be"),
         (None, {"at_least": {"oil": 3}}, "no column 'oil'"),
-        (None, {"lower": "z"}, "'z' is not among the traits"),
+        (None, {"lower": "z"}, "'z' is to be lowered"),
         (None, {"kinship": twins().iloc[1:, 1:]}, "lacks the genotypes 'G00'"),
         (None, {"kinship": 1 - twins()}, "not distances"),
         (None, {"kinship": twins().iloc[1:]}, "one side only: 'G00'"),

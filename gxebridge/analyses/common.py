@@ -1,14 +1,15 @@
 """What every analysis does before and after its statistics."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
 import pandas as pd
 
-from gxebridge.errors import GxEError, InputError
+from gxebridge.errors import GxEError, InputError, listing, suggestion
 from gxebridge.results.provenance import WARNING, Notes, provenance
 from gxebridge.trials.summary import incidence, summarise
 from gxebridge.trials.trial import Trial, combined
+from gxebridge.trials.values import labels
 from gxebridge.validation.crosscheck import overall
 
 Tables = dict[str, pd.DataFrame]
@@ -22,6 +23,17 @@ def as_list(names: Any) -> list[Any]:
     if names is None:
         return []
     return [names] if isinstance(names, str) or not hasattr(names, "__iter__") else list(names)
+
+
+def known_names(given: Any, known: Collection[str], role: str, among: str) -> list[str]:
+    """The names, each once and spelt as a trial's labels are. One that is not known is an error."""
+    names = list(dict.fromkeys(labels(pd.Series(as_list(given), dtype=object)).astype(object)))
+    for name in names:
+        if name not in known:
+            raise InputError(
+                f"{name!r} {role}, but is not among the {among}.{suggestion(name, known)} They are {listing(known, 20)}."
+            )
+    return names
 
 
 def plots_by_trait(trial: Trial, traits: str | Sequence[str], notes: Notes) -> dict[str, pd.DataFrame]:

@@ -41,3 +41,10 @@ class Notes(list[str]):
         if WARNING + text not in self:
             self.append(WARNING + text)
             warn(text)
+
+
+class Unheard(Notes):
+    """For a step whose warnings would repeat others, or do not apply."""
+
+    def warn(self, text: str) -> None:
+        self.add(text)

@@ -13,7 +13,7 @@ from gxebridge.analyses.common import Failures, Tables
 from gxebridge.analyses.sampling import Sampling, checked
 from gxebridge.backends.choice import choose_backend
 from gxebridge.errors import BackendError, listing
-from gxebridge.results.provenance import Notes
+from gxebridge.results.provenance import Notes, Unheard
 from gxebridge.results.result import Result
 from gxebridge.trials.trial import Trial
 
@@ -85,13 +85,6 @@ def fit_traits(layout: Layout, backend: str, notes: Notes) -> Fitted:
             tables[trait]["crosscheck"] = agreement.compare(each.prediction, native[trait].prediction)
     versions = {k: v for each in (*found.values(), *native.values()) for k, v in each.prediction.versions.items()}
     return Fitted(found, native, failed, common.stacked(tables), versions)
-
-
-class Unheard(Notes):
-    """For the second backend's run, whose remarks would repeat the first's."""
-
-    def warn(self, text: str) -> None:
-        self.add(text)
 
 
 def _findings(parameters: pd.Series) -> str:

@@ -1,7 +1,6 @@
 """What a release decision needs of the trial: zones, checks, years, and sound environments."""
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,10 @@ import pandas as pd
 from gxebridge.analyses import common
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.units import ALL
-from gxebridge.errors import InputError, listing, suggestion
+from gxebridge.errors import InputError, listing
 from gxebridge.numerics.linear import two_way
 from gxebridge.results.provenance import Notes
 from gxebridge.trials.trial import Trial, combined
-from gxebridge.trials.values import labels
 from gxebridge.trials.words import fold
 
 _YEAR_COLUMN = re.compile(r"((trial|harvest|crop)[ _.]?)?(year|yr|ano|anio|jahr|annee|safra)")
@@ -51,14 +49,6 @@ def prepared(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
     if not own.duplicated(["genotype", "environment"]).any():
         notes.warn(f"{trait}: with one value per cell, the interaction includes plot error, and so does stability.")
     return own.assign(zone=plots["zone"]) if "zone" in plots else own
-
-
-def checked_names(given: str | Sequence[str] | None, known: Sequence[str], what: str, among: str) -> list[str]:
-    names = list(dict.fromkeys(labels(pd.Series(common.as_list(given), dtype=object)).astype(object)))
-    for name in names:
-        if name not in known:
-            raise InputError(f"The {what} {name!r} is not among {among}: {listing(known)}.{suggestion(name, known)}")
-    return names
 
 
 def year_columns(trial: Trial) -> list[Any]:

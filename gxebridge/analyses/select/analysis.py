@@ -6,7 +6,7 @@ from dataclasses import asdict
 import pandas as pd
 
 from gxebridge.analyses import common
-from gxebridge.analyses.blup.analysis import Unheard, fit_traits
+from gxebridge.analyses.blup.analysis import fit_traits
 from gxebridge.analyses.blup.layout import layout_of
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.sampling import Sampling, checked
@@ -17,7 +17,7 @@ from gxebridge.analyses.select.goal import goal_of
 from gxebridge.analyses.select.pool import Pool, pool_of
 from gxebridge.backends.choice import choose_backend, choose_seed
 from gxebridge.backends.r import psych
-from gxebridge.results.provenance import Notes
+from gxebridge.results.provenance import Notes, Unheard
 from gxebridge.results.result import Result
 from gxebridge.trials.trial import Trial
 

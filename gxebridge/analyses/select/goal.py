@@ -1,15 +1,13 @@
 """What the breeder asks for: the traits' directions and weights, the checks, and how many to keep."""
 
 import math
-import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from gxebridge._labels import label
 from gxebridge.analyses.blup.layout import Layout
-from gxebridge.analyses.common import as_list
-from gxebridge.errors import InputError, check_between, listing, suggestion
+from gxebridge.analyses.common import as_list, known_names
+from gxebridge.errors import InputError, check_between
 from gxebridge.trials.trial import Trial
 
 
@@ -30,7 +28,7 @@ def goal_of(trial: Trial, layout: Layout, lower: Any, weights: Any, check: Any, 
 
     def trait_named(name: Any, role: str) -> str:
         column = trial._name(name, "") if trial._has(name) else name
-        return _known(spelt.get(column, str(name)), traits, role, "traits")
+        return spelt.get(column) or known_names([name], traits, role, "traits analysed")[0]
 
     if weights is not None and not isinstance(weights, Mapping):
         raise InputError(f"weights must map traits to numbers, as in {{{traits[0]!r}: 2}}, not {weights!r}.")
@@ -38,19 +36,9 @@ def goal_of(trial: Trial, layout: Layout, lower: Any, weights: Any, check: Any, 
     for name, weight in (weights or {}).items():
         what = f"The weight of {name!r} (its direction is set by --lower)"
         all_weights[trait_named(name, "is given a weight")] = check_between(what, weight, 0, math.inf)
-    checks = (unicodedata.normalize("NFC", label(name)).strip() for name in as_list(check))
     return Goal(
         list(dict.fromkeys(trait_named(name, "is to be lowered") for name in as_list(lower))),
         all_weights,
-        [_known(name, genotypes, "is named as a check", "genotypes") for name in dict.fromkeys(checks)],
+        known_names(check, genotypes, "is named as a check", "genotypes analysed"),
         check_between("fraction", fraction, 0, 1),
     )
-
-
-def _known(name: str, known: Collection[str], role: str, kind: str) -> str:
-    if name not in known:
-        raise InputError(
-            f"{name!r} {role}, but is not among the {kind} analysed.{suggestion(name, known)} "
-            f"They are {listing(known, 20)}."
-        )
-    return name
