@@ -31,7 +31,8 @@ def known_names(given: Any, known: Collection[str], role: str, among: str) -> li
     for name in names:
         if name not in known:
             raise InputError(
-                f"{name!r} {role}, but is not among the {among}.{suggestion(name, known)} They are {listing(known, 20)}."
+                f"{name!r} {role}, but is not among the {among}.{suggestion(name, known)} "
+                f"They are {listing(known, 20)}."
             )
     return names
 

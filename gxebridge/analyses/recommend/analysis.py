@@ -161,6 +161,8 @@ def _analyse(
     found.lines += decisions.findings(trait, tables["decisions"], rule)
     if (untested := model.genotypes[tested[ALL] == 0]).size:
         job.notes.add(f"{trait}: {listing(untested)} have no plots. They are predicted, and never released.")
+    if (filled := tested[ALL].sum() / (tested[ALL] > 0).sum() / len(effects.environments)) < 0.5:
+        job.notes.warn(f"{trait}: only {filled:.0%} of the cells were tested, so the measures of stability say little.")
     if refit:
         tables |= refits.refit(model, main, judge, rule, job)
         found.lines += refits.findings(tables, rule)
