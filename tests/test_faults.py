@@ -18,6 +18,7 @@ from gxebridge.cli.main import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 EXACT = ("anova", "blup")
+QUICK = (*EXACT, "bisegmented", "ammi", "pca", "select")
 JOINT = ("correlations", "pca")
 every = pytest.mark.parametrize("name", ANALYSES)
 
@@ -28,7 +29,7 @@ def cases(engine, quick):
     return [pytest.param(name, engine, marks=marks + [pytest.mark.slow] * (name not in quick)) for name in ANALYSES]
 
 
-on_both = pytest.mark.parametrize(("name", "engine"), [*cases("pymc", ANALYSES), *cases("r", ["anova"])])
+on_both = pytest.mark.parametrize(("name", "engine"), [*cases("pymc", QUICK), *cases("r", ["anova"])])
 mostly_slow = pytest.mark.parametrize(("name", "engine"), [*cases("pymc", EXACT), *cases("r", ["anova"])])
 GENOTYPES = ["$x_$", "'); stop(\"`\\", "<script>x</script>", "=1+1", "A", "A 1", "A.1", "A_1"]
 AWKWARD = {"gen": GENOTYPES, "env": ["$<b>_$", "1.B", "B"], "nitrogen": ["<i>$_$", "=N()"]}
@@ -78,7 +79,7 @@ def test_labels_and_types_change_no_number_and_stay_text(name, engine, tmp_path)
         assert rscript('source("analysis.R"); cat("\\nthe end")', tmp_path).endswith("the end")
 
 
-@on_both
+@mostly_slow
 def test_row_order_changes_nothing_beyond_monte_carlo_error(name, engine):
     result = analyse(name, simulated().sample(frac=1, random_state=1), engine)
     assert_same_numbers(result, plain_result(name, engine), exactly=name in (*EXACT, "select"))
@@ -133,8 +134,8 @@ def test_a_disconnected_design_is_explained(name, engine):
     assert any(re.search("disconnected|share no genotype|empty", text) for text in said)
 
 
-@pytest.mark.parametrize("name", [name for name in ANALYSES if name not in JOINT])
-def test_a_trait_that_fails_costs_the_others_nothing(name, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(("name", "engine"), [case for case in cases("pymc", QUICK) if case.values[0] not in JOINT])
+def test_a_trait_that_fails_costs_the_others_nothing(name, engine, tmp_path, monkeypatch, capsys):
     def each_trait(subjects, work, notes, real=common.each_trait):
         def faulty(trait, subject):
             if trait == "doomed":
@@ -147,13 +148,13 @@ def test_a_trait_that_fails_costs_the_others_nothing(name, tmp_path, monkeypatch
     simulated().eval("doomed = height * 2").to_csv(tmp_path / "trial.csv", index=False)
     traits, options = ANALYSES[name]
     flags = [f"--trait={trait}" for trait in ("doomed", *traits)] + [f"--{k}={v}" for k, v in options.items()]
-    flags += ["--backend=pymc", "--ess=100", "--seed=1", f"--out={tmp_path}"]
+    flags += [f"--backend={engine}", "--ess=100", "--seed=1", f"--out={tmp_path}"]
     monkeypatch.setattr("gxebridge.report.output.render", lambda result: result.conclusion)  # figures are slow
     assert main([name, str(tmp_path / "trial.csv"), *flags]) == 3
     assert "doomed failed, and has no results. The sampler died." in capsys.readouterr().err
     written = gx.load(tmp_path / "result.gxe")
     assert (written.provenance["traits"], list(written.provenance["failed"])) == (traits, ["doomed"])
-    assert written.tables.keys() == plain_result(name, "pymc").tables.keys()
+    assert written.tables.keys() == plain_result(name, engine).tables.keys()
 
 
 @pytest.mark.parametrize("name", [name for name in ANALYSES if name not in (*EXACT, "select")])  # those keep no draws

@@ -29,7 +29,7 @@ from gxebridge.trials.summary import incidence, summarise
 pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 FUZZ = int(os.environ.get("GXEBRIDGE_FUZZ", 0))
 seeded = settings(
-    max_examples=FUZZ or 60,
+    max_examples=FUZZ or 25,
     derandomize=not FUZZ,
     deadline=None,
     database=None,

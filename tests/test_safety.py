@@ -21,6 +21,7 @@ from gxebridge.report import output
 from gxebridge.results import storage
 from gxebridge.trials import limits
 
+MAIN = "from gxebridge.cli.main import main; sys.exit(main())"
 FORMAT_1 = Path(__file__).with_name("format1.gxe")
 
 
@@ -118,13 +119,15 @@ def test_a_fault_while_writing_changes_nothing(where, fault, status, rerun, monk
     ("fault", "status"),
     [
         ("output.write_workbook = lambda *_: os.kill(os.getpid(), signal.SIGKILL)", -signal.SIGKILL),
-        ("output.write_workbook = lambda *_: os.kill(os.getpid(), signal.SIGTERM)", 130),
+        pytest.param(
+            "output.write_workbook = lambda *_: signal.raise_signal(signal.SIGTERM)", 130, marks=pytest.mark.slow
+        ),
         ("import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))", 2),
     ],
 )
 def test_a_real_kill_or_write_error_leaves_the_earlier_results(fault, status, rerun):
     flags, out, before = rerun
-    code = f"import os, signal, sys; from gxebridge.report import output; {fault}; import gxebridge.__main__"
+    code = f"import os, signal, sys; from gxebridge.report import output; {fault}; {MAIN}"
     assert subprocess.run([sys.executable, "-Bc", code, *flags], capture_output=True).returncode == status
     assert {path: content for path, content in files(out).items() if status > 0 or path.suffix != ".part"} == before
 

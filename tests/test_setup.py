@@ -135,7 +135,7 @@ def test_a_killed_set_up_frees_its_lock(installs):
 @pytest.mark.parametrize("hidden", [True, pytest.param(False, marks=pytest.mark.r)])
 def test_a_broken_r_home_stops_nothing_and_doctor_names_it(hidden, tmp_path):
     env = os.environ | {"R_HOME": str(tmp_path / "gone")} | ({"GXEBRIDGE_R": "none"} if hidden else {})
-    code = "import gxebridge as gx; gx.MCMCglmm; import gxebridge.__main__"
+    code = "import gxebridge as gx; gx.MCMCglmm; from gxebridge.cli.main import main; main()"
     found = json.loads(subprocess.check_output([sys.executable, "-c", code, "doctor", "--json"], env=env))
     assert "holds no R. Unset it" in found["problems"][-1]
     assert (found["r"] is None) == hidden
