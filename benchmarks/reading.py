@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import command, cpu_seconds, hardware
+from common import command, cpu_seconds
 
 import gxebridge as gx
 
@@ -35,7 +35,7 @@ FORMS = {
 def main(most: int) -> None:
     warnings.simplefilter("ignore", gx.GxEWarning)
     read = gx.Trial.read  # imported here, outside the timing
-    print(f"{hardware()}\n\n| Form | Rows | `Trial.read`, CPU s | µs per row | `gxebridge read`, s | Peak GB |")
+    print("| Form | Rows | `Trial.read`, CPU s | µs per row | `gxebridge read`, s | Peak GB |")
     print("|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for form, (suffix, save) in FORMS.items():

@@ -67,6 +67,7 @@ class Job:
                 raise InputError(f"The paper's protocol has one chain, not {self.sampling.chains}.")
             notes.add("The paper's protocol runs one chain.")
         self.backend = choose_backend(backend, allow_both=True)
+        self._ess = self.sampling.ess  # what the run in hand must reach; a crosscheck needs more than was asked
 
     def run(self, sweeps: float, paper: Run | None, quantities: int, *keys: int, most_thin: int = 1000) -> Run:
         """Chain lengths for so many sweeps in all, or the paper's. `keys` tell this model's seed from the others'."""
@@ -74,7 +75,7 @@ class Job:
         if self.sampling.protocol and paper:
             run = Run(1, paper.draws, paper.warmup, paper.thin, seed)
         else:
-            thin = int(np.clip(sweeps // max(_LEAST_DRAWS, 4 * self.sampling.ess), 1, most_thin))
+            thin = int(np.clip(sweeps // max(_LEAST_DRAWS, 2.5 * self._ess), 1, most_thin))
             draws = math.ceil(max(sweeps / thin, _LEAST_DRAWS) / self.sampling.chains)
             run = Run(self.sampling.chains, max(draws, 100), _WARMUP, thin, seed)
         check_draws(run.chains * run.draws, quantities, "Ask for a smaller --ess, or leave out --protocol.")
@@ -114,7 +115,7 @@ class Job:
         return drawn
 
     def _precise(self, draw: Callable[[str, int], Drawn], backend: str, ess: int) -> Drawn:
-        effort = ess
+        effort = self._ess = ess
         for _ in range(1 if self.sampling.protocol else ATTEMPTS):
             drawn = draw(backend, effort)
             if not len(short := _short(drawn.estimates, ess)):

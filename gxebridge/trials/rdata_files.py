@@ -19,11 +19,6 @@ def is_r_data(content: bytes) -> bool:
     return _MAGIC.match(content) is not None
 
 
-def read_r_object(path: PathLike) -> Any:
-    """The file as `rdata.parser.RData`, which `rdata.conversion.convert` takes."""
-    return parse(limits.file_bytes(path), path)
-
-
 def parse(content: bytes, path: PathLike) -> Any:
     from rdata import parser
 
