@@ -16,8 +16,8 @@ figures = {
     "progress": (gx.progress(bean, "yield", **run), "trend"),
     "correlations": (gx.correlations(bean, traits, unit="genotype", **run), "correlation_map"),
     "pca": (gx.pca(bean, traits, **run), "biplot"),
-    "ammi": (gx.ammi(bean, "yield", **run), "biplot"),
-    "select": (gx.select(coffee, measured, **run), "gains"),
+    "ammi": (gx.ammi(gx.examples.simulate_bean(seed=1).trial, "yield", **run), "biplot"),
+    "select": (gx.select(coffee, measured, lower=["litres_per_bag", "cercospora"], **run), "gains"),
     "recommend": (gx.recommend(barley, "yield", check="Manchuria", residual="pooled", **run), "ranking"),
 }
 for page, (result, name) in figures.items():

@@ -10,6 +10,8 @@ from gxebridge.backends.r import locate
 from gxebridge.backends.r.setup import setup_r
 
 SHARED = Path(os.environ.get("GXEBRIDGE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+# Tests run side by side, and BLAS's own threads would only take turns from them. Workers and commands inherit this.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 STRICT = bool(os.environ.get("GXEBRIDGE_NO_SKIPS"))
 
 

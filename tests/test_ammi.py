@@ -101,7 +101,7 @@ def awkward_cases():
 def test_samplers_agree_with_lost_plots_and_an_empty_cell():
     table = simulated(g=6, a=3, interaction=(4, 2), lost=0.1)[0].query("gen != 'G001' or env != 'E2'")
     model = model_of(trial(table)._plots("y"), 2, None)
-    a, b = in_r.sample(model, Run(2, 4000, 200, 2, 1)).values, native.sample(model, Run(2, 10_000, 200, 4, 1)).values
+    a, b = in_r.sample(model, Run(2, 4000, 200, 5, 1)).values, native.sample(model, Run(2, 10_000, 200, 10, 1)).values
     assert gx.crosscheck(dict(enumerate(a)), dict(enumerate(b))).verdict == "agree"
 
 

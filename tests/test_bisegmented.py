@@ -101,9 +101,10 @@ def test_one_slope_matches_metans_table(shared):
     assert_allclose(found, [[0.806, 0.0710, 0.451], [1.17, 0.0159, 0.853], [0.306, 0.0609, 0.119]], rtol=5e-3)
 
 
-def test_kilograms_and_tonnes_give_the_same_answer(small, backend):
+@pytest.mark.parametrize("engine", ["pymc", pytest.param("r", marks=[pytest.mark.r, pytest.mark.slow])])
+def test_kilograms_and_tonnes_give_the_same_answer(small, engine):
     in_kg, in_t = (
-        fit(changed(small, lambda d, k=k: d.assign(**{"yield": d["yield"] * k})), backend=backend) for k in (60, 0.06)
+        fit(changed(small, lambda d, k=k: d.assign(**{"yield": d["yield"] * k})), backend=engine) for k in (60, 0.06)
     )
     powers = pd.Series({"b0": 1, "b1": 0, "b2": 0, "b1+b2": 0, "sigma2": 2, "sigma2_d": 2, "r2": 0})
     assert_allclose(wide(in_kg, "median"), wide(in_t, "median") * 1000.0**powers, rtol=1e-6)

@@ -40,9 +40,10 @@ def run(plots, folder, *flags, analysis="bisegmented"):
     ("name", "trait"),
     [
         ("rice_maciel2025.csv", "yield"),
-        pytest.param("maize_olivoto_metan_traits.csv", "PH", marks=pytest.mark.slow),
+        ("maize_olivoto_metan_traits.csv", "PH"),
     ],
 )
+@pytest.mark.slow
 def test_both_backends_agree_on_a_published_trial(name, trait, shared, tmp_path, capsys):
     flags = ["--trait", trait, "--backend", "both", "--seed", "1", "--out", str(tmp_path)]
     assert main(["bisegmented", str(shared(name)), *ROLES, *flags]) == 0

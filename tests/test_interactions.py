@@ -96,10 +96,11 @@ def test_a_trial_with_no_interaction_gets_the_additive_model():
     assert "favours the model additive (no interaction)" in result.conclusion
 
 
-def test_units_do_not_matter(backend):
+@pytest.mark.parametrize("engine", ["pymc", pytest.param("r", marks=[pytest.mark.r, pytest.mark.slow])])
+def test_units_do_not_matter(engine):
     plots = small().query("nitrogen == 'high'")
     trial = gx.Trial(plots.assign(big=plots["yield"] * 1e4, tiny=plots["yield"] * 1e-6), **ROLES)
-    means = gx.interactions(trial, ["big", "tiny"], sampling=QUICK, seed=1, backend=backend).tables["treatment_means"]
+    means = gx.interactions(trial, ["big", "tiny"], sampling=QUICK, seed=1, backend=engine).tables["treatment_means"]
     assert (means["mean"] / [1e4, 1e-6]).tolist() == pytest.approx([plots["yield"].mean()] * 2, rel=0.01)
 
 

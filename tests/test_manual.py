@@ -15,12 +15,13 @@ TEXTS = {name: path.read_text(encoding="utf-8") for name, path in PAGES.items()}
 
 
 def commands(text):
-    lines = re.findall(r"(?m)^ *gxebridge (.*)", text.replace("\\\n", " "))
-    return [
-        shlex.split(line.partition(" > ")[0], comments=True)
-        for line in lines
-        if not re.search(r"[\[|]| (is|runs|reads) ", line)
-    ]
+    """Those in code blocks, fenced or indented, but for usage lines."""
+    code = "\n".join(
+        re.findall(r"(?ms)^```\w+\n(.*?)^```", text)
+        + re.findall(r"(?m)^    .*", re.sub(r"(?ms)^```\w+\n.*?^```", "", text))
+    )
+    lines = re.findall(r"(?m)^[ $]*gxebridge ([^[\n]*)$", code.replace("\\\n", " "))
+    return [shlex.split(line.partition(" > ")[0], comments=True) for line in lines]
 
 
 @pytest.mark.r
@@ -34,7 +35,7 @@ def test_the_examples_run(name, tmp_path, monkeypatch):
         if language == "python":
             exec(compile(code, name, "exec"), names)
         elif name == "tutorial.md":
-            assert [main(arguments) for arguments in commands(code)] == [0] * len(code.splitlines())
+            assert [main(arguments) for arguments in commands(f"```sh\n{code}```")] == [0] * len(code.splitlines())
     assert "gx" in names
 
 

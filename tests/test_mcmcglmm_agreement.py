@@ -65,6 +65,7 @@ def test_two_trait_blue_tits_with_missing_responses():
     )
 
 
+@pytest.mark.slow
 def test_an_animal_model():
     prior = {"R": wishart(1, 1, 0.5), "G": [wishart(1, 1, 0.5), expanded(1)]}
     data, pedigree = gx.r_data("BTdata", "MCMCglmm"), gx.r_data("BTped", "MCMCglmm")
@@ -83,7 +84,7 @@ def test_yates_oats_with_their_random_effects():
     ("name", "random", "rcov", "nitt"),
     [
         ("sorghum_omer2015", "~gen + env:rep + gen:env", "~units", 20_000),
-        ("soy_zobel1988", "~gen + gen:env", "~units", 20_000),
+        pytest.param("soy_zobel1988", "~gen + gen:env", "~units", 20_000, marks=pytest.mark.slow),
         ("wheat_buntaran2020_zones", "~gen + env:rep + gen:env", "~idh(env):units", 30_000),
     ],
 )

@@ -56,7 +56,7 @@ MODELS = {
 
 
 @pytest.mark.r
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [pytest.param(n, marks=[pytest.mark.slow] * (n == "heavy tails")) for n in MODELS])
 def test_the_backends_agree(name, plots):
     formula, options = MODELS[name]
     in_r = stan_glm(formula, data=plots, **options, iter=9000, warmup=1000, seed=1, backend="r")

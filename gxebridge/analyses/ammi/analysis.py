@@ -115,7 +115,7 @@ def _warn_of_misreading(trait: str, model: AmmiModel, found: common.Tables, note
         )
     genotypes = found["stability"].query("kind == 'genotype'")
     if len(doubtful := genotypes.loc[genotypes["stable"] & (genotypes["clear_interactions"] > 0), "level"]):
-        notes.add(
+        (notes.warn if genotypes["stable"].all() else notes.add)(
             f"{trait}: {listing(doubtful)} pass the rule for stability, yet clearly interact with some environment. "
             "The rule sees two axes only, and passes too many where axes are of similar size. See 'adaptations'."
         )
