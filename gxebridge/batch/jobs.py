@@ -44,11 +44,8 @@ class Job:
     @property
     def key(self) -> str:
         """Changes with anything that would change the result."""
-        files = {
-            n: sha256(Path(v).read_bytes()).hexdigest()
-            for n in _FILE_OPTIONS
-            if isinstance(v := self.arguments.get(n), str)
-        }
+        paths = {name: Path(path) for name in _FILE_OPTIONS if isinstance(path := self.arguments.get(name), str)}
+        files = {name: sha256(path.read_bytes()).hexdigest() for name, path in paths.items() if path.is_file()}
         described = [__version__, self.analysis.__name__, self.trial, self.traits, self.arguments | files]
         return sha256(json.dumps(described, default=_plain, sort_keys=True).encode()).hexdigest()
 
