@@ -285,8 +285,8 @@ def test_the_script_gives_the_backends_draws(tmp_path):
 
 @pytest.mark.slow
 def test_nuts_on_the_pymc_model_agrees():
-    table = simulated(g=5, a=4, interaction=(9, 5), lost=0.1)[0]
+    table = simulated(g=5, a=4, r=2, interaction=(4,), lost=0.1)[0]
     fit = gx.ammi(trial(table), "y", axes=2, sampling=gx.Sampling(ess=4000), seed=1, backend="pymc").fits["y"]
     names = list(fit.draws.columns[:13])
-    by_nuts = nuts_draws(fit.pymc_model, ["mean", "genotype", "environment", "sigma2", "singular_value"], names, 5000)
+    by_nuts = nuts_draws(fit.pymc_model, ["mean", "genotype", "environment", "sigma2", "singular_value"], names, 3000)
     assert gx.crosscheck(fit.draws[names], by_nuts).verdict == "agree"

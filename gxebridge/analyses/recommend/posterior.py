@@ -9,7 +9,7 @@ from gxebridge.analyses.units import ALL
 from gxebridge.results.draws import draws_table, estimate_table
 from gxebridge.results.fit import Fit
 
-_SWEEPS = 40  # of MCMCglmm, for each effective draw of a small variance
+_SWEEPS, _SWEEPS_WITH_ZONES = 25, 70  # of MCMCglmm for each effective draw; genotype × zone is slow to mix
 _MOST_COMPARED = 300  # genotypes, in a crosscheck
 
 
@@ -29,12 +29,13 @@ def sample(found: Findings, name: str, model: Model, job: Job) -> tuple[Effects,
         *np.flatnonzero(np.arange(len(names)) % len(model.genotypes) < _MOST_COMPARED),
         *range(-len(components), 0),
     ]
+    in_r = _SWEEPS_WITH_ZONES if len(model.zones) > 1 else _SWEEPS
     found.scripts.append(model.script_data())
 
     def draw(backend: str, ess: int) -> Drawn:
         runs = {
             on: job.run(sweeps * ess, None, size, most_thin=most)
-            for on, sweeps, most in (("r", _SWEEPS, 1000), ("pymc", 2.5, 1))
+            for on, sweeps, most in (("r", in_r, 1000), ("pymc", 2.5, 1))
         }
         fit = model.call.fit(runs[backend], backend)
         values = np.vstack([*_effects(model, fit, job).values.values(), fit.VCV.to_numpy().T])
