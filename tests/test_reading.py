@@ -9,7 +9,7 @@ from helpers import rscript
 from sheets import GENOTYPES, HEADER, PLOTS, ROWS, SITES, VALUE, ods, plots_of, saved, text, xls, xlsx
 
 import gxebridge as gx
-from gxebridge.trials import rdata_files
+from gxebridge.trials import limits, rdata_files
 from gxebridge.trials.reading import read_table
 
 pytestmark = pytest.mark.filterwarnings("error::gxebridge.GxEWarning")
@@ -428,6 +428,6 @@ def test_the_files_that_r_writes(tmp_path, monkeypatch):
         gx.Trial.read(tmp_path / "two.RData")
     sums = plots_of(gx.Trial.read(tmp_path / "two.RData", sheet="means", across="environment"))
     assert sums == sorted([s, g, VALUE[s, g, "1"] + VALUE[s, g, "2"]] for s in SITES for g in GENOTYPES)
-    assert rdata_files.parse((tmp_path / "none.rds").read_bytes(), "none.rds").object.value.tolist() == [1, 2, 3]
+    assert rdata_files.parse(limits.file_bytes(tmp_path / "none.rds"), "none.rds").object.value.tolist() == [1, 2, 3]
     with pytest.raises(gx.InputError, match="no data frame"):
         gx.Trial.read(tmp_path / "none.rds")
