@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from gxebridge.migrate.parsing import EMPTY
 from gxebridge.migrate.values import Untranslatable, Value
-from gxebridge.models.rsyntax import Call, Node
+from gxebridge.models.rsyntax import EMPTY, Call, Node
 
 if TYPE_CHECKING:
     from gxebridge.migrate.expressions import Expressions

@@ -10,9 +10,8 @@ from dataclasses import dataclass, field, replace
 from gxebridge.migrate import mirrors, prelude, printing, tables
 from gxebridge.migrate.calls import RULES, Arguments, matched
 from gxebridge.migrate.indexing import columns
-from gxebridge.migrate.parsing import Statement
 from gxebridge.migrate.values import Untranslatable, Value, literal, number, quoted
-from gxebridge.models.rsyntax import Call, Name, Node
+from gxebridge.models.rsyntax import Call, Name, Node, Statement
 
 __all__ = ["PACKAGES", "SCRIPT_FUNCTION", "Expressions", "printing"]  # importing a module registers its rules
 

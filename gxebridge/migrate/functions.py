@@ -6,10 +6,9 @@ from functools import reduce
 from gxebridge.migrate.calls import RULES, Arguments, matched, translates
 from gxebridge.migrate.expressions import SCRIPT_FUNCTION, Expressions
 from gxebridge.migrate.indexing import name_of
-from gxebridge.migrate.parsing import EMPTY, Block
 from gxebridge.migrate.statements import block, element_of, indented
 from gxebridge.migrate.values import Untranslatable, Value, call, either
-from gxebridge.models.rsyntax import Call, Name, Node
+from gxebridge.models.rsyntax import EMPTY, Block, Call, Name, Node
 
 _DEEPEST = 12  # blocks and calls within one another; beyond it, a function must be calling itself
 

@@ -8,10 +8,9 @@ from pathlib import Path
 from gxebridge._files import PathLike
 from gxebridge.migrate import functions, layout
 from gxebridge.migrate.expressions import Expressions
-from gxebridge.migrate.parsing import parse_script
 from gxebridge.migrate.statements import NOT_TRANSLATED, block, commented
 from gxebridge.migrate.values import quoted
-from gxebridge.models.rsyntax import Name, walk
+from gxebridge.models.rsyntax import Name, parse_script, walk
 from gxebridge.validation.text_files import read_text
 
 __all__ = ["Translation", "functions", "translate", "translate_file"]  # importing a module registers its rules

@@ -7,10 +7,9 @@ from dataclasses import replace
 from gxebridge.migrate import tables
 from gxebridge.migrate.expressions import PACKAGES, Expressions
 from gxebridge.migrate.indexing import name_of
-from gxebridge.migrate.parsing import Block, Statement
 from gxebridge.migrate.printing import shown
 from gxebridge.migrate.values import ARRAYS, Untranslatable, Value, either, quoted
-from gxebridge.models.rsyntax import Call, Name, Node, walk
+from gxebridge.models.rsyntax import Block, Call, Name, Node, Statement, walk
 
 Lines = list[str]
 Returns = list[Value] | None  # collects a function's results, where the last statement gives one
