@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge.backends.choice import choose_backend
 from gxebridge.backends.pymc import psych as _native
 from gxebridge.backends.r import psych as _r
 from gxebridge.errors import InputError, UnsupportedError, check_count, listing, warn
+from gxebridge.fitting.choice import choose_backend
 from gxebridge.numerics import factors as _factors
 from gxebridge.trials.values import numbers
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import gxebridge as gx
-from gxebridge.backends.cores import cores
+from gxebridge._cores import cores
 from gxebridge.batch.processes import LocalProcesses
 from gxebridge.cli.main import main
 

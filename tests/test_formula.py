@@ -8,8 +8,8 @@ from helpers import rscript
 from numpy.testing import assert_allclose
 
 import gxebridge as gx
+from gxebridge import rcode
 from gxebridge._labels import as_factor, collation_key
-from gxebridge.backends.r import script
 from gxebridge.models.design import Evaluator, design_matrix
 from gxebridge.models.formula import parse_formula
 from gxebridge.models.frame import model_frame
@@ -68,8 +68,8 @@ def ours(text, data):
 
 
 def in_r(texts, data, folder):
-    code = f"""{script.data_frame("d", data)}
-    {script.data_frame("formulas", pd.DataFrame({"text": texts}))}
+    code = f"""{rcode.data_frame("d", data)}
+    {rcode.data_frame("formulas", pd.DataFrame({"text": texts}))}
     for (text in formulas$text) {{
       x <- model.matrix(as.formula(text), d)
       cat(sprintf('[["%s"], [%s]]\\n', paste(colnames(x), collapse = '","'),
@@ -113,7 +113,7 @@ def test_levels_sort_as_in_english_r():
 def test_the_level_order_is_that_of_rs_collator(tmp_path):
     rng = random.Random(2)
     labels = list({"".join(rng.choices("aAbBeéEÉèçcC019 _-./(+ñã", k=rng.randint(1, 4))) for _ in range(500)})
-    code = f'icuSetCollate(locale = "en_US")\n{script.data_frame("d", pd.DataFrame({"x": labels}))}\ncat(order(d$x))'
+    code = f'icuSetCollate(locale = "en_US")\n{rcode.data_frame("d", pd.DataFrame({"x": labels}))}\ncat(order(d$x))'
     assert sorted(labels, key=collation_key) == [labels[int(i) - 1] for i in rscript(code, tmp_path).split()]
 
 

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from gxebridge import rcode
 from gxebridge.analyses import common
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.wording import p_text
-from gxebridge.backends.choice import choose_backend
 from gxebridge.backends.pymc import anova as native
 from gxebridge.backends.r import anova as in_r
-from gxebridge.backends.r import script
 from gxebridge.errors import InputError, listing
+from gxebridge.fitting.choice import choose_backend
 from gxebridge.numerics.hartley import hartley_p
 from gxebridge.results.provenance import Notes
 from gxebridge.results.result import Result
@@ -56,7 +56,7 @@ def anova(
     tables = common.stacked(found)
     lines = [f"{trait}: {findings(parts)}" for trait, parts in found.items()]
     sections = [
-        script.functions("anova.R"),
+        rcode.functions("anova.R"),
         "anovas <- list()",
         *(in_r.script_section(trait, by_trait[trait]) for trait in found),
     ]

@@ -10,11 +10,12 @@ import pandas as pd
 
 from gxebridge import coda
 from gxebridge._memory import check_draws
+from gxebridge._seeds import choose_seed, derived_seed
 from gxebridge.analyses import common
 from gxebridge.analyses.common import Failures, Tables
 from gxebridge.analyses.sampling import ATTEMPTS, LEAST_DRAWS, RHAT, Sampling, checked, on_both
-from gxebridge.backends.choice import choose_backend, choose_seed, derived_seed
 from gxebridge.errors import InputError, listing
+from gxebridge.fitting.choice import choose_backend
 from gxebridge.models.run import Run
 from gxebridge.results.fit import Fit
 from gxebridge.results.provenance import Notes

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gxebridge import rcode
 from gxebridge.backends.r import mcmcglmm as in_r
-from gxebridge.backends.r import script
-from gxebridge.backends.sampled import Sampled
 from gxebridge.mcmcglmm import fitting
 from gxebridge.mcmcglmm.description import describe
 from gxebridge.mcmcglmm.fit import MixedFit
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.run import Run
+from gxebridge.results.sampled import Sampled
 
 PRIORS = (
     "Flat on the fixed effects. Half-Cauchy, with the trait's SD as its scale, on the SD of each random term. "
@@ -78,19 +78,19 @@ class Mixed:
 
     def script(self, name: str, run: Run) -> str:
         """R code that fits the model to the data frame `data`, and keeps the chains in `results`."""
-        control, place = self._control(run), f"results[[{script.literal(name)}]]"
+        control, place = self._control(run), f"results[[{rcode.literal(name)}]]"
         options = in_r.options_of(self.model, control, {})
         fixed_prior = options["prior"].pop("B")
-        parts = [script.literal(in_r.seeds_of(control)), f"fixed = {self.fixed}"]
+        parts = [rcode.literal(in_r.seeds_of(control)), f"fixed = {self.fixed}"]
         parts += [f"random = ~ {' + '.join(self.random)}"] if self.random else []
         parts += [f"rcov = {self.rcov}", "data = data", "prior = prior"]
         parts += ["ginverse = ginverse"] if self.ginverse else []
-        parts.append(script.arguments({key: value for key, value in options.items() if key != "prior"}))
-        size, variance = len(fixed_prior["mu"]), script.literal(fixed_prior["V"][0, 0])
+        parts.append(rcode.arguments({key: value for key, value in options.items() if key != "prior"}))
+        size, variance = len(fixed_prior["mu"]), rcode.literal(fixed_prior["V"][0, 0])
         return "\n".join(
             [
-                script.comment(name),
-                f"prior <- {script.literal(options['prior'])}",
+                rcode.comment(name),
+                f"prior <- {rcode.literal(options['prior'])}",
                 f"prior$B <- list(mu = rep(0, {size}), V = diag({size}) * {variance})",
                 f"{place} <- fit_chains(\n  " + ",\n  ".join(parts) + "\n)",
                 f"print(summary({place}[[1]]))",

@@ -6,24 +6,24 @@ from typing import Any, Self
 
 import pandas as pd
 
-from gxebridge.backends.r import script
-from gxebridge.backends.sampled import Sampled
+from gxebridge import rcode
 from gxebridge.errors import UnsupportedError
 from gxebridge.results.draws import draws_table
 from gxebridge.results.fit import Fit
 from gxebridge.results.inference_data import inference_data
 from gxebridge.results.provenance import provenance
+from gxebridge.results.sampled import Sampled
 
 
 def preamble(source: str) -> str:
     """The R functions that a sampler's script needs."""
-    return script.functions("jobs.R", "chains.R", source)
+    return rcode.functions("jobs.R", "chains.R", source)
 
 
 def kept_in_script(name: str, section: str) -> str:
     """An R section that leaves `draws`, as part of an analysis's script."""
     quantiles = "print(t(apply(draws, 2, quantile, c(0.025, 0.5, 0.975))), digits = 4)"
-    return f"{script.comment(name)}\n{section}\nresults[[{script.literal(name)}]] <- draws\n{quantiles}"
+    return f"{rcode.comment(name)}\n{section}\nresults[[{rcode.literal(name)}]] <- draws\n{quantiles}"
 
 
 class OwnFit(Fit):
@@ -53,7 +53,7 @@ class OwnFit(Fit):
         raise UnsupportedError(f"A {self._kind} model has no response to predict. Its means are in the draws of mu.")
 
     def r_script(self) -> str:
-        return f"{preamble(self._source)}\n\n{script.comment(self._title())}\n{self._call['section']}\n"
+        return f"{preamble(self._source)}\n\n{rcode.comment(self._title())}\n{self._call['section']}\n"
 
     def _title(self) -> str:
         return str(self._call["title"])

@@ -16,10 +16,10 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from gxebridge._cores import one_core
 from gxebridge._version import __version__
 from gxebridge.analyses.common import as_list
 from gxebridge.analyses.recommend.design import year_columns
-from gxebridge.backends.cores import one_core
 from gxebridge.errors import BackendError, GxEError, muted
 from gxebridge.report.catalogue import is_joint
 from gxebridge.report.output import write_report

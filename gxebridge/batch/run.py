@@ -14,10 +14,10 @@ from gxebridge._console import progress
 from gxebridge._files import PathLike
 from gxebridge.analyses.common import as_list
 from gxebridge.analyses.sampling import Sampling
-from gxebridge.backends.choice import choose_backend
 from gxebridge.batch import store
 from gxebridge.batch.jobs import Job, Outcome, do, jobs_of
 from gxebridge.errors import InputError, check_choice, listing, suggestion, warn
+from gxebridge.fitting.choice import choose_backend
 from gxebridge.report.catalogue import ANALYSES
 from gxebridge.results.result import Result
 from gxebridge.trials.trial import Trial

@@ -8,7 +8,7 @@ import jinja2
 import pandas as pd
 
 from gxebridge._files import replacing_all, write_text
-from gxebridge.backends.choice import choose_seed
+from gxebridge._seeds import choose_seed
 from gxebridge.batch.jobs import Outcome
 
 _RECORD, _SETTINGS = "job.json", "batch.json"

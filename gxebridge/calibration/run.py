@@ -14,9 +14,10 @@ import numpy as np
 import pandas as pd
 
 from gxebridge._console import progress
-from gxebridge.backends.choice import choose_backend, choose_seed, derived_seed
+from gxebridge._seeds import choose_seed, derived_seed
 from gxebridge.calibration.ranks import fractional_ranks, judge, simulations_to_decide
 from gxebridge.errors import InputError, check_between, check_choice, check_count, listing
+from gxebridge.fitting.choice import choose_backend
 from gxebridge.validation.comparison import bulk_ess
 from gxebridge.validation.crosscheck import overall
 from gxebridge.validation.sources import read_sample

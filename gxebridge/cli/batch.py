@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 import gxebridge as gx
-from gxebridge.backends.choice import choose_backend
-from gxebridge.backends.cores import cores
+from gxebridge._cores import cores
 from gxebridge.batch.processes import LocalProcesses
 from gxebridge.cli.main import say
 from gxebridge.errors import BackendError, InputError, check_count
+from gxebridge.fitting.choice import choose_backend
 
 
 def _executor(arguments: Namespace) -> AbstractContextManager[Any]:

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from gxebridge._memory import check_draws
-from gxebridge.backends.choice import choose_backend, choose_seed
+from gxebridge._seeds import choose_seed
 from gxebridge.errors import InputError, check_count
+from gxebridge.fitting.choice import choose_backend
 from gxebridge.mcmcglmm import fitting, guards
 from gxebridge.mcmcglmm.description import describe
 from gxebridge.mcmcglmm.fit import MixedFit

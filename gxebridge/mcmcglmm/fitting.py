@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
-from gxebridge.backends.sampled import Sampled
 from gxebridge.mcmcglmm.description import to_plain
 from gxebridge.mcmcglmm.fit import MixedFit
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.results.draws import draws_table
 from gxebridge.results.provenance import provenance
+from gxebridge.results.sampled import Sampled
 
 _DEFAULT_PRIOR = {"B": "N(0, 1e10)", "G": "nu = 0", "R": "nu = 0"}
 

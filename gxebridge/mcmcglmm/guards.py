@@ -4,13 +4,13 @@ from itertools import compress
 
 import numpy as np
 
-from gxebridge.backends.sampled import Sampled
 from gxebridge.errors import listing
 from gxebridge.models.frame import is_factor
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.rsyntax import Name
 from gxebridge.numerics.mixing import ess, normal_scores
 from gxebridge.results.provenance import Notes
+from gxebridge.results.sampled import Sampled
 
 LOW_ESS = 200
 _MOST_CODES = 30  # with more distinct whole numbers than this, a column is taken for a measurement

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from gxebridge._memory import check_draws
-from gxebridge.backends.choice import choose_backend, choose_seed
+from gxebridge._seeds import choose_seed
 from gxebridge.backends.r import rstanarm as r_rstanarm
 from gxebridge.errors import InputError, check_between, check_count, listing, missing_column
+from gxebridge.fitting.choice import choose_backend
 from gxebridge.models.formula import Formula, columns_of, parse_formula
 from gxebridge.models.frame import as_table, drop_unused_levels, model_frame
 from gxebridge.models.glm import Glm, parse_family

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from gxebridge._files import PathLike
-from gxebridge.backends.sampled import dic_details
 from gxebridge.errors import GxEError, InputError, UnsupportedError, listing
 from gxebridge.mcmcglmm.description import from_plain
 from gxebridge.mcmcglmm.fit import MixedFit
@@ -24,6 +23,7 @@ from gxebridge.results.draws import draws_array, draws_table
 from gxebridge.results.fit import Fit
 from gxebridge.results.inference_data import inference_data
 from gxebridge.results.provenance import provenance
+from gxebridge.results.sampled import dic_details
 from gxebridge.rstanarm._fit import GlmFit
 from gxebridge.validation.rds import RObject, read_rds
 

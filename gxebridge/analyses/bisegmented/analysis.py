@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import pandas as pd
 
+from gxebridge._seeds import choose_seed
 from gxebridge.analyses import anova, common
 from gxebridge.analyses.bisegmented import classes, comparison, posterior, priors, script
 from gxebridge.analyses.bisegmented.fit import StabilityFit
@@ -13,8 +14,8 @@ from gxebridge.analyses.bisegmented.means import SEGMENTS, Means, means_of
 from gxebridge.analyses.bisegmented.tables import tables_of
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.sampling import Sampling, checked, on_both
-from gxebridge.backends.choice import choose_backend, choose_seed
 from gxebridge.errors import InputError, check_between, check_choice, listing
+from gxebridge.fitting.choice import choose_backend
 from gxebridge.results.fit import Fit
 from gxebridge.results.provenance import Notes, provenance
 from gxebridge.results.result import Result

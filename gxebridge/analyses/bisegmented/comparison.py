@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from gxebridge._seeds import derived_seed
 from gxebridge.analyses.bisegmented import posterior, priors
 from gxebridge.analyses.bisegmented.means import Means, means_of
 from gxebridge.analyses.sampling import Sampling
-from gxebridge.backends.choice import derived_seed
 from gxebridge.errors import InputError
 from gxebridge.models.run import Run
 from gxebridge.models.stability import StabilityModel

@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from gxebridge.backends.r import anova, script
+from gxebridge import rcode
+from gxebridge.backends.r import anova
 from gxebridge.models.run import Run
 from gxebridge.models.stability import StabilityModel
 
@@ -29,12 +30,12 @@ def settings(models: Mapping[str, StabilityModel], runs: Sequence[Run]) -> list[
 
 
 def section(trait: str, plots: pd.DataFrame, rows: list[dict[str, Any]]) -> str:
-    name = script.literal(trait)
+    name = rcode.literal(trait)
     return "\n".join(
         [
             anova.script_section(trait, plots),
             "\n# Each genotype's prior and chains.",
-            script.data_frame("settings", pd.DataFrame(rows)),
+            rcode.data_frame("settings", pd.DataFrame(rows)),
             f"coefficients[[{name}]] <- gx_bisegmented(plots, settings, anovas[[{name}]])",
             f"print(coefficients[[{name}]], digits = 4)",
         ]
@@ -42,5 +43,5 @@ def section(trait: str, plots: pd.DataFrame, rows: list[dict[str, Any]]) -> str:
 
 
 def whole(sections: Sequence[str]) -> str:
-    functions = script.functions("jobs.R", "anova.R", "bisegmented.R")
+    functions = rcode.functions("jobs.R", "anova.R", "bisegmented.R")
     return "\n\n".join([_OPENING, functions, "anovas <- coefficients <- list()", *sections]) + "\n"

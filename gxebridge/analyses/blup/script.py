@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from gxebridge import rcode
 from gxebridge.analyses.blup.genetics import Genetics
 from gxebridge.analyses.blup.layout import Layout
-from gxebridge.backends.r import script
 
 _OPENING = """\
 # REML and BLUP, written by gxebridge. Run it with Rscript; it needs lme4.
@@ -18,14 +18,14 @@ print(parameters, digits = 4)"""
 def fitting(layout: Layout, found: Mapping[str, Genetics]) -> str:
     """The data, and the code that leaves each trait's fit in `fits`."""
     models = [
-        f"  {script.literal(trait)} = "
-        + script.literal({"terms": each.terms, **each.parameters[["replicates", "observations"]]})
+        f"  {rcode.literal(trait)} = "
+        + rcode.literal({"terms": each.terms, **each.parameters[["replicates", "observations"]]})
         for trait, each in found.items()
     ]
     return "\n\n".join(
         [
-            script.data_frame("design", layout.design),
-            script.data_frame("traits", layout.values[list(found)]),
+            rcode.data_frame("design", layout.design),
+            rcode.data_frame("traits", layout.values[list(found)]),
             "# Each trait's random terms beside the genotype, and the replication that its heritability is for.\n"
             + "models <- list(\n{}\n)".format(",\n".join(models)),
             _FITTING,
@@ -35,4 +35,4 @@ def fitting(layout: Layout, found: Mapping[str, Genetics]) -> str:
 
 def whole(layout: Layout, found: Mapping[str, Genetics]) -> str:
     printing = 'print(lapply(fits, `[[`, "blups"), digits = 4)'
-    return "\n\n".join([_OPENING, script.functions("reml.R", "blup.R"), fitting(layout, found), printing]) + "\n"
+    return "\n\n".join([_OPENING, rcode.functions("reml.R", "blup.R"), fitting(layout, found), printing]) + "\n"

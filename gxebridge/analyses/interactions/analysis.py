@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from gxebridge import rcode
 from gxebridge.analyses import common, mixed
 from gxebridge.analyses.interactions import design
 from gxebridge.analyses.interactions.means import Means
 from gxebridge.analyses.job import Attempt, Drawn, Findings, Job
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.wording import interval
-from gxebridge.backends.r import script
 from gxebridge.errors import listing
 from gxebridge.models.run import Run
 from gxebridge.results.draws import draws_array, draws_table, estimate_table, is_established
@@ -52,7 +52,7 @@ def interactions(
 
 def _analyse(trait: str, plots: pd.DataFrame, models: dict[str, list[str]], job: Job) -> Findings:
     means = Means(plots, next(iter(models.values())))
-    found = Findings(scripts=[script.data_frame("data", means.call.data)])
+    found = Findings(scripts=[rcode.data_frame("data", means.call.data)])
     dics, variances = [], []
     for key, (name, terms) in enumerate(models.items()):
         drawn = _model(found, f"{trait}: {name}", plots, terms, job, key)

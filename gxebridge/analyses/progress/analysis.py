@@ -6,13 +6,13 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from gxebridge import rcode
 from gxebridge.analyses import common, mixed
 from gxebridge.analyses.job import Attempt, Drawn, Findings, Job
 from gxebridge.analyses.progress.years import release_years
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.units import ALL, by_treatment, genotype_means
 from gxebridge.analyses.wording import interval
-from gxebridge.backends.r import script
 from gxebridge.errors import InputError, listing
 from gxebridge.mcmcglmm.fit import MixedFit
 from gxebridge.models.run import Run
@@ -133,8 +133,8 @@ def _analyse(trait: str, means: pd.DataFrame, years: pd.Series, job: Job) -> Fin
     if not percent:
         job.notes.warn(f"{trait}: the fitted value in {first:g} is not clearly above zero, so there is no percentage.")
     legend = ", ".join(f"y{i + 1} is {level}" for i, level in enumerate(levels))
-    heading = script.comment(f"Genotype means of {trait}: {legend}. The years count from {first:g}.")
-    found = Findings(scripts=[f"{heading}\n{script.data_frame('data', call.data)}"])
+    heading = rcode.comment(f"Genotype means of {trait}: {legend}. The years count from {first:g}.")
+    found = Findings(scripts=[f"{heading}\n{rcode.data_frame('data', call.data)}"])
 
     def draw(attempt: Attempt) -> Drawn:
         run = attempt.run(2 * attempt.ess, PAPER, 2 * len(levels), most_thin=1)

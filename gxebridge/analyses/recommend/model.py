@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from gxebridge import rcode
 from gxebridge.analyses import mixed
 from gxebridge.analyses.units import ALL
 from gxebridge.backends.r import mcmcglmm as in_r
-from gxebridge.backends.r import script
 from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.trials.trial import combined
 
@@ -64,11 +64,11 @@ class Model:
 
     def script_data(self) -> str:
         """R code that leaves `data` and, with kinship, `ginverse`."""
-        lines = [script.data_frame("data", self.call.data)]
+        lines = [rcode.data_frame("data", self.call.data)]
         if self.kinship:
             inverse = "with(entries, sparseMatrix(i, j, x = x, dimnames = rep(list(levels(data$genotype)), 2)))"
             lines += [
-                script.data_frame("entries", in_r.entries_of(self.kinship)),
+                rcode.data_frame("entries", in_r.entries_of(self.kinship)),
                 f"ginverse <- list(genotype = {inverse})",
             ]
         return "\n".join(lines)

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from gxebridge._console import progress
+from gxebridge._cores import cores, threads
+from gxebridge._seeds import derived_seed
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.job import Job
 from gxebridge.analyses.recommend.model import Effects, Model
 from gxebridge.analyses.recommend.rule import RELEASE, Rule
 from gxebridge.analyses.units import ALL
-from gxebridge.backends.choice import derived_seed
-from gxebridge.backends.cores import cores, threads
 from gxebridge.errors import listing
 from gxebridge.models.run import Run
 

@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 import pandas as pd
 
+from gxebridge._seeds import choose_seed
 from gxebridge.analyses import common
 from gxebridge.analyses.blup.analysis import fit_traits
 from gxebridge.analyses.blup.layout import layout_of
@@ -15,8 +16,8 @@ from gxebridge.analyses.select.blup_indices import warn_of_redundancy
 from gxebridge.analyses.select.findings import findings
 from gxebridge.analyses.select.goal import goal_of
 from gxebridge.analyses.select.pool import Pool, pool_of
-from gxebridge.backends.choice import choose_backend, choose_seed
 from gxebridge.backends.r import psych
+from gxebridge.fitting.choice import choose_backend
 from gxebridge.results.provenance import Notes, Unheard
 from gxebridge.results.result import Result
 from gxebridge.trials.trial import Trial

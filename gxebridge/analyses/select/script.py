@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from gxebridge import rcode
 from gxebridge.analyses.blup.layout import Layout
 from gxebridge.analyses.blup.script import fitting
 from gxebridge.analyses.select.pool import Pool
-from gxebridge.backends.r import script
 
 _OPENING = """\
 # Multi-trait selection, written by gxebridge. Run it with Rscript; it needs lme4 and psych.
@@ -26,10 +26,10 @@ def whole(layout: Layout, pool: Pool, methods: Iterable[str], draws: int, seed: 
         "methods": list(methods),
         "draws": draws,
     }
-    settings = ",\n".join(f"  {name} = {script.literal(value)}" for name, value in goal.items())
+    settings = ",\n".join(f"  {name} = {rcode.literal(value)}" for name, value in goal.items())
     sections = [
         _OPENING,
-        script.functions("reml.R", "blup.R", "indices.R", "select.R"),
+        rcode.functions("reml.R", "blup.R", "indices.R", "select.R"),
         fitting(layout, pool.traits),
         f"# Signs and weights are in the order of the traits. The sign is -1 where lower is better.\n"
         f"goal <- list(\n{settings}\n)",

@@ -8,9 +8,9 @@ from scipy import linalg, sparse
 
 from gxebridge._console import progress
 from gxebridge.backends.pymc import runtime
-from gxebridge.backends.sampled import Sampled
 from gxebridge.models.ammi import AmmiModel
 from gxebridge.models.run import Run
+from gxebridge.results.sampled import Sampled
 
 SAMPLER = "Gibbs with the additive effects in one block, and joint rotations of pairs of axes"
 _WORK_PER_CALL = 20_000_000  # compiled code does not hear Ctrl-C

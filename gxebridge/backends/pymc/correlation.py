@@ -6,11 +6,11 @@ import numpy as np
 
 from gxebridge._console import progress
 from gxebridge.backends.pymc import runtime
-from gxebridge.backends.sampled import Sampled
 from gxebridge.models.covariation import MEAN_EXCESS_DF, CorrelationModel
 from gxebridge.models.run import Run
 from gxebridge.numerics import metropolis
 from gxebridge.numerics.estimates import batches
+from gxebridge.results.sampled import Sampled
 
 
 class _Posterior:

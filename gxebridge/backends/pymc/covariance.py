@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from gxebridge.backends.pymc import runtime
-from gxebridge.backends.sampled import Sampled
 from gxebridge.models.covariation import MEAN_VARIANCE, WISHART_SCALE, CovarianceModel
 from gxebridge.models.run import Run
 from gxebridge.numerics import metropolis
+from gxebridge.results.sampled import Sampled
 
 SAMPLER = "independence Metropolis on Σ with μ integrated out, then μ given Σ"
 

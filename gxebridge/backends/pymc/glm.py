@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from gxebridge.backends.pymc import regression, runtime
-from gxebridge.backends.sampled import Sampled
 from gxebridge.errors import UnsupportedError
 from gxebridge.models.glm import Glm
 from gxebridge.models.stan_priors import gaussian_priors
+from gxebridge.results.sampled import Sampled
 
 Prior = Mapping[str, Any] | None
 _NUTS_THINNING = 3

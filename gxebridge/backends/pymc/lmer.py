@@ -9,12 +9,12 @@ import numpy as np
 from gxebridge.backends.pymc import glm, runtime
 from gxebridge.backends.pymc.mixed import graph, posterior
 from gxebridge.backends.pymc.mixed.variances import Values, Variance
-from gxebridge.backends.sampled import Sampled
 from gxebridge.models.design import Evaluator
 from gxebridge.models.glm import Glm
 from gxebridge.models.mixed.assembly import unsupported
 from gxebridge.models.mixed.system import RandomEffects, Residuals, Structure, System
 from gxebridge.models.rsyntax import deparse
+from gxebridge.results.sampled import Sampled
 
 
 def _system(model: Glm, x: np.ndarray, priors: dict[str, Any]) -> System:

@@ -9,10 +9,10 @@ import numpy as np
 from gxebridge.backends.pymc import runtime
 from gxebridge.backends.pymc.mixed import graph, posterior
 from gxebridge.backends.pymc.mixed.variances import Variance
-from gxebridge.backends.sampled import Sampled, dic_details
 from gxebridge.models.mixed.assembly import assemble, unsupported
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.system import System
+from gxebridge.results.sampled import Sampled, dic_details
 
 
 def _variances(model: MixedModel, system: System) -> list[Variance]:

@@ -7,9 +7,9 @@ import numpy as np
 
 from gxebridge._console import progress
 from gxebridge.backends.pymc import regression, runtime
-from gxebridge.backends.sampled import Sampled
 from gxebridge.models.run import Run
 from gxebridge.models.stability import StabilityModel
+from gxebridge.results.sampled import Sampled
 
 
 def _draws(model: StabilityModel, run: Run) -> np.ndarray:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge.backends.r import chains, script
-from gxebridge.backends.sampled import Sampled
+from gxebridge import rcode
+from gxebridge.backends.r import chains
 from gxebridge.models.ammi import AmmiModel
 from gxebridge.models.run import Run
+from gxebridge.results.sampled import Sampled
 
 
 def _towards(model: AmmiModel) -> dict[str, Any]:
@@ -37,10 +38,10 @@ def script_section(model: AmmiModel, plots: pd.DataFrame, run: Run) -> str:
     factors = plots.assign(block=plots.get("block", plots["environment"]))[["genotype", "environment", "block", "y"]]
     return "\n".join(
         [
-            script.data_frame("plots", factors),
+            rcode.data_frame("plots", factors),
             "# The least-squares axes: the chains start from them, and each draw is turned to face them.",
-            f"towards <- {script.literal(_towards(model))}",
-            f"arguments <- list(plots, towards, error_variance = {script.literal(model.error_variance)})",
+            f"towards <- {rcode.literal(_towards(model))}",
+            f"arguments <- list(plots, towards, error_variance = {rcode.literal(model.error_variance)})",
             chains.script_line("gx_ammi", run),
             f"colnames(draws) <- gx_ammi_names(plots, axes = {model.axes})",
         ]

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from gxebridge.backends.r import script
+from gxebridge import rcode
 from gxebridge.backends.r.aliases import Aliases
 from gxebridge.backends.r.client import call
 from gxebridge.errors import warn
@@ -18,11 +18,11 @@ def sums_of_squares(plots: pd.DataFrame) -> tuple[pd.DataFrame, list[pd.DataFram
 
 def script_section(trait: str, plots: pd.DataFrame) -> str:
     """R code that defines `plots` and stores the joint table in `anovas`."""
-    name = script.literal(trait)
+    name = rcode.literal(trait)
     return "\n".join(
         [
-            script.comment(f"Trait: {trait}"),
-            script.data_frame("plots", plots),
+            rcode.comment(f"Trait: {trait}"),
+            rcode.data_frame("plots", plots),
             f"anovas[[{name}]] <- gx_anova(plots)$joint",
             f"print(anovas[[{name}]])",
         ]

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from gxebridge import rcode
 from gxebridge._console import progress
-from gxebridge.backends.choice import derived_seed
-from gxebridge.backends.cores import cores
-from gxebridge.backends.r import script
+from gxebridge._cores import cores
+from gxebridge._seeds import derived_seed
 from gxebridge.backends.r.client import call
-from gxebridge.backends.sampled import Sampled
 from gxebridge.models.run import Run
+from gxebridge.results.sampled import Sampled
 
 
 def _lengths(run: Run) -> dict[str, Any]:
@@ -39,6 +39,6 @@ def sample(function: str, arguments: Mapping[str, Any], run: Run, label: str) ->
 def script_line(function: str, run: Run) -> str:
     """R code that samples with the list `arguments`, and leaves the matrix `draws`."""
     return (
-        f"chains <- gx_sample({function}, arguments, {script.arguments(_lengths(run))})\n"
+        f"chains <- gx_sample({function}, arguments, {rcode.arguments(_lengths(run))})\n"
         'draws <- do.call(rbind, lapply(chains, `[[`, "value"))'
     )

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from gxebridge.backends.cores import machine_cores
+from gxebridge._cores import machine_cores
 from gxebridge.backends.r.locate import require_r
 from gxebridge.backends.r.process import OnLine, Worker
 from gxebridge.errors import BackendError

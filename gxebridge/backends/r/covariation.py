@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from gxebridge.backends.r import chains, script
-from gxebridge.backends.sampled import Sampled
+from gxebridge import rcode
+from gxebridge.backends.r import chains
 from gxebridge.models.covariation import CorrelationModel, CovarianceModel
 from gxebridge.models.run import Run
+from gxebridge.results.sampled import Sampled
 
 
 def _call(model: CorrelationModel | CovarianceModel) -> tuple[str, dict[str, Any]]:
@@ -24,5 +25,5 @@ def sample(model: CorrelationModel | CovarianceModel, run: Run, label: str) -> S
 def script_section(model: CorrelationModel | CovarianceModel, names: list[str], run: Run) -> str:
     """R code that leaves the matrix `draws`, with named columns."""
     function, arguments = _call(model)
-    lines = [f"arguments <- {script.literal(arguments)}", chains.script_line(function, run)]
-    return "\n".join([*lines, f"colnames(draws) <- {script.literal(names)}"])
+    lines = [f"arguments <- {rcode.literal(arguments)}", chains.script_line(function, run)]
+    return "\n".join([*lines, f"colnames(draws) <- {rcode.literal(names)}"])

@@ -103,10 +103,3 @@ def require_r() -> RInstall:
         "This needs R, which is not installed. Run `gxebridge setup-r`, "
         "or use the backend 'pymc' where there is a choice."
     )
-
-
-def r_sources() -> Path:
-    """The folder of our R functions: in the checkout, or inside an installed wheel."""
-    package = Path(__file__).resolve().parents[2]
-    packaged = package / "_r"
-    return packaged if packaged.is_dir() else package.parent / "r"

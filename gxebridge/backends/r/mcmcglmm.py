@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gxebridge import rcode
 from gxebridge._console import progress
-from gxebridge.backends.choice import derived_seed
-from gxebridge.backends.cores import cores
-from gxebridge.backends.r import script
+from gxebridge._cores import cores
+from gxebridge._seeds import derived_seed
 from gxebridge.backends.r.aliases import Aliases
 from gxebridge.backends.r.client import call
-from gxebridge.backends.sampled import Sampled, dic_details
 from gxebridge.errors import BackendError
 from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.terms import VarianceTerm, formula_of
 from gxebridge.models.rsyntax import deparse, r_name
+from gxebridge.results.sampled import Sampled, dic_details
 
 _ITERATION = re.compile(r"MCMC iteration = [1-9]")  # printed once in a thousand
 
@@ -128,26 +128,26 @@ def stand_alone(model: MixedModel, control: Mapping[str, Any], r_only: Mapping[s
     def spelt(tree: Any, reserved: set[str]) -> str:
         return deparse(tree, lambda name: name if name in reserved else r_name(names[name]))
 
-    lines = [script.comment(title), *(script.comment(f"{new} is {old}") for old, new in names.items() if new != old)]
-    lines += ["library(MCMCglmm)", script.data_frame("data", model.frame.rename(columns=names))]
+    lines = [rcode.comment(title), *(rcode.comment(f"{new} is {old}") for old, new in names.items() if new != old)]
+    lines += ["library(MCMCglmm)", rcode.data_frame("data", model.frame.rename(columns=names))]
     parts = [spelt(model.fixed.tree, model.reserved), "data = data"]
     parts += [f"random = {spelt(formula_of(model.random), model.reserved)}"] if model.random else []
     parts.append(f"rcov = {spelt(formula_of(model.residual), model.reserved | {'units'})}")
     for name, kinship in model.kinships.items():
         if kinship.parents is not None:
-            lines.append(script.data_frame("pedigree", _pedigree(kinship, kinship.levels)))
+            lines.append(rcode.data_frame("pedigree", _pedigree(kinship, kinship.levels)))
             parts.append("pedigree = pedigree")
         else:
             levels = f"list(levels(data${r_name(names[name])}))"
-            lines.append(script.data_frame("entries", entries_of(kinship)))
+            lines.append(rcode.data_frame("entries", entries_of(kinship)))
             lines.append(
                 f"inverse_{names[name]} <- with(entries, sparseMatrix(i, j, x = x, dimnames = rep({levels}, 2)))"
             )
     if related := [names[name] for name, kinship in model.kinships.items() if kinship.parents is None]:
         parts.append(f"ginverse = list({', '.join(f'{r_name(name)} = inverse_{name}' for name in related)})")
-    parts += [script.arguments({name: value}) for name, value in options_of(model, control, r_only).items()]
+    parts += [rcode.arguments({name: value}) for name, value in options_of(model, control, r_only).items()]
     fitting = "  MCMCglmm(\n    " + ",\n    ".join([*parts, "verbose = FALSE"]) + "\n  )"
     lines.append(
-        f"chains <- lapply({script.literal(seeds_of(control))}, function(seed) {{\n  set.seed(seed)\n{fitting}\n}})"
+        f"chains <- lapply({rcode.literal(seeds_of(control))}, function(seed) {{\n  set.seed(seed)\n{fitting}\n}})"
     )
     return "\n\n".join([*lines, "fit <- chains[[1]]\nprint(summary(fit))\n"])

@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from gxebridge.backends.r import wire
-from gxebridge.backends.r.locate import RInstall, r_sources
+from gxebridge.backends.r.locate import RInstall
 from gxebridge.errors import BackendError
+from gxebridge.rcode import r_sources
 
 OnLine = Callable[[str], None]
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gxebridge import rcode
 from gxebridge._console import progress
-from gxebridge.backends.cores import cores
-from gxebridge.backends.r import script
+from gxebridge._cores import cores
 from gxebridge.backends.r.aliases import Aliases
 from gxebridge.backends.r.client import call
-from gxebridge.backends.sampled import Sampled
 from gxebridge.errors import BackendError
 from gxebridge.models.glm import Glm
 from gxebridge.models.rsyntax import deparse
 from gxebridge.models.stan_priors import exponential
+from gxebridge.results.sampled import Sampled
 
 PACKAGES = ("rstanarm", "rstan")
 _ITERATION = re.compile(r"Chain (\d+): Iteration: +(\d+) / (\d+)")
@@ -99,16 +99,16 @@ def _used(prior: dict[str, Any] | None) -> dict[str, Any] | None:
 def stand_alone(model: Glm, control: Mapping[str, Any], title: str) -> str:
     """The same call for plain R. It leaves `fit` and `draws`."""
     model, sigma_factor = with_working_weights(model)
-    family = f"{model.family['name']}(link = {script.literal(model.family['link'])})"
+    family = f"{model.family['name']}(link = {rcode.literal(model.family['link'])})"
     parts = [deparse(model.tree), "data = data", *([] if model.groups else [f"family = {family}"])]
-    lines = [script.comment(title), "library(rstanarm)", script.data_frame("data", model.frame)]
+    lines = [rcode.comment(title), "library(rstanarm)", rcode.data_frame("data", model.frame)]
     closing = ["draws <- as.matrix(fit)"]
     if model.weights is not None:
-        lines.append(script.data_frame("gx_rows", pd.DataFrame({"weight": model.weights, "offset": 1e-300})))
+        lines.append(rcode.data_frame("gx_rows", pd.DataFrame({"weight": model.weights, "offset": 1e-300})))
         parts.append("weights = gx_rows$weight")
     if sigma_factor != 1:
         lines.append(
-            script.comment(
+            rcode.comment(
                 "rstanarm 2.32 ignores Gaussian weights without an offset, and halves their effect on sigma with "
                 "one. So the weights are doubled, and sigma and its prior are sqrt(2) times too large in `fit`."
             )
@@ -117,7 +117,7 @@ def stand_alone(model: Glm, control: Mapping[str, Any], title: str) -> str:
         closing.append('draws[, "sigma"] <- draws[, "sigma"] / sqrt(2)')
     for name, prior in model.priors.items():
         given = {key: value for key, value in (prior or {}).items() if key != "distribution"}
-        parts.append(f"{name} = " + (f"{prior['distribution']}({script.arguments(given)})" if prior else "NULL"))
-    parts.append(script.arguments({name: value for name, value in control.items() if value is not None}))
+        parts.append(f"{name} = " + (f"{prior['distribution']}({rcode.arguments(given)})" if prior else "NULL"))
+    parts.append(rcode.arguments({name: value for name, value in control.items() if value is not None}))
     lines.append(f"fit <- {model.function}(\n  " + ",\n  ".join(parts) + "\n)")
     return "\n\n".join([*lines, "\n".join([*closing, "print(summary(draws))\n"])])

@@ -5,12 +5,12 @@ import re
 import textwrap
 from collections.abc import Mapping
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gxebridge.backends.r.locate import r_sources
 from gxebridge.models.rsyntax import r_name, r_string
 
 
@@ -75,6 +75,13 @@ def data_frame(name: str, table: pd.DataFrame) -> str:
 
 def comment(text: str) -> str:
     return textwrap.fill(re.sub(r"\s", " ", text), 110, initial_indent="# ", subsequent_indent="# ")
+
+
+def r_sources() -> Path:
+    """The folder of our R functions: in the checkout, or inside an installed wheel."""
+    package = Path(__file__).resolve().parent
+    packaged = package / "_r"
+    return packaged if packaged.is_dir() else package.parent / "r"
 
 
 def functions(*files: str) -> str:
