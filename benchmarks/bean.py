@@ -15,11 +15,12 @@ from gxebridge.backends.r.client import stop_workers
 from gxebridge.models.run import Run
 from gxebridge.numerics.mixing import ess_and_rhat
 from gxebridge.results.provenance import Notes
+from gxebridge.trials.trial import book_of
 
 
 def ammi_rates() -> list[float]:
     """The smallest bulk ESS of any parameter per CPU second, on 40 genotypes × 8 environments × 4 blocks."""
-    plots = across_environments(gx.examples.simulate_bean().trial._plots("yield"), "yield", Notes())
+    plots = across_environments(book_of(gx.examples.simulate_bean().trial).plots("yield"), "yield", Notes())
     model, rates = model_of(plots, 7, None), []
     for engine in (in_r, native):
         engine.sample(model, Run(1, 10, 0, 1, 1))

@@ -13,13 +13,14 @@ from gxebridge.analyses.bisegmented.means import means_of
 from gxebridge.backends.r.client import stop_workers
 from gxebridge.models.run import Run
 from gxebridge.numerics.mixing import ess_and_rhat
+from gxebridge.trials.trial import book_of
 
 TRIAL = DATA / "maize_dasilva2015.csv"
 
 
 def effective_draws_per_cpu_second(backend: str) -> float:
     """Each genotype's smallest bulk ESS, summed, from 4 unthinned chains of 3,000 draws."""
-    plots = gx.Trial.read(TRIAL, genotype="gen", environment="env", block="rep")._plots("yield")
+    plots = book_of(gx.Trial.read(TRIAL, genotype="gen", environment="env", block="rep")).plots("yield")
     models = list(priors.models(means_of(plots, 2, "yield"), "scaled", None).values())
     runs = [Run(4, 3000, 1000, 1, seed) for seed in range(len(models))]
     posterior.engine(backend, models[:1], runs[:1], "loading")

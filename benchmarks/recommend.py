@@ -13,6 +13,7 @@ from gxebridge.analyses.recommend.model import Effects, Model
 from gxebridge.backends.r.client import stop_workers
 from gxebridge.models.run import Run
 from gxebridge.numerics.mixing import ess_and_rhat
+from gxebridge.trials.trial import book_of
 
 
 def seconds_to_a_thousand(model: Model, backend: str, run: Run) -> float:
@@ -28,7 +29,7 @@ def seconds_to_a_thousand(model: Model, backend: str, run: Run) -> float:
 
 def main(folder: Path) -> None:
     roles = {"genotype": "gen", "environment": "env", "block": "rep", "subblock": "subblock", "zone": "zone"}
-    plots = gx.Trial.read(DATA / "wheat_buntaran2020_zones.csv", **roles)._plots("yield")
+    plots = book_of(gx.Trial.read(DATA / "wheat_buntaran2020_zones.csv", **roles)).plots("yield")
     model = Model(plots, plots["genotype"].cat.categories, False, None)
     r = seconds_to_a_thousand(model, "r", Run(4, 1000, 500, 10, 1))
     pymc = seconds_to_a_thousand(model, "pymc", Run(4, 625, 0, 1, 1))

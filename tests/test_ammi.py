@@ -14,6 +14,7 @@ from gxebridge.backends.r import ammi as in_r
 from gxebridge.models.ammi import AmmiModel, AmmiPrior
 from gxebridge.models.run import Run
 from gxebridge.numerics.estimates import hpd
+from gxebridge.trials.trial import book_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 ENGINES = {"r": in_r, "pymc": native}
@@ -100,7 +101,7 @@ def awkward_cases():
 @pytest.mark.r
 def test_samplers_agree_with_lost_plots_and_an_empty_cell():
     table = simulated(g=6, a=3, interaction=(4, 2), lost=0.1)[0].query("gen != 'G001' or env != 'E2'")
-    model = model_of(trial(table)._plots("y"), 2, None)
+    model = model_of(book_of(trial(table)).plots("y"), 2, None)
     a, b = in_r.sample(model, Run(2, 4000, 200, 5, 1)).values, native.sample(model, Run(2, 10_000, 200, 10, 1)).values
     assert gx.crosscheck(dict(enumerate(a)), dict(enumerate(b))).verdict == "agree"
 
@@ -116,7 +117,7 @@ def test_backends_agree(case):
 
 @pytest.mark.r
 def test_a_wrong_error_variance_is_caught():
-    model = model_of(trial(means_of(simulated()[0]))._plots("y"), 2, 1.0)
+    model = model_of(book_of(trial(means_of(simulated()[0]))).plots("y"), 2, 1.0)
     a = in_r.sample(model, Run(2, 1000, 200, 1, 1)).values
     b = native.sample(replace(model, error_variance=2.0), Run(2, 4000, 200, 1, 1)).values
     assert gx.crosscheck(dict(enumerate(a[:9])), dict(enumerate(b[:9]))).verdict == "disagree"
@@ -141,7 +142,7 @@ def coverage(backend, trials, draws):
     covered = []
     for seed in range(trials):
         table, truth = simulated(g=10, lost=0.08, seed=seed)
-        model = model_of(trial(table)._plots("y"), 3, None)
+        model = model_of(book_of(trial(table)).plots("y"), 3, None)
         values = ENGINES[backend].sample(model, Run(1, draws, 100, 1, seed)).values[model.parts["genotype"], 0]
         lower, upper = hpd(values).T
         covered.append((lower < truth) & (truth < upper))
@@ -160,7 +161,8 @@ def test_intervals_cover_the_true_effects_in_r():
 
 def test_simulated_parameters_follow_the_prior():
     prior = AmmiPrior(effect_sd=2, singular_sd=3, shape=5, rate=4)
-    model, rng = replace(model_of(trial(simulated()[0])._plots("y"), 1, None), prior=prior), np.random.default_rng(0)
+    plots = book_of(trial(simulated()[0])).plots("y")
+    model, rng = replace(model_of(plots, 1, None), prior=prior), np.random.default_rng(0)
     truths = np.array([model.simulated(rng)[1] for _ in range(400)])
     assert stats.kstest(truths[:, model.parts["singular_value"]].ravel(), stats.halfnorm(0, 3).cdf).pvalue > 0.001
     assert stats.kstest(truths[:, model.parts["sigma2"]].ravel(), stats.invgamma(5, scale=4).cdf).pvalue > 0.001

@@ -11,10 +11,12 @@ from sheets import GENOTYPES, HEADER, PLOTS, ROWS, SITES, VALUE, ods, plots_of, 
 import gxebridge as gx
 from gxebridge.trials import limits, rdata_files
 from gxebridge.trials.reading import read_table
+from gxebridge.trials.trial import book_of
 
 pytestmark = pytest.mark.filterwarnings("error::gxebridge.GxEWarning")
 CLEAN = text(ROWS)
 BLOCKS = ("1", "2")
+SITE_YEAR = {"environment": ["site", "year"], "site": "site", "year": "year"}
 
 
 def comma(value):
@@ -305,7 +307,7 @@ def changed(row, column, value):
 )
 def test_a_bad_file_is_explained(content, message, tmp_path):
     with pytest.raises(gx.InputError, match=message):
-        gx.Trial.read(saved(content, tmp_path), trait="yield")._plots("yield")
+        book_of(gx.Trial.read(saved(content, tmp_path), trait="yield")).plots("yield")
 
 
 @pytest.mark.parametrize(
@@ -367,15 +369,15 @@ def test_a_level_called_media_is_no_margin(tmp_path):
 @pytest.mark.parametrize(
     ("header", "given", "expected"),
     [
-        ("site year rep block", {}, {"environment": ["site", "year"], "block": "rep", "subblock": "block"}),
+        ("site year rep block", {}, {**SITE_YEAR, "block": "rep", "subblock": "block"}),
         (
             "region ambiente nitrogen bloque",
             {},
             {"environment": "ambiente", "block": "bloque", "treatment": "nitrogen", "zone": "region"},
         ),
-        ("site year rep x", {"block": "none"}, {"environment": ["site", "year"]}),
-        ("site year rep x", {"environment": "year"}, {"environment": "year", "block": "rep"}),
-        ("site year rep x", {"genotype": "gen", "environment": "site"}, {"environment": "site"}),
+        ("site year rep x", {"block": "none"}, SITE_YEAR),
+        ("site year rep x", {"environment": "year"}, {"environment": "year", "year": "year", "block": "rep"}),
+        ("site year rep x", {"genotype": "gen", "environment": "site"}, {"environment": "site", "site": "site"}),
     ],
 )
 def test_which_roles_are_guessed(header, given, expected, tmp_path):

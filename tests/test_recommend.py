@@ -13,6 +13,7 @@ from gxebridge.backends.pymc.mixed import gibbs
 from gxebridge.cli.main import main
 from gxebridge.models.run import Run
 from gxebridge.numerics.compiling import LANES
+from gxebridge.trials.trial import book_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 ROLES = {"genotype": "gen", "environment": "env", "block": "rep", "zone": "zone"}
@@ -81,7 +82,7 @@ def calibration(trials):
     stated, true = [], []
     for seed in range(trials):
         table, truth = simulated(g=16, seed=seed)
-        plots = gx.Trial(table, **ROLES)._plots("y")
+        plots = book_of(gx.Trial(table, **ROLES)).plots("y")
         model = Model(plots, plots["genotype"].cat.categories, False, None, rough=True)
         values = model.call.sample(Run(1, 800, 0, 1, seed), "pymc").values[:, 0]
         rule = Rule(4, ["G00"], 0, 0.8, 0.2, 1, [])
@@ -104,7 +105,7 @@ def test_probabilities_are_calibrated():
 
 def test_gibbs_agrees_with_metropolis(monkeypatch):
     table = simulated(a=4)[0].sample(frac=0.95, random_state=0)
-    plots = gx.Trial(table, **ROLES)._plots("y")
+    plots = book_of(gx.Trial(table, **ROLES)).plots("y")
     call = Model(plots, plots["genotype"].cat.categories, False, None).call
     by_metropolis = call.fit(Run(4, 1500, 0, 1, 1), "pymc")
     monkeypatch.setattr(gibbs, "_LEAST_RESIDUALS", 2)
@@ -115,7 +116,7 @@ def test_gibbs_agrees_with_metropolis(monkeypatch):
 
 
 def test_the_refits_sampler_agrees_with_metropolis():
-    plots = gx.Trial(simulated()[0], **ROLES)._plots("y")
+    plots = book_of(gx.Trial(simulated()[0], **ROLES)).plots("y")
     model = Model(plots, plots["genotype"].cat.categories, False, None)
     exact = model.call.fit(Run(1, 6000, 0, 1, 1), "pymc")
     rough = replace(model, rough=True).call.fit(Run(1, 1500 * LANES + 3, 0, 1, 1), "pymc")

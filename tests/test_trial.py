@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import gxebridge as gx
+from gxebridge.trials.trial import book_of
 
 ROLES = {"genotype": "gen", "environment": "env", "block": "rep"}
 TABLE = pd.DataFrame(
@@ -26,7 +27,7 @@ def test_every_form_gives_the_same_plots(form, tmp_path):
         else:
             TABLE.to_csv(path, index=False, sep="," if form == "csv" else ";", na_rep=".", encoding="utf-8-sig")
         trial = gx.Trial.read(path, **ROLES)
-    plots = trial._plots("yield")
+    plots = book_of(trial).plots("yield")
     assert plots["y"].tolist() == [12, 9, 7.5, 8, 1e-3]
     assert plots["genotype"].tolist() == ["1.10", "NA", "1.10", "1.1", "NA"]
     assert list(plots["environment"].cat.categories) == ["9", "10"]
@@ -36,7 +37,8 @@ def test_every_form_gives_the_same_plots(form, tmp_path):
 
 def test_combined_environments_never_merge():
     data = pd.DataFrame({"site": ["A / B", "A"], "year": ["C", "B / C"], "gen": "G", "y": [1, 2]})
-    assert gx.Trial(data, genotype="gen", environment=["site", "year"])._plots("y")["environment"].nunique() == 2
+    trial = gx.Trial(data, genotype="gen", environment=["site", "year"])
+    assert book_of(trial).plots("y")["environment"].nunique() == 2
 
 
 def test_the_users_table_is_neither_changed_nor_followed():
@@ -52,7 +54,8 @@ def test_the_users_table_is_neither_changed_nor_followed():
 )
 def test_a_missing_count_is_no_zero_in_any_type(kind):
     counts = pd.Series([12, None, 9], dtype="Int64").astype(kind)
-    assert gx.Trial(pd.DataFrame({"gen": list("abc"), "n": counts}), genotype="gen")._plots("n")["y"].mean() == 10.5
+    trial = gx.Trial(pd.DataFrame({"gen": list("abc"), "n": counts}), genotype="gen")
+    assert book_of(trial).plots("n")["y"].mean() == 10.5
 
 
 @pytest.mark.parametrize("value", [np.inf, "12o4", "1,234"])
@@ -64,7 +67,7 @@ def test_a_bad_value_is_placed(value):
 
 def test_text_with_decimal_commas_is_numbers():
     data = TABLE.assign(**{"yield": ["1,5", "1.234,5", ".", "2", "3", "4"]})
-    assert gx.Trial(data, **ROLES)._plots("YIELD")["y"].tolist() == [1.5, 1234.5, 2, 3, 4]
+    assert book_of(gx.Trial(data, **ROLES)).plots("YIELD")["y"].tolist() == [1.5, 1234.5, 2, 3, 4]
 
 
 def test_a_misspelt_column_gets_a_suggestion():

@@ -8,7 +8,8 @@ import pandas as pd
 
 from gxebridge.analyses.common import as_list
 from gxebridge.errors import InputError, check_between, listing, missing_column, warn
-from gxebridge.trials.trial import Trial
+from gxebridge.trials.roles import Roles, columns_of, design_of
+from gxebridge.trials.trial import Trial, book_of, with_data
 from gxebridge.trials.values import numbers
 
 _Table = TypeVar("_Table", Trial, pd.DataFrame)
@@ -45,18 +46,18 @@ def audpc(
     if not isinstance(data, Trial | pd.DataFrame):
         raise InputError(f"data must be a Trial or a DataFrame, not {type(data).__name__}.")
     table = data.data if isinstance(data, Trial) else data
-    roles: dict[str, list[Any]] = data._roles if isinstance(data, Trial) else {}
+    roles: Roles = book_of(data).roles if isinstance(data, Trial) else {}
     maximum = check_between("maximum", maximum, 0, np.inf)
     if taken := [name for name in _NEW if name in table.columns]:
         raise InputError(f"The data already have the columns {listing(taken)}. Rename them.")
     for name in as_list(severity) if isinstance(data, Trial) else ():
-        data._column(name, "given as a severity")  # raises what the reader found wrong with it
+        book_of(data).column(name, "given as a severity")  # raises what the reader found wrong with it
     if isinstance(severity, Mapping):
         if time is not None or plot is not None:
             raise InputError("With a column per date, `severity` gives the times: leave out `time` and `plot`.")
         plots, scores = table, _from_columns(table, severity)
     else:
-        keys = list(dict.fromkeys([*(name for names in roles.values() for name in names), *as_list(plot)]))
+        keys = list(dict.fromkeys([*columns_of(roles, *design_of(roles), "plot"), *as_list(plot)]))
         plots, scores = _from_rows(table, severity, time, keys)
     if (outside := (scores["score"] < 0) | (scores["score"] > maximum)).any():
         raise InputError(
@@ -71,11 +72,7 @@ def audpc(
             "AUDPCs can't be compared. Compare those of one period, or use 'relative_audpc'."
         )
     plots = plots.assign(audpc=area.to_numpy(), relative_audpc=(area / (maximum * span)).to_numpy())
-    if not isinstance(data, Trial):
-        return plots
-    trial = Trial(plots, **data.roles)
-    trial._reading = data._reading
-    return trial
+    return with_data(data, plots) if isinstance(data, Trial) else plots
 
 
 def _rows(index: pd.Index) -> str:

@@ -7,8 +7,9 @@ import pandas as pd
 
 from gxebridge.errors import GxEError, InputError, listing, suggestion
 from gxebridge.results.provenance import WARNING, Notes, provenance
+from gxebridge.trials.factors import combined
 from gxebridge.trials.summary import incidence, summarise
-from gxebridge.trials.trial import Trial, combined
+from gxebridge.trials.trial import Trial, book_of
 from gxebridge.trials.values import labels
 from gxebridge.validation.crosscheck import overall
 
@@ -37,26 +38,27 @@ def known_names(given: Any, known: Collection[str], role: str, among: str) -> li
     return names
 
 
-def plots_by_trait(trial: Trial, traits: str | Sequence[str], notes: Notes) -> dict[str, pd.DataFrame]:
-    """Each trait's plots. All traits are checked here, before any is analysed."""
-    if not isinstance(trial, Trial):
-        raise InputError(f"The first argument must be a Trial, not {type(trial).__name__}: Trial(data, genotype=…).")
+def plots_by_trait(
+    trial: Trial, traits: str | Sequence[str], notes: Notes, *, also: Collection[str] = ()
+) -> dict[str, pd.DataFrame]:
+    """Each trait's plots, as `Book.plots` gives them. All traits are checked here, before any is analysed."""
+    book = book_of(trial)
     names = as_list(traits)
     if not names:
         raise InputError("Name at least one trait.")
-    found = {str(name): trial._plots(name) for name in names}
-    summary = summarise(trial, names)
+    by_trait = {str(name): book.plots(name, also=also) for name in names}
+    summary = summarise(book, names)
     for text in summary["warnings"]:
-        if text not in trial._reading.warnings:
+        if text not in book.reading.warnings:
             notes.warn(text)
         elif WARNING + text not in notes:  # it was raised when the trial was made
             notes.append(WARNING + text)
     for name, facts in summary["traits"].items():
-        if lost := facts["lost"]:
-            notes.add(f"{name}: {lost} of {len(trial._data)} rows have no value and count as lost plots.")
+        if facts["lost"]:
+            notes.add(f"{name}: {facts['lost']} of {len(book.data)} rows have no value and count as lost plots.")
         for text in facts["warnings"]:
             notes.warn(text)
-    return found
+    return by_trait
 
 
 def across_environments(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
@@ -113,12 +115,12 @@ def describe(
     failed: Failures | None = None,
 ) -> dict[str, Any]:
     """The provenance of a Result."""
-    roles = {role: [str(name) for name in names] for role, names in trial._roles.items()}
-    columns = [trait for trait in traits if trial._has(trait)]  # an analysis may derive traits of its own
-    used = {*(trial._name(trait, "") for trait in columns), *(n for names in trial._roles.values() for n in names)}
-    data = trial._data.loc[:, trial._data.columns.isin(used)]
-    made = provenance(backend=backend, versions=versions, priors=priors, seed=seed, data=data)
-    made["data"] = summarise(trial, columns) | {"incidence": incidence(trial, columns)}
+    book = book_of(trial)
+    roles = {role: [str(name) for name in names] for role, names in book.roles.items()}
+    columns = [trait for trait in traits if book.has(trait)]  # an analysis may derive traits of its own
+    used = book.only_columns([book.name(trait) for trait in columns])
+    made = provenance(backend=backend, versions=versions, priors=priors, seed=seed, data=used.data)
+    made["data"] = summarise(book, columns) | {"incidence": incidence(book, columns)}
     return made | {"traits": list(traits), "roles": roles, "options": dict(options or {}), "failed": failed or {}}
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.errors import InputError, check_between, listing, missing_column, warn
-from gxebridge.trials.trial import Trial
+from gxebridge.trials.trial import Trial, book_of, with_data
 from gxebridge.trials.values import numbers
 
 Measure = tuple[str, str]  # a column and its unit
@@ -63,8 +63,7 @@ def nitrogen_indices(
     """
     if not isinstance(data, Trial | pd.DataFrame):
         raise InputError(f"data must be a Trial or a DataFrame, not {type(data).__name__}.")
-    extended = data._part() if isinstance(data, Trial) else data.copy()
-    table = extended._data if isinstance(extended, Trial) else extended
+    table = data.data if isinstance(data, Trial) else data.copy()
     if (straw_mass and total_mass) or (seed_n and seed_protein):
         raise InputError("Give one of straw_mass and total_mass, and one of seed_n and seed_protein.")
     dry = 1 - (seed_moisture and check_between("seed_moisture", seed_moisture, 1, 100)) / 100
@@ -72,8 +71,8 @@ def nitrogen_indices(
     masses = {"seed_mass": seed_mass, "straw_mass": straw_mass, "total_mass": total_mass, "n_supply": n_supply}
     contents = {"seed_n": seed_n, "seed_protein": seed_protein, "straw_n": straw_n}
     for measure in (masses | contents).values() if isinstance(data, Trial) else ():
-        if isinstance(measure, tuple | list) and measure and data._has(measure[0]):
-            data._column(measure[0], "")  # raises what the reader found wrong with it
+        if isinstance(measure, tuple | list) and measure and book_of(data).has(measure[0]):
+            book_of(data).column(measure[0], "")  # raises what the reader found wrong with it
     given = _masses(table, masses) | {name: _content(table, name, m) for name, m in contents.items() if m}
     found, used = _indices(given, dry, factor, table.index)
     if (idle := [name for name in given if name not in used]) or not found:
@@ -86,7 +85,7 @@ def nitrogen_indices(
         raise InputError(f"The data already have the columns {listing(taken)}. Give a prefix for the new ones.")
     for name, values in found.items():
         table[prefix + name] = values
-    return extended
+    return with_data(data, table) if isinstance(data, Trial) else table
 
 
 def _indices(

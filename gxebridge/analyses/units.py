@@ -8,7 +8,7 @@ import pandas as pd
 from gxebridge.errors import InputError, listing
 from gxebridge.numerics.linear import two_way
 from gxebridge.results.provenance import Notes
-from gxebridge.trials.trial import Trial
+from gxebridge.trials.trial import Trial, book_of
 
 ALL = "all"  # stands for the treatment in a trial that has none
 UNITS = ("plot", "genotype")
@@ -44,7 +44,7 @@ def side_by_side(
     """For each treatment, a column per trait and a row per unit, indexed by genotype. Gaps are NaN."""
     columns: dict[str, dict[str, pd.Series]] = {}
     for trait, plots in by_trait.items():
-        rows = np.flatnonzero(trial._numbers(trait).notna())
+        rows = np.flatnonzero(book_of(trial).numbers(trait).notna())
         for level, own in by_treatment(plots.set_axis(rows)).items():
             values = own["y"].set_axis([own["genotype"].astype(str), own.index])
             columns.setdefault(level, {})[trait] = genotype_means(own, trait) if unit == "genotype" else values

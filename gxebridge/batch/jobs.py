@@ -25,7 +25,8 @@ from gxebridge.report.catalogue import is_joint
 from gxebridge.report.output import write_report
 from gxebridge.results.provenance import WARNING, checksum
 from gxebridge.results.result import Result
-from gxebridge.trials.trial import Trial
+from gxebridge.trials.book import factor_columns
+from gxebridge.trials.trial import Trial, book_of, trial_of
 from gxebridge.validation.crosscheck import overall
 
 _FILE_OPTIONS = ("pedigree", "kinship")
@@ -64,10 +65,9 @@ class Outcome:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Trial):
-        levels = [
-            value._data[name].dropna().drop_duplicates().sort_values() for own in value._roles.values() for name in own
-        ]
-        return [value._roles, checksum(value._data), levels]
+        book = book_of(value)
+        levels = [book.data[name].cat.categories for name in factor_columns(book.roles)]
+        return [book.roles, checksum(book.data), levels]
     if isinstance(value, pd.DataFrame):
         return [checksum(value), value.index]
     if isinstance(value, Result):
@@ -96,16 +96,17 @@ def jobs_of(
     named = [text for value in given if isinstance(value, str | Mapping) for text in as_list(value)]
     joint = is_joint(analysis.__name__)
     for name, trial in trials.items():
-        shared = [column for own in trial._roles.values() for column in own] + year_columns(trial)
-        shared += [trial._name(text, "") for text in named if isinstance(text, str) and trial._has(text)]
+        book = book_of(trial)
+        shared = year_columns(trial)
+        shared += [book.name(text) for text in named if isinstance(text, str) and book.has(text)]
         for own in [list(traits)] if joint else [[trait] for trait in traits]:
-            columns = {*shared, *(trial._name(trait, "") for trait in own if trial._has(trait))}
+            columns = {*shared, *(book.name(trait) for trait in own if book.has(trait))}
             others = set(traits) - set(own)
             lower = (
                 {"lower": [t for t in as_list(arguments["lower"]) if t not in others]} if arguments.get("lower") else {}
             )
             folder = "/".join(_slug(part) for part in (name, "all-traits" if joint else own[0]) if part)
-            yield Job(analysis, name, trial._part(columns=columns), own, arguments | lower, folder)
+            yield Job(analysis, name, trial_of(book.only_columns(columns)), own, arguments | lower, folder)
 
 
 def do(job: Job, shares_the_machine: bool) -> Outcome:

@@ -20,8 +20,7 @@ from gxebridge.errors import InputError, check_choice, listing, suggestion, warn
 from gxebridge.fitting.choice import choose_backend
 from gxebridge.report.catalogue import ANALYSES
 from gxebridge.results.result import Result
-from gxebridge.trials.trial import Trial
-from gxebridge.trials.values import labels
+from gxebridge.trials.trial import Trial, book_of, split
 
 _BLANK = {"message": "", "warnings": 0, "crosscheck": "", "error": ""}
 
@@ -63,8 +62,8 @@ def run_many(
     if not names:
         raise InputError("Name at least one trait.")
     for trait in names:
-        if not any(trial._has(trait) for trial in named.values()):
-            next(iter(named.values()))._name(trait, "given as a trait")
+        if not any(book_of(trial).has(trait) for trial in named.values()):
+            book_of(next(iter(named.values()))).name(trait, "given as a trait")
     # Workers elsewhere have their own R, or lack it. Only "auto" must be settled here, so that all jobs agree.
     check_choice("backend", backend, ("auto", "r", "pymc", "both"))
     backend = choose_backend(backend, allow_both=True) if backend == "auto" or pool is None else backend
@@ -98,17 +97,7 @@ def _function(analysis: Any, options: Mapping[str, Any]) -> Callable[..., Result
 
 def _trials(trials: Any, by: str | None) -> dict[str, Trial]:
     if isinstance(trials, Trial):
-        if by is None:
-            return {"": trials}
-        groups = labels(trials._column(by, "given to split the trials by"))
-        if groups.isna().any():
-            raise InputError(
-                f"{by!r} is blank in rows {listing(groups.index[groups.isna()], quote=False)}. Fill it in."
-            )
-        return {
-            name: trials._part(rows=(groups == name).to_numpy())
-            for name in groups.cat.remove_unused_categories().cat.categories
-        }
+        return {"": trials} if by is None else split(trials, by)
     if not isinstance(trials, Mapping) or not trials or not all(isinstance(t, Trial) for t in trials.values()):
         raise InputError("trials must be a Trial, or a dict of Trials by name.")
     named = {str(name): trial for name, trial in trials.items()}

@@ -8,12 +8,13 @@ from typing import Any
 
 import gxebridge as gx
 from gxebridge.backends.r import locate
-from gxebridge.cli.flags.trial import READING, ROLES
+from gxebridge.cli.flags.trial import READING
 from gxebridge.cli.main import say
 from gxebridge.cli.reading import announce, traits_of, trial_of
 from gxebridge.errors import BackendError, InputError, listing
 from gxebridge.results.provenance import WARNING
 from gxebridge.trials.reading import read_table
+from gxebridge.trials.roles import ROLES
 
 _SHARED = {*ROLES, *READING, "command", "run", "file", "trait", "out", "ess", "protocol", "by", "jobs", "scheduler"}
 

@@ -6,12 +6,13 @@ import warnings
 from argparse import Namespace
 from typing import Any
 
-from gxebridge.cli.flags.trial import READING, ROLES
+from gxebridge.cli.flags.trial import READING
 from gxebridge.cli.main import say
 from gxebridge.errors import GxEWarning, InputError, listing
 from gxebridge.trials import words
+from gxebridge.trials.roles import ROLES
 from gxebridge.trials.summary import roles_sentence, summarise
-from gxebridge.trials.trial import Trial
+from gxebridge.trials.trial import Trial, book_of
 
 
 def trial_of(arguments: Namespace) -> Trial:
@@ -21,8 +22,8 @@ def trial_of(arguments: Namespace) -> Trial:
 
 def announce(trial: Trial) -> None:
     """Before an analysis, say whatever was not stated outright."""
-    reading = trial._reading
-    guess = [roles_sentence(trial)] if reading.guessed else []
+    reading = book_of(trial).reading
+    guess = [roles_sentence(book_of(trial))] if reading.guessed else []
     for text in (f"{reading.file}: {reading.source}.", *reading.remarks, *guess):
         say(f"note: {text}")
 
@@ -34,15 +35,15 @@ def traits_of(trial: Trial, arguments: Namespace) -> list[str]:
         raise InputError(f"Name the traits with --trait. The columns of numbers are: {listing(found, 30) or 'none'}.")
     if not arguments.trait:
         say(f"note: The trait is {found[0]!r}.")
-    return list(dict.fromkeys(trial._name(trait, "given as a trait") for trait in found))
+    return list(dict.fromkeys(book_of(trial).name(trait, "given as a trait") for trait in found))
 
 
 def _measured(trial: Trial) -> list[str]:
     """The columns of numbers, and those that would be but for a slip."""
     return [
         name
-        for name, column in trial._data.items()
-        if name in trial._reading.problems or (column.dtype == float and column.notna().any())
+        for name, column in book_of(trial).data.items()
+        if name in book_of(trial).reading.problems or (column.dtype == float and column.notna().any())
         if not words.kind_of(name)
     ]
 
@@ -53,15 +54,15 @@ def read(arguments: Namespace) -> int:
         warnings.simplefilter("ignore", GxEWarning)  # they are all in the summary
         trial = trial_of(arguments)
     measured = traits_of(trial, arguments) if arguments.trait else _measured(trial)
-    usable = [name for name in measured if name not in trial._reading.problems]
-    summary = summarise(trial, usable)
+    usable = [name for name in measured if name not in book_of(trial).reading.problems]
+    summary = summarise(book_of(trial), usable)
     if arguments.csv:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
-        trial._data.to_csv(sys.stdout, index=False, lineterminator="\n", float_format=_shortest)
+        book_of(trial).data.to_csv(sys.stdout, index=False, lineterminator="\n", float_format=_shortest)
     (say if arguments.csv else print)("\n".join(_lines(summary)))
     if measured and not usable:
-        raise InputError(trial._reading.problems[measured[0]])
+        raise InputError(book_of(trial).reading.problems[measured[0]])
     return 0
 
 

@@ -86,6 +86,10 @@ def grid_of(rows: Iterable[Sequence[Any]], path: PathLike, form: str, separator:
     texts, exact, lengths = texts[first], exact[first], np.asarray(sizes)
     codes = np.zeros((len(lengths), width), dtype=np.int32)
     codes[np.arange(width) < lengths[:, None]] = merged[np.asarray(flat)]
+    return Grid(codes, texts, exact, kinds_of(texts), lengths, form, separator)
+
+
+def kinds_of(texts: np.ndarray) -> np.ndarray:
     kinds = np.array([NUMBER if _NUMERIC.fullmatch(t) else MARK if is_missing(t) else TEXT for t in texts], np.int8)
-    kinds[0] = BLANK
-    return Grid(codes, texts, exact, kinds, lengths, form, separator)
+    kinds[texts == ""] = BLANK
+    return kinds

@@ -107,7 +107,7 @@ def _numbered_columns(cells: list[str], dense: np.ndarray) -> bool:
     numbers = [cell for cell in rest if cell[:1].isdigit()]
     years = len(numbers) > 1 and all(map(YEAR.fullmatch, numbers))
     years = years and all(0 < int(later) - int(year) <= 5 for year, later in pairwise(numbers))
-    return years or ((not corner or words.kind_of(corner) is not None) and all(rest))
+    return years or ((not corner or bool(words.kind_of(corner))) and all(rest))
 
 
 def _two_rows(grid: Grid, header: int, dense: np.ndarray, numeric: np.ndarray) -> tuple[int | None, int]:

@@ -1,122 +1,181 @@
-"""Which column plays which role: as the user says, or as the headers suggest."""
+"""The roles that a trial's columns can play. Nothing heavy is imported here, so that `--help` is instant."""
 
-import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, TypeAlias
 
-import numpy as np
-
-from gxebridge.errors import InputError, listing
-from gxebridge.trials import words
-from gxebridge.trials.grid import NUMBER
-from gxebridge.trials.rows import SECTION
-from gxebridge.trials.table import Table, find_column
-
-Roles = dict[str, list[str]]
-ORDER = ("genotype", "environment", "block", "subblock", "treatment", "zone")
+ColumnName: TypeAlias = Hashable  # a DataFrame's columns need not be named by text
+Roles: TypeAlias = dict[str, list[Any]]  # the columns of each role; an empty list rules the role out
+NONE = "none"  # in place of a column's name, rules a role out
 
 
-def as_lists(given: Mapping[str, Any]) -> dict[str, list[Any]]:
-    return {
-        role: list(names) if role == "environment" and isinstance(names, list | tuple) else [names]
-        for role, names in given.items()
-        if names not in (None, [], ())
-    }
+class Use(Enum):
+    FACTOR = auto()  # a factor in every table of plots
+    PART_OF_ENVIRONMENT = auto()  # a factor for the analyses that ask for it
+    POSITION = auto()  # a number for the analyses that ask for it; it may be blank
+    IDENTIFIER = auto()  # tells which rows are one plot; it may be blank
 
 
-def named(table: Table, given: Mapping[str, list[Any]], *, may_be_wide: bool) -> Roles:
-    """The columns that the user named. The name "none" rules a role out."""
-    found = {}
-    for role, names in given.items():
-        try:
-            found[role] = [
-                find_column(name, table.columns, table.reading.positions, f"given as the {role}")
-                for name in names
-                if name != "none" or name in table.columns
-            ]
-        except InputError as error:
-            if may_be_wide and role in ("genotype", "environment"):
-                raise InputError(f"{error} If each {role} has a column of its own, add --across {role}.") from None
-            raise
-    return found
+@dataclass(frozen=True)
+class Role:
+    """A role, whose name is also its flag and its argument of `Trial`.
+
+    Attributes
+    ----------
+    meaning
+        The help of its flag.
+    headers
+        The kinds of column that can play it. Each kind has its words, in tiers from the surest to the least sure.
+    within
+        The roles within whose levels its labels may start again.
+    may_share
+        The roles whose column it may use too.
+    several
+        Whether it can be the combinations of several columns.
+    """
+
+    name: str
+    meaning: str
+    headers: Mapping[str, Sequence[str]]
+    use: Use = Use.FACTOR
+    within: tuple[str, ...] = ()
+    may_share: tuple[str, ...] = ()
+    several: bool = False
+
+    @property
+    def labels_plots(self) -> bool:
+        """Whether it is part of the design, so that every plot needs its label."""
+        return self.use in (Use.FACTOR, Use.PART_OF_ENVIRONMENT)
 
 
-def suggested(table: Table, given: Roles, traits: list[str]) -> Roles:
-    """The roles that are not given, as far as the headers tell them."""
-    if table.header is None:
-        return {} if given else _by_position(table)
-    taken = {*traits, *(name for names in given.values() for name in names)}
-    ranked: dict[str, list[tuple[int, str]]] = {}
-    for name in table.columns:
-        if name not in taken and (kind := words.kind_of(name)) and table.codes(name).any():
-            ranked.setdefault(kind[0], []).append((kind[1], name))
-
-    def best(kind: str, role: str) -> list[str]:
-        found = [(rank, name) for rank, name in ranked.get(kind, []) if role == "genotype" or is_factor(table, name)]
-        names = [name for rank, name in found if rank == min(found)[0]]
-        if role not in given and any(table.levels(*names) != table.levels(name) for name in names[1:] + names[:1]):
-            raise InputError(
-                f"In {table.reading.file}, {listing(names)} could each be the {role}. Choose one with --{role}."
+_TABLE = (
+    Role(
+        "genotype",
+        "the column of genotypes",
+        {
+            "genotype": (
+                "genotype genotipo genotyp geno gen",
+                "cultivar cultivare variety varietie variedade variedad variete hybrid hibrido hyb clone clon sorte",
+                "accession acesso accesion progeny progenie linhagem germplasm germoplasma material",
+                "line linea strain",
+                "entry entrie entrada",
+                "germplasmdbid",
             )
-        return names[:1]
+        },
+    ),
+    Role(
+        "environment",
+        "environments, named trials or repeated harvests; repeat it to combine columns",
+        {
+            "environment": (
+                "environment enviroment ambiente environnement umwelt env envir amb yearloc locyear siteyear",
+            ),
+            "trial": ("study", "trial ensaio ensayo experiment experimento", "studydbid"),
+            "season": ("season safra epoca temporada campana ciclo harvest colheita cosecha",),
+        },
+        several=True,
+    ),
+    Role(
+        "site",
+        "the places; an environment is a site in a year",
+        {
+            "site": (
+                "site location locality local locai localidade localidad localizacao sitio ubicacion loc lugar "
+                "standort ort",
+                "locationdbid",
+            )
+        },
+        use=Use.PART_OF_ENVIRONMENT,
+        may_share=("environment",),
+    ),
+    Role(
+        "year",
+        "the years or seasons",
+        {"trial year": ("studyyear trialyear harvestyear cropyear",), "year": ("year yr ano anio jahr annee",)},
+        use=Use.PART_OF_ENVIRONMENT,
+        may_share=("environment",),
+    ),
+    Role(
+        "block",
+        "blocks or replicates, nested in environments",
+        {
+            "replicate": (
+                "rep replicate replication repetition repeticao repeticoe repeticion replica wiederholung wdh",
+            ),
+            "block": ("block bloco bloque blk bloc",),
+        },
+        within=("environment", "treatment"),
+    ),
+    Role(
+        "subblock",
+        "incomplete blocks, nested in blocks",
+        {"subblock": ("subblock subbloco subbloque iblock incompleteblock blocoincompleto bloqueincompleto",)},
+        within=("block",),
+    ),
+    Role(
+        "treatment",
+        "a management factor, such as nitrogen",
+        {
+            "treatment": ("treatment tratamento tratamiento trt trat treat behandlung traitement",),
+            "management": ("nitrogen nitrogenio nitrogeno nlevel nrate doseden dosen dosisn management manejo",),
+        },
+    ),
+    Role(
+        "zone",
+        "groups of environments",
+        {"zone": ("zone zona region regiao megaenvironment megaambiente",)},
+        may_share=("environment", "site", "year"),
+    ),
+    Role(
+        "row",
+        "a plot's row in its field",
+        {"row": ("row linha fila zeile", "positioncoordinatey"), "range": ("range",)},
+        use=Use.POSITION,
+        within=("environment",),
+        may_share=("block", "subblock"),
+    ),
+    Role(
+        "column",
+        "a plot's column in its field",
+        {"column": ("column col coluna columna spalte", "positioncoordinatex")},
+        use=Use.POSITION,
+        within=("environment",),
+        may_share=("block", "subblock"),
+    ),
+    Role(
+        "plot",
+        "the plots; several rows of one plot, such as its plants, are averaged",
+        {"plot": ("plot parcela parzelle",)},
+        use=Use.IDENTIFIER,
+        within=("environment", "treatment", "block", "subblock", "genotype"),
+        may_share=("genotype", "block", "subblock", "row", "column"),
+    ),
+)
+ROLES = {role.name: role for role in _TABLE}
 
-    found = {"genotype": best("genotype", "genotype")}
-    treatments = best("treatment", "treatment")
-    if not found["genotype"] and "genotype" not in given and _looks_long(table, ranked):
-        found["genotype"], treatments = treatments, []  # in a variety trial, the treatments are the genotypes
-    genotype = given.get("genotype") or found["genotype"]
-    sections = [SECTION] if SECTION in table.columns and SECTION not in table.reading.positions else []
-    places = [name for kind in ("environment", "site") for name in best(kind, "environment")] + sections
-    times = [name for kind in ("year", "season") for name in best(kind, "environment")]
-    found["environment"] = []
-    for name in places + [name for name in times if _crosses(table, name, genotype)]:
-        if not found["environment"] or table.levels(*found["environment"], name) > table.levels(*found["environment"]):
-            found["environment"].append(name)
-    treatments += best("management", "treatment")
-    found["treatment"] = [name for name in treatments if table.levels(name) > 1 and _crosses(table, name, genotype)][:1]
-    found["zone"] = best("zone", "zone") if found["environment"] or "environment" in given else []
-    blocks = best("replicate", "block") + best("block", "block") + best("subblock", "subblock")
-    blocks = [name for name in blocks if table.levels(name) > 1]
-    if "block" in given:
-        blocks = given["block"] and given["block"] + blocks
-    outer = [name for role in ("environment", "treatment") for name in given.get(role, found[role])]
-    found["block"] = blocks[:1]
-    finer = [name for name in blocks[1:] if table.levels(*outer, blocks[0], name) > table.levels(*outer, blocks[0])]
-    found["subblock"] = finer[-1:]
-    return {role: names for role, names in found.items() if names and role not in given}
+
+def roles_among(arguments: Mapping[str, Any]) -> Roles:
+    """The roles that a call names, each with a list of columns."""
+    named: Roles = {}
+    for role in _TABLE:
+        given = arguments.get(role.name)
+        columns = list(given) if isinstance(given, list | tuple) else [given]
+        if given is not None and columns:
+            named[role.name] = columns
+    return named
 
 
-def is_factor(table: Table, name: str) -> bool:
-    """A column called Harvest or Nitrogen, or a check called Local, may hold measurements."""
-    if not table.is_numeric(name):
-        return True
-    inverse, distinct = table.distinct(name)
-    texts, times = table.grid.texts[distinct], np.bincount(inverse)
-    if 2 * sum(bool(re.search(r"[.,]0*[1-9]", text)) for text in texts) > len(texts):
-        return bool(times.min() >= max(3, times.max() / 2))
-    return 3 * len(texts) <= len(table.rows) or all(re.fullmatch(r"\d{0,2}|(19|20)\d\d|\d+0", text) for text in texts)
+def in_order(roles: Roles) -> Roles:
+    """The roles that have columns, in the table's order."""
+    return {name: roles[name] for name in ROLES if roles.get(name)}
 
 
-def _crosses(table: Table, name: str, genotype: list[str]) -> bool:
-    """A year that never changes within a genotype is the year of its release."""
-    return not genotype or table.levels(*genotype, name) > table.levels(*genotype)
+def design_of(roles: Roles) -> Roles:
+    """The roles that every plot needs a label of."""
+    return {name: columns for name, columns in roles.items() if ROLES[name].labels_plots}
 
 
-def _looks_long(table: Table, ranked: Mapping[str, Any]) -> bool:
-    """With many unknown columns of numbers and no trait among them, the genotypes may be those columns."""
-    unknown = [name for name in table.columns if not words.kind_of(name)]
-    treatments = max((table.levels(name) for _, name in ranked.get("treatment", [])), default=0)
-    return len(unknown) <= max(treatments, 2) or any(map(words.names_a_trait, unknown))
-
-
-def _by_position(table: Table) -> Roles:
-    """The layout of the GENES program: whole numbers for environment, genotype and block, then the traits."""
-    names = list(table.columns)[:3]
-    if len(table.columns) < 4 or any((table.kinds(name) != NUMBER).any() for name in names):
-        return {}
-    whole = all(text.isdigit() for name in names for text in table.grid.texts[table.distinct(name)[1]])
-    environments, genotypes, blocks = (table.levels(name) for name in names)
-    crossed = table.levels(*names) == len(table.rows) >= environments * genotypes * blocks / 2
-    if not (whole and crossed and blocks < genotypes):
-        return {}
-    return {role: [name] for role, name in zip(("environment", "genotype", "block"), names, strict=True)}
+def columns_of(roles: Roles, *names: str) -> list[Any]:
+    """The columns of the named roles, or of all, each once."""
+    return list(dict.fromkeys(column for name in names or roles for column in roles.get(name, [])))

@@ -1,7 +1,7 @@
 """Tell a table's plots from its units, notes and margins. Whatever is left out is recorded."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -94,9 +94,8 @@ def _add_sections(table: Table, repeats: np.ndarray, titles: np.ndarray) -> None
     table.reading.remarks.append(f"The titles of {len(places)} stacked tables became the column {SECTION!r}.")
 
 
-def keep_plots(table: Table, roles: Mapping[str, list[str]]) -> None:
+def keep_plots(table: Table, labelling: list[str]) -> None:
     """What can be told only once it is known which columns label the plots."""
-    labelling = [name for names in roles.values() for name in names]
     _drop_margins(table, labelling or list(table.columns)[:1])
     check_lengths(table)
     blank = np.all([table.codes(name) == 0 for name in labelling], axis=0)

@@ -10,25 +10,26 @@ import pandas as pd
 
 from gxebridge.errors import listing
 from gxebridge.trials import survey
+from gxebridge.trials.book import Book
+from gxebridge.trials.factors import combined, places
 from gxebridge.trials.survey import counted
 from gxebridge.trials.table import row_list
-from gxebridge.trials.trial import Trial, combined
 
 MOST_DRAWN = 1000, 300  # genotypes and places in the picture; more are pooled
 _MOST_NAMED = 120
 _MOST_LISTED = 20
 
 
-def findings(trial: Trial, trait: str) -> dict[str, Any]:
+def findings(book: Book, trait: str) -> dict[str, Any]:
     """One trait's counts, and under "warnings" the sentences on those that need care."""
-    y, layout = trial._numbers(trait), trial._layout
-    plots, present = trial._valued(y), y.notna().to_numpy()
-    rows, warnings = trial._data.index[present], []
+    y, layout = book.numbers(trait), book.layout
+    plots, present = book.with_values(y), y.notna().to_numpy()
+    rows, warnings = book.data.index[present], []
     odd, parts = survey.suspects(plots), survey.parts(plots)
     if absent := layout["genotype"].cat.categories.difference(plots["genotype"].cat.categories).tolist():
         warnings.append(f"no values for the genotypes {listing(absent)}, which are left out.")
     listed = [
-        f"{plots['y'].iloc[i]:g} in row {rows[i]} ({', '.join(plots[['genotype', *survey.places(plots)]].iloc[i])})"
+        f"{plots['y'].iloc[i]:g} in row {rows[i]} ({', '.join(plots[['genotype', *places(plots)]].iloc[i])})"
         for i in np.flatnonzero(odd)[:_MOST_LISTED]
     ]
     if listed:
@@ -49,7 +50,7 @@ def findings(trial: Trial, trait: str) -> dict[str, Any]:
         "least": float(plots["y"].min()),
         "greatest": float(plots["y"].max()),
         "lost": int((~present).sum()),
-        "lost_rows": row_list(trial._data.index[~present].unique()) if not present.all() else "",
+        "lost_rows": row_list(book.data.index[~present].unique()) if not present.all() else "",
         "empty_cells": empty,
         "cells": cells,
         "suspects": int(odd.sum()),
@@ -58,10 +59,10 @@ def findings(trial: Trial, trait: str) -> dict[str, Any]:
     }
 
 
-def summarise(trial: Trial, traits: Sequence[str]) -> dict[str, Any]:
-    reading, layout = trial._reading, trial._layout
+def summarise(book: Book, traits: Sequence[str]) -> dict[str, Any]:
+    reading, layout = book.reading, book.layout
     remarks, warnings = list(reading.remarks), list(reading.warnings)
-    repeats = trial._data.index[trial._labelled][survey.duplicates(layout)]
+    repeats = book.data.index[book.labelled][survey.duplicates(layout)]
     if len(repeats):
         warnings.append(
             f"Duplicate plots: some rows repeat a genotype within a {'block' if 'block' in layout else 'cell'} "
@@ -71,39 +72,39 @@ def summarise(trial: Trial, traits: Sequence[str]) -> dict[str, Any]:
         remarks.append(f"Lost plots with no row at all, going by the blocks: {absent:,}.")
     return {
         "source": f"{reading.file}: {reading.source}." if reading.file else "",
-        "rows": len(trial._data),
-        "roles": roles_sentence(trial),
+        "rows": len(book.data),
+        "roles": roles_sentence(book),
         "design": survey.design(layout),
         "remarks": remarks,
         "duplicates": len(repeats),
         "warnings": warnings,
-        "traits": {str(trait): findings(trial, trait) for trait in traits if trial._numbers(trait).notna().any()},
+        "traits": {str(trait): findings(book, trait) for trait in traits if book.numbers(trait).notna().any()},
     }
 
 
-def roles_sentence(trial: Trial) -> str:
+def roles_sentence(book: Book) -> str:
     def stated(roles: list[str]) -> str:
-        return "; ".join(f"{role} = {' × '.join(map(str, trial._roles[role]))}" for role in roles)
+        return "; ".join(f"{role} = {' × '.join(map(str, book.roles[role]))}" for role in roles)
 
-    guessed = trial._reading.guessed
-    named = [role for role in trial._roles if role not in guessed]
+    guessed = book.reading.guessed
+    named = [role for role in book.roles if role not in guessed]
     return " ".join([f"Columns: {stated(named)}."] * bool(named) + [f"Guessed: {stated(guessed)}."] * bool(guessed))
 
 
-def incidence(trial: Trial, traits: Sequence[str]) -> dict[str, Any] | None:
+def incidence(book: Book, traits: Sequence[str]) -> dict[str, Any] | None:
     """The plots with a value, counted by genotype and place, packed small. Genotypes are in order of first test."""
-    layout = trial._layout
-    across = survey.places(layout) or [role for role in ("block",) if role in layout]
+    layout = book.layout
+    across = places(layout) or [role for role in ("block",) if role in layout]
     if not across or not traits:
         return None
-    valued = np.any([trial._numbers(trait).notna() for trait in traits], axis=0)[trial._labelled]
-    genotypes, places = layout["genotype"].array, combined([layout[role] for role in across])
-    ends = pd.Series(places.codes).groupby(genotypes.codes).agg(["min", "max"])
+    valued = np.any([book.numbers(trait).notna() for trait in traits], axis=0)[book.labelled]
+    genotypes, sites = layout["genotype"].array, combined([layout[role] for role in across])
+    ends = pd.Series(sites.codes).groupby(genotypes.codes).agg(["min", "max"])
     order = np.lexsort((ends["max"], ends["min"]))
-    sizes = len(order), len(places.categories)
+    sizes = len(order), len(sites.categories)
     shape = np.minimum(sizes, MOST_DRAWN)
     rank = np.argsort(order)[genotypes.codes[valued]]
-    cells, plots = np.unique(rank * sizes[1] + places.codes[valued], return_counts=True)
+    cells, plots = np.unique(rank * sizes[1] + sites.codes[valued], return_counts=True)
     counts = np.zeros(shape, dtype=np.uint8)
     at = (cells // sizes[1] * shape[0] // sizes[0], cells % sizes[1] * shape[1] // sizes[1])
     np.maximum.at(counts, at, np.minimum(plots, 255).astype(np.uint8))
@@ -111,7 +112,7 @@ def incidence(trial: Trial, traits: Sequence[str]) -> dict[str, Any] | None:
         "across": " × ".join(across),
         "sizes": list(sizes),
         "genotypes": genotypes.categories[order].tolist() if sizes[0] <= _MOST_NAMED else [],
-        "places": places.categories.tolist() if sizes[1] <= _MOST_NAMED else [],
+        "places": sites.categories.tolist() if sizes[1] <= _MOST_NAMED else [],
         "plots": base64.b64encode(zlib.compress(counts.tobytes(), 9)).decode(),
     }
 

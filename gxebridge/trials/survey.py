@@ -11,6 +11,8 @@ from scipy.sparse import csgraph
 
 from gxebridge.errors import listing
 from gxebridge.trials import words
+from gxebridge.trials.factors import groups, places
+from gxebridge.trials.roles import ColumnName
 from gxebridge.trials.table import row_list
 from gxebridge.trials.values import is_missing
 
@@ -23,17 +25,17 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def label_doubts(role: str, name: str, column: pd.Series) -> Iterator[str]:
+def label_doubts(role: str, name: ColumnName, column: pd.Series) -> Iterator[str]:
     """Warnings on labels that may be slips. They all stay as typed."""
     levels = column.cat.categories
     alike = defaultdict(list)
     for level in levels:
         key = words.fold(level).replace(" ", "").rstrip(".")
         alike[re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", key) if role != "genotype" else key].append(level)
-    if groups := [" and ".join(map(repr, group)) for group in alike.values() if len(group) > 1]:
+    if near_twins := [" and ".join(map(repr, group)) for group in alike.values() if len(group) > 1]:
         yield (
             f"Labels of the {role} ({name!r}) differ only in case, accents, spaces or the like, and are kept apart: "
-            f"{listing(groups, quote=False)}. If they are the same, spell them alike."
+            f"{listing(near_twins, quote=False)}. If they are the same, spell them alike."
         )
     marks = [level for level in levels if is_missing(level) and not (role != "block" and level.isalpha())]
     dates = [level for level in levels if role == "genotype" and re.fullmatch(r"\d{4}-\d\d-\d\d", level)]
@@ -43,33 +45,21 @@ def label_doubts(role: str, name: str, column: pd.Series) -> Iterator[str]:
             yield f"The {role} {listing(odd)} ({rows}) counts as a label, but looks like {what}."
 
 
-def places(plots: pd.DataFrame) -> list[str]:
-    """The roles whose combinations a genotype can be tested in."""
-    return [role for role in ("environment", "treatment") if role in plots]
-
-
-def _key(plots: pd.DataFrame, roles: list[str]) -> np.ndarray:
-    key = np.zeros(len(plots), dtype=np.int64)
-    for role in roles:
-        key = pd.factorize(key * len(plots[role].cat.categories) + plots[role].cat.codes.to_numpy())[0]
-    return key
-
-
 def design(plots: pd.DataFrame) -> str:
     """The design in a sentence, from all labelled rows, with or without values."""
     outer = places(plots)
     sizes = " × ".join(counted(plots[role].nunique(), role) for role in ("genotype", *outer))
-    per_cell = np.bincount(_key(plots, ["genotype", *outer]))
+    per_cell = np.bincount(groups(plots, ["genotype", *outer]))
     if per_cell.max() == 1 and "block" not in plots:
         return f"{sizes}, with one value per cell and no replicates."
     each = f"{_span(per_cell)} per {'cell' if outer else 'genotype'}"
     if "block" not in plots:
         return f"{sizes}, with {each} and no blocks."
-    place, block = _key(plots, outer), plots["block"].cat.codes.to_numpy()
+    place, block = groups(plots, outer), plots["block"].cat.codes.to_numpy()
     first = np.unique(block, return_index=True)[1]
 
-    def genotypes_in(groups: np.ndarray) -> np.ndarray:
-        return plots["genotype"].groupby(groups).nunique().to_numpy()
+    def genotypes_in(units: np.ndarray) -> np.ndarray:
+        return plots["genotype"].groupby(units).nunique().to_numpy()
 
     share = genotypes_in(block).sum() / genotypes_in(place)[place[first]].sum()
     kind = "complete" if share == 1 else "nearly complete" if share >= _COMPLETE else "incomplete"
@@ -85,8 +75,8 @@ def _span(counts: np.ndarray, noun: str = "plot") -> str:
 def empty_cells(plots: pd.DataFrame, layout: pd.DataFrame) -> tuple[int, int]:
     """How many combinations of genotype and place have no value, and how many there are."""
     outer = places(plots)
-    cells = layout["genotype"].nunique() * (int(_key(layout, outer).max()) + 1)
-    return cells - int(_key(plots, ["genotype", *outer]).max()) - 1, cells
+    cells = layout["genotype"].nunique() * (int(groups(layout, outer).max()) + 1)
+    return cells - int(groups(plots, ["genotype", *outer]).max()) - 1, cells
 
 
 def absent_plots(layout: pd.DataFrame) -> int:
@@ -94,21 +84,21 @@ def absent_plots(layout: pd.DataFrame) -> int:
     if "block" not in layout:
         return 0
     outer = places(layout)
-    place = _key(layout, outer)
+    place = groups(layout, outer)
     blocks, genotypes = (layout[role].groupby(place).nunique() for role in ("block", "genotype"))
-    whole, present = int((blocks * genotypes).sum()), int(_key(layout, ["genotype", "block"]).max()) + 1
+    whole, present = int((blocks * genotypes).sum()), int(groups(layout, ["genotype", "block"]).max()) + 1
     return whole - present if present >= _COMPLETE * whole else 0
 
 
 def duplicates(layout: pd.DataFrame) -> np.ndarray:
     """Which plots repeat a genotype within a block or, where all other cells have one value, within a cell."""
-    repeats = pd.Index(_key(layout, [role for role in layout if role != "zone"])).duplicated()
+    repeats = pd.Index(groups(layout, [role for role in layout if role != "zone"])).duplicated()
     return repeats if "block" in layout or 10 * repeats.sum() < len(layout) else repeats & False
 
 
 def suspects(plots: pd.DataFrame) -> np.ndarray:
     """Which values lie far from what their genotype and place suggest, or look like codes for a missing one."""
-    y, place = plots["y"], _key(plots, places(plots))
+    y, place = plots["y"], groups(plots, places(plots))
     residuals = y - y.groupby(place).transform("median")
     by_genotype = residuals.groupby(plots["genotype"].cat.codes.to_numpy())
     sizes = (residuals - by_genotype.transform("median").where(by_genotype.transform("size") > 2, 0)).abs()

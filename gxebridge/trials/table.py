@@ -22,6 +22,7 @@ class Reading:
     remarks: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     guessed: list[str] = field(default_factory=list)  # roles
+    design_stated: bool = True  # or else it rests on the headers, and the data must bear it out
     positions: dict[str, int] = field(default_factory=dict)  # of the columns in the file, from 0
     problems: dict[str, str] = field(default_factory=dict)  # why a column can't serve as a trait
     ambiguous: list[str] = field(default_factory=list)  # the columns whose problem is their decimal mark

@@ -104,7 +104,7 @@ def _has_row_names(sample: list[str], separator: str) -> bool:
     if not rows or any(len(row) != len(header) + 1 for row in rows):
         return False
     # Unquoted, they could be plot numbers followed by labels that each hold a space.
-    plot_numbers = (words.kind_of(header[0]) or ("", 0))[0] == "record"
+    plot_numbers = bool(words.kind_of(header[0])) and not words.names_a_role(header[0])
     return all(line.startswith('"') for line in sample) or (
         not plot_numbers and all(row[0] == str(i) for i, row in enumerate(rows, start=1))
     )

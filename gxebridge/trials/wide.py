@@ -8,9 +8,10 @@ import pandas as pd
 
 from gxebridge.errors import InputError, listing, suggestion
 from gxebridge.trials import words
+from gxebridge.trials.columns import Columns
 from gxebridge.trials.grid import TEXT
 from gxebridge.trials.header import YEAR
-from gxebridge.trials.roles import Roles, is_factor
+from gxebridge.trials.roles import Roles, columns_of, design_of
 from gxebridge.trials.table import Table
 from gxebridge.trials.values import Spellings
 
@@ -32,13 +33,14 @@ class Wide:
 
 def value_columns(table: Table, roles: Roles) -> tuple[list[str], list[str]]:
     """The columns of measurements, and those of their means and totals."""
-    taken = {name for names in roles.values() for name in names}
+    taken = columns_of(roles)
+    cells = Columns.of_table(table)
     names = [
         name
         for name in table.columns
         if name not in taken
         and not name.startswith("column ")
-        and (not words.kind_of(name) or (words.names_a_role(name) and not is_factor(table, name)))
+        and (not words.kind_of(name) or (words.names_a_role(name) and not cells.is_factor(name)))
         and (table.is_numeric(name) or not (table.kinds(name) == TEXT).any())
     ]
     own = {name: table.tiers.get(name, (name,)) for name in names}
@@ -49,7 +51,7 @@ def value_columns(table: Table, roles: Roles) -> tuple[list[str], list[str]]:
     return [name for name in names if name not in margins], margins
 
 
-def detect(table: Table, roles: Roles, across: str | None, traits: list[str], guess: bool) -> Wide | None:
+def detect(table: Table, roles: Roles, across: str | None, traits: list[str]) -> Wide | None:
     """`traits` are the wanted traits that are not among the columns."""
     columns, margins = value_columns(table, roles)
     if across not in (None, "none"):
@@ -58,7 +60,7 @@ def detect(table: Table, roles: Roles, across: str | None, traits: list[str], gu
         return Wide(str(across), columns, margins)
     if across or len(columns) < 2 or table.header is None:
         return None
-    role = _role_across(table, roles, columns, traits, guess)
+    role = _role_across(table, design_of(roles), columns, traits)
     return Wide(role, columns, margins) if role else None
 
 
@@ -72,8 +74,8 @@ def _pattern(labels: list[str]) -> str | None:
     return "environment" if dated else None
 
 
-def _role_across(table: Table, roles: Roles, columns: list[str], traits: list[str], guess: bool) -> str | None:
-    labelling = [name for names in roles.values() for name in names] or _row_labels(table)
+def _role_across(table: Table, roles: Roles, columns: list[str], traits: list[str]) -> str | None:
+    labelling = columns_of(roles) or _row_labels(table)
     heads = list(dict.fromkeys(table.tiers.get(name, (name,))[0] for name in columns))
     evident = _pattern(heads)
     if evident == "block" and roles.get("genotype") and not roles.get("block"):
@@ -81,7 +83,7 @@ def _role_across(table: Table, roles: Roles, columns: list[str], traits: list[st
     if not labelling or 10 * table.levels(*labelling) < 9 * len(table.rows):
         return None  # rows that share their labels are told apart by something else
     if evident == "environment" and (roles.get("genotype") or not roles):
-        return None if roles.get("environment") and not guess else evident
+        return None if roles.get("environment") and table.reading.design_stated else evident
     # Among many genotypes, one may well be called Flora.
     if evident != "genotype" and sum(map(words.names_a_trait, heads)) > (
         0 if roles.get("genotype") else len(heads) / 3
@@ -119,7 +121,7 @@ def complete_roles(table: Table, roles: Roles, wide: Wide) -> Roles:
     """What runs down a table of genotypes × environments is the one that does not run across."""
     down = "environment" if wide.role == "genotype" else "genotype"
     if down not in roles and not (down == "environment" and roles):
-        taken = {*wide.columns, *(name for names in roles.values() for name in names)}
+        taken = {*wide.columns, *columns_of(roles)}
         return {down: names} if (names := [name for name in _row_labels(table) if name not in taken]) else {}
     return {}
 

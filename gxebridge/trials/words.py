@@ -2,37 +2,34 @@
 
 import re
 import unicodedata
+from dataclasses import dataclass, replace
 
-# For each kind of column, its names from the surest to the least sure.
-_NAMES = {
-    "genotype": (
-        "genotype genotipo genotyp geno gen",
-        "cultivar cultivare variety varietie variedade variedad variete hybrid hibrido hyb clone clon sorte",
-        "accession acesso accesion progeny progenie linhagem germplasm germoplasma material",
-        "line linea strain",
-        "entry entrie entrada",
-    ),
-    "environment": ("environment enviroment ambiente environnement umwelt env envir amb yearloc locyear siteyear",),
-    "site": (
-        "site location locality local locai localidade localidad localizacao sitio ubicacion loc lugar standort ort",
-        "trial ensaio ensayo experiment experimento",
-    ),
-    "year": ("year yr ano anio jahr annee",),
-    "season": ("season safra epoca temporada campana ciclo harvest colheita cosecha",),
-    "replicate": ("rep replicate replication repetition repeticao repeticoe repeticion replica wiederholung wdh",),
-    "block": ("block bloco bloque blk bloc",),
-    "subblock": ("subblock subbloco subbloque iblock incompleteblock blocoincompleto bloqueincompleto",),
-    "treatment": ("treatment tratamento tratamiento trt trat treat behandlung traitement",),
-    "management": ("nitrogen nitrogenio nitrogeno nlevel nrate doseden dosen dosisn management manejo",),
-    "zone": ("zone zona region regiao megaenvironment megaambiente",),
+from gxebridge.trials.roles import ROLES, ColumnName, Role
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a header says of its column."""
+
+    kind: str
+    rank: int  # 0 for the surest of that kind's words
+    role: Role | None
+
+
+# The columns that have no role and are no traits. The words of the roles are in their table.
+_OTHER_HEADERS = {
     "record": (
-        "plot parcela parzelle row column col range linha coluna fila columna zeile spalte id no nr index obs order "
-        "ordem orden plant planta sample amostra muestra note remark comment observacao observacoe observacion "
-        "bemerkung releaseyear yearofrelease date data fecha latitude longitude altitude rank ranking",
+        "id no nr index obs order ordem orden plant planta sample amostra muestra note remark comment observacao "
+        "observacoe observacion bemerkung releaseyear yearofrelease date data fecha latitude longitude altitude rank "
+        "ranking",
     ),
 }
-_KINDS = {
-    name: (kind, rank) for kind, tiers in _NAMES.items() for rank, tier in enumerate(tiers) for name in tier.split()
+_HEADERS = {
+    word: Header(kind, 2 * tier, role)
+    for role in (None, *ROLES.values())
+    for kind, tiers in (role.headers if role else _OTHER_HEADERS).items()
+    for tier, tier_words in enumerate(tiers)
+    for word in tier_words.split()
 }
 _FILLERS = frozenset(
     ("name", "nome", "nombre", "id", "code", "codigo", "cod", "no", "nr", "num", "number", "numero")
@@ -62,22 +59,31 @@ def bare(header: str) -> str:
     return fold(re.sub(r"\([^()]*\)|\[[^\[\]]*\]", " ", header))
 
 
-def kind_of(header: str) -> tuple[str, int] | None:
-    """What a header stands for, and a rank that is 0 for the surest of that kind's names."""
-    if ":" in header or len(header) > 60:
+def header_of(name: ColumnName) -> Header | None:
+    """None for a header that is not known, as a trait's is not."""
+    text = str(name)
+    if ":" in text or len(text) > 60:
         return None
-    parts = re.findall(r"[^\W_]+", bare(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header.replace("°", "º"))))
-    for filled, name in enumerate(("".join(parts), "".join(part for part in parts if part not in _FILLERS))):
-        for singular in (name, name.removesuffix("s"), name.removesuffix("es")):
-            if singular in _KINDS:
-                kind, rank = _KINDS[singular]
-                return kind, 2 * rank + filled
+    parts = re.findall(r"[^\W_]+", bare(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text.replace("°", "º"))))
+    whole = "".join(parts)
+    without_fillers = "".join(part for part in parts if part not in _FILLERS)
+    for penalty, word in enumerate((whole, without_fillers)):
+        for singular in (word, word.removesuffix("s"), word.removesuffix("es")):
+            if singular in _HEADERS:
+                return replace(_HEADERS[singular], rank=_HEADERS[singular].rank + penalty)
     return None
 
 
-def names_a_role(header: str) -> bool:
-    kind = kind_of(header)
-    return kind is not None and kind[0] != "record"
+def kind_of(name: ColumnName) -> str:
+    """Such as "genotype" or "record"; empty if the header is not known."""
+    header = header_of(name)
+    return header.kind if header else ""
+
+
+def names_a_role(name: ColumnName) -> bool:
+    """Whether the header is that of a factor of the design."""
+    header = header_of(name)
+    return header is not None and header.role is not None and header.role.labels_plots
 
 
 def names_a_trait(header: str) -> bool:

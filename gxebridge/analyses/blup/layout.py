@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ from gxebridge.analyses import common
 from gxebridge.errors import InputError, check_choice, listing
 from gxebridge.numerics.linear import one_way, two_way
 from gxebridge.results.provenance import Notes
-from gxebridge.trials.trial import Trial, combined
+from gxebridge.trials.roles import Roles
+from gxebridge.trials.trial import Trial, book_of
 
 MODELS = ("repeatability", "sites")
 _OR_SITES = "If the environments are different fields, not harvests of the same plots, use --model sites."
@@ -45,18 +47,15 @@ class Layout:
 
 def layout_of(trial: Trial, traits: str | Sequence[str], model: str, notes: Notes) -> Layout:
     check_choice("model", model, MODELS)
+    book = book_of(trial)
     names = common.as_list(traits)
     # A constant or empty trait fails by itself, later, and so does not stop the others.
-    varying = [name for name in names if not isinstance(trial, Trial) or trial._numbers(name).nunique() > 1]
+    varying = [name for name in names if book.numbers(name).nunique() > 1]
     common.plots_by_trait(trial, varying or names, notes)
-    values = pd.DataFrame({str(name): trial._numbers(name).to_numpy() for name in names})
-    used = trial._labelled & values.notna().any(axis=1).to_numpy()
-    data, values = trial._data[used], values[used].reset_index(drop=True)
-
-    def factor(*roles: str) -> pd.Categorical:
-        columns = [data[name] for role in roles for name in trial._roles.get(role, [])]
-        return combined(columns) if columns else pd.Categorical(["all"] * len(data))
-
+    values = pd.DataFrame({str(name): book.numbers(name).to_numpy() for name in names})
+    used = book.labelled & values.notna().any(axis=1).to_numpy()
+    values = values[used].reset_index(drop=True)
+    factor = partial(book.factor, rows=used)
     design = pd.DataFrame(
         {
             "genotype": factor("genotype"),
@@ -65,18 +64,17 @@ def layout_of(trial: Trial, traits: str | Sequence[str], model: str, notes: Note
             "replicate": factor("environment", "treatment") if model == "sites" else factor("treatment", "block"),
         }
     )
-    if "subblock" in trial._roles:
+    if "subblock" in book.roles:
         design["subblock"] = factor("environment", "treatment", "block", "subblock")
-    _check_roles(trial, design, model, len(factor("environment").categories), notes)
+    _check_roles(book.roles, design, model, len(factor("environment").categories), notes)
     order = np.lexsort([*values.to_numpy().T, *(column.cat.codes for _, column in design.iloc[:, ::-1].items())])
     design, values = (table.iloc[order].reset_index(drop=True) for table in (design, values))
-    if not (blocked := model == "sites" or "block" in trial._roles):
+    if not (blocked := model == "sites" or "block" in book.roles):
         design["replicate"] = pd.Categorical((design.groupby("genotype", observed=True).cumcount() + 1).astype(str))
     return Layout(design, values, model, blocked)
 
 
-def _check_roles(trial: Trial, design: pd.DataFrame, model: str, harvests: int, notes: Notes) -> None:
-    roles = trial._roles
+def _check_roles(roles: Roles, design: pd.DataFrame, model: str, harvests: int, notes: Notes) -> None:
     if "zone" in roles:
         notes.add("This analysis does not use the zones.")
     if "treatment" in roles:

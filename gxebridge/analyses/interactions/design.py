@@ -4,7 +4,7 @@ import pandas as pd
 
 from gxebridge.errors import InputError, listing
 from gxebridge.results.provenance import Notes
-from gxebridge.trials.trial import combined
+from gxebridge.trials.factors import combined
 
 GE, GT, GET = "genotype:environment", "genotype:treatment", "genotype:environment:treatment"
 

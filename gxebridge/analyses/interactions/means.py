@@ -11,7 +11,7 @@ from gxebridge.analyses import mixed
 from gxebridge.analyses.interactions.design import complete_environments
 from gxebridge.analyses.units import by_treatment
 from gxebridge.mcmcglmm.fit import MixedFit
-from gxebridge.trials.trial import combined
+from gxebridge.trials.factors import combined
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,13 +4,14 @@ import pandas as pd
 
 from gxebridge.errors import InputError, listing
 from gxebridge.results.provenance import Notes
-from gxebridge.trials.trial import Trial
+from gxebridge.trials.trial import Trial, book_of
 from gxebridge.trials.values import numbers
 
 
 def release_years(trial: Trial, column: str, notes: Notes) -> pd.Series:
-    years = numbers(trial._column(column, "given as the release year").astype(object))
-    given = pd.DataFrame({"genotype": trial._data[trial.roles["genotype"]].array, "year": years.to_numpy()})
+    book = book_of(trial)
+    years = numbers(book.column(column, "given as the release year").astype(object))
+    given = pd.DataFrame({"genotype": book.data[trial.roles["genotype"]].array, "year": years.to_numpy()})
     distinct = given.dropna().drop_duplicates().astype({"genotype": str})
     if len(twice := distinct[distinct.duplicated("genotype", keep=False)]):
         cases = [

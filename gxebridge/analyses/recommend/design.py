@@ -12,7 +12,8 @@ from gxebridge.analyses.units import ALL
 from gxebridge.errors import InputError, listing
 from gxebridge.numerics.linear import two_way
 from gxebridge.results.provenance import Notes
-from gxebridge.trials.trial import Trial, combined
+from gxebridge.trials.factors import combined
+from gxebridge.trials.trial import Trial, book_of
 from gxebridge.trials.words import fold
 
 _YEAR_COLUMN = re.compile(r"((trial|harvest|crop)[ _.]?)?(year|yr|ano|anio|jahr|annee|safra)")
@@ -21,13 +22,14 @@ _YEAR = re.compile(r"(?<![0-9])(?:19|20)[0-9]{2}(?![0-9])")
 
 def check_zones(trial: Trial) -> None:
     """Some column of the environment, which is the site, must keep to one zone at each of its levels."""
-    if "zone" not in trial._roles or "environment" not in trial._roles:
+    book = book_of(trial)
+    if "zone" not in book.roles or "environment" not in book.roles:
         return
-    zones, strays = trial._data[trial.roles["zone"]], []
+    zones, strays = book.data[trial.roles["zone"]], []
     if ALL in zones.cat.categories:
         raise InputError(f"The table of decisions keeps the zone {ALL!r} for the whole trial. Rename that zone.")
-    for name in trial._roles["environment"]:
-        found = zones.astype(object).groupby(trial._data[name], observed=True).agg(lambda z: tuple(z.dropna().unique()))
+    for name in book.roles["environment"]:
+        found = zones.astype(object).groupby(book.data[name], observed=True).agg(lambda z: tuple(z.dropna().unique()))
         strays.append((found.map(len).gt(1).mean(), found[found.map(len) > 1]))
     share, sites = min(strays, key=lambda pair: pair[0])
     if share:
@@ -52,14 +54,15 @@ def prepared(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
 
 
 def year_columns(trial: Trial) -> list[Any]:
-    return [name for name in trial._data.columns if _YEAR_COLUMN.fullmatch(fold(str(name)))]
+    return [name for name in book_of(trial).data.columns if _YEAR_COLUMN.fullmatch(fold(str(name)))]
 
 
 def warn_of_one_year(trial: Trial, notes: Notes) -> None:
     """Years come from a column named so, or from the environments' labels."""
-    years = {str(year) for name in year_columns(trial)[:1] for year in trial._data[name].dropna().unique()}
-    for name in () if years else trial._roles.get("environment", ()):
-        years |= {year for level in trial._data[name].dropna().unique() for year in _YEAR.findall(level)[:1]}
+    book = book_of(trial)
+    years = {str(year) for name in year_columns(trial)[:1] for year in book.data[name].dropna().unique()}
+    for name in () if years else book.roles.get("environment", ()):
+        years |= {year for level in book.data[name].dropna().unique() for year in _YEAR.findall(level)[:1]}
     risk = "Genotypes may rank differently in another year, which the probabilities don't allow for."
     if len(years) == 1:
         notes.warn(f"The trial has only one year. {risk}")
@@ -71,7 +74,7 @@ def validity(trial: Trial, plots: pd.DataFrame, classical: Tables) -> pd.DataFra
     """Each environment's summary, with the heritability of its genotype means, 1 − 1/F, and its lost plots."""
     table = classical["environments"].set_index("environment")
     tests = classical["anova_by_environment"].query("source == 'genotype'").set_index("environment")["f"]
-    layout = trial._layout
+    layout = book_of(trial).layout
     where = combined([layout[role] for role in ("environment", "treatment") if role in layout])
     rows = layout.groupby([np.asarray(where), "genotype"], observed=True).size()
     # A genotype that was sown has at least the usual number of plots, whether or not the lost ones have rows.

@@ -11,7 +11,7 @@ from gxebridge.analyses import mixed
 from gxebridge.analyses.units import ALL
 from gxebridge.backends.r import mcmcglmm as in_r
 from gxebridge.models.mixed.kinship import Kinship
-from gxebridge.trials.trial import combined
+from gxebridge.trials.factors import combined
 
 ZONE, CELL = "genotype_zone", "genotype_environment"
 

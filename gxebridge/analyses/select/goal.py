@@ -8,7 +8,7 @@ from typing import Any
 from gxebridge.analyses.blup.layout import Layout
 from gxebridge.analyses.common import as_list, known_names
 from gxebridge.errors import InputError, check_between
-from gxebridge.trials.trial import Trial
+from gxebridge.trials.trial import Trial, book_of
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,11 @@ class Goal:
 
 def goal_of(trial: Trial, layout: Layout, lower: Any, weights: Any, check: Any, fraction: float) -> Goal:
     traits, genotypes = list(layout.values), list(layout.design["genotype"].cat.categories)
-    spelt = {trial._name(trait, ""): trait for trait in traits}
+    book = book_of(trial)
+    spelt = {book.name(trait): trait for trait in traits}
 
     def trait_named(name: Any, role: str) -> str:
-        column = trial._name(name, "") if trial._has(name) else name
+        column = book.name(name) if book.has(name) else name
         return spelt.get(column) or known_names([name], traits, role, "traits analysed")[0]
 
     if weights is not None and not isinstance(weights, Mapping):

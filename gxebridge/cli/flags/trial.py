@@ -3,7 +3,8 @@
 import argparse
 from typing import Any
 
-ROLES = ("genotype", "environment", "block", "subblock", "treatment", "zone")
+from gxebridge.trials.roles import ROLES
+
 READING = ("sheet", "across", "decimal", "missing", "separator", "encoding")
 STATUSES = (
     "exit status: 0 done, 2 bad input, 3 backend failure, 4 R and PyMC disagree, 5 their crosscheck is inconclusive"
@@ -50,15 +51,11 @@ def _trial_flags(parser: Any) -> None:
     data = parser.add_argument_group(
         "the trial",
         "COL is a column's name or its position from 1. Roles are guessed from the headers, unless --genotype and "
-        "another role are both given. The name none rules a role out.",
+        "another factor are both given. The name none rules a role out.",
     )
     data.add_argument("file", metavar="FILE", help="CSV or other text, xlsx, xls, ods, rds or RData")
-    data.add_argument("--genotype", metavar="COL", help="the column of genotypes")
-    data.add_argument("--environment", metavar="COL", action="append", help="repeat it for site and year")
-    data.add_argument("--block", metavar="COL", help="blocks or replicates, nested in environments")
-    data.add_argument("--subblock", metavar="COL", help="incomplete blocks, nested in blocks")
-    data.add_argument("--treatment", metavar="COL", help="a management factor, such as nitrogen")
-    data.add_argument("--zone", metavar="COL", help="groups of environments")
+    for role in ROLES.values():
+        data.add_argument(f"--{role.name}", metavar="COL", action="append" if role.several else None, help=role.meaning)
     data.add_argument(
         "--trait", metavar="COL", action="append", help="repeat it for several; names a wide table's values"
     )

@@ -1,0 +1,90 @@
+"""A table's columns seen as labels: how many levels they have, and which lie within which."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from gxebridge._labels import label
+from gxebridge.trials.grid import NUMBER, TEXT, kinds_of
+from gxebridge.trials.roles import ColumnName
+from gxebridge.trials.table import Table
+
+_FRACTION = re.compile(r"[.,]0*[1-9]")
+_CODE_YEAR_OR_RATE = re.compile(r"\d{0,2}|(19|20)\d\d|\d+0")
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    codes: np.ndarray  # by row: its index into `texts`
+    texts: np.ndarray  # the column's distinct cells; a blank one is ""
+
+
+class Columns:
+    """The same questions can be put to a sheet and to a DataFrame. A column is coded when it is first asked about."""
+
+    def __init__(self, names: Iterable[ColumnName], rows: int, code: Callable[[Any], Coded]) -> None:
+        self.names = list(names)
+        self.rows = rows
+        self.coded = cache(code)
+
+    @classmethod
+    def of_table(cls, table: Table) -> Self:
+        def code(name: str) -> Coded:
+            codes, distinct = table.distinct(name)
+            return Coded(codes, table.grid.texts[distinct])
+
+        return cls(table.columns, len(table.rows), code)
+
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame) -> Self:
+        def code(name: ColumnName) -> Coded:
+            try:
+                codes, distinct = pd.factorize(frame[name], use_na_sentinel=False)
+            except TypeError:  # cells that are lists or dicts
+                codes, distinct = pd.factorize(frame[name].astype(str), use_na_sentinel=False)
+            texts = ["" if pd.isna(cell) is True else label(cell).strip() for cell in distinct]
+            merged, distinct_texts = pd.factorize(np.array(texts, dtype=object))
+            return Coded(merged[codes], distinct_texts)
+
+        return cls(frame.columns[~frame.columns.duplicated(keep=False)], len(frame), code)
+
+    def groups(self, *names: ColumnName) -> np.ndarray:
+        """For each row, a number from 0 for its combination of the columns' cells."""
+        key = np.zeros(self.rows, dtype=np.int64)
+        for name in names:
+            coded = self.coded(name)
+            key = pd.factorize(key * len(coded.texts) + coded.codes)[0]
+        return key
+
+    def levels(self, *names: ColumnName) -> int:
+        return int(self.groups(*names).max(initial=-1)) + 1
+
+    def splits(self, name: ColumnName, others: Iterable[ColumnName]) -> bool:
+        """Whether the column changes within some combination of the others."""
+        others = list(others)
+        return self.levels(*others, name) > self.levels(*others)
+
+    def blank(self, name: ColumnName) -> np.ndarray:
+        coded = self.coded(name)
+        return (coded.texts == "")[coded.codes]
+
+    def is_numeric(self, name: ColumnName) -> bool:
+        coded = self.coded(name)
+        counts = np.bincount(kinds_of(coded.texts)[coded.codes], minlength=4)
+        return bool(counts[NUMBER] and counts[NUMBER] >= counts[TEXT])
+
+    def is_factor(self, name: ColumnName) -> bool:
+        """A column called Harvest or Nitrogen, or a check called Local, may hold measurements."""
+        if not self.is_numeric(name):
+            return True
+        coded = self.coded(name)
+        fractions = sum(_FRACTION.search(text) is not None for text in coded.texts)
+        if 2 * fractions > len(coded.texts):
+            times = np.bincount(coded.codes)
+            return bool(times.min() >= max(3, times.max() / 2))
+        return 3 * len(coded.texts) <= self.rows or all(map(_CODE_YEAR_OR_RATE.fullmatch, coded.texts))

@@ -1,0 +1,203 @@
+"""The roles that the headers suggest, as far as the cells bear them out."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from gxebridge.errors import InputError, listing
+from gxebridge.trials import positions, words
+from gxebridge.trials.columns import Columns
+from gxebridge.trials.environments import holds_years
+from gxebridge.trials.roles import ROLES, ColumnName, Roles, Use, columns_of, design_of
+
+_LEAST_GENOTYPES_PER_TREATMENT = 1.5  # on average; an entry code has one, but for slips of the pen
+
+
+def states_the_design(named: Roles) -> bool:
+    """Whoever names the genotype and another factor may have left a column out on purpose."""
+    return "genotype" in named and sum(map(bool, design_of(named).values())) > 1
+
+
+class Guess:
+    """The roles that are not named. Each role is guessed knowing those before it.
+
+    Parameters
+    ----------
+    reserved
+        Columns that are wanted for something else, such as traits.
+    sections
+        A column made of the titles of stacked tables, if there is one.
+    """
+
+    def __init__(
+        self, columns: Columns, named: Roles, reserved: Collection[ColumnName] = (), sections: str | None = None
+    ) -> None:
+        self._columns = columns
+        self._named = named
+        self._sections = sections
+        self._roles: Roles = dict(named)
+        self._ranks: dict[str, dict[ColumnName, int]] = defaultdict(dict)  # of the free columns, by kind
+        for name in columns.names:
+            header = words.header_of(name)
+            if header is None or header.role is None or name in reserved or columns.blank(name).all():
+                continue
+            shared = ("environment",) if header.role.use is Use.PART_OF_ENVIRONMENT else ()
+            if all(role in shared for role, names in named.items() if name in names):
+                self._ranks[header.kind][name] = header.rank
+
+    def design(self) -> Roles:
+        """The factors."""
+        self._genotype()
+        self._environment()
+        self._treatment()
+        if self._roles.get("environment"):
+            self._settle("zone", self._best("zone", "zone"))
+        self._blocks()
+        return self._guessed()
+
+    def field(self) -> Roles:
+        """Where each plot lies, given the design."""
+        self._plot()
+        self._row_and_column()
+        return self._guessed()
+
+    def _guessed(self) -> Roles:
+        return {role: names for role, names in self._roles.items() if names and role not in self._named}
+
+    def _settle(self, role: str, names: list[ColumnName]) -> None:
+        self._roles.setdefault(role, names)
+
+    def _of(self, *roles: str) -> list[ColumnName]:
+        return columns_of(self._roles, *roles)
+
+    def _ranked(self, kind: str) -> list[ColumnName]:
+        """The free columns of a kind, the surest first."""
+        return sorted(self._ranks[kind], key=self._ranks[kind].__getitem__)
+
+    def _best(self, kind: str, role: str) -> list[ColumnName]:
+        """The surest column of a kind, if there is one. Two that are as sure must say the same."""
+        names = [name for name in self._ranked(kind) if role == "genotype" or self._columns.is_factor(name)]
+        tied = [name for name in names if self._ranks[kind][name] == self._ranks[kind][names[0]]]
+        differ = len(tied) > 1 and any(self._columns.levels(name) < self._columns.levels(*tied) for name in tied)
+        if not differ:
+            return tied[:1]
+        if role in self._named or (role in ("site", "year") and "environment" in self._named):
+            return []
+        raise InputError(f"{listing(tied)} could each be the {role}. Choose one with --{role}.")
+
+    def _crosses_genotypes(self, name: ColumnName) -> bool:
+        """A year that never changes within a genotype is the year of its release."""
+        return not self._of("genotype") or self._columns.splits(name, self._of("genotype"))
+
+    def _genotype(self) -> None:
+        names = self._best("genotype", "genotype")
+        if not names and "genotype" not in self._named and self._has_a_row_per_plot():
+            names = self._best("treatment", "treatment")  # in a variety trial, the treatments are the genotypes
+            self._ranks["treatment"].clear()
+        self._settle("genotype", names)
+
+    def _has_a_row_per_plot(self) -> bool:
+        """With many unknown columns of numbers and no trait among them, the genotypes may be those columns."""
+        unknown = [str(name) for name in self._columns.names if not words.kind_of(name)]
+        treatments = max(map(self._columns.levels, self._ranks["treatment"]), default=0)
+        return len(unknown) <= max(treatments, 2) or any(map(words.names_a_trait, unknown))
+
+    def _environment(self) -> None:
+        """A site in a year, or one named trial there."""
+        seasons = list(filter(self._crosses_genotypes, self._best("season", "environment")))
+        sites = self._named.get("site", self._best("site", "site"))
+        years = self._named.get("year", self._years())
+        if "environment" not in self._named:
+            self._roles["environment"] = self._parts_of_environment(sites, years, seasons)
+        if "year" not in self._named and not years:
+            years = [name for name in seasons if holds_years(self._columns, name)]
+        self._settle("site", list(filter(self._describes_environments, sites)))
+        self._settle("year", list(filter(self._describes_environments, years)))
+
+    def _years(self) -> list[ColumnName]:
+        years = self._best("year", "year")
+        sown = [name for name in years if self._crosses_genotypes(name) or self._columns.levels(name) == 1]
+        return sown or self._best("trial year", "year")
+
+    def _parts_of_environment(
+        self, sites: list[ColumnName], years: list[ColumnName], seasons: list[ColumnName]
+    ) -> list[ColumnName]:
+        trials = list(filter(self._columns.is_factor, self._ranked("trial")))
+        places = self._best("environment", "environment") + (sites or trials[:1])
+        places += [self._sections] if self._sections else []
+        parts = places[:1]
+        for name in (*places[1:], *years, *seasons):
+            if self._columns.splits(name, parts):
+                parts.append(name)
+        for name in trials:
+            if self._columns.splits(name, parts):
+                tells_all = self._columns.levels(name) == self._columns.levels(*parts, name)
+                parts = [name] if tells_all else [*parts, name]
+        return parts
+
+    def _describes_environments(self, name: ColumnName) -> bool:
+        parts = self._of("environment")
+        if name in parts:
+            return True
+        return bool(parts) and not self._columns.splits(name, parts) and not self._columns.blank(name).any()
+
+    def _treatment(self) -> None:
+        names = self._best("treatment", "treatment") + self._best("management", "treatment")
+        varying = [name for name in names if self._columns.levels(name) > 1 and self._crosses_genotypes(name)]
+        self._settle("treatment", [name for name in varying if not is_entry_code(self._columns, name, self._roles)][:1])
+
+    def _blocks(self) -> None:
+        """With both replicates and blocks, the blocks are the sub-blocks."""
+        names = self._best("replicate", "block") + self._best("block", "block") + self._best("subblock", "subblock")
+        names = [name for name in names if self._columns.levels(name) > 1]
+        self._settle("block", names[:1])
+        if self._of("block"):
+            blocks = self._of("environment", "site", "year", "treatment", "block")
+            self._settle("subblock", [name for name in names if self._columns.splits(name, blocks)][-1:])
+
+    def _plot(self) -> None:
+        """A column that, within the design, gives each row a plot of its own."""
+        design = self._of(*ROLES["plot"].within)
+        names = [name for name in self._ranked("plot") if not self._columns.blank(name).any()]
+        self._settle("plot", [name for name in names if self._columns.levels(*design, name) == self._columns.rows][:1])
+
+    def _row_and_column(self) -> None:
+        """Only as a pair, since a lone "row" may say whether a barley has two or six. A range can be either."""
+        rows, ranges, columns = (self._positions(kind) for kind in ("row", "range", "column"))
+        rows = self._named.get("row", rows)
+        columns = self._named.get("column", columns)
+        if not rows and "row" not in self._named:
+            rows = ranges
+        elif not columns and "column" not in self._named:
+            columns = ranges
+        if (
+            rows
+            and columns
+            and not positions.shared(self._columns, self._roles | {"row": rows, "column": columns}).any()
+        ):
+            self._settle("row", rows)
+            self._settle("column", columns)
+
+    def _positions(self, kind: str) -> list[ColumnName]:
+        return [name for name in self._ranked(kind) if positions.are_positions(self._columns.coded(name).texts)][:1]
+
+
+def is_entry_code(columns: Columns, name: ColumnName, roles: Roles) -> bool:
+    """Whether a "treatment" only numbers the genotypes, perhaps afresh in each environment."""
+    genotype = columns_of(roles, "genotype")
+    environment = columns_of(roles, "environment")
+    if not genotype or columns.levels(*environment, *genotype) == columns.levels(*environment):
+        return False
+    codes = columns.levels(*environment, name)
+    return columns.levels(*environment, name, *genotype) < _LEAST_GENOTYPES_PER_TREATMENT * codes
+
+
+def by_position(columns: Columns) -> Roles:
+    """The layout of the GENES program: whole numbers for environment, genotype and block, then the traits."""
+    names = columns.names[:3]
+    if len(columns.names) < 4 or not all(text.isdigit() for name in names for text in columns.coded(name).texts):
+        return {}
+    environments, genotypes, blocks = map(columns.levels, names)
+    crossed = columns.levels(*names) == columns.rows >= environments * genotypes * blocks / 2
+    if not crossed or blocks >= genotypes:
+        return {}
+    return {role: [name] for role, name in zip(("environment", "genotype", "block"), names, strict=True)}

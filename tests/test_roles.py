@@ -1,0 +1,116 @@
+"""Which column plays which role, and what an analysis then reads."""
+
+import inspect
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gxebridge as gx
+from gxebridge.trials.roles import ROLES
+from gxebridge.trials.trial import book_of
+
+pytestmark = pytest.mark.filterwarnings("error::gxebridge.GxEWarning")
+FIELD = ("site", "year", "row", "column")
+
+
+def series():
+    """Three genotypes in two blocks, at two sites in two years. A block is a row of the field."""
+    rows = itertools.product(["North", "South"], [2023, 2024], [1, 2], "ABC")
+    data = pd.DataFrame(rows, columns=["loc", "year", "rep", "gen"])
+    return data.assign(row=data["rep"], col=[1, 2, 4] * 8, plot=[*range(101, 107)] * 4, y=np.arange(24) ** 1.5)
+
+
+def test_every_role_is_an_argument():
+    for function in (gx.Trial, gx.Trial.read):
+        assert set(ROLES) <= set(inspect.signature(function).parameters)
+
+
+@pytest.mark.parametrize(
+    "roles",
+    [
+        {"site": "loc", "year": "year"},
+        {"environment": ["loc", "year"]},
+        {"environment": "loc", "year": "year"},
+    ],
+)
+def test_an_environment_is_a_site_in_a_year(roles):
+    trial = gx.Trial(series(), genotype="gen", **roles)
+    assert trial.roles == {"genotype": "gen", "environment": ["loc", "year"], "site": "loc", "year": "year"}
+    assert gx.Trial(trial.data, **trial.roles).roles == trial.roles
+    plots = book_of(trial).plots("y", also=FIELD)
+    assert plots.iloc[-1].tolist() == ["C", "South / 2024", "South", "2024", 23**1.5]
+    assert list(book_of(trial).plots("y")) == ["genotype", "environment", "y"]
+
+
+def test_a_year_is_known_by_its_labels_under_any_header():
+    data = series().rename(columns={"loc": "Miejsce", "year": "Rok"})
+    roles = gx.Trial(data, genotype="gen", environment=["Rok", "Miejsce"]).roles
+    assert (roles["site"], roles["year"]) == ("Miejsce", "Rok")
+
+
+def test_a_named_trial_keeps_its_label_unless_the_name_recurs():
+    data = series().assign(name=lambda d: d["loc"].str[0] + d["year"].astype(str), stage="advanced")
+    named = gx.Trial(data, genotype="gen", environment="name", site="loc", year="year")
+    assert named.roles["environment"] == "name"
+    assert named.data["year"].dtype == data["year"].dtype
+    assert book_of(named).plots("y", also=FIELD)["site"].tolist() == data["loc"].tolist()
+    recurring = gx.Trial(data, genotype="gen", environment="stage", site="loc", year="year")
+    assert recurring.roles["environment"] == ["stage", "loc", "year"]
+
+
+def test_a_data_frame_is_guessed_as_its_file_is(tmp_path):
+    series().to_csv(tmp_path / "trial.csv", index=False)
+    expected = {"genotype": "gen", "environment": ["loc", "year"], "site": "loc", "year": "year", "block": "rep"}
+    expected |= {"row": "row", "column": "col", "plot": "plot"}
+    for trial in (gx.Trial(series()), gx.Trial.read(tmp_path / "trial.csv")):
+        assert trial.roles == expected
+        assert trial.data["col"].sum() == 56  # it can still be a covariate
+    assert "block" not in gx.Trial(series(), block="none").roles
+    assert gx.Trial(series(), genotype="gen").roles == {"genotype": "gen"}
+    with pytest.raises(gx.InputError, match=r"genotype=.*'loc', 'year'"):
+        gx.Trial(series().drop(columns="gen"))
+
+
+@pytest.mark.parametrize("spelling", [[1, 2, 4], ["C1", "C2", "C4"], ["A", "B", "D"]])
+def test_positions_are_numbers_that_keep_their_gaps(spelling):
+    data = series().assign(col=spelling * 8)
+    data["col"] = data["col"].mask(data["loc"] == "South")
+    trial = gx.Trial(data, genotype="gen", site="loc", year="year", block="rep", row="rep", column="col")
+    plots = book_of(trial).plots("y", also=FIELD)
+    np.testing.assert_array_equal(plots["column"], [1, 2, 4] * 4 + [np.nan] * 12)
+    assert plots["row"].tolist() == data["rep"].tolist()
+
+
+def test_text_that_is_no_position_is_named():
+    trial = gx.Trial(series().assign(col="by the gate"), genotype="gen", row="row", column="col")
+    with pytest.raises(gx.InputError, match=r"'col' must hold positions.*'by the gate'"):
+        book_of(trial).plots("y", also=FIELD)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (lambda d: d.drop(columns="col"), (None, None)),
+        (lambda d: d.assign(row=1), (None, None)),  # two plots in one place
+        (lambda d: d.rename(columns={"col": "Range"}), ("row", "Range")),
+        (lambda d: d.rename(columns={"row": "Range"}), ("Range", "col")),
+    ],
+)
+def test_positions_are_guessed_only_as_a_pair_that_maps_the_field(change, expected):
+    roles = gx.Trial(change(series())).roles
+    assert (roles.get("row"), roles.get("column")) == expected
+
+
+@pytest.mark.parametrize(
+    ("roles", "message"),
+    [
+        ({"site": "loc", "year": "loc"}, "'loc' can't be both"),
+        ({"row": "row", "column": "row"}, "'row' can't be both the row and the column"),
+        ({"block": "rep", "subblock": ["row", "col"]}, "The subblock is one column"),
+    ],
+)
+def test_roles_that_conflict(roles, message):
+    with pytest.raises(gx.InputError, match=message):
+        gx.Trial(series(), genotype="gen", **roles)
