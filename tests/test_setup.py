@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -19,17 +18,19 @@ from gxebridge.cli.main import main
 def installs(monkeypatch, tmp_path):
     done = []
 
-    async def install(prefix, downloads):
+    async def install(prefix, specs):
         done.append(prefix)
-        time.sleep(0.2)
-        (prefix / "file").touch()
+        time.sleep(0.1)
+        for name in (spec.split()[0].removeprefix("r-") for spec in specs if spec.startswith("r-")):
+            (prefix / "lib/R/library" / name).mkdir(parents=True)
+            (prefix / "lib/R/library" / name / "DESCRIPTION").touch()
         return {}
 
     monkeypatch.setenv("GXEBRIDGE_HOME", str(tmp_path / "my home"))
     monkeypatch.delenv("GXEBRIDGE_R", raising=False)
     monkeypatch.setattr(locate, "_LINKS", tmp_path)
     monkeypatch.setattr(setup, "_install", install)
-    monkeypatch.setattr(setup, "_check", lambda prefix: None)
+    monkeypatch.setattr(setup, "_check", lambda prefix, packages: None)
     return done
 
 
@@ -101,23 +102,55 @@ def test_doctor_finds_a_working_r(capsys):
     assert found["r_packages"]["rstanarm"].startswith("2.")
 
 
-@pytest.mark.parametrize("step", ["_install", "rmtree"])
-def test_an_interrupted_set_up_recovers(step, installs, monkeypatch):
-    def interrupted(path, *_):
-        if step == "rmtree":
-            remove(path)
-        raise KeyboardInterrupt
+def interrupted(*_):
+    raise KeyboardInterrupt
 
-    remove = shutil.rmtree
-    assert main(["setup-r"]) == 0
-    for name in ("a", "lib", "z"):
-        (locate.private_prefix() / name).mkdir()
+
+def broken(*_):
+    raise gx.BackendError("R does not start")
+
+
+@pytest.mark.parametrize(
+    ("step", "fault", "status"), [("_install", interrupted, 130), ("_install", offline, 3), ("_check", broken, 3)]
+)
+def test_the_working_r_outlives_a_rebuild_that_fails(step, fault, status, installs, monkeypatch):
+    working = setup.setup_r(print)
     with monkeypatch.context() as patch:
-        patch.setattr(setup if step == "_install" else shutil, step, interrupted)
-        assert main(["setup-r", "--force"]) == 130
-    assert locate.find_r() is None
-    assert main(["setup-r"]) == 0
-    assert {path.name for path in locate.private_prefix().iterdir()} == {"conda-meta", "file", locate.READY_MARKER}
+        patch.setattr(setup, step, fault)
+        assert main(["setup-r", "--force"]) == status
+    assert locate.find_r().r_home == working / "lib" / "R"
+    assert (working / "lib/R/library/coda").exists()
+    rebuilt = setup.setup_r(print, force=True)
+    assert rebuilt != working
+    assert [build.name for build in locate.builds()] == [rebuilt.name]
+
+
+def test_a_rebuild_replaces_the_r_of_the_first_release(installs):
+    old = locate.home() / "r"
+    (old / "conda-meta").mkdir(parents=True)
+    (old / locate.READY_MARKER).write_text('{"specs": [], "installed": {}}')
+    assert locate.private_prefix().name == "r"
+    rebuilt = setup.setup_r(print, force=True)
+    assert locate.find_r().r_home == rebuilt / "lib" / "R"
+    assert len(locate.builds()) == 1
+
+
+def test_a_package_is_added_once_and_outlives_a_rebuild(installs):
+    assert main(["setup-r", "--with", "rrBLUP", "coda", "--with", "boa"]) == 0
+    assert main(["setup-r", "--with", "rrBLUP"]) == 0
+    assert installs == [locate.private_prefix()] * 2
+    assert main(["setup-r", "--force"]) == 0
+    assert (locate.private_prefix() / "lib/R/library/rrblup").exists()
+
+
+def test_a_package_that_cannot_be_added_is_named_and_r_stays(installs, monkeypatch, capsys):
+    assert main(["setup-r", "--with", "bioconda::r-x"]) == 2
+    assert not installs
+    setup.setup_r(print)
+    monkeypatch.setattr(setup, "_install", offline)
+    assert main(["setup-r", "--with", "rrBLUP"]) == 3
+    assert "'rrBLUP' could not be added" in capsys.readouterr().err
+    assert locate.private_is_ready()
 
 
 def test_a_killed_set_up_frees_its_lock(installs):

@@ -4,9 +4,9 @@ import json
 import os
 import platform
 from argparse import Namespace
+from dataclasses import asdict, dataclass, field
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 from gxebridge._version import __version__
 from gxebridge.backends.r import locate
@@ -17,82 +17,102 @@ from gxebridge.errors import BackendError
 _LIBRARIES = ("pymc", "arviz", "numpy", "scipy", "pandas", "numba")
 
 
+@dataclass
+class _RFindings:
+    """The fields are keys of `doctor --json`."""
+
+    r: str | None = None
+    r_source: str | None = None
+    rscript: str | None = None
+    rpy2: str | None = None
+    r_packages: dict[str, str | None] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+
 def setup(arguments: Namespace) -> int:
-    print(f"R is ready in {setup_r(say, force=arguments.force)}")
-    if chosen := os.environ.get("GXEBRIDGE_R"):
+    print(f"R is ready in {setup_r(say, force=arguments.force, packages=arguments.packages)}")
+    chosen = os.environ.get("GXEBRIDGE_R")
+    if chosen:
         say(f"GXEBRIDGE_R is set to {chosen!r}. Unset it to use this R.")
     return 0
 
 
 def doctor(arguments: Namespace) -> int:
     """Exits with 0 whatever it finds: having no R is no failure."""
-    found: dict[str, Any] = {"gxebridge": __version__, "python": platform.python_version(), "problems": []}
-    for name in _LIBRARIES:
-        try:
-            found[name] = metadata.version(name)
-        except metadata.PackageNotFoundError:
-            found[name] = None
-            found["problems"].append(f"{name} is missing. Install gxebridge again, with its dependencies.")
-    found |= {
-        "home": str(locate.home()),
-        "r": None,
-        "r_source": None,
-        "rscript": None,
-        "rpy2": None,
-        "r_packages": {},
-    }
-    found["problems"] += _examine_r(found)
-    if (r_home := os.environ.get("R_HOME")) and not Path(r_home, "library", "base").is_dir():
-        harmless = " gxebridge's R does not depend on it." if found["r"] else ""
-        found["problems"].append(
+    libraries = {name: _version(name) for name in _LIBRARIES}
+    missing = [name for name, version in libraries.items() if version is None]
+    findings = _examine_r()
+    findings.problems[:0] = [f"{name} is missing. Install gxebridge again, with its dependencies." for name in missing]
+    r_home = os.environ.get("R_HOME")
+    if r_home and not Path(r_home, "library", "base").is_dir():
+        harmless = " gxebridge's R does not depend on it." if findings.r else ""
+        findings.problems.append(
             f"R_HOME is {r_home!r}, which holds no R. Unset it, or set it to what `R RHOME` prints.{harmless}"
         )
-    print(json.dumps(found, indent=2) if arguments.json else _described(found))
+    if arguments.json:
+        versions = {"gxebridge": __version__, "python": platform.python_version(), **libraries}
+        print(json.dumps({**versions, "home": str(locate.home()), **asdict(findings)}, indent=2))
+    else:
+        print(_described(libraries, findings))
     return 0
 
 
-def _examine_r(found: dict[str, Any]) -> list[str]:
+def _version(library: str) -> str | None:
+    try:
+        return metadata.version(library)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def _examine_r() -> _RFindings:
     from gxebridge.backends.r.client import call
 
-    install = None
+    reason = locate.why_unavailable()
+    if reason:
+        return _RFindings(problems=[f"No R: {reason}. The PyMC backend works without it."])
+    source = None
     try:
-        if reason := locate.why_unavailable():
-            return [f"No R: {reason}. The PyMC backend works without it."]
-        if (install := locate.find_r()) is None:
-            state = "The set-up of R did not finish" if (locate.home() / "r").exists() else "R is not installed"
-            return [f"{state}. Run `gxebridge setup-r` (520 MB to download), or use the PyMC backend."]
-        found["r_source"] = install.source
+        install = locate.find_r()
+        if install is None:
+            begun = locate.builds() or (locate.home() / "r").exists()
+            state = "The set-up of R did not finish" if begun else "R is not installed"
+            advice = "Run `gxebridge setup-r` (520 MB to download), or use the PyMC backend."
+            return _RFindings(problems=[f"{state}. {advice}"])
+        source = install.source
         reply = call("gx_versions", {"packages": R_PACKAGES})
     except BackendError as error:
-        remedy = {
-            "private": "Run `gxebridge setup-r --force`.",
-            "GXEBRIDGE_R": "GXEBRIDGE_R must be the path of a Python that has rpy2 and numpy. Correct or unset it.",
-        }.get(
-            install.source if install else "",
-            f"Check R_HOME ({os.environ.get('R_HOME', 'not set')}), or run `gxebridge setup-r`.",
-        )
-        return [f"R does not start. {remedy}\n  {str(error).replace(' If this repeats, run `gxebridge doctor`.', '')}"]
+        cause = str(error).replace(" If this repeats, run `gxebridge doctor`.", "")
+        return _RFindings(r_source=source, problems=[f"R does not start. {_remedy(source)}\n  {cause}"])
     versions = {name: str(version[0]) for name, version in reply.value.items()}
-    found |= {
-        "r": versions["R"],
-        "rpy2": reply.versions["rpy2"],
-        "rscript": install.rscript and str(install.rscript),
-    }
-    found["r_packages"] = {name: versions.get(name) for name in R_PACKAGES}
-    return [
-        f'The R package {name} is missing. Run install.packages("{name}") in that R, or `gxebridge setup-r`.'
-        for name in R_PACKAGES
-        if name not in versions
-    ]
+    return _RFindings(
+        r=versions["R"],
+        r_source=source,
+        rscript=str(install.rscript) if install.rscript else None,
+        rpy2=reply.versions["rpy2"],
+        r_packages={name: versions.get(name) for name in R_PACKAGES},
+        problems=[
+            f'The R package {name} is missing. Run install.packages("{name}") in that R, or `gxebridge setup-r`.'
+            for name in R_PACKAGES
+            if name not in versions
+        ],
+    )
 
 
-def _described(found: dict[str, Any]) -> str:
-    lines = [
-        f"gxebridge {found['gxebridge']} on Python {found['python']}",
-        "PyMC backend: " + ", ".join(f"{name} {found[name] or 'missing'}" for name in _LIBRARIES),
-    ]
-    if found["r"]:
-        packages = ", ".join(f"{name} {version or 'missing'}" for name, version in found["r_packages"].items())
-        lines += [f"R backend ({found['r_source']}): R {found['r']}, rpy2 {found['rpy2']}, {packages}"]
-        lines += [f"Rscript: {found['rscript']}"]
-    return "\n".join([*lines, *([f"Problem: {text}" for text in found["problems"]] or ["No problems found."])])
+def _remedy(source: str | None) -> str:
+    if source == "private":
+        return "Run `gxebridge setup-r --force`."
+    if source == "GXEBRIDGE_R":
+        return "GXEBRIDGE_R must be the path of a Python that has rpy2 and numpy. Correct or unset it."
+    return f"Check R_HOME ({os.environ.get('R_HOME', 'not set')}), or run `gxebridge setup-r`."
+
+
+def _described(libraries: dict[str, str | None], findings: _RFindings) -> str:
+    def listed(versions: dict[str, str | None]) -> str:
+        return ", ".join(f"{name} {version or 'missing'}" for name, version in versions.items())
+
+    lines = [f"gxebridge {__version__} on Python {platform.python_version()}", f"PyMC backend: {listed(libraries)}"]
+    if findings.r:
+        versions = {"R": findings.r, "rpy2": findings.rpy2, **findings.r_packages}
+        lines += [f"R backend ({findings.r_source}): {listed(versions)}", f"Rscript: {findings.rscript}"]
+    lines += [f"Problem: {text}" for text in findings.problems] or ["No problems found."]
+    return "\n".join(lines)

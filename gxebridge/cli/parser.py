@@ -28,6 +28,9 @@ def build_parser() -> argparse.ArgumentParser:
     demo.set_defaults(run="analysis:demo")
     setup = commands.add_parser("setup-r", help="install a private R from conda-forge (520 MB to download)")
     setup.add_argument("--force", action="store_true", help="install it again, even if it is there")
+    setup.add_argument(
+        "--with", dest="packages", metavar="NAME", action="extend", nargs="+", default=[], help="R packages to add"
+    )
     setup.set_defaults(run="installation:setup")
     doctor = commands.add_parser("doctor", help="explain what is installed and what is wrong")
     doctor.add_argument("--json", action="store_true", help="print the findings as JSON")

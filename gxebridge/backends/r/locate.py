@@ -13,6 +13,7 @@ import platformdirs
 from gxebridge.errors import BackendError
 
 READY_MARKER = "gxebridge-ready.json"
+BUILD_STEM = "gxebridge-r-"
 _LINKS = Path("/tmp")  # not TMPDIR: R remembers the path it was installed under, so the link must never move
 
 
@@ -46,11 +47,22 @@ def home() -> Path:
     return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_cache_path("gxebridge")
 
 
+def builds() -> list[Path]:
+    """The folders of the private R in use, and of any whose set-up was cut short."""
+    return list(home().glob(BUILD_STEM + "[0-9a-f]" * 8))
+
+
 def private_prefix() -> Path:
-    """Where the private R lives. A space in its path breaks R, so such a home is reached by a link."""
+    """Where the private R lives, by the path that it was installed under."""
+    link = reachable_home() / "r"
+    return link.parent / link.readlink() if link.is_symlink() else link
+
+
+def reachable_home() -> Path:
+    """A space in its path breaks R, so such a home is reached by a link."""
     folder = home()
     if " " not in str(folder):
-        return folder / "r"
+        return folder
     link = _LINKS / f"gxebridge-{os.getuid()}-{sha256(bytes(folder)).hexdigest()[:12]}"
     try:
         link.symlink_to(folder)
@@ -61,7 +73,7 @@ def private_prefix() -> Path:
                 f"{link} should be your link to {folder}, and is something else. "
                 "Remove it, or set GXEBRIDGE_HOME to a path without spaces."
             ) from None
-    return link / "r"
+    return link
 
 
 def private_is_ready() -> bool:
