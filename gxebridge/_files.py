@@ -4,7 +4,7 @@ import os
 import secrets
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,38 +13,55 @@ from gxebridge.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
-@contextmanager
-def replacing_all() -> Iterator[Callable[[PathLike], Path]]:
-    """Yield a function that gives a path a temporary name. If the block succeeds, all are renamed into place.
+class Changes:
+    """Files to put in place and files to remove, all at once."""
 
-    So a fault while writing any of them leaves every earlier file as it was.
-    """
-    staged: dict[Path, Path] = {}
-    target = None
+    def __init__(self) -> None:
+        self.staged: dict[Path, Path] = {}  # the temporary name of each file
+        self.latest: Path | None = None  # the file being worked on, for a message
+        self._unwanted: list[Path] = []
 
-    def stage(path: PathLike) -> Path:
-        nonlocal target
+    def stage(self, path: PathLike) -> Path:
+        """The temporary name to write a file under."""
         target = Path(path)
-        if target.is_dir():
-            raise InputError(f"Can't write {target}: a folder has that name. Choose another place.")
+        self.latest = target
         target.parent.mkdir(parents=True, exist_ok=True)
-        return staged.setdefault(target, target.with_name(f".{target.name[:200]}.{secrets.token_hex(4)}.part"))
+        return self.staged.setdefault(target, target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part"))
 
+    def remove(self, path: Path) -> None:
+        self._unwanted.append(path)
+
+    def apply(self) -> None:
+        for target, temporary in self.staged.items():
+            self.latest = target
+            with temporary.open("r+b") as file:
+                os.fsync(file.fileno())  # a full disk may show only now, and a power cut must not leave an empty file
+        with _uninterrupted():
+            for target, temporary in self.staged.items():
+                self.latest = target
+                temporary.replace(target)
+            for target in self._unwanted:
+                self.latest = target
+                target.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_all() -> Iterator[Changes]:
+    """Apply the changes if the block succeeds, so that a fault in any file leaves every earlier one as it was.
+
+    This does not ask whose file it replaces. Write through `_output`, which does.
+    """
+    changes = Changes()
     try:
         try:
-            yield stage
-            for target in staged:  # a full disk may show only now, and a power cut must not leave an empty file
-                with staged[target].open("r+b") as file:
-                    os.fsync(file.fileno())
-            with _uninterrupted():
-                for target in staged:
-                    staged[target].replace(target)
+            yield changes
+            changes.apply()
         finally:
-            for temporary in staged.values():
+            for temporary in changes.staged.values():
                 temporary.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(
-            f"Can't write {target}: {error.strerror or error}. Choose another place, or make room."
+            f"Can't write {changes.latest}: {error.strerror or error}. Choose another place, or make room."
         ) from error
 
 
@@ -66,13 +83,7 @@ def _uninterrupted() -> Iterator[None]:
             signal.raise_signal(received)
 
 
-@contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary name beside `path`, and rename it into place if the block succeeds."""
-    with replacing_all() as stage:
-        yield stage(path)
-
-
 def write_text(path: PathLike, text: str) -> None:
-    with replacing(path) as temporary:
-        temporary.write_text(text, encoding="utf-8", newline="")
+    """For the files in gxebridge's own home, where none is a user's."""
+    with replacing_all() as changes:
+        changes.stage(path).write_bytes(text.encode())

@@ -4,12 +4,12 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import filelock
 import pandas as pd
 import pytest
 
 import gxebridge as gx
 from gxebridge._cores import cores
+from gxebridge.batch.jobs import jobs_of
 from gxebridge.batch.processes import LocalProcesses
 from gxebridge.cli.main import main
 
@@ -22,6 +22,11 @@ PLOTS = gx.examples.simulate_bean(genotypes=6, environments=3, blocks=2).trial.d
 def batch(out, plots=PLOTS, analysis="progress", traits=("yield", "straw"), **others):
     arguments = QUICK | {"by": "nitrogen", "backend": "pymc"} | others
     return gx.run_many(analysis, gx.Trial(plots, **ROLES), traits, out=out, **arguments)
+
+
+@pytest.fixture
+def quick_reports(monkeypatch):
+    monkeypatch.setattr("gxebridge.report.output.render", lambda result: result.conclusion)
 
 
 def tables(out):
@@ -80,9 +85,64 @@ def test_bad_batches_are_refused_at_once(tmp_path, change, message):
     assert not list(tmp_path.iterdir())
 
 
-def test_two_batches_do_not_share_a_folder(tmp_path):
-    with filelock.FileLock(tmp_path / ".batch.lock"), pytest.raises(gx.InputError, match="Another batch"):
-        batch(tmp_path)
+def statuses(out):
+    return pd.read_csv(out / "index.csv")["status"].tolist()
+
+
+def test_no_old_or_damaged_result_passes_for_a_new_one(tmp_path, quick_reports):
+    batch(tmp_path, analysis="anova")
+    (tmp_path / "high/yield/result.gxe").write_bytes(bytes((tmp_path / "high/yield/result.gxe").stat().st_size))
+    (tmp_path / "high/straw/notes.txt").write_text("mine")
+    constant = PLOTS.assign(straw=PLOTS["straw"].where(PLOTS["nitrogen"] == "high", 1.0))
+    assert batch(tmp_path, constant, "anova")["status"].tolist() == ["done", "kept", "kept", "failed"]
+    assert gx.load(tmp_path / "high/yield/result.gxe").analysis == "anova"
+    assert not (tmp_path / "low/straw").exists()
+    with pytest.warns(gx.GxEWarning, match="other jobs were removed: 'high/straw', 'low/yield'"):
+        batch(tmp_path, PLOTS.query("nitrogen == 'high'"), "anova", "yield")
+    assert [path.name for path in (tmp_path / "high/straw").iterdir()] == ["notes.txt"]
+    assert not (tmp_path / "low").exists()
+
+
+def test_the_index_is_true_whenever_a_batch_may_be_killed(tmp_path, monkeypatch, quick_reports):
+    seen = []
+
+    def anova(trial, traits, real=gx.anova, **arguments):
+        seen.append(statuses(tmp_path))
+        return real(trial, traits, **arguments)
+
+    monkeypatch.setattr(gx, "anova", anova, raising=False)
+    batch(tmp_path, analysis="anova")
+    assert seen == [["done"] * done + ["waiting"] * (4 - done) for done in range(4)]
+
+
+def test_a_job_gets_what_its_analysis_declares(tmp_path):
+    (tmp_path / "pedigree.csv").write_text("id,dam,sire")
+    options = {"lower": ["straw"], "at_least": {"seed_n": 1}, "pedigree": tmp_path / "pedigree.csv"}
+
+    def jobs():
+        return list(
+            jobs_of(gx.recommend, {"": gx.Trial(PLOTS.assign(year=2020), **ROLES)}, ["yield", "straw"], options)
+        )
+
+    first, second = jobs()
+    assert set(first.trial.data) == {*ROLES, "yield", "seed_n", "year"}
+    assert (first.arguments["lower"], second.arguments["lower"]) == ([], ["straw"])
+    assert jobs()[0].key == first.key
+    (tmp_path / "pedigree.csv").write_text("id,sire,dam")
+    assert jobs()[0].key != first.key
+
+
+@pytest.mark.slow
+def test_a_cluster_that_closes_is_named(tmp_path):
+    from distributed import Client, LocalCluster
+
+    settings = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**settings) as cluster, Client(cluster.scheduler_address, set_as_default=False) as client:
+        address = cluster.scheduler_address
+        threading.Timer(3, cluster.close).start()
+        jobs = batch(tmp_path, analysis="anova", executor=client)
+    assert statuses(tmp_path) == ["failed"] * 4
+    assert all(f"Dask cluster at {address}" in message for message in jobs["message"])
 
 
 def test_a_dead_process_fails_its_own_job_only():

@@ -59,6 +59,7 @@ def test_everything_is_written_and_labels_stay_text(plots, tmp_path, capsys):
     assert run(plots, tmp_path, "--trait", "height", "--compare-priors") == 0
     out = tmp_path / "out"
     assert {path.name for path in out.iterdir()} == {
+        ".gxebridge.json",
         "report.html",
         "tables.xlsx",
         "tables",

@@ -10,6 +10,7 @@ from every_analysis import ANALYSES, plain_result
 
 import gxebridge as gx
 from gxebridge.cli.parser import build_parser
+from gxebridge.report.catalogue import tables_of
 
 SNAPSHOT = Path(__file__).with_name("interface.txt")
 
@@ -59,6 +60,7 @@ def command_lines():
 def table_lines():
     for name in ANALYSES:
         for table, frame in plain_result(name, "pymc").tables.items():
+            assert table in tables_of(name), "list it in report/catalogue.py"
             yield f"{name}.tables[{table!r}]: {', '.join(frame.columns)}"
 
 

@@ -129,7 +129,8 @@ def test_a_real_kill_or_write_error_leaves_the_earlier_results(fault, status, re
     flags, out, before = rerun
     code = f"import os, signal, sys; from gxebridge.report import output; {fault}; {MAIN}"
     assert subprocess.run([sys.executable, "-Bc", code, *flags], capture_output=True).returncode == status
-    assert {path: content for path, content in files(out).items() if status > 0 or path.suffix != ".part"} == before
+    left = (".part", ".lock")
+    assert {path: content for path, content in files(out).items() if status > 0 or path.suffix not in left} == before
 
 
 def test_ctrl_c_among_the_renames_waits_for_the_last(rerun, monkeypatch, request):

@@ -2,15 +2,18 @@
 
 import inspect
 import json
+import os
 import re
 import tempfile
 import threading
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, is_dataclass
-from hashlib import sha256
+from dataclasses import asdict, dataclass, field, is_dataclass
+from functools import cached_property
+from hashlib import file_digest, sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -19,17 +22,18 @@ from threadpoolctl import threadpool_limits
 from gxebridge._cores import one_core
 from gxebridge._version import __version__
 from gxebridge.analyses.common import as_list
-from gxebridge.analyses.recommend.design import year_columns
+from gxebridge.analyses.reads import reads_of
 from gxebridge.errors import BackendError, GxEError, muted
 from gxebridge.report.catalogue import is_joint
-from gxebridge.report.output import write_report
+from gxebridge.report.output import files_of, write_report
 from gxebridge.results.provenance import WARNING, checksum
 from gxebridge.results.result import Result
 from gxebridge.trials.book import factor_columns
 from gxebridge.trials.trial import Trial, book_of, trial_of
 from gxebridge.validation.crosscheck import overall
 
-_FILE_OPTIONS = ("pedigree", "kinship")
+_PLAIN_NAME = re.compile(r"[a-z0-9_][a-z0-9_-]{0,59}")
+_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]")
 _drawing = threading.Lock()  # matplotlib's settings are global
 
 
@@ -40,27 +44,36 @@ class Job:
     trial: Trial
     traits: list[str]
     arguments: dict[str, Any]
+    file_digests: dict[str, str]  # by option
     folder: str
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Changes with anything that would change the result."""
-        paths = {name: Path(path) for name in _FILE_OPTIONS if isinstance(path := self.arguments.get(name), str)}
-        files = {name: sha256(path.read_bytes()).hexdigest() for name, path in paths.items() if path.is_file()}
-        described = [__version__, self.analysis.__name__, self.trial, self.traits, self.arguments | files]
+        described = [__version__, self.analysis.__name__, self.trial, self.traits, self.arguments | self.file_digests]
         return sha256(json.dumps(described, default=_plain, sort_keys=True).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
+class Summary:
+    """What the index says of a job."""
+
+    message: str = ""  # the conclusion, or what went wrong
+    warnings: int = 0
+    crosscheck: str = ""
+    error: str = ""  # the class of the error
+
+
+@dataclass(frozen=True)
 class Outcome:
-    files: dict[str, bytes]
-    record: dict[str, Any]
+    summary: Summary
+    files: dict[str, bytes] = field(default_factory=dict)
 
     @classmethod
-    def failure(cls, error: BaseException) -> "Outcome":
-        known = isinstance(error, GxEError)
-        message = str(error) if known else f"{type(error).__name__}: {error}"
-        return cls({}, {"message": message, "error": type(error).__name__ if known else BackendError.__name__})
+    def failure(cls, error: BaseException) -> Self:
+        if isinstance(error, GxEError):
+            return cls(Summary(str(error), error=type(error).__name__))
+        return cls(Summary(f"{type(error).__name__}: {error}", error=BackendError.__name__))
 
 
 def _plain(value: Any) -> Any:
@@ -77,39 +90,58 @@ def _plain(value: Any) -> Any:
     return asdict(value) if is_dataclass(value) and not isinstance(value, type) else repr(value)
 
 
-def _slug(name: str) -> str:
-    """A folder's name that is safe everywhere, and that no other name gets, even where letter case is ignored."""
-    if re.fullmatch(r"[a-z0-9_][a-z0-9_-]{0,59}", name) and not re.fullmatch(r"con|prn|aux|nul|(com|lpt)[0-9]", name):
+def _folder_name(name: str) -> str:
+    """Readable in any script, safe everywhere, and given to no other name, even where letter case is ignored."""
+    if _PLAIN_NAME.fullmatch(name) and not _RESERVED_ON_WINDOWS.fullmatch(name):
         return name
-    return f"{re.sub(r'[^A-Za-z0-9_]+', '-', name).strip('-')[:40]}+{sha256(name.encode()).hexdigest()[:8]}"
+    letters = "".join(char if char == "_" or unicodedata.category(char)[0] in "LMN" else " " for char in name)
+    return f"{'-'.join(letters.split())[:40]}+{sha256(name.encode()).hexdigest()[:8]}"
 
 
 def jobs_of(
     analysis: Callable[..., Result], trials: Mapping[str, Trial], traits: Sequence[str], arguments: dict[str, Any]
 ) -> Iterator[Job]:
-    """A job holds only the columns that it may read, so that a change in another does not make it run again."""
-    arguments = arguments | {
-        n: str(Path(v).absolute()) for n in _FILE_OPTIONS if isinstance(v := arguments.get(n), str | Path)
+    """A job holds only the columns that it reads, so that a change in another does not make it run again."""
+    reads = reads_of(analysis)
+    paths = {
+        option: Path(arguments[option]).absolute()
+        for option in reads.files
+        if isinstance(arguments.get(option), str | os.PathLike)
     }
-    defaults = {name: parameter.default for name, parameter in inspect.signature(analysis).parameters.items()}
-    given = [value for name, value in (defaults | arguments).items() if name not in ("lower", "check", "backend")]
-    named = [text for value in given if isinstance(value, str | Mapping) for text in as_list(value)]
+    arguments = arguments | {option: str(path) for option, path in paths.items()}
+    digests = {option: _digest(path) for option, path in paths.items() if path.is_file()}
+    parameters = inspect.signature(analysis).parameters
+    named = [name for option in reads.columns for name in as_list(arguments.get(option, parameters[option].default))]
     joint = is_joint(analysis.__name__)
-    for name, trial in trials.items():
+    for trial_name, trial in trials.items():
         book = book_of(trial)
-        shared = year_columns(trial)
-        shared += [book.name(text) for text in named if isinstance(text, str) and book.has(text)]
-        for own in [list(traits)] if joint else [[trait] for trait in traits]:
-            columns = {*shared, *(book.name(trait) for trait in own if book.has(trait))}
-            others = set(traits) - set(own)
-            lower = (
-                {"lower": [t for t in as_list(arguments["lower"]) if t not in others]} if arguments.get("lower") else {}
+        unnamed = reads.unnamed_columns(trial) if reads.unnamed_columns else []
+        for job_traits in [list(traits)] if joint else [[trait] for trait in traits]:
+            columns = [book.name(name) for name in (*job_traits, *named) if book.has(name)]
+            other_traits = set(traits) - set(job_traits)
+            narrowed = {
+                option: [trait for trait in as_list(arguments[option]) if trait not in other_traits]
+                for option in reads.traits
+                if arguments.get(option)
+            }
+            place = (trial_name, "all-traits" if joint else job_traits[0])
+            yield Job(
+                analysis=analysis,
+                name=trial_name,
+                trial=trial_of(book.only_columns([*columns, *unnamed])),
+                traits=job_traits,
+                arguments=arguments | narrowed,
+                file_digests=digests,
+                folder="/".join(_folder_name(str(part)) for part in place if part),
             )
-            folder = "/".join(_slug(part) for part in (name, "all-traits" if joint else own[0]) if part)
-            yield Job(analysis, name, trial_of(book.only_columns(columns)), own, arguments | lower, folder)
 
 
-def do(job: Job, shares_the_machine: bool) -> Outcome:
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
+
+
+def do(job: Job, *, shares_the_machine: bool) -> Outcome:
     """Runs on a worker. The files go back as bytes, as a worker need not share a disk with the caller."""
     try:
         with ExitStack() as stack:
@@ -121,13 +153,12 @@ def do(job: Job, shares_the_machine: bool) -> Outcome:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             with _drawing:
                 write_report(result, folder)
-            files = {p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+            files = {name: (folder / name).read_bytes() for name in files_of(result.tables)}
     except Exception as error:  # whatever it is, it must not stop the other jobs
         return Outcome.failure(error)
-    record = {
-        "message": result.conclusion,
-        "warnings": sum(n.startswith(WARNING) for n in result.notes),
-    }
-    return Outcome(
-        files, record | {"crosscheck": overall(result.tables["crosscheck"]) if "crosscheck" in result.tables else ""}
+    summary = Summary(
+        message=result.conclusion,
+        warnings=sum(note.startswith(WARNING) for note in result.notes),
+        crosscheck=overall(result.tables["crosscheck"]) if "crosscheck" in result.tables else "",
     )
+    return Outcome(summary, files)

@@ -2,27 +2,25 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, as_completed
-from pathlib import Path
+from concurrent.futures import CancelledError, Executor, Future, as_completed
+from functools import partial
 from typing import Any
 
-import filelock
 import pandas as pd
 
 import gxebridge
 from gxebridge._console import progress
 from gxebridge._files import PathLike
+from gxebridge._output import BATCH, claim
 from gxebridge.analyses.common import as_list
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.batch import store
 from gxebridge.batch.jobs import Job, Outcome, do, jobs_of
-from gxebridge.errors import InputError, check_choice, listing, suggestion, warn
+from gxebridge.errors import BackendError, InputError, check_choice, listing, suggestion, warn
 from gxebridge.fitting.choice import choose_backend
 from gxebridge.report.catalogue import ANALYSES
 from gxebridge.results.result import Result
 from gxebridge.trials.trial import Trial, book_of, split
-
-_BLANK = {"message": "", "warnings": 0, "crosscheck": "", "error": ""}
 
 
 def run_many(
@@ -49,50 +47,71 @@ def run_many(
         Such as `gxebridge.ammi`, or its name.
     trials, by
         Trials by name; or one Trial, and perhaps the column that splits it into several.
+    traits
+        One or several.
+    out
+        The batch's folder. The jobs of an earlier batch there that are no part of this one are removed.
     options
         The analysis's own arguments, such as {"axes": 2}.
     executor
         A `concurrent.futures` executor or a Dask client. Without one, the jobs run here, one after another.
+    sampling, seed, backend
+        As in the analysis. Without a seed, that of the folder's last batch is used again.
+
+    Returns
+    -------
+    DataFrame
+        A row per job: `trial, traits, status, folder, message, warnings, crosscheck, error`.
     """
-    function, folder = _function(analysis, options or {}), Path(out)
+    function = _function(analysis, options or {})
     pool = executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
     if pool is not None and not isinstance(pool, Executor):
         raise InputError(f"executor must be a concurrent.futures executor or a Dask client, not {executor!r}.")
-    named, names = _trials(trials, by), list(dict.fromkeys(as_list(traits)))
-    if not names:
-        raise InputError("Name at least one trait.")
-    for trait in names:
-        if not any(book_of(trial).has(trait) for trial in named.values()):
-            book_of(next(iter(named.values()))).name(trait, "given as a trait")
+    named = _trials(trials, by)
+    names = _traits(traits, named)
     # Workers elsewhere have their own R, or lack it. Only "auto" must be settled here, so that all jobs agree.
     check_choice("backend", backend, ("auto", "r", "pymc", "both"))
     backend = choose_backend(backend, allow_both=True) if backend == "auto" or pool is None else backend
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(folder / ".batch.lock").acquire(timeout=0)
-    except filelock.Timeout:
-        raise InputError(f"Another batch is writing to {folder}. Wait for it, or choose another folder.") from None
-    except OSError as error:
-        raise InputError(f"Can't write to {folder}: {error.strerror}. Choose another folder.") from error
-    with lock:
-        arguments = {**(options or {}), "sampling": sampling, "seed": store.seed_for(folder, seed), "backend": backend}
-        table = _run(list(jobs_of(function, named, names, arguments)), pool, folder)
-    if len(failed := table[table["status"] == "failed"]):
+    with claim(out, BATCH, store.FILES) as folder:
+        seed = store.seed_for(folder.path, seed)
+        arguments = {**(options or {}), "sampling": sampling, "seed": seed, "backend": backend}
+        batch = store.Store(folder, list(jobs_of(function, named, names, arguments)), seed)
+        jobs = batch.waiting
+        with progress(f"{len(jobs)} jobs") as update:
+            for count, (job, outcome) in enumerate(_outcomes(jobs, pool, _name_of(executor)), start=1):
+                batch.save(job, outcome)
+                update(count / len(jobs))
+        batch.remove_outdated()
+    table = batch.table
+    failed = table[table["status"] == store.FAILED]
+    if len(failed):
         warn(f"{len(failed)} of {len(table)} jobs failed. In {failed['folder'].iloc[0]}: {failed['message'].iloc[0]}")
     return table
 
 
-def _function(analysis: Any, options: Mapping[str, Any]) -> Callable[..., Result]:
-    name = getattr(analysis, "__name__", analysis)
+def _function(analysis: str | Callable[..., Result], options: Mapping[str, Any]) -> Callable[..., Result]:
+    name = str(getattr(analysis, "__name__", analysis))
     check_choice("analysis", name, ANALYSES)
     function = getattr(gxebridge, name)
-    own = [key for key in inspect.signature(function).parameters if key not in inspect.signature(run_many).parameters]
-    for key in options:
-        if key not in own[1:]:
+    shared = {"trial", *inspect.signature(run_many).parameters}
+    known = [option for option in inspect.signature(function).parameters if option not in shared]
+    for option in options:
+        if option not in known:
             raise InputError(
-                f"{name} has no option {key!r}.{suggestion(key, own[1:])} It has: {listing(own[1:], 20) or 'none'}."
+                f"{name} has no option {option!r}.{suggestion(option, known)} It has: {listing(known, 20) or 'none'}."
             )
     return function
+
+
+def _traits(traits: str | Sequence[str], trials: Mapping[str, Trial]) -> list[str]:
+    names = list(dict.fromkeys(as_list(traits)))
+    if not names:
+        raise InputError("Name at least one trait.")
+    books = [book_of(trial) for trial in trials.values()]
+    for name in names:
+        if not any(book.has(name) for book in books):
+            books[0].name(name, "given as a trait")  # raises, with a suggestion
+    return names
 
 
 def _trials(trials: Any, by: str | None) -> dict[str, Trial]:
@@ -106,44 +125,34 @@ def _trials(trials: Any, by: str | None) -> dict[str, Trial]:
     return named
 
 
-def _outcomes(jobs: dict[int, Job], pool: Executor | None) -> Iterator[tuple[int, Outcome]]:
+def _name_of(executor: Any) -> str:
+    address = getattr(getattr(executor, "scheduler", None), "address", None)
+    return f"The Dask cluster at {address}" if address else "The executor"
+
+
+def _outcomes(jobs: list[Job], pool: Executor | None, pool_name: str) -> Iterator[tuple[Job, Outcome]]:
     if pool is None:
-        yield from ((position, do(job, False)) for position, job in jobs.items())
+        yield from ((job, do(job, shares_the_machine=False)) for job in jobs)
         return
-    waiting = {pool.submit(do, job, True): position for position, job in jobs.items()}
+    closed = Outcome.failure(
+        BackendError(f"{pool_name} was closed, or cancelled this job. Run the batch again: finished jobs are kept.")
+    )
+    waiting: dict[Future[Outcome], Job] = {}
     try:
+        for job in jobs:
+            try:
+                waiting[pool.submit(partial(do, shares_the_machine=True), job)] = job
+            except Exception as error:  # each executor has its own error for being shut down
+                yield job, Outcome.failure(BackendError(f"{pool_name} did not take this job: {error}"))
         for future in as_completed(waiting):
-            position = waiting.pop(future)  # or every job's files would stay in memory
+            job = waiting.pop(future)  # or every job's files would stay in memory
             try:
                 outcome = future.result()
+            except CancelledError:
+                outcome = closed
             except Exception as error:  # the worker died, or the job could not be sent
                 outcome = Outcome.failure(error)
-            yield position, outcome
+            yield job, outcome
     finally:
         for future in waiting:
             future.cancel()
-
-
-def _run(jobs: list[Job], pool: Executor | None, out: Path) -> pd.DataFrame:
-    keys, rows = [job.key for job in jobs], []
-    for job, key in zip(jobs, keys, strict=True):
-        record = store.finished(out / job.folder, key)
-        status = "waiting" if record is None else "kept"
-        row = {"trial": job.name, "traits": ", ".join(map(str, job.traits)), "status": status, "folder": job.folder}
-        rows.append(row | _BLANK | (record or {}))
-    todo = {position: job for position, job in enumerate(jobs) if rows[position]["status"] == "waiting"}
-    name = jobs[0].analysis.__name__
-    store.write_index(out, name, pd.DataFrame(rows))
-    try:
-        with progress(f"{len(todo)} jobs") as update:
-            for count, (position, outcome) in enumerate(_outcomes(todo, pool), start=1):
-                if outcome.files:
-                    try:
-                        store.save(out / jobs[position].folder, keys[position], outcome)
-                    except InputError as error:
-                        outcome = Outcome.failure(error)
-                rows[position] |= outcome.record | {"status": "done" if outcome.files else "failed"}
-                update(count / len(todo))
-    finally:
-        store.write_index(out, name, table := pd.DataFrame(rows))
-    return table

@@ -9,10 +9,17 @@ import pandas as pd
 
 import gxebridge as gx
 from gxebridge._cores import cores
+from gxebridge._output import BATCH, Folder
+from gxebridge.batch import store
 from gxebridge.batch.processes import LocalProcesses
 from gxebridge.cli.main import say
 from gxebridge.errors import BackendError, InputError, check_count
 from gxebridge.fitting.choice import choose_backend
+
+
+def check_folder(arguments: Namespace) -> None:
+    """Before the trial is read or any process is started. `run_many` claims the folder later."""
+    Folder(Path(arguments.out), BATCH).check(store.FILES, inputs=[arguments.file])
 
 
 def _executor(arguments: Namespace) -> AbstractContextManager[Any]:
@@ -36,7 +43,7 @@ def _executor(arguments: Namespace) -> AbstractContextManager[Any]:
 
 def run(arguments: Namespace, trial: gx.Trial, traits: list[str], options: dict[str, Any]) -> pd.DataFrame:
     """`options` are the arguments of a single call."""
-    own = {name: value for name, value in options.items() if name not in ("sampling", "seed", "backend")}
+    analysis_options = {name: value for name, value in options.items() if name not in ("sampling", "seed", "backend")}
     with _executor(arguments) as executor:
         table = gx.run_many(
             arguments.command,
@@ -44,7 +51,7 @@ def run(arguments: Namespace, trial: gx.Trial, traits: list[str], options: dict[
             traits,
             out=arguments.out,
             by=arguments.by,
-            options=own,
+            options=analysis_options,
             executor=executor,
             sampling=options["sampling"],
             seed=arguments.seed,

@@ -3,10 +3,13 @@
 from argparse import Namespace
 
 import gxebridge as gx
+from gxebridge._output import check_replaceable
 from gxebridge.errors import InputError
+from gxebridge.report.output import report_path
 
 
 def run(arguments: Namespace) -> int:
+    check_replaceable(report_path(arguments.out))
     results = [gx.load(path) for path in arguments.results]
     for path, result in zip(arguments.results, results, strict=True):
         if not isinstance(result, gx.Result):

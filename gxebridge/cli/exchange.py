@@ -17,6 +17,10 @@ def crosscheck(arguments: Namespace) -> int:
     if wrong := [pair for pair in arguments.rename if "=" not in pair.strip("=")]:
         raise InputError(f"--rename takes OLD=NEW, not {wrong[0]!r}.")
     rename = dict(pair.split("=", 1) for pair in arguments.rename)
+    if arguments.out:
+        from gxebridge.report.evidence import check_place
+
+        check_place(arguments.out, inputs=paths)
     a, b = paths if arguments.fit is None else _chosen(paths, arguments.fit)
     check = gx.crosscheck(a, b, margin=arguments.margin, rename=rename)
     print(f"a: {arguments.a}\nb: {arguments.b}\n{check}")

@@ -15,7 +15,7 @@ from gxebridge.trials.summary import roles_sentence, summarise
 from gxebridge.trials.trial import Trial, book_of
 
 
-def trial_of(arguments: Namespace) -> Trial:
+def read_trial(arguments: Namespace) -> Trial:
     flags = {name: getattr(arguments, name) for name in (*ROLES, *READING, "trait")}
     return Trial.read(arguments.file, **flags)
 
@@ -52,7 +52,7 @@ def read(arguments: Namespace) -> int:
     """Exits with 2 if there are columns of measurements, and none of them can be analysed as it is."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", GxEWarning)  # they are all in the summary
-        trial = trial_of(arguments)
+        trial = read_trial(arguments)
     measured = traits_of(trial, arguments) if arguments.trait else _measured(trial)
     usable = [name for name in measured if name not in book_of(trial).reading.problems]
     summary = summarise(book_of(trial), usable)

@@ -10,9 +10,27 @@ from types import ModuleType
 from gxebridge.errors import InputError
 from gxebridge.results.result import Result
 
-ANALYSES = (
-    "anova", "bisegmented", "interactions", "progress", "ammi", "correlations", "pca", "blup", "select", "recommend",
-)  # fmt: skip
+# Every table that each may write, so that a command can refuse to replace a user's file before it starts.
+_ANOVA, _SAMPLED = "anova anova_by_environment environments hartley", "convergence heidel"
+_TABLES = {
+    "anova": _ANOVA,
+    "bisegmented": f"coefficients classes ols cell_means geweke left_out priors {_ANOVA}",
+    "interactions": f"dic variances treatment_means treatment_differences genotype_means {_SAMPLED}",
+    "progress": f"slopes comparisons means trend {_SAMPLED}",
+    "ammi": f"axes effects scores stability adaptations variances classical {_ANOVA} {_SAMPLED}",
+    "correlations": f"correlations between_treatments {_SAMPLED}",
+    "pca": f"components loadings scores {_SAMPLED}",
+    "blup": "parameters blups assumptions",
+    "select": "ranking gains direct coincidence spearman skipped heritabilities adequacy eigenvalues loadings scores "
+    "parameters blups assumptions",
+    "recommend": "decisions pairwise stability gge winners variances thresholds sensitivity scenarios "
+    f"{_ANOVA} {_SAMPLED}",
+}
+ANALYSES = tuple(_TABLES)
+
+
+def tables_of(analysis: str) -> list[str]:
+    return [*_TABLES[analysis].split(), "crosscheck"]
 
 
 def report_of(result: Result) -> ModuleType:

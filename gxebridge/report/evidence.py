@@ -1,14 +1,15 @@
 """The reports on a crosscheck and on a calibration."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 import pandas as pd
 
-from gxebridge._files import PathLike, write_text
+from gxebridge._files import PathLike
+from gxebridge._output import EVIDENCE, Folder, check_replaceable, claim, signed, write_page
 from gxebridge.calibration.run import Calibration
 from gxebridge.errors import InputError, check_choice
 from gxebridge.report import evidence_figures as figures
@@ -45,13 +46,23 @@ def plot(found: Evidence, name: str | None = None) -> Any:
 
 def write_report(found: Evidence, out: PathLike, *, byline: str = "Computed by gxebridge.") -> Path:
     """Write `report.html` and `tables/NAME.csv` into the folder `out`, or the report alone to an `.html` path."""
-    path = Path(out)
-    if path.suffix.lower() != ".html":
-        for name, table in _tables(found).items():
-            write_text(path / "tables" / f"{name}.csv", table.to_csv(index=False, lineterminator="\n"))
-        path /= "report.html"
-    write_text(path, _render(found, byline))
-    return path
+    if Path(out).suffix.lower() == ".html":
+        write_page(out, _render(found, byline))
+        return Path(out)
+    tables = {f"tables/{name}.csv": table for name, table in _tables(found).items()}
+    with claim(out, EVIDENCE, ["report.html", *tables]) as folder, folder.writing() as stage:
+        for name, table in tables.items():
+            stage(name).write_bytes(table.to_csv(index=False, lineterminator="\n").encode())
+        stage("report.html").write_bytes(signed(_render(found, byline)).encode())
+    return Path(out, "report.html")
+
+
+def check_place(out: PathLike, inputs: Sequence[PathLike]) -> None:
+    """Refuse before a crosscheck what `write_report` would refuse after it."""
+    if Path(out).suffix.lower() == ".html":
+        check_replaceable(out)
+    else:
+        Folder(Path(out), EVIDENCE).check(["report.html", "tables/crosscheck.csv", "tables/differences.csv"], inputs)
 
 
 def _tables(found: Evidence) -> dict[str, pd.DataFrame]:

@@ -1,13 +1,14 @@
 """Figures and files from a Result."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 
-from gxebridge._files import PathLike, replacing_all, write_text
+from gxebridge._files import PathLike
+from gxebridge._output import ANALYSIS, Folder, OccupiedError, claim, signed, write_page
 from gxebridge.errors import InputError, check_choice, listing, warn
 from gxebridge.report import data, dossier, evidence, style
 from gxebridge.report.catalogue import is_joint, report_of
@@ -41,38 +42,70 @@ def plot(result: Result | evidence.Evidence, name: str | None = None, *, trait: 
 
 
 def write_report(result: Result | Sequence[Result] | evidence.Evidence, out: PathLike) -> Path:
-    """Write what the command line writes into the folder `out`, and return the report's path.
+    """Write what the command line writes: `report.html`, `tables.xlsx`, `tables/NAME.csv`, `result.gxe`, `analysis.R`.
 
-    That is `report.html`, `tables.xlsx`, `tables/NAME.csv`, `result.gxe` and `analysis.R`.
-    If `out` ends in `.html`, only the report is written, under that name.
-    Earlier files are replaced only once all the new ones are whole.
-    A list of results is joined into one dossier, and then only the report is written.
+    They take the place of an earlier result's files once all are whole. A file that gxebridge did not write, or that
+    was changed since, is never replaced: that is an error, and nothing is written.
+
+    Parameters
+    ----------
+    result
+        A Result, a crosscheck or a calibration. A list of results is joined into one dossier, which is a report alone.
+    out
+        A folder. If it ends in `.html`, only the report is written, under that name.
+
+    Returns
+    -------
+    Path
+        The report's.
     """
     if isinstance(result, evidence.Evidence):
         return evidence.write_report(result, out)
-    folder = Path(out)
     if isinstance(result, Sequence) and not isinstance(result, str):
-        path = folder if folder.suffix.lower() == ".html" else folder / "report.html"
-        write_text(path, dossier.render(result))
-        return path
+        write_page(report_path(out), dossier.render(result))
+        return report_path(out)
     report_of(result)
-    if folder.suffix.lower() == ".html":
-        write_text(folder, render(result))
-        return folder
+    if report_path(out) == Path(out):
+        write_page(out, render(result))
+        return Path(out)
+    with claim(out, ANALYSIS, files_of(result.tables)) as folder:
+        return write_into(folder, result)
+
+
+def report_path(out: PathLike) -> Path:
+    return Path(out) if Path(out).suffix.lower() == ".html" else Path(out, "report.html")
+
+
+def files_of(tables: Iterable[str]) -> list[str]:
+    """The files of a result with these tables."""
+    return ["report.html", "tables.xlsx", "result.gxe", "analysis.R", *(f"tables/{name}.csv" for name in tables)]
+
+
+def write_into(folder: Folder, result: Result) -> Path:
+    """Hours of sampling must outlive a fault in a figure, or a file that has appeared in the folder meanwhile."""
     try:
         report = render(result)
-    except Exception as error:  # hours of sampling must outlive a fault in a figure
-        result.save(kept := folder / f"result-{secrets.token_hex(4)}.gxe")
-        error.add_note(f"The report could not be made. The result was saved as {kept}.")
+    except Exception as error:
+        error.add_note(f"The report could not be made. The result was saved as {_rescued(result, folder)}.")
         raise
-    tables = {folder / "tables" / f"{name}.csv": table for name, table in result.tables.items()}
-    with replacing_all() as stage:
-        result.save(stage(folder / "result.gxe"))
-        for path, table in tables.items():
-            table.to_csv(stage(path), index=False, lineterminator="\n", encoding="utf-8", compression=None)
-        write_workbook(result, stage(folder / "tables.xlsx"))
-        stage(folder / "analysis.R").write_text(result.r_script(), encoding="utf-8", newline="")
-        stage(folder / "report.html").write_text(report, encoding="utf-8", newline="")
-    if others := sorted(path.name for path in (folder / "tables").glob("*.csv") if path not in tables):
-        warn(f"{folder / 'tables'} also holds {listing(others)}, from before. They are not part of this result.")
-    return folder / "report.html"
+    try:
+        with folder.writing() as stage:
+            result.save(stage("result.gxe"))
+            for name, table in result.tables.items():
+                path = stage(f"tables/{name}.csv")
+                table.to_csv(path, index=False, lineterminator="\n", encoding="utf-8", compression=None)
+            write_workbook(result, stage("tables.xlsx"))
+            stage("analysis.R").write_bytes(result.r_script().encode())
+            stage("report.html").write_bytes(signed(report).encode())
+    except OccupiedError as error:
+        raise OccupiedError(f"{error} The result was saved as {_rescued(result, folder)}.") from None
+    tables = folder.path / "tables"
+    if others := sorted(path.name for path in tables.glob("*.csv") if path.stem not in result.tables):
+        warn(f"{tables} also holds {listing(others)}. They are not part of this result.")
+    return folder.path / "report.html"
+
+
+def _rescued(result: Result, folder: Folder) -> Path:
+    path = folder.path / f"result-{secrets.token_hex(4)}.gxe"
+    result.save(path)
+    return path

@@ -2,19 +2,19 @@
 
 import io
 import math
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import xlsxwriter
 
-from gxebridge._files import PathLike, replacing
 from gxebridge.errors import warn
 from gxebridge.results.result import Result
 
 MOST_ROWS = 1_048_575  # that Excel has below a header
 
 
-def write_workbook(result: Result, path: PathLike) -> None:
+def write_workbook(result: Result, path: Path) -> None:
     """A sheet per table, and a last one with the conclusion and notes."""
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
@@ -30,8 +30,7 @@ def write_workbook(result: Result, path: PathLike) -> None:
                 sheet.set_column(position, position, min(max(12, len(header), longest) + 2, 120))
                 sheet.write_string(0, position, header, bold)
                 _write_column(sheet, position, column)
-    with replacing(path) as temporary:
-        temporary.write_bytes(content.getbuffer())
+    path.write_bytes(content.getbuffer())
 
 
 def _write_column(sheet: Any, position: int, column: pd.Series) -> None:

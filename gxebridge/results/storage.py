@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge._files import PathLike, replacing
+from gxebridge._files import PathLike
+from gxebridge._output import replacing_file
 from gxebridge._version import __version__
 from gxebridge.errors import InputError, listing
 from gxebridge.results.draws import draws_array, draws_table
@@ -30,7 +31,7 @@ class Draws:
 
 
 def write(path: PathLike, kind: str, content: Mapping[str, Any]) -> None:
-    with replacing(path) as temporary, zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive:
+    with replacing_file(path) as temporary, zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive:
 
         def member(value: Any) -> Any:
             number = len(archive.namelist())

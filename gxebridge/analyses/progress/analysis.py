@@ -10,6 +10,7 @@ from gxebridge import rcode
 from gxebridge.analyses import common, mixed
 from gxebridge.analyses.job import Attempt, Drawn, Findings, Job
 from gxebridge.analyses.progress.years import release_years
+from gxebridge.analyses.reads import Reads
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.units import ALL, by_treatment, genotype_means
 from gxebridge.analyses.wording import interval
@@ -32,6 +33,7 @@ _LEAST_GENOTYPES = 4
 _BAND_POINTS = 25
 
 
+@Reads(columns=("release_year",))
 def progress(
     trial: Trial,
     traits: str | Sequence[str],

@@ -11,6 +11,7 @@ import pandas as pd
 from gxebridge._files import PathLike
 from gxebridge.analyses import anova, common, mixed
 from gxebridge.analyses.job import Findings, Job
+from gxebridge.analyses.reads import Reads
 from gxebridge.analyses.recommend import decisions, design, posterior, thresholds
 from gxebridge.analyses.recommend import sensitivity as refits
 from gxebridge.analyses.recommend.kinship import kinship_of
@@ -26,6 +27,12 @@ from gxebridge.results.result import Result
 from gxebridge.trials.trial import Trial
 
 
+@Reads(
+    columns=("at_least", "at_most"),
+    traits=("lower",),
+    files=("pedigree", "kinship"),
+    unnamed_columns=design.year_columns,
+)
 def recommend(
     trial: Trial,
     traits: str | Sequence[str],
