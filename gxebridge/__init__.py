@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from gxebridge.report.output import plot, write_report
     from gxebridge.results.fit import Fit
     from gxebridge.results.result import Result
+    from gxebridge.running.script import run_script
     from gxebridge.trials.trial import Trial
     from gxebridge.validation.crosscheck import Crosscheck, crosscheck
 
@@ -58,6 +59,7 @@ _HOMES = {
     "r_data": "backends.r.datasets",
     "recommend": "analyses.recommend.analysis",
     "run_many": "batch.run",
+    "run_script": "running.script",
     "select": "analyses.select.analysis",
     "write_report": "report.output",
 }
@@ -96,6 +98,7 @@ __all__ = [
     "recommend",
     "rstanarm",
     "run_many",
+    "run_script",
     "select",
     "testing",
     "write_report",

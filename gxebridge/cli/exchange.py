@@ -1,4 +1,4 @@
-"""The commands `crosscheck` and `translate`."""
+"""The commands `crosscheck`, `run` and `translate`."""
 
 import sys
 from argparse import Namespace
@@ -14,7 +14,8 @@ _STATUS = {"agree": 0, "disagree": 4, "inconclusive": 5}
 
 def crosscheck(arguments: Namespace) -> int:
     paths = (arguments.a, arguments.b)
-    if wrong := [pair for pair in arguments.rename if "=" not in pair.strip("=")]:
+    wrong = [pair for pair in arguments.rename if "=" not in pair.strip("=")]
+    if wrong:
         raise InputError(f"--rename takes OLD=NEW, not {wrong[0]!r}.")
     rename = dict(pair.split("=", 1) for pair in arguments.rename)
     if arguments.out:
@@ -33,17 +34,33 @@ def crosscheck(arguments: Namespace) -> int:
 
 def _chosen(paths: tuple[str, str], name: str) -> list[Any]:
     sources = [gx.load(path) if Path(path).suffix.lower() == ".gxe" else path for path in paths]
-    if not (results := [source for source in sources if isinstance(source, gx.Result)]):
+    results = [source for source in sources if isinstance(source, gx.Result)]
+    if not results:
         raise InputError("--fit chooses among the fits of a result.gxe, and neither file is one.")
     for result in results:
         check_choice("--fit", name, result.fits)
     return [source.fits[name] if source in results else source for source in sources]
 
 
+def run(arguments: Namespace) -> int:
+    from gxebridge.running import script
+
+    record = script.run(
+        arguments.script,
+        backend=arguments.backend,
+        out=arguments.out,
+        args=arguments.args,
+        fallback=arguments.fallback,
+        all_chunks=arguments.all_chunks,
+    )
+    verdicts = {entry.verdict for entry in record.entries}
+    return next((_STATUS[verdict] for verdict in ("disagree", "inconclusive") if verdict in verdicts), 0)
+
+
 def translate(arguments: Namespace) -> int:
     from gxebridge.migrate.script import translate_file
 
-    translation = translate_file(arguments.script, arguments.backend)
+    translation = translate_file(arguments.script, arguments.backend, all_chunks=arguments.all_chunks)
     sys.stdout.flush()
     sys.stdout.buffer.write(translation.code.encode())  # Python reads a script as UTF-8, whatever the console does
     for line in translation.remarks:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from gxebridge._files import PathLike
 from gxebridge.migrate import functions, layout
+from gxebridge.migrate.documents import read_source
 from gxebridge.migrate.expressions import Expressions
 from gxebridge.migrate.statements import NOT_TRANSLATED, block, commented
 from gxebridge.migrate.values import quoted
 from gxebridge.models.rsyntax import Name, parse_script, walk
-from gxebridge.validation.text_files import read_text
 
 __all__ = ["Translation", "functions", "translate", "translate_file"]  # importing a module registers its rules
 
@@ -24,8 +24,8 @@ class Translation:
     remarks: tuple[str, ...]  # what is not translated, and where the results will differ from R's
 
 
-def translate_file(path: PathLike, backend: str = "auto") -> Translation:
-    return translate(read_text(Path(path), "text. Give an R script, saved as UTF-8"), Path(path).name, backend)
+def translate_file(path: PathLike, backend: str = "auto", *, all_chunks: bool = False) -> Translation:
+    return translate(read_source(Path(path), all_chunks=all_chunks).code, Path(path).name, backend)
 
 
 def translate(text: str, name: str = "The script", backend: str = "auto") -> Translation:

@@ -1,0 +1,51 @@
+"""All that running a script needs of a fit beyond its public members."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.mcmcglmm.description import describe
+from gxebridge.mcmcglmm.fitting import as_fit
+from gxebridge.results.fit import Fit
+from gxebridge.results.sampled import Sampled
+
+
+def mixed_parts(fit: Any) -> dict[str, pd.DataFrame]:
+    """The draws as MCMCglmm's object holds them, under its labels, of which some may be alike."""
+    labels = fit._call["names"]
+    parts = {part: fit._columns(part) for part in ("Sol", "VCV", "CP")}
+    return {part: fit.draws.iloc[:, columns].set_axis(labels[columns], axis=1) for part, columns in parts.items()}
+
+
+def deviance(fit: Any) -> dict[str, np.ndarray]:
+    """MCMCglmm's `DIC` and `Deviance`. The backend also works out the deviance of draws that it thins away."""
+    dic, kept = fit._call["dic"], len(fit.draws)
+    draws = np.array(dic["deviance"]) if dic else np.full(kept, np.nan)
+    return {"DIC": np.array(fit.DIC), "Deviance": draws[:: len(draws) // kept][:kept]}
+
+
+def with_model(saved: Fit, arguments: Mapping[str, Any], seed: int) -> Fit:
+    """R's own MCMCglmm fit, joined with the data and the prior that R does not keep in it."""
+    model = describe(
+        arguments["fixed"],
+        arguments.get("random"),
+        arguments.get("rcov", "~units"),
+        arguments.get("family", "gaussian"),
+        arguments["data"],
+        arguments.get("prior"),
+        None,
+        arguments.get("ginverse"),
+        bool(arguments.get("singular_ok")),
+    )
+    defaults = {"nitt": 13000, "thin": 10, "burnin": 3000}
+    control = {name: int(arguments.get(name, default)) for name, default in defaults.items()}
+    control |= {"pr": bool(arguments.get("pr")), "chains": 1, "seed": seed}
+    r_only = {name: arguments[name] for name in ("mev", "trunc") if name in arguments}
+    details = {name: saved._call[name] for name in ("counts", "dic")}
+    values = saved.draws.to_numpy().T[:, None]
+    sampled = Sampled(values, saved._call["names"], saved.provenance["sampler"], {}, details=details)
+    fit = as_fit(model, control, r_only, "r", sampled, saved.notes[1:])
+    return replace(fit, provenance=fit.provenance | {"seed": None})  # the draws came from the script's own stream
