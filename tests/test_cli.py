@@ -33,7 +33,8 @@ def plots():
 
 def run(plots, folder, *flags, analysis="bisegmented"):
     plots.to_csv(folder / "trial.csv", index=False)
-    common = ["--trait", "yield", "--backend", "pymc", "--seed", "1", "--out", str(folder / "out")]
+    usual = {"--backend": "pymc", "--seed": "1", "--out": folder / "out"}
+    common = ["--trait=yield", *(f"{flag}={value}" for flag, value in usual.items() if flag not in flags)]
     return main([analysis, str(folder / "trial.csv"), *ROLES, *common, *flags])
 
 

@@ -25,6 +25,7 @@ from gxebridge.models.rsyntax import deparse, parse
 from gxebridge.results import storage
 from gxebridge.results.draws import draws_table
 from gxebridge.trials.summary import incidence, summarise
+from gxebridge.trials.trial import book_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 FUZZ = int(os.environ.get("GXEBRIDGE_FUZZ", 0))
@@ -105,8 +106,8 @@ def read_or_refuse(content, folder):
     with contextlib.suppress(gx.InputError):
         trial = gx.Trial.read(saved(content, folder))
         traits = list(trial.data.select_dtypes(float))
-        assert summarise(trial, traits)["rows"] == len(trial.data) > 0
-        incidence(trial, traits)
+        assert summarise(book_of(trial), traits)["rows"] == len(book_of(trial).data) > 0
+        incidence(book_of(trial), traits)
 
 
 CELLS = [

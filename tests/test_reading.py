@@ -292,7 +292,10 @@ def changed(row, column, value):
         (text(PLOTS), "its position, as in --genotype 2"),
         (text([["a", "b", "c", "yield"], *PLOTS]), "--genotype.*'a', 'b', 'c', 'yield'"),
         (text([["Cultivar", "Variety", "rep", "yield"], *PLOTS]), "'Cultivar', 'Variety' could each be the genotype"),
-        (text([[*row, row[3]] for row in ROWS]), r"2 columns are named 'yield'.*'yield \(D\)', 'yield \(E\)'"),
+        (
+            text([[*HEADER, "yield"], *([*p, 1.5] for p in PLOTS)]),
+            r"2 columns are named 'yield'.*'yield \(D\)', 'yield \(E\)'",
+        ),
         (xlsx(("2023", ROWS), ("2024", ROWS)), "'2023', '2024'.*--sheet"),
         (b"", "has no data"),
         (text(ROWS[:1]), "has no data"),

@@ -43,10 +43,7 @@ def anova(
     by_trait = common.plots_by_trait(trial, traits, notes)
     if not {"environment", "treatment"} & set(trial.roles):
         by_trait = {t: p.assign(environment=pd.Categorical(["all"] * len(p))) for t, p in by_trait.items()}
-    by_trait = {trait: common.across_environments(plots, trait, notes) for trait, plots in by_trait.items()}
-    for trait, plots in by_trait.items():
-        if not plots["genotype"].duplicated().any():
-            raise InputError(f"{trait!r} has one plot of each genotype, which leaves no error to test against.")
+    by_trait, unfit = common.each_trait(by_trait, lambda trait, plots: _prepared(plots, trait, notes), notes)
     backend = choose_backend(backend, allow_both=True)
     if sampling is not None or seed is not None:
         notes.add("The analysis of variance is exact, so the sampling settings and the seed play no part.")
@@ -66,9 +63,16 @@ def anova(
         tables,
         {},
         tuple(notes),
-        common.describe(trial, list(found), backend=backend, versions=versions, failed=failed),
+        common.describe(trial, list(found), backend=backend, versions=versions, failed=unfit | failed),
         "\n\n".join(sections) + "\n",
     )
+
+
+def _prepared(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
+    plots = common.across_environments(plots, trait, notes)
+    if not plots["genotype"].duplicated().any():
+        raise InputError(f"{trait!r} has one plot of each genotype, which leaves no error to test against.")
+    return plots
 
 
 def analyse(plots: pd.DataFrame, trait: str, backend: str, notes: Notes) -> tuple[Tables, dict[str, str]]:

@@ -7,7 +7,9 @@ import pandas as pd
 
 from gxebridge.errors import GxEError, InputError, listing, suggestion
 from gxebridge.results.provenance import WARNING, Notes, provenance
+from gxebridge.trials import checks
 from gxebridge.trials.factors import combined
+from gxebridge.trials.roles import NONE
 from gxebridge.trials.summary import incidence, summarise
 from gxebridge.trials.trial import Trial, book_of
 from gxebridge.trials.values import labels
@@ -47,6 +49,10 @@ def plots_by_trait(
     if not names:
         raise InputError("Name at least one trait.")
     by_trait = {str(name): book.plots(name, also=also) for name in names}
+    for name in names:
+        checks.refuse_contradictions(book, name)
+    if book.reading.averaged:
+        notes.add(book.reading.averaged)
     summary = summarise(book, names)
     for text in summary["warnings"]:
         if text not in book.reading.warnings:
@@ -61,6 +67,18 @@ def plots_by_trait(
     return by_trait
 
 
+def checks_of(trial: Trial, check: Any, tested: Collection[str], notes: Notes) -> list[Any]:
+    """The checks that were named or, if `check` is None, those of the tested genotypes that the file marks."""
+    if check is not None:
+        return [] if as_list(check) == [NONE] and NONE not in tested else as_list(check)
+    marked = [name for name in book_of(trial).checks if name in tested]
+    if len(marked) == len(tested):
+        return []
+    if marked:
+        notes.add(f"The checks are those that the file marks: {listing(marked)}. Name others with --check, or none.")
+    return marked
+
+
 def across_environments(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
     """The plots for an analysis of genotypes × environments, in which a treatment multiplies the environments."""
     if "treatment" in plots:
@@ -72,6 +90,7 @@ def across_environments(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.Dat
         notes.add("This analysis does not use the zones.")
     if plots["genotype"].nunique() < 2:
         raise InputError(f"{trait!r} has values for one genotype only, and this analysis needs two or more.")
+    checks.refuse_copied_replicates(plots, trait)
     return plots.drop(columns=["treatment", "zone"], errors="ignore")
 
 

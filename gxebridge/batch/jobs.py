@@ -29,6 +29,7 @@ from gxebridge.report.output import files_of, write_report
 from gxebridge.results.provenance import WARNING, checksum
 from gxebridge.results.result import Result
 from gxebridge.trials.book import factor_columns
+from gxebridge.trials.checks import columns_checked
 from gxebridge.trials.trial import Trial, book_of, trial_of
 from gxebridge.validation.crosscheck import overall
 
@@ -115,7 +116,7 @@ def jobs_of(
     joint = is_joint(analysis.__name__)
     for trial_name, trial in trials.items():
         book = book_of(trial)
-        unnamed = reads.unnamed_columns(trial) if reads.unnamed_columns else []
+        unnamed = columns_checked(book) + (reads.unnamed_columns(trial) if reads.unnamed_columns else [])
         for job_traits in [list(traits)] if joint else [[trait] for trait in traits]:
             columns = [book.name(name) for name in (*job_traits, *named) if book.has(name)]
             other_traits = set(traits) - set(job_traits)

@@ -1,13 +1,39 @@
 """The command line's parser. Nothing heavy is imported here, so that `--help` is instant."""
 
 import argparse
+from typing import Any
 
 from gxebridge._version import __version__
 from gxebridge.cli.flags import environments, exchange, selection, trial
 
+_GIVEN = "flags given"
+
+
+class _Once(argparse.Action):
+    """argparse's own action would keep the last of a flag's values, and drop the others without a word."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, value: Any, option_string: Any = None) -> None:
+        given = vars(namespace).setdefault(_GIVEN, {})
+        if given.setdefault(self.dest, value) != value:
+            raise argparse.ArgumentError(self, f"given twice, as {given[self.dest]!r} and {value!r}. Choose one")
+        setattr(namespace, self.dest, value)
+
+
+class _Parser(argparse.ArgumentParser):
+    """Each command's parser is of this class too, so no flag can be given twice unless it gathers its values."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.register("action", None, _Once)
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        arguments, rest = super().parse_known_args(args, namespace)
+        vars(arguments).pop(_GIVEN, None)
+        return arguments, rest
+
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="gxebridge",
         description="Bayesian genotype-by-environment analysis for plant breeders, on real R or on PyMC.",
         epilog=trial.STATUSES,

@@ -7,14 +7,14 @@ from dataclasses import replace
 import pandas as pd
 
 from gxebridge.errors import InputError, listing
-from gxebridge.trials import environments
+from gxebridge.trials import environments, observations
 from gxebridge.trials.book import Book, factor_columns
+from gxebridge.trials.checks import label_doubts
 from gxebridge.trials.columns import Columns
 from gxebridge.trials.guessing import Guess
-from gxebridge.trials.roles import NONE, ROLES, ColumnName, Roles, in_order
-from gxebridge.trials.survey import label_doubts
+from gxebridge.trials.roles import NONE, ROLES, ColumnName, Roles, columns_of, in_order
 from gxebridge.trials.table import Reading, find_column
-from gxebridge.trials.values import labels
+from gxebridge.trials.values import labels, numbers
 
 
 def columns_named(
@@ -33,14 +33,29 @@ def book_of_frame(data: pd.DataFrame, given: Roles) -> Book:
     named = {role: columns_named(role, names, data.columns, reading) for role, names in given.items()}
     if "genotype" in named:
         return assembled(data, named, reading)
-    guessed = Guess(Columns.of_frame(data), named).design()
+    columns = Columns(data)
+    long = observations.find(columns)
+    guessed = Guess(columns, named, long.columns if long else ()).design()
     if "genotype" not in guessed:
         raise InputError(
             "No column's name says that it holds the genotypes. Name it with genotype=, and the other roles likewise. "
             f"The columns are {listing(data.columns, 30)}."
         )
     reading.guessed = list(guessed)
+    if long is not None and not long.is_taken_apart_by(columns_of(named)):
+        by_trait = {} if long.trait is None else observations.rows_by_trait(columns, long)
+        values = {
+            trait: _numbers_if_all(data[long.value].iloc[rows]).set_axis(rows) for trait, rows in by_trait.items()
+        }
+        data = observations.spread(data, long, values, named | guessed, reading)
     return assembled(data, named | guessed, reading)
+
+
+def _numbers_if_all(values: pd.Series) -> pd.Series:
+    try:
+        return numbers(values)
+    except InputError:
+        return values
 
 
 def assembled(data: pd.DataFrame, roles: Roles, reading: Reading, traits: Collection[ColumnName] = ()) -> Book:
@@ -49,7 +64,7 @@ def assembled(data: pd.DataFrame, roles: Roles, reading: Reading, traits: Collec
         raise InputError("A trial needs its genotype column.")
     if roles.get("subblock") and not roles.get("block"):
         raise InputError("Sub-blocks lie within blocks: name the block column too.")
-    columns = Columns.of_frame(data)
+    columns = Columns(data)
     roles = environments.completed(columns, roles)
     in_the_field = {} if reading.design_stated else Guess(columns, roles, traits).field()
     roles = in_order(roles | in_the_field)

@@ -10,11 +10,13 @@ import pandas as pd
 
 from gxebridge.errors import InputError, listing
 from gxebridge.trials.columns import Columns
+from gxebridge.trials.exports import check_rows
 from gxebridge.trials.factors import combined
 from gxebridge.trials.positions import positions
 from gxebridge.trials.roles import ROLES, ColumnName, Roles, Use, columns_of, design_of
 from gxebridge.trials.table import Reading, find_column
 from gxebridge.trials.values import labels, numbers
+from gxebridge.trials.words import called
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,7 @@ class Book:
 
     def name(self, name: ColumnName, purpose: str = "") -> Any:
         """The column that a user means by a name or a position."""
+        name = self.reading.aliases.get(str(name), name) if name not in self.data else name
         return find_column(name, self.data.columns, self.reading.positions, purpose)
 
     def has(self, name: ColumnName) -> bool:
@@ -74,17 +77,28 @@ class Book:
             for name in names:
                 blank = self._labels[name].isna().to_numpy() & present
                 if blank.any():
+                    rows = listing(y.index[blank].unique(), quote=False)
                     raise InputError(
-                        f"The {role} ({name!r}) is blank in rows {listing(y.index[blank].unique(), quote=False)}, "
-                        f"which have a value of {y.name!r}. Fill it in, or remove those rows."
+                        f"The {called(role, name)} ({name!r}) is blank in rows {rows}, which have a value of "
+                        f"{y.name!r}. Fill it in, or remove those rows."
                     )
         plots = self._factors(present)
         for role in (role for role in also if role in self.roles):
             if ROLES[role].use is Use.POSITION:
-                plots[role] = positions(Columns.of_frame(self.data), self.roles[role][0])[present]
+                plots[role] = positions(self.columns, self.roles[role][0])[present]
             else:
                 plots[role] = self.factor(role, rows=present)
         return plots.assign(y=y.to_numpy()[present])
+
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(self.data)
+
+    @cached_property
+    def checks(self) -> list[str]:
+        """The genotypes that the file marks as checks, anywhere."""
+        genotypes = self.data[self.roles["genotype"][0]][check_rows(self.columns)]
+        return list(genotypes.cat.remove_unused_categories().cat.categories)
 
     @cached_property
     def labelled(self) -> np.ndarray:

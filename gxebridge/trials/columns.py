@@ -1,15 +1,15 @@
 """A table's columns seen as labels: how many levels they have, and which lie within which."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from gxebridge._labels import label
+from gxebridge.trials import words
 from gxebridge.trials.grid import NUMBER, TEXT, kinds_of
 from gxebridge.trials.roles import ColumnName
 from gxebridge.trials.table import Table
@@ -24,34 +24,40 @@ class Coded:
     texts: np.ndarray  # the column's distinct cells; a blank one is ""
 
 
+def _of_table(table: Table, name: str) -> Coded:
+    codes, distinct = table.distinct(name)
+    return Coded(codes, table.grid.texts[distinct])
+
+
+def _of_series(column: pd.Series) -> Coded:
+    try:
+        codes, distinct = pd.factorize(column)
+    except TypeError:  # cells that are lists or dicts
+        codes, distinct = pd.factorize(column.astype(str))
+    spelt = np.array([*(label(cell).strip() for cell in distinct.tolist()), ""], dtype=object)  # a missing cell has -1
+    codes, texts = pd.factorize(spelt[codes])
+    return Coded(codes, texts)
+
+
 class Columns:
     """The same questions can be put to a sheet and to a DataFrame. A column is coded when it is first asked about."""
 
-    def __init__(self, names: Iterable[ColumnName], rows: int, code: Callable[[Any], Coded]) -> None:
-        self.names = list(names)
-        self.rows = rows
-        self.coded = cache(code)
+    def __init__(self, source: Table | pd.DataFrame) -> None:
+        self._source = source
+        self._coded: dict[ColumnName, Coded] = {}
+        self.rows = len(source.rows) if isinstance(source, Table) else len(source)
+        times = Counter(iter(source.columns))
+        self.names: list[ColumnName] = [name for name in source.columns if times[name] == 1]
 
-    @classmethod
-    def of_table(cls, table: Table) -> Self:
-        def code(name: str) -> Coded:
-            codes, distinct = table.distinct(name)
-            return Coded(codes, table.grid.texts[distinct])
+    def coded(self, name: ColumnName) -> Coded:
+        if name not in self._coded:
+            source = self._source
+            self._coded[name] = _of_table(source, str(name)) if isinstance(source, Table) else _of_series(source[name])
+        return self._coded[name]
 
-        return cls(table.columns, len(table.rows), code)
-
-    @classmethod
-    def of_frame(cls, frame: pd.DataFrame) -> Self:
-        def code(name: ColumnName) -> Coded:
-            try:
-                codes, distinct = pd.factorize(frame[name], use_na_sentinel=False)
-            except TypeError:  # cells that are lists or dicts
-                codes, distinct = pd.factorize(frame[name].astype(str), use_na_sentinel=False)
-            texts = ["" if pd.isna(cell) is True else label(cell).strip() for cell in distinct]
-            merged, distinct_texts = pd.factorize(np.array(texts, dtype=object))
-            return Coded(merged[codes], distinct_texts)
-
-        return cls(frame.columns[~frame.columns.duplicated(keep=False)], len(frame), code)
+    def of_kind(self, *kinds: str) -> list[ColumnName]:
+        """The columns with headers of those kinds."""
+        return [name for name in self.names if words.kind_of(name) in kinds]
 
     def groups(self, *names: ColumnName) -> np.ndarray:
         """For each row, a number from 0 for its combination of the columns' cells."""

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from gxebridge.errors import InputError, listing
-from gxebridge.trials import positions, words
+from gxebridge.trials import exports, positions, words
 from gxebridge.trials.columns import Columns
 from gxebridge.trials.environments import holds_years
 from gxebridge.trials.roles import ROLES, ColumnName, Roles, Use, columns_of, design_of
+from gxebridge.trials.subsamples import plot_of_samples
 
 _LEAST_GENOTYPES_PER_TREATMENT = 1.5  # on average; an entry code has one, but for slips of the pen
 
@@ -49,6 +50,8 @@ class Guess:
         self._genotype()
         self._environment()
         self._treatment()
+        self._named_trials()
+        self._site_and_year()
         if self._roles.get("environment"):
             self._settle("zone", self._best("zone", "zone"))
         self._blocks()
@@ -102,37 +105,45 @@ class Guess:
         return len(unknown) <= max(treatments, 2) or any(map(words.names_a_trait, unknown))
 
     def _environment(self) -> None:
-        """A site in a year, or one named trial there."""
-        seasons = list(filter(self._crosses_genotypes, self._best("season", "environment")))
-        sites = self._named.get("site", self._best("site", "site"))
-        years = self._named.get("year", self._years())
-        if "environment" not in self._named:
-            self._roles["environment"] = self._parts_of_environment(sites, years, seasons)
-        if "year" not in self._named and not years:
-            years = [name for name in seasons if holds_years(self._columns, name)]
-        self._settle("site", list(filter(self._describes_environments, sites)))
+        """A site in a year. A column that adds no environments is left out of their labels."""
+        if "environment" in self._named:
+            return
+        places = self._best("environment", "environment") + (self._sites() or self._trials()[:1])
+        places += [self._sections] if self._sections else []
+        parts = places[:1]
+        for name in (*places[1:], *self._years(), *self._seasons(), *self._seasons("harvest")):
+            if self._columns.splits(name, parts):
+                parts.append(name)
+        self._roles["environment"] = parts
+
+    def _named_trials(self) -> None:
+        """Two trials at a site in a year are two environments, unless they are only its two treatments."""
+        for name in [] if "environment" in self._named else self._trials():
+            parts = self._of("environment")
+            if self._columns.splits(name, self._of("environment", "treatment")):
+                tells_all = self._columns.levels(name) == self._columns.levels(*parts, name)
+                self._roles["environment"] = [name] if tells_all else [*parts, name]
+
+    def _site_and_year(self) -> None:
+        years = self._years() or [name for name in self._seasons() if holds_years(self._columns, name)]
+        self._settle("site", list(filter(self._describes_environments, self._sites())))
         self._settle("year", list(filter(self._describes_environments, years)))
 
+    def _sites(self) -> list[ColumnName]:
+        return self._named.get("site", self._best("site", "site"))
+
+    def _trials(self) -> list[ColumnName]:
+        return list(filter(self._columns.is_factor, self._ranked("trial")))
+
+    def _seasons(self, kind: str = "season") -> list[ColumnName]:
+        return list(filter(self._crosses_genotypes, self._best(kind, "environment")))
+
     def _years(self) -> list[ColumnName]:
+        if "year" in self._named:
+            return self._named["year"]
         years = self._best("year", "year")
         sown = [name for name in years if self._crosses_genotypes(name) or self._columns.levels(name) == 1]
         return sown or self._best("trial year", "year")
-
-    def _parts_of_environment(
-        self, sites: list[ColumnName], years: list[ColumnName], seasons: list[ColumnName]
-    ) -> list[ColumnName]:
-        trials = list(filter(self._columns.is_factor, self._ranked("trial")))
-        places = self._best("environment", "environment") + (sites or trials[:1])
-        places += [self._sections] if self._sections else []
-        parts = places[:1]
-        for name in (*places[1:], *years, *seasons):
-            if self._columns.splits(name, parts):
-                parts.append(name)
-        for name in trials:
-            if self._columns.splits(name, parts):
-                tells_all = self._columns.levels(name) == self._columns.levels(*parts, name)
-                parts = [name] if tells_all else [*parts, name]
-        return parts
 
     def _describes_environments(self, name: ColumnName) -> bool:
         parts = self._of("environment")
@@ -147,7 +158,8 @@ class Guess:
 
     def _blocks(self) -> None:
         """With both replicates and blocks, the blocks are the sub-blocks."""
-        names = self._best("replicate", "block") + self._best("block", "block") + self._best("subblock", "subblock")
+        replicates = self._best("replicate", "block") if exports.replicates_are_blocks(self._columns) else []
+        names = replicates + self._best("block", "block") + self._best("subblock", "subblock")
         names = [name for name in names if self._columns.levels(name) > 1]
         self._settle("block", names[:1])
         if self._of("block"):
@@ -155,10 +167,13 @@ class Guess:
             self._settle("subblock", [name for name in names if self._columns.splits(name, blocks)][-1:])
 
     def _plot(self) -> None:
-        """A column that, within the design, gives each row a plot of its own."""
-        design = self._of(*ROLES["plot"].within)
-        names = [name for name in self._ranked("plot") if not self._columns.blank(name).any()]
-        self._settle("plot", [name for name in names if self._columns.levels(*design, name) == self._columns.rows][:1])
+        """The column whose plots the rows are samples of, or else one that gives each row a plot of its own."""
+        names = plot_of_samples(self._columns, self._roles)
+        if names is None:
+            design = self._of(*ROLES["plot"].within)
+            complete = [name for name in self._ranked("plot") if not self._columns.blank(name).any()]
+            names = [name for name in complete if self._columns.levels(*design, name) == self._columns.rows][:1]
+        self._settle("plot", names)
 
     def _row_and_column(self) -> None:
         """Only as a pair, since a lone "row" may say whether a barley has two or six. A range can be either."""
@@ -178,7 +193,7 @@ class Guess:
             self._settle("column", columns)
 
     def _positions(self, kind: str) -> list[ColumnName]:
-        return [name for name in self._ranked(kind) if positions.are_positions(self._columns.coded(name).texts)][:1]
+        return [name for name in self._ranked(kind) if positions.count_plots(self._columns.coded(name).texts)][:1]
 
 
 def is_entry_code(columns: Columns, name: ColumnName, roles: Roles) -> bool:

@@ -37,6 +37,7 @@ def find_table(grid: Grid, file: str) -> Table:
         upper, header = _two_rows(grid, header, dense, numeric)
         table.header, names = header, grid.row(header)
         above, table.rows = filled[filled < (header if upper is None else upper)], filled[filled > header]
+        names = _with_brapi_names(table, names)
     if not len(table.rows):
         raise no_data(file)
     if len(above):
@@ -125,6 +126,17 @@ def _two_rows(grid: Grid, header: int, dense: np.ndarray, numeric: np.ndarray) -
     return None, header
 
 
+def _with_brapi_names(table: Table, names: list[str]) -> list[str]:
+    """BrAPI heads a trait with its id, and gives its name in a second row that is otherwise empty."""
+    if "observationUnitDbId" not in names or not len(table.rows):
+        return names
+    below = table.grid.row(table.rows[0])
+    if any(cell for name, cell in zip(names, below, strict=True) if words.kind_of(name)):
+        return names
+    table.rows = table.rows[1:]
+    return [cell or name for name, cell in zip(names, below, strict=True)]
+
+
 def _filled_right(cells: list[str]) -> list[str]:
     filled: Iterator[str] = accumulate(cells, lambda before, cell: cell or before)
     return list(filled)
@@ -154,6 +166,7 @@ def _name_columns(table: Table, names: list[str], upper: int | None) -> None:
             kept += block.tolist()
     if gaps := [letters(j) for j in np.setdiff1d(np.arange(kept[0], kept[-1]), used)]:
         remarks.append(f"Empty columns within the table: {listing(gaps, quote=False)}.")
+    kept = _without_copies(table, kept, names)
     times = Counter(names[j] for j in kept)
     for j in kept:
         name = f"{names[j]} ({letters(j)})" if names[j] and times[names[j]] > 1 else names[j] or f"column {j + 1}"
@@ -168,6 +181,21 @@ def _name_columns(table: Table, names: list[str], upper: int | None) -> None:
     top = "no header" if header is None else f"header in {row_list([grid.numbered(header)])}"
     place = f"; {top}; {_span(kept)}" if grid.first_row else ""
     table.reading.source = grid.form + place
+
+
+def _without_copies(table: Table, columns: list[int], names: list[str]) -> list[int]:
+    """A column with the name and the cells of an earlier one was pasted twice."""
+    times = Counter(names[j] for j in columns)
+    first: dict[tuple[str, bytes], int] = {}
+    copies = []
+    for j in (j for j in columns if names[j] and times[names[j]] > 1):
+        cells = table.grid.codes[table.rows, j]
+        if cells.any() and first.setdefault((names[j], cells.tobytes()), j) != j:
+            copies.append(j)
+    if copies:
+        described = listing((f"{letters(j)} ({names[j]!r})" for j in copies), quote=False)
+        table.reading.warnings.append(f"Left out as pasted copies of earlier columns: {described}.")
+    return sorted(set(columns) - set(copies))
 
 
 def _span(columns: Any) -> str:

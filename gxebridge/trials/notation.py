@@ -35,13 +35,19 @@ class _Column:
 
 
 def read_numbers(
-    table: Table, names: Sequence[str], decimal: str | None, missing: Sequence[str]
+    table: Table, names: Sequence[str], decimal: str | None, missing: Sequence[str], parts: Sequence[Table] = ()
 ) -> dict[str, np.ndarray]:
-    """The columns that are all numbers. For each of the others, the reading gets the reason."""
-    columns, reading = [_Column(table, name, missing) for name in names], table.reading
+    """The columns that are all numbers. For each of the others, the reading gets the reason.
+
+    `parts` are further columns of the file, each with rows of its own, such as one trait's among all observations.
+    """
+    reading = table.reading
+    columns = [_Column(table, name, missing) for name in names]
+    columns += [_Column(part, name, missing) for part in parts for name in part.columns]
     # Plot codes such as 1.2 say nothing about decimals.
     proven = {mark for c in columns if not words.kind_of(c.name) for mark in c.spellings.proven}
-    found, used = {}, set()
+    numbers = {}
+    used = set()
     for column in columns:
         name, spellings = column.name, column.spellings
         mark = decimal or _mark(column, proven)
@@ -56,11 +62,13 @@ def read_numbers(
             row, text = column.rows(wrong)[0], column.texts[np.argmax(wrong)]
             other = spellings.only("," if mark == "." else ".")[np.argmax(wrong)]
             remedy = f"The column is read with a decimal {MARKS[mark]}: correct it, or see --decimal" if other else ""
-            place = f"row {row}" if not table.grid.first_row else f"column {letters(table.columns[name])}, row {row}"
+            place = (
+                f"row {row}" if not table.grid.first_row else f"column {letters(column.table.columns[name])}, row {row}"
+            )
             remedy = remedy or "Correct it, leave it blank for a lost plot, or declare it with --missing"
             reading.problems[name] = not_a_number(name, place, text, len(column.rows(wrong)), remedy)
             continue
-        found[name] = np.where(column.stored, column.exact, values)[column.inverse]
+        numbers[name] = np.where(column.stored, column.exact, values)[column.inverse]
         if spellings.only(mark).any() or spellings.ambiguous.any():
             used.add(mark)
         errors = np.isnan(values)
@@ -73,7 +81,7 @@ def read_numbers(
                 f"{row_list(column.rows(errors))}. They count as lost plots."
             )
     reading.source += "".join(f"; decimal {MARKS[mark]}" for mark in sorted(used))
-    return found
+    return numbers
 
 
 def _mark(column: _Column, proven: set[str]) -> str | None:

@@ -29,8 +29,9 @@ def _unreadable(texts: Sequence[str] | np.ndarray) -> list[str]:
     return [text for text in texts if not is_missing(text) and np.isnan(_position(text))]
 
 
-def are_positions(texts: Sequence[str] | np.ndarray) -> bool:
-    return not _unreadable(texts)
+def count_plots(texts: Sequence[str] | np.ndarray) -> bool:
+    """Whether all are whole positions, as a latitude is not."""
+    return not _unreadable(texts) and not any(_position(text) % 1 > 0 for text in texts)
 
 
 def positions(columns: Columns, name: ColumnName) -> np.ndarray:

@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from gxebridge._files import PathLike
 from gxebridge._labels import label
 from gxebridge.errors import InputError, check_choice, listing, warn
-from gxebridge.trials import rows, wide, words
+from gxebridge.trials import exports, observations, rows, wide, words
 from gxebridge.trials.assignment import assembled, columns_named
 from gxebridge.trials.book import Book, factor_columns
 from gxebridge.trials.columns import Columns
 from gxebridge.trials.guessing import Guess, by_position, states_the_design
 from gxebridge.trials.notation import read_numbers
-from gxebridge.trials.roles import Roles, columns_of, design_of, in_order
+from gxebridge.trials.observations import Observations
+from gxebridge.trials.roles import ColumnName, Roles, columns_of, design_of, in_order
 from gxebridge.trials.sheets import table_in
 from gxebridge.trials.table import Reading, Table, find_column
 from gxebridge.trials.values import MARKS
@@ -67,8 +69,9 @@ def read_table(path: PathLike, sheet: str | None = None) -> pd.DataFrame:
 
 
 def read_trial(path: PathLike, given: Roles, traits: Sequence[str], options: FileOptions) -> Book:
-    """A row per plot, the columns by role, and the record of how they were found."""
+    """A row per plot or plant, the columns by role, and the record of how they were found."""
     table = table_in(path, sheet=options.sheet, encoding=options.encoding, separator=options.separator)
+    exports.drop_time_stamps(table)
     rows.drop_notes(table, of_plots=True)
     reading = table.reading
     across = options.across
@@ -77,30 +80,51 @@ def read_trial(path: PathLike, given: Roles, traits: Sequence[str], options: Fil
         name_across = str(given[across][0])
         given = {role: names for role, names in given.items() if role != across}
     trait_columns = _columns_meant(table, traits)
-    other_traits = [trait for trait in traits if not _columns_meant(table, [trait])]
-    named = _named(table, given, may_be_wide=not trait_columns)
+    long = observations.find(Columns(table)) if across is None else None
+    reserved = [*trait_columns, *(long.columns if long else [])]
+    named = _named(table, given, may_be_wide=not reserved)
     reading.design_stated = states_the_design(named)
-    guessed = _plots_and_guesses(table, named, trait_columns, across)
+    guessed = _plots_and_guesses(table, named, reserved, across)
     roles = in_order(named | guessed)
-    may_be_wide = across is not None or not trait_columns
-    layout = wide.detect(table, roles, across, other_traits) if may_be_wide else None
-    if layout is None:
-        frame = pd.DataFrame(_typed(table, roles, trait_columns, options))
-        _remark_on_unused(table, named | roles, trait_columns)
-    else:
+    other_traits = [trait for trait in traits if not _columns_meant(table, [trait])]
+    layout = wide.detect(table, roles, across, other_traits) if across or not reserved else None
+    if layout is not None:
         down = wide.complete_roles(table, roles, layout)
         roles |= down
-        data = _typed(table, roles, [*trait_columns, *layout.columns], options)
+        data, _ = _typed(table, roles, [*trait_columns, *layout.columns], options)
         frame, gathered = wide.gather(table, data, layout, name_across or layout.role, other_traits)
         for role, names in gathered.items():
             roles[role] = roles.get(role, []) + names
         guessed |= down if across else down | gathered
         reading.positions = {name: at for name, at in reading.positions.items() if name in frame}
+    elif long is not None and not long.is_taken_apart_by([*trait_columns, *columns_of(named)]):
+        frame = _spread(table, long, roles, options)
+    else:
+        frame = pd.DataFrame(_typed(table, roles, trait_columns, options)[0])
     if "genotype" not in roles:
         raise _no_genotype(table)
+    if layout is None:
+        _hint_at_unused(table, named | roles, reserved)
     reading.guessed = list(guessed)
     frame = _as_asked(frame, reading, traits, roles)
     return assembled(frame, named | roles, reading, traits)
+
+
+def _spread(table: Table, long: Observations, roles: Roles, options: FileOptions) -> pd.DataFrame:
+    """Each trait's values are read as a column of their own, so that a slip in one spoils no other."""
+    by_trait = {} if long.trait is None else observations.rows_by_trait(Columns(table), long)
+    parts = {
+        trait: replace(table, rows=table.rows[rows], columns={trait: table.columns[str(long.value)]})
+        for trait, rows in by_trait.items()
+    }
+    as_text = [name for name in long.columns if name not in columns_of(roles)]
+    data, numbers = _typed(table, roles, [], options, as_text, list(parts.values()))
+    values = {}
+    for trait, part in parts.items():
+        values[trait] = pd.Series(numbers[trait] if trait in numbers else part.text(trait).array, by_trait[trait])
+        if not part.is_numeric(trait):
+            table.reading.problems.pop(trait, None)
+    return observations.spread(pd.DataFrame(data), long, values, roles, table.reading)
 
 
 def _columns_meant(table: Table, names: Sequence[object]) -> list[str]:
@@ -126,7 +150,7 @@ def _named(table: Table, given: Roles, *, may_be_wide: bool) -> Roles:
     return named
 
 
-def _plots_and_guesses(table: Table, named: Roles, traits: list[str], across: str | None) -> Roles:
+def _plots_and_guesses(table: Table, named: Roles, reserved: list[ColumnName], across: str | None) -> Roles:
     """Leave only the plots in the table, and guess the factors that were not named."""
     if table.reading.design_stated:
         rows.keep_plots(table, columns_of(design_of(named)))
@@ -134,9 +158,9 @@ def _plots_and_guesses(table: Table, named: Roles, traits: list[str], across: st
     settled = dict(named)
     if across in ("genotype", "block", "treatment"):
         settled[across] = []
-    first_look = _guessed(table, settled, traits)
+    first_look = _guessed(table, settled, reserved)
     rows.keep_plots(table, columns_of(design_of(named | first_look)))
-    guessed = _guessed(table, settled, traits)  # margins and blanks can mislead a first look
+    guessed = _guessed(table, settled, reserved)  # margins and blanks can mislead a first look
     if table.header is None:
         assumed = "its first columns were taken as environment, genotype and block, as in the GENES program"
         table.reading.warnings.append(
@@ -146,13 +170,13 @@ def _plots_and_guesses(table: Table, named: Roles, traits: list[str], across: st
     return guessed
 
 
-def _guessed(table: Table, named: Roles, traits: list[str]) -> Roles:
-    columns = Columns.of_table(table)
+def _guessed(table: Table, named: Roles, reserved: list[ColumnName]) -> Roles:
+    columns = Columns(table)
     if table.header is None:
         return {} if named else by_position(columns)
     made_of_titles = rows.SECTION in table.columns and rows.SECTION not in table.reading.positions
     try:
-        return Guess(columns, named, traits, rows.SECTION if made_of_titles else None).design()
+        return Guess(columns, named, reserved, rows.SECTION if made_of_titles else None).design()
     except InputError as error:
         raise InputError(f"In {table.reading.file}, {error}") from None
 
@@ -166,27 +190,34 @@ def _no_genotype(table: Table) -> InputError:
     )
 
 
-def _typed(table: Table, roles: Roles, measures: Collection[str], options: FileOptions) -> dict[str, pd.Series]:
-    """Each column as numbers if it is all numbers, and otherwise as text."""
+def _typed(
+    table: Table,
+    roles: Roles,
+    measures: Collection[str],
+    options: FileOptions,
+    as_text: Collection[ColumnName] = (),
+    parts: Sequence[Table] = (),
+) -> tuple[dict[str, pd.Series], dict[str, np.ndarray]]:
+    """Each column as numbers if it is all numbers, and otherwise as text; and the numbers of the `parts`."""
     factors = factor_columns(roles)
-    columns = Columns.of_table(table)
+    columns = Columns(table)
 
     def holds_codes(name: str) -> bool:
         """Such a column keeps 1.10 and 007, since it may get a role later."""
         labelling = name in columns_of(roles) or (words.names_a_role(name) and columns.is_factor(name))
         return labelling and name not in measures and not all(map(_WHOLE.fullmatch, columns.coded(name).texts))
 
-    others = [name for name in table.columns if name not in factors and not holds_codes(name)]
-    numbers = read_numbers(table, others, options.decimal_mark, options.missing)
+    others = [name for name in table.columns if name not in (*factors, *as_text) and not holds_codes(name)]
+    numbers = read_numbers(table, others, options.decimal_mark, options.missing, parts)
     index = pd.Index(table.grid.numbered(table.rows), name="row")
     data = {}
     for name in table.columns:
-        data[name] = pd.Series(numbers[name], index) if name in numbers else table.text(name)
+        data[name] = pd.Series(numbers[name], index) if name in others and name in numbers else table.text(name)
         if name in factors and name in table.grid.levels:
             data[name] = data[name].astype(pd.CategoricalDtype(list(dict.fromkeys(["", *table.grid.levels[name]]))))
-        if not table.is_numeric(name) and name not in measures:
+        if name in others and name not in measures and (words.is_identifier(name) or not table.is_numeric(name)):
             table.reading.problems.pop(name, None)  # plain text needs no explaining
-    return data
+    return data, numbers
 
 
 def _as_asked(frame: pd.DataFrame, reading: Reading, traits: Sequence[str], roles: Roles) -> pd.DataFrame:
@@ -211,22 +242,20 @@ def _as_asked(frame: pd.DataFrame, reading: Reading, traits: Sequence[str], role
     return frame.rename(columns=spelling)
 
 
-def _remark_on_unused(table: Table, roles: Roles, traits: list[str]) -> None:
-    if not roles.get("genotype"):
-        return
+def _hint_at_unused(table: Table, roles: Roles, traits: list[ColumnName]) -> None:
     try:
         unused = _guessed(table, roles, traits)
     except InputError:
         return
-    remarks = table.reading.remarks
+    hints = table.reading.hints
     for role in ("environment", "block", "treatment"):
         if role in unused and not set(unused[role]) <= set(columns_of(roles)) and table.levels(*unused[role]) > 1:
-            remarks.append(f"No {role} was named. If {listing(unused[role])} is one, add --{role}.")
-    columns, _ = wide.value_columns(table, roles)
+            hints.append(f"No {role} was named. If {listing(unused[role])} is one, add --{role}.")
+    columns = [name for name in wide.value_columns(table, roles)[0] if table.is_numeric(name)]
     if measured := [name for name in columns if words.names_a_role(name) and name not in traits]:
-        remarks.append(f"No role was guessed for {listing(measured)}, whose values look measured.")
+        hints.append(f"No role was guessed for {listing(measured)}, whose values look measured.")
     one_row_each = table.levels(*roles["genotype"]) == len(table.rows)
     if one_row_each and len(columns) > 1 and not traits and not any(map(words.names_a_trait, columns)):
-        remarks.append(
+        hints.append(
             f"The columns {listing(columns, 4)} count as traits. If they are environments, add --across environment."
         )

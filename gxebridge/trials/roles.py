@@ -60,6 +60,7 @@ _TABLE = (
                 "accession acesso accesion progeny progenie linhagem germplasm germoplasma material",
                 "line linea strain",
                 "entry entrie entrada",
+                "designation seedname",
                 "germplasmdbid",
             )
         },
@@ -71,8 +72,9 @@ _TABLE = (
             "environment": (
                 "environment enviroment ambiente environnement umwelt env envir amb yearloc locyear siteyear",
             ),
-            "trial": ("study", "trial ensaio ensayo experiment experimento", "studydbid"),
-            "season": ("season safra epoca temporada campana ciclo harvest colheita cosecha",),
+            "trial": ("study", "trial ensaio ensayo experiment experimento", "trialinstance occurrence", "studydbid"),
+            "season": ("season safra epoca temporada campana ciclo",),
+            "harvest": ("harvest colheita cosecha",),
         },
         several=True,
     ),
@@ -82,7 +84,7 @@ _TABLE = (
         {
             "site": (
                 "site location locality local locai localidade localidad localizacao sitio ubicacion loc lugar "
-                "standort ort",
+                "standort ort fieldlocation",
                 "locationdbid",
             )
         },
@@ -138,7 +140,7 @@ _TABLE = (
     Role(
         "column",
         "a plot's column in its field",
-        {"column": ("column col coluna columna spalte", "positioncoordinatex")},
+        {"column": ("column col coluna columna spalte", "pass", "positioncoordinatex")},
         use=Use.POSITION,
         within=("environment",),
         may_share=("block", "subblock"),
@@ -146,7 +148,7 @@ _TABLE = (
     Role(
         "plot",
         "the plots; several rows of one plot, such as its plants, are averaged",
-        {"plot": ("plot parcela parzelle",)},
+        {"plot": ("plot parcela parzelle", "observationunit observationunitdbid")},
         use=Use.IDENTIFIER,
         within=("environment", "treatment", "block", "subblock", "genotype"),
         may_share=("genotype", "block", "subblock", "row", "column"),

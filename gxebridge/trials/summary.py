@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.errors import listing
-from gxebridge.trials import survey
+from gxebridge.trials import checks, survey
 from gxebridge.trials.book import Book
 from gxebridge.trials.factors import combined, places
+from gxebridge.trials.guessing import is_entry_code
+from gxebridge.trials.roles import columns_of
 from gxebridge.trials.survey import counted
+from gxebridge.trials.suspects import suspects
 from gxebridge.trials.table import row_list
 
 MOST_DRAWN = 1000, 300  # genotypes and places in the picture; more are pooled
@@ -22,28 +25,20 @@ _MOST_LISTED = 20
 
 def findings(book: Book, trait: str) -> dict[str, Any]:
     """One trait's counts, and under "warnings" the sentences on those that need care."""
-    y, layout = book.numbers(trait), book.layout
-    plots, present = book.with_values(y), y.notna().to_numpy()
-    rows, warnings = book.data.index[present], []
-    odd, parts = survey.suspects(plots), survey.parts(plots)
-    if absent := layout["genotype"].cat.categories.difference(plots["genotype"].cat.categories).tolist():
-        warnings.append(f"no values for the genotypes {listing(absent)}, which are left out.")
-    listed = [
-        f"{plots['y'].iloc[i]:g} in row {rows[i]} ({', '.join(plots[['genotype', *places(plots)]].iloc[i])})"
-        for i in np.flatnonzero(odd)[:_MOST_LISTED]
-    ]
+    y = book.numbers(trait)
+    plots = book.with_values(y)
+    present = y.notna().to_numpy()
+    warnings = list(checks.trait_doubts(plots, book.layout))
+    odd = np.flatnonzero(suspects(plots))
+    rows = book.data.index[present]
+    whereabouts = plots[["genotype", *places(plots)]]
+    listed = [f"{plots['y'].iloc[i]:g} in row {rows[i]} ({', '.join(whereabouts.iloc[i])})" for i in odd[:_MOST_LISTED]]
     if listed:
         warnings.append(
-            f"{counted(odd.sum(), 'suspect value')}, far from the rest and kept: {'; '.join(listed[:4])}"
+            f"{counted(len(odd), 'suspect value')}, far from the rest and kept: {'; '.join(listed[:4])}"
             f"{'; …' if len(listed) > 4 else ''}. Check them against the field book."
         )
-    if len(parts) > 1:
-        warnings.append(
-            f"the design is disconnected: it falls into {len(parts)} parts that share no genotype, namely the "
-            f"environments {listing((f'({listing(part, 4)})' for part in parts), 4, quote=False)}. The data can't "
-            "compare genotypes across parts. Analyse each part alone, or link them with a common check."
-        )
-    empty, cells = survey.empty_cells(plots, layout)
+    empty, cells = survey.empty_cells(plots, book.layout)
     return {
         "values": len(plots),
         "mean": float(plots["y"].mean()),
@@ -53,42 +48,44 @@ def findings(book: Book, trait: str) -> dict[str, Any]:
         "lost_rows": row_list(book.data.index[~present].unique()) if not present.all() else "",
         "empty_cells": empty,
         "cells": cells,
-        "suspects": int(odd.sum()),
+        "suspects": len(odd),
         "suspect_values": listed,
         "warnings": [f"{trait}: {text}" for text in warnings],
     }
 
 
 def summarise(book: Book, traits: Sequence[str]) -> dict[str, Any]:
-    reading, layout = book.reading, book.layout
-    remarks, warnings = list(reading.remarks), list(reading.warnings)
-    repeats = book.data.index[book.labelled][survey.duplicates(layout)]
-    if len(repeats):
-        warnings.append(
-            f"Duplicate plots: some rows repeat a genotype within a {'block' if 'block' in layout else 'cell'} "
-            f"({row_list(repeats)}). Each counts as another plot."
-        )
-    if absent := survey.absent_plots(layout):
+    reading = book.reading
+    remarks = [*reading.remarks, *reading.hints, *filter(None, [reading.averaged])]
+    if absent := survey.absent_plots(book.layout):
         remarks.append(f"Lost plots with no row at all, going by the blocks: {absent:,}.")
+    for name in book.columns.of_kind("treatment"):
+        if name not in columns_of(book.roles) and is_entry_code(book.columns, name, book.roles):
+            remarks.append(f"{name!r} is no treatment but an entry code: each of its labels has one genotype.")
+    if book.checks:
+        remarks.append(f"Marked as checks: {listing(book.checks)}.")
+    values = {str(trait): book.numbers(trait) for trait in traits}
     return {
         "source": f"{reading.file}: {reading.source}." if reading.file else "",
         "rows": len(book.data),
         "roles": roles_sentence(book),
-        "design": survey.design(layout),
+        "design": survey.design(book.layout),
         "remarks": remarks,
-        "duplicates": len(repeats),
-        "warnings": warnings,
-        "traits": {str(trait): findings(book, trait) for trait in traits if book.numbers(trait).notna().any()},
+        "duplicates": len(checks.duplicate_rows(book)),
+        "warnings": [*reading.warnings, *checks.design_doubts(book), *checks.copied_traits(values)],
+        "traits": {str(trait): findings(book, trait) for trait in traits if values[str(trait)].notna().any()},
     }
 
 
 def roles_sentence(book: Book) -> str:
-    def stated(roles: list[str]) -> str:
-        return "; ".join(f"{role} = {' × '.join(map(str, book.roles[role]))}" for role in roles)
-
-    guessed = book.reading.guessed
+    guessed = [role for role in book.roles if role in book.reading.guessed]
     named = [role for role in book.roles if role not in guessed]
-    return " ".join([f"Columns: {stated(named)}."] * bool(named) + [f"Guessed: {stated(guessed)}."] * bool(guessed))
+    sentences = []
+    for opening, roles in (("Columns", named), ("Guessed", guessed)):
+        if roles:
+            columns = "; ".join(f"{role} = {' × '.join(map(str, book.roles[role]))}" for role in roles)
+            sentences.append(f"{opening}: {columns}.")
+    return " ".join(sentences)
 
 
 def incidence(book: Book, traits: Sequence[str]) -> dict[str, Any] | None:

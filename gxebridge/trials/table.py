@@ -15,16 +15,20 @@ from gxebridge.trials.grid import NUMBER, TEXT, Grid
 
 @dataclass
 class Reading:
-    """How a file was understood, in sentences."""
+    """How a table was understood, in sentences."""
 
     file: str
     source: str = ""
     remarks: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    hints: list[str] = field(default_factory=list)  # on columns that may deserve a role
+    warnings: list[str] = field(default_factory=list)  # raised when the trial is made
+    analysis_warnings: list[str] = field(default_factory=list)  # warnings that only an analysis raises
+    averaged: str = ""  # how rows became plots
     guessed: list[str] = field(default_factory=list)  # roles
     design_stated: bool = True  # or else it rests on the headers, and the data must bear it out
     positions: dict[str, int] = field(default_factory=dict)  # of the columns in the file, from 0
-    problems: dict[str, str] = field(default_factory=dict)  # why a column can't serve as a trait
+    aliases: dict[str, str] = field(default_factory=dict)  # the columns that lost their names in the file
+    problems: dict[Any, str] = field(default_factory=dict)  # why a column can't serve as a trait
     ambiguous: list[str] = field(default_factory=list)  # the columns whose problem is their decimal mark
 
 
@@ -86,19 +90,20 @@ def row_list(numbers: Any) -> str:
 
 
 def find_column(name: Any, columns: Collection[Any], positions: dict[str, int], purpose: str) -> Any:
-    """The column meant by a name as typed, by one without its case, accents or units, or by a position from 1."""
+    """The column meant by a name as typed, by one without its case, accents, units or ontology, or by position."""
     wanted = words.fold(str(name))
     tests = (
         lambda column: column == name,
         lambda column: words.fold(str(column)) == wanted,
         lambda column: words.bare(str(column)) == wanted,
+        lambda column: wanted in words.short_names(str(column)),
         lambda column: column in positions and str(positions[column] + 1) == wanted,
     )
     for test in tests:
-        found = list(filter(test, columns))
-        if len(found) == 1:
-            return found[0]
-        if found:
-            remedy = "Rename all but one" if len(set(found)) == 1 else f"Choose one of {listing(found)}"
-            raise InputError(f"{len(found)} columns are named {name!r} ({purpose}). {remedy}.")
+        matches = list(filter(test, columns))
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            remedy = "Rename all but one" if len(set(matches)) == 1 else f"Choose one of {listing(matches)}"
+            raise InputError(f"{len(matches)} columns are named {name!r} ({purpose}). {remedy}.")
     raise missing_column(name, purpose, columns)

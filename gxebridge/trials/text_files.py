@@ -11,6 +11,7 @@ from itertools import islice
 from gxebridge._files import PathLike
 from gxebridge.errors import InputError, listing
 from gxebridge.trials import words
+from gxebridge.trials.exports import brapi_grid
 from gxebridge.trials.grid import Grid, grid_of
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
@@ -37,6 +38,8 @@ def text_grid(content: bytes, path: PathLike, encoding: str | None, separator: s
         raise InputError(f"{path} is a web page or XML, whatever its name. Open it and save it as xlsx or CSV.")
     if len(re.findall(r"[\x01-\x08\x0e-\x19]", head)) > 2 + len(head) / 100:
         raise InputError(f"{path} is not text, a workbook or R data. Save the trial as xlsx or CSV.")
+    if re.match(r'\s*\{\s*"', head):
+        return brapi_grid(text, path)
     if separator is None:
         stated = re.match(r'\ufeff?"?sep=([,;|\t])', head)
         separator = stated[1] if stated else _separator(sample)

@@ -3,6 +3,7 @@
 import html
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import pandas as pd
@@ -13,6 +14,7 @@ from gxebridge.trials.assignment import book_of_frame
 from gxebridge.trials.book import Book
 from gxebridge.trials.reading import FileOptions, read_trial
 from gxebridge.trials.roles import roles_among
+from gxebridge.trials.subsamples import by_plot
 from gxebridge.trials.values import labels
 
 
@@ -143,13 +145,17 @@ class Trial:
 
     @property
     def data(self) -> pd.DataFrame:
-        """A copy of the table, with the factors' columns as Categoricals."""
+        """A copy of the table, with the factors' columns as Categoricals. Plants keep their own rows here."""
         return self._book.data.copy()
 
     @property
     def roles(self) -> dict[str, Any]:
         """The columns by role, so that `Trial(data, **trial.roles)` has the same design."""
         return {role: names[0] if len(names) == 1 else list(names) for role, names in self._book.roles.items()}
+
+    @cached_property
+    def _by_plot(self) -> Book:
+        return by_plot(self._book)
 
     def __repr__(self) -> str:
         data = self._book.data
@@ -173,10 +179,10 @@ def _several(names: object) -> list[str]:
 
 
 def book_of(trial: Trial) -> Book:
-    """What an analysis reads."""
+    """What an analysis reads: a row per plot, with plants or subplots averaged."""
     if not isinstance(trial, Trial):
         raise InputError(f"The first argument must be a Trial, not {type(trial).__name__}: Trial(data, genotype=…).")
-    return trial._book
+    return trial._by_plot
 
 
 def trial_of(book: Book) -> Trial:

@@ -34,12 +34,13 @@ class Wide:
 def value_columns(table: Table, roles: Roles) -> tuple[list[str], list[str]]:
     """The columns of measurements, and those of their means and totals."""
     taken = columns_of(roles)
-    cells = Columns.of_table(table)
+    cells = Columns(table)
     names = [
         name
         for name in table.columns
         if name not in taken
-        and not name.startswith("column ")
+        and (table.header is None or not name.startswith("column "))
+        and not words.is_identifier(name)
         and (not words.kind_of(name) or (words.names_a_role(name) and not cells.is_factor(name)))
         and (table.is_numeric(name) or not (table.kinds(name) == TEXT).any())
     ]
@@ -120,10 +121,17 @@ def _alike(table: Table, columns: list[str]) -> bool:
 def complete_roles(table: Table, roles: Roles, wide: Wide) -> Roles:
     """What runs down a table of genotypes × environments is the one that does not run across."""
     down = "environment" if wide.role == "genotype" else "genotype"
-    if down not in roles and not (down == "environment" and roles):
-        taken = {*wide.columns, *columns_of(roles)}
-        return {down: names} if (names := [name for name in _row_labels(table) if name not in taken]) else {}
-    return {}
+    if down in roles or (down == "environment" and roles):
+        return {}
+    first = next(iter(table.columns))
+    if table.header is None and first in wide.columns and table.is_numeric(first):
+        raise InputError(
+            f"{table.reading.file} has no header, and its first column holds numbers, which could be labels or values. "
+            f"Add a header and a column of names; or, if those numbers name each {down}, add --{down} 1."
+        )
+    taken = {*wide.columns, *columns_of(roles)}
+    names = [name for name in _row_labels(table) if name not in taken]
+    return {down: names} if names else {}
 
 
 def gather(

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from gxebridge.trials.roles import ROLES, ColumnName, Role
 
@@ -18,10 +19,20 @@ class Header:
 
 # The columns that have no role and are no traits. The words of the roles are in their table.
 _OTHER_HEADERS = {
+    "subsample": ("plant planta pflanze tree arvore arbol sample subsample amostra muestra subplot subparcela",),
+    "level": ("observationlevel",),  # plot, subplot or plant
+    "entry type": ("entrytype isacontrol",),
+    "time stamp": ("timestamp observationtimestamp",),
+    "observer": (
+        "person collector operator uploadedby devicename attachedphoto attachedvideo attachedaudio observationdbid",
+    ),
     "record": (
-        "id no nr index obs order ordem orden plant planta sample amostra muestra note remark comment observacao "
-        "observacoe observacion bemerkung releaseyear yearofrelease date data fecha latitude longitude altitude rank "
-        "ranking",
+        "id no nr index obs order ordem orden note remark comment observacao observacoe observacion bemerkung "
+        "releaseyear yearofrelease date data fecha latitude longitude altitude rank ranking "
+        "plants plantas trees samples amostras muestras plots parcelas rows columns "
+        # Breedbase's description of a study
+        "plotwidth plotlength fieldsize plantingdate harvestdate studydescription studydesign germplasmsynonyms "
+        "programname programdescription fieldtrialisplannedtobegenotyped fieldtrialisplannedtocross",
     ),
 }
 _HEADERS = {
@@ -34,6 +45,8 @@ _HEADERS = {
 _FILLERS = frozenset(
     ("name", "nome", "nombre", "id", "code", "codigo", "cod", "no", "nr", "num", "number", "numero")
 ) | {"of", "de", "do", "da", "del"}
+_KEYS = frozenset(("id", "dbid", "gid", "pui", "uuid", "guid", "barcode", "identifier"))
+_ONTOLOGY = re.compile(r"\|+([A-Za-z][\w-]*:\w+)(?= \(|$)")
 _TRAIT = re.compile(
     r"yield|yld|produ|rendim|ertrag|height|altura|weight|peso|massa|protei|moist|umid|humed|flower|flora|floresc|"
     r"matur|lodg|acama|sever|diam|length|compriment|biomas|grain|grao|grano|score|\b(gy|ph|tkw|days|dias|nota)\b"
@@ -59,19 +72,53 @@ def bare(header: str) -> str:
     return fold(re.sub(r"\([^()]*\)|\[[^\[\]]*\]", " ", header))
 
 
+def ontology_id(header: ColumnName) -> str:
+    """CO_321:0001218, of "Grain yield - kg/ha|CO_321:0001218". Empty if there is none."""
+    match = _ONTOLOGY.search(str(header))
+    return match[1] if match else ""
+
+
+def short_names(header: str) -> list[str]:
+    """What a trait with an ontology's id may also be called, folded: its name, that without its unit, and the id."""
+    if not ontology_id(header):
+        return []
+    name = _ONTOLOGY.sub("", header)
+    return [fold(name), bare(name), bare(name.rpartition(" - ")[0] or name), fold(ontology_id(header))]
+
+
+def _parts(header: ColumnName) -> list[str]:
+    """The words of plot_id, plotId or "Plot ID"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(header).replace("°", "º"))
+    return re.findall(r"[^\W_]+", bare(spaced))
+
+
+def squashed(header: ColumnName) -> str:
+    return "".join(_parts(header))
+
+
+def is_identifier(header: ColumnName) -> bool:
+    """A database's key, or Breedbase's account of a seed lot."""
+    parts = _parts(header)
+    return bool(parts) and (parts[-1] in _KEYS or "seedlot" in parts)
+
+
+@lru_cache(maxsize=4096)
 def header_of(name: ColumnName) -> Header | None:
     """None for a header that is not known, as a trait's is not."""
-    text = str(name)
-    if ":" in text or len(text) > 60:
-        return None
-    parts = re.findall(r"[^\W_]+", bare(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text.replace("°", "º"))))
+    parts = [] if ":" in str(name) or len(str(name)) > 60 else _parts(name)
     whole = "".join(parts)
     without_fillers = "".join(part for part in parts if part not in _FILLERS)
     for penalty, word in enumerate((whole, without_fillers)):
         for singular in (word, word.removesuffix("s"), word.removesuffix("es")):
             if singular in _HEADERS:
                 return replace(_HEADERS[singular], rank=_HEADERS[singular].rank + penalty)
-    return None
+    return _HEADERS["id"] if is_identifier(name) else None
+
+
+def called(role: str, name: ColumnName) -> str:
+    """What a message calls a role's column. An environment is the trial, the site or the year if its header says so."""
+    kind = kind_of(name).removeprefix("trial ")
+    return kind if role == "environment" and kind in ("trial", "site", "year") else role
 
 
 def kind_of(name: ColumnName) -> str:

@@ -54,7 +54,7 @@ def ammi(
         For a table of means: the error variance of one mean. Without it, the axes left out serve as the error.
     """
     axes = None if axes is None else check_count("axes", axes)
-    notes, subjects = Notes(), {}
+    notes = Notes()
     by_trait = common.plots_by_trait(trial, traits, notes)
     if error_variance is not None:
         error_variance = check_between("error_variance", error_variance, 0, np.inf)
@@ -62,13 +62,16 @@ def ammi(
             raise InputError("error_variance is for one trait. Analyse the traits one at a time.")
     if "subblock" in trial.roles:
         notes.add("AMMI allows for the blocks but not the sub-blocks, whose differences count as error.")
-    for trait, plots in by_trait.items():
+
+    def prepared(trait: str, plots: pd.DataFrame) -> tuple[pd.DataFrame, AmmiModel]:
         plots = common.across_environments(plots, trait, notes).drop(columns="subblock", errors="ignore")
-        subjects[trait] = plots, checked_model(plots, trait, axes, error_variance, notes)
+        return plots, checked_model(plots, trait, axes, error_variance, notes)
+
+    subjects, unfit = common.each_trait(by_trait, prepared, notes)
     job = Job(sampling, seed, backend, notes)
     found, failed = common.each_trait(subjects, lambda trait, own: _analyse(trait, *own, job), notes)
     preamble, options = own_fit.preamble(AmmiFit._source), {"axes": axes, "error_variance": error_variance}
-    return job.result("ammi", trial, found, preamble=preamble, priors=PRIORS, options=options, failed=failed)
+    return job.result("ammi", trial, found, preamble=preamble, priors=PRIORS, options=options, failed=unfit | failed)
 
 
 def _analyse(trait: str, plots: pd.DataFrame, model: AmmiModel, job: Job) -> Findings:

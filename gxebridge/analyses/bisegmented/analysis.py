@@ -64,15 +64,17 @@ def bisegmented(
         raise InputError("An earlier trial serves the frequentist prior: add --prior frequentist or --compare-priors.")
     if sampling.protocol and sampling.chains != posterior.PAPER.chains:
         raise InputError(f"The paper's protocol has {posterior.PAPER.chains} chains, not {sampling.chains}.")
-    subjects = {}
-    for trait, plots in common.plots_by_trait(trial, traits, notes).items():
+
+    def prepared(trait: str, plots: pd.DataFrame) -> _Subject:
         plots = common.across_environments(plots, trait, notes)
         means = means_of(plots, SEGMENTS[model], trait)
         table = None if earlier is None else priors.earlier_table(earlier, trait, means)
-        subjects[trait] = _Subject(trait, plots, means, table)
+        return _Subject(trait, plots, means, table)
+
+    subjects, unfit = common.each_trait(common.plots_by_trait(trial, traits, notes), prepared, notes)
     if error_variance is not None:
         error_variance = check_between("error_variance", error_variance, 0, np.inf)
-        if len(subjects) > 1 or means.cells["plots"].max() > 1:
+        if len(subjects) + len(unfit) > 1 or next(iter(subjects.values())).means.cells["plots"].max() > 1:
             raise InputError("error_variance is for one trait in a table of means, with one row per cell.")
     job = _Job(
         prior,
@@ -105,7 +107,7 @@ def bisegmented(
         priors=fits[next(iter(found))].provenance["priors"],
         seed=job.seed,
         options=options | {"error_variance": error_variance} | asdict(sampling),
-        failed=failed,
+        failed=unfit | failed,
     )
     conclusion = "\n".join(lines + common.crosscheck_sentence(tables))
     return Result("bisegmented", conclusion, tables, fits, tuple(notes), made, script.whole(sections))

@@ -23,7 +23,7 @@ def blup(
     trial: Trial,
     traits: str | Sequence[str],
     *,
-    model: str = "repeatability",
+    model: str = "auto",
     sampling: Sampling | None = None,
     seed: int | None = None,
     backend: str = "auto",
@@ -38,7 +38,8 @@ def blup(
     ----------
     model
         "repeatability": the environments are harvests of the same plots. "sites": they are different fields,
-        and genotype × environment takes the place of the plot.
+        and genotype × environment takes the place of the plot. "auto" takes "sites" if the trial has several sites
+        or named trials, or if its plots change genotype, and otherwise "repeatability".
     backend
         "r" for lme4, "pymc" for our own REML, "auto", or "both" for lme4's tables and a crosscheck.
     """
@@ -55,7 +56,7 @@ def blup(
         list(fitted.traits),
         backend=backend,
         versions=fitted.versions,
-        options={"model": model},
+        options={"model": layout.model},
         failed=fitted.failed,
     )
     conclusion = "\n".join(lines + common.crosscheck_sentence(fitted.tables))

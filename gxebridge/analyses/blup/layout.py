@@ -11,10 +11,12 @@ from gxebridge.analyses import common
 from gxebridge.errors import InputError, check_choice, listing
 from gxebridge.numerics.linear import one_way, two_way
 from gxebridge.results.provenance import Notes
-from gxebridge.trials.roles import Roles
+from gxebridge.trials import words
+from gxebridge.trials.book import Book
+from gxebridge.trials.roles import ColumnName, columns_of
 from gxebridge.trials.trial import Trial, book_of
 
-MODELS = ("repeatability", "sites")
+MODELS = ("auto", "repeatability", "sites")
 _OR_SITES = "If the environments are different fields, not harvests of the same plots, use --model sites."
 
 
@@ -56,6 +58,8 @@ def layout_of(trial: Trial, traits: str | Sequence[str], model: str, notes: Note
     used = book.labelled & values.notna().any(axis=1).to_numpy()
     values = values[used].reset_index(drop=True)
     factor = partial(book.factor, rows=used)
+    stated = model != "auto"
+    model = model if stated else _model_by_role(book.only_rows(used), notes)
     design = pd.DataFrame(
         {
             "genotype": factor("genotype"),
@@ -66,36 +70,86 @@ def layout_of(trial: Trial, traits: str | Sequence[str], model: str, notes: Note
     )
     if "subblock" in book.roles:
         design["subblock"] = factor("environment", "treatment", "block", "subblock")
-    _check_roles(book.roles, design, model, len(factor("environment").categories), notes)
+    _remark_on_roles(book, model, notes)
+    if model == "sites":
+        _check_sites(book, design, notes)
+    elif len(factor("environment").categories) > 1:
+        _check_harvests(book, design, notes, stated=stated)
+    elif "block" not in book.roles:
+        notes.add("No block column was named, so the plots count as completely randomised.")
     order = np.lexsort([*values.to_numpy().T, *(column.cat.codes for _, column in design.iloc[:, ::-1].items())])
     design, values = (table.iloc[order].reset_index(drop=True) for table in (design, values))
-    if not (blocked := model == "sites" or "block" in book.roles):
+    blocked = model == "sites" or "block" in book.roles
+    if not blocked:
         design["replicate"] = pd.Categorical((design.groupby("genotype", observed=True).cumcount() + 1).astype(str))
     return Layout(design, values, model, blocked)
 
 
-def _check_roles(roles: Roles, design: pd.DataFrame, model: str, harvests: int, notes: Notes) -> None:
-    if "zone" in roles:
+def _model_by_role(book: Book, notes: Notes) -> str:
+    reason = _why_different_fields(book)
+    if reason is None:
+        return "repeatability"
+    notes.add(f"The environments count as different fields (--model sites), as {reason}.")
+    return "sites"
+
+
+def _why_different_fields(book: Book) -> str | None:
+    """None if the environments could be harvests of the same plots."""
+    columns = book.columns
+    environment = columns_of(book.roles, "environment")
+    if columns.levels(*environment) == 1:
+        return None
+    if columns.levels(*columns_of(book.roles, "site")) > 1:
+        return "they are at several sites"
+    if any(words.kind_of(name) == "trial" and columns.levels(name) > 1 for name in environment):
+        return "they are trials of their own"
+    for place in (("plot",), ("row", "column")):
+        if all(role in book.roles for role in place):
+            plot = columns_of(book.roles, "treatment", "block", *place)
+            replanted = columns.levels(*plot, *book.roles["genotype"]) > 1.5 * columns.levels(*plot)
+            one_genotype_each = not columns.splits(book.roles["genotype"][0], [*environment, *plot])
+            if replanted and one_genotype_each:
+                return "a plot holds different genotypes in them"
+    return None
+
+
+def _harvest_columns(book: Book) -> list[ColumnName]:
+    return [name for name in columns_of(book.roles, "environment") if words.kind_of(name) == "harvest"]
+
+
+def _remark_on_roles(book: Book, model: str, notes: Notes) -> None:
+    if "zone" in book.roles:
         notes.add("This analysis does not use the zones.")
-    if "treatment" in roles:
+    if "treatment" in book.roles:
         what = "an environment" if model == "sites" else "further blocks"
         notes.add(f"Each treatment counts as {what}, so genetic values are averages over the treatments.")
-    if model == "sites":
-        if design["environment"].nunique() < 2:
-            raise InputError("The model 'sites' needs two or more environments. Name their column with --environment.")
-    elif harvests > 1:
-        if "block" not in roles:
-            raise InputError(f"To follow a plot from harvest to harvest, name the blocks with --block. {_OR_SITES}")
-        if design["block"].nunique() == design["replicate"].nunique():
-            raise InputError(
-                f"No label in {roles['block'][0]!r} occurs in two harvests, so no plot can be followed. Give each "
-                f"block the same label at every harvest. {_OR_SITES}"
-            )
-        (notes.warn if len(roles["environment"]) > 1 else notes.add)(
-            f"A genotype in blocks of the same label is taken to be the same plot in every environment. {_OR_SITES}"
+
+
+def _check_sites(book: Book, design: pd.DataFrame, notes: Notes) -> None:
+    if design["environment"].nunique() < 2:
+        raise InputError("The model 'sites' needs two or more environments. Name their column with --environment.")
+    if "site" in book.roles and _harvest_columns(book):
+        notes.warn(
+            "Each harvest at each site counts as a field of its own. If the same plots were harvested, that overstates "
+            "the heritability: sum their harvests, or analyse each site with --by."
         )
-    elif "block" not in roles:
-        notes.add("No block column was named, so the plots count as completely randomised.")
+
+
+def _check_harvests(book: Book, design: pd.DataFrame, notes: Notes, *, stated: bool) -> None:
+    if "block" not in book.roles:
+        raise InputError(f"To follow a plot from harvest to harvest, name the blocks with --block. {_OR_SITES}")
+    if design["block"].nunique() == design["replicate"].nunique():
+        raise InputError(
+            f"No label in {book.roles['block'][0]!r} occurs in two harvests, so no plot can be followed. Give each "
+            f"block the same label at every harvest. {_OR_SITES}"
+        )
+    assumption = (
+        f"A genotype in blocks of the same label is taken to be the same plot in every environment. {_OR_SITES}"
+    )
+    if stated or _harvest_columns(book):
+        notes.add(assumption)
+    else:
+        notes.warn(assumption)
 
 
 def random_terms(plots: pd.DataFrame, trait: str, model: str, notes: Notes) -> list[str]:

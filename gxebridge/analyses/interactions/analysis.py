@@ -41,10 +41,13 @@ def interactions(
     and the three-way interaction. Without a treatment, `gen_environment` is compared with `additive`.
     """
     notes = Notes()
-    plots = {t: design.prepared(own, t, notes) for t, own in common.plots_by_trait(trial, traits, notes).items()}
-    models = {trait: design.models(own, trait, notes) for trait, own in plots.items()}
+    by_trait = common.plots_by_trait(trial, traits, notes)
+    plots, unfit = common.each_trait(by_trait, lambda trait, rows: design.prepared(rows, trait, notes), notes)
+    models, unmodelled = common.each_trait(plots, lambda trait, rows: design.models(rows, trait, notes), notes)
+    plots = {trait: plots[trait] for trait in models}
     job = Job(sampling, seed, backend, notes)
     found, failed = common.each_trait(plots, lambda trait, own: _analyse(trait, own, models[trait], job), notes)
+    failed |= unfit | unmodelled
     return job.result(
         "interactions", trial, found, preamble=mixed.PREAMBLE, priors=mixed.PRIORS, options={}, failed=failed
     )

@@ -59,9 +59,10 @@ def progress(
     if str(release_year) in by_trait:
         raise InputError(f"The column {release_year!r} is the release year, so it can't be a trait too.")
     years = release_years(trial, release_year, notes)
-    means = {trait: _means(plots, years, trait, notes) for trait, plots in by_trait.items()}
+    means, unfit = common.each_trait(by_trait, lambda trait, plots: _means(plots, years, trait, notes), notes)
     job = Job(sampling, seed, backend, notes)
     found, failed = common.each_trait(means, lambda trait, own: _analyse(trait, own, years[own.index], job), notes)
+    failed |= unfit
     options = {"release_year": str(release_year)}
     return job.result("progress", trial, found, preamble=mixed.PREAMBLE, priors=PRIORS, options=options, failed=failed)
 

@@ -64,7 +64,8 @@ def recommend(
     top
         The size of the group in "the probability of being in the top" and "among the most stable".
     check, margin
-        The cultivars to beat, and by how many percent of the best of them. Without checks there is only a ranking.
+        The cultivars to beat, and by how many percent of the best of them. By default, those that the file marks
+        as checks. Without checks there is only a ranking.
     release_at, drop_below
         Release needs this probability of beating the best check and of meeting each threshold. Under `drop_below`
         for any of them, a genotype is dropped.
@@ -88,7 +89,9 @@ def recommend(
     others = [name for name in dict.fromkeys(name for name, *_ in limits) if name not in by_trait]
     every = by_trait | (common.plots_by_trait(trial, others, notes) if others else {})
     design.check_zones(trial)
-    every = {trait: design.prepared(plots, trait, notes) for trait, plots in every.items()}
+    limited = {name: design.prepared(every[name], name, notes) for name, *_ in limits}  # every decision needs these
+    ready, unfit = common.each_trait(by_trait, lambda trait, plots: design.prepared(plots, trait, notes), notes)
+    every = ready | limited
     tested = pd.Index(dict.fromkeys(name for plots in every.values() for name in plots["genotype"].cat.categories))
     related = kinship_of(pedigree, kinship, list(tested), notes)
     genotypes = tested.append(pd.Index(related.levels).difference(tested, sort=False)) if related else tested
@@ -103,7 +106,9 @@ def recommend(
         1,
         [f"its {name} is at {'least' if sign > 0 else 'most'} {number(limit)}" for name, sign, limit in limits],
     )
-    rules = {trait: _rule(rule, check, trait, every[trait], trait in lowered) for trait in by_trait}
+    with_every_trait = set(tested).intersection(*(plots["genotype"].cat.categories for plots in ready.values()))
+    check = common.checks_of(trial, check, with_every_trait, notes)
+    rules = {trait: _rule(rule, check, trait, every[trait], trait in lowered) for trait in ready}
     design.warn_of_one_year(trial, notes)
     job = Job(sampling, seed, backend, notes)
     shared, meets = thresholds.chances(limits, models, job)
@@ -112,6 +117,7 @@ def recommend(
         return _analyse(trial, trait, models[trait], own, meets, job, bool(sensitivity))
 
     found, failed = common.each_trait(rules, analyse, notes)
+    failed |= unfit
     for position, own in enumerate(found.values()):
         own.include(
             shared if position == 0 else Findings({k: v for k, v in shared.tables.items() if k == "thresholds"})

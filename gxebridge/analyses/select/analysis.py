@@ -34,7 +34,7 @@ def select(
     check: str | Sequence[str] | None = None,
     fraction: float = 0.2,
     weights: Mapping[str, float] | None = None,
-    model: str = "repeatability",
+    model: str = "auto",
     sampling: Sampling | None = None,
     seed: int | None = None,
     backend: str = "auto",
@@ -49,7 +49,7 @@ def select(
     lower
         The traits in which less is better.
     check
-        The genotypes to compare with. They are ranked, but never selected.
+        The genotypes to compare with. They are ranked, but never selected. By default, those that the file marks.
     fraction
         The share of the other genotypes to keep.
     weights
@@ -63,6 +63,7 @@ def select(
     """
     sampling, seed, notes = checked(sampling), choose_seed(seed), Notes()
     layout = layout_of(trial, traits, model, notes)
+    check = common.checks_of(trial, check, layout.design["genotype"].cat.categories, notes)
     goal = goal_of(trial, layout, lower, weights, check, fraction)
     backend = choose_backend(backend, allow_both=True)
     if sampling != Sampling(ess=sampling.ess):
@@ -82,7 +83,7 @@ def select(
         backend=backend,
         versions=fitted.versions | ({} if backend == "pymc" else psych.versions()),
         seed=seed,
-        options=asdict(goal) | {"model": model, "ess": sampling.ess},
+        options=asdict(goal) | {"model": layout.model, "ess": sampling.ess},
         failed=fitted.failed,
     )
     conclusion = "\n".join(findings(pool, tables) + common.crosscheck_sentence(tables))

@@ -17,7 +17,7 @@ def add(commands: Any) -> None:
     for group in (blup, own):
         group.add_argument(
             "--model",
-            choices=("repeatability", "sites"),
-            default="repeatability",
-            help="the environments are harvests of the same plots (the default), or different sites",
+            choices=("auto", "repeatability", "sites"),
+            default="auto",
+            help="the environments are harvests of the same plots, or different fields; auto goes by their roles",
         )

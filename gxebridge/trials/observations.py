@@ -1,0 +1,181 @@
+"""Spread a table with a row per observation into one with a row per plot and a column per trait."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.errors import listing
+from gxebridge.trials import words
+from gxebridge.trials.columns import Columns
+from gxebridge.trials.roles import ColumnName, Roles, columns_of
+from gxebridge.trials.table import Reading
+
+_TRAIT_HEADER = re.compile(r"(trait|(observation)?variable|variavel|caracteristica|caracter|merkmal)(name)?")
+_TRAIT_ID_HEADER = re.compile(r"(trait|observationvariable)(db)?id")
+_VALUE_HEADER = re.compile(r"(trait|phenotype|observation)?value|valor|valeur|wert")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d|\d+[/.]\d+[/.]\d+")
+_OF_THE_UNIT = ("plot", "subsample", "level", "row", "column", "range")  # kinds of header
+
+
+@dataclass(frozen=True)
+class Observations:
+    """How a table holds its observations.
+
+    Attributes
+    ----------
+    trait, value
+        The columns of the traits' names and of their values. Both are None in BrAPI's sparse table, which has a
+        column per trait but a row per moment of observation.
+    bookkeeping
+        The columns that say when, how and by whom each was taken.
+    """
+
+    trait: ColumnName | None
+    value: ColumnName | None
+    bookkeeping: list[ColumnName]
+
+    @property
+    def columns(self) -> list[ColumnName]:
+        """They say nothing of the plot, so none of them is guessed to have a role."""
+        return [name for name in (self.trait, self.value, *self.bookkeeping) if name is not None]
+
+    def is_taken_apart_by(self, names: Collection[ColumnName]) -> bool:
+        """Whoever names the column of traits or of values wants the table as it is."""
+        return self.trait is not None and (self.trait in names or self.value in names)
+
+
+def find(columns: Columns) -> Observations | None:
+    """None if the table has a column per trait and a row per plot or plant."""
+    spelt = {name: words.squashed(name) for name in columns.names}
+    names = [name for name in spelt if _TRAIT_HEADER.fullmatch(spelt[name]) and not columns.is_numeric(name)]
+    ids = [name for name in spelt if _TRAIT_ID_HEADER.fullmatch(spelt[name])]
+    values = [name for name in spelt if _VALUE_HEADER.fullmatch(spelt[name])]
+    bookkeeping = columns.of_kind("time stamp", "observer")
+    if len(values) != 1 or not names + ids:
+        units = [name for name in spelt if spelt[name] == "observationunitdbid"]
+        sparse = units and "observationtimestamp" in spelt.values() and columns.levels(*units) < columns.rows
+        return Observations(None, None, bookkeeping) if sparse else None
+    if {"timestamp", "person"} <= set(spelt.values()):
+        # Field Book's own "location" is the device's latitude and longitude, and "number" counts repeated values.
+        after_the_value = columns.names[columns.names.index(values[0]) + 1 :]
+        bookkeeping += [name for name in after_the_value if spelt[name] in ("location", "number")]
+    trait, *other_names = names + ids
+    return Observations(trait, values[0], bookkeeping + other_names)
+
+
+def rows_by_trait(columns: Columns, observations: Observations) -> dict[str, np.ndarray]:
+    """The positions of each trait's rows, under a name that no column of the table has."""
+    coded = columns.coded(observations.trait)
+    taken = set(columns.names) - set(observations.columns)
+    names = [text or "unnamed trait" for text in coded.texts]
+    names = [f"{name} (trait)" if name in taken else name for name in names]
+    return {names[code]: rows for code, rows in pd.Series(coded.codes).groupby(coded.codes).indices.items()}
+
+
+def spread(
+    frame: pd.DataFrame, observations: Observations, values: Mapping[str, pd.Series], roles: Roles, reading: Reading
+) -> pd.DataFrame:
+    """A row per plot or plant, under the label of its first row.
+
+    `values` are each trait's, indexed by their positions in the frame. A sparse table has them in its columns.
+    """
+    columns = Columns(frame)
+    if observations.trait is None:
+        values = _sparse_values(frame, columns, roles)
+    unit = _units(columns, observations, roles)
+    first_rows = np.unique(unit, return_index=True)[1]
+    observed = [name for name in observations.columns if name not in columns_of(roles)]
+    dropped = observed + (list(values) if observations.trait is None else [])
+    varying = [name for name in columns.names if name not in dropped and _varies(columns, name, first_rows[unit])]
+    plots = frame.drop(columns=dropped + varying).iloc[first_rows]
+    days = None if roles.get("plot") else _days(columns)
+    traits = {}
+    for trait, trait_values in values.items():
+        for name, part in _by_day_if_repeated(trait, trait_values, unit, days, reading).items():
+            traits[name] = _one_per_unit(name, part, unit, reading).reindex(range(len(plots))).set_axis(plots.index)
+    reading.remarks.append(
+        f"The table has a row per observation. Its {len(frame):,} rows were spread into {len(plots):,}, with the "
+        f"traits {listing(traits)}. Each is numbered as the first of its rows."
+    )
+    if varying:
+        reading.remarks.append(f"Left out, as they change from one observation to the next: {listing(varying)}.")
+    if observations.value is not None and len(traits) == 1:
+        reading.aliases[str(observations.value)] = next(iter(traits))
+    reading.positions = {name: at for name, at in reading.positions.items() if name in plots}
+    return pd.concat([plots, pd.DataFrame(traits)], axis=1)
+
+
+def _sparse_values(frame: pd.DataFrame, columns: Columns, roles: Roles) -> dict[str, pd.Series]:
+    """The columns with unknown headers and gaps, or numbers, are the traits."""
+    unknown = [name for name in columns.of_kind("") if name not in columns_of(roles)]
+    traits = [name for name in unknown if columns.is_numeric(name) or columns.blank(name).any()]
+    return {str(name): frame[name].reset_index(drop=True)[~columns.blank(name)] for name in traits}
+
+
+def _units(columns: Columns, observations: Observations, roles: Roles) -> np.ndarray:
+    """For each row, the number of its plot or plant, from 0 in the order of the table."""
+    key = [*columns_of(roles), *columns.of_kind(*_OF_THE_UNIT)]
+    if observations.trait is None:
+        return columns.groups(*key)
+    identified = bool(roles.get("plot") or columns.of_kind("plot"))
+    others = [name for name in columns.names if name not in key and name not in observations.columns]
+    for name in sorted(others, key=columns.levels):
+        is_label = columns.levels(name) < columns.rows and columns.is_factor(name)
+        if is_label and columns.splits(name, [*key, observations.trait]):
+            key.append(name)
+    unit = columns.groups(*key)
+    if identified:
+        return unit
+    # With nothing to say that they are of one plot, a trait's repeats stay apart, as they would in rows of their own.
+    occurrence = pd.Series(unit).groupby(columns.groups(*key, observations.trait)).cumcount().to_numpy()
+    return pd.factorize(unit * (occurrence.max() + 1) + occurrence)[0]
+
+
+def _varies(columns: Columns, name: ColumnName, first_row_of_unit: np.ndarray) -> bool:
+    codes = columns.coded(name).codes
+    return bool((codes != codes[first_row_of_unit]).any())
+
+
+def _days(columns: Columns) -> np.ndarray | None:
+    """The day of each row's time stamp."""
+    for name in columns.of_kind("time stamp"):
+        coded = columns.coded(name)
+        matches = map(_DAY.match, coded.texts)
+        return np.array([match[0] if match else "no date" for match in matches], dtype=object)[coded.codes]
+    return None
+
+
+def _by_day_if_repeated(
+    trait: str, values: pd.Series, unit: np.ndarray, days: np.ndarray | None, reading: Reading
+) -> dict[str, pd.Series]:
+    """A plant's height in June and in July are two traits, and their mean is neither."""
+    given = values[values.notna() & (values != "")]
+    if days is None or given.empty or trait in reading.problems:
+        return {trait: given}
+    visits = pd.DataFrame({"unit": unit[given.index], "day": days[given.index]}).drop_duplicates()
+    revisited = (visits.groupby("unit").size() > 1).mean()
+    if revisited == 0:
+        return {trait: given}
+    if revisited <= 0.5:
+        rows = visits.index[visits.duplicated("unit")]
+        reading.warnings.append(
+            f"{trait!r} was observed again on a later day in {len(rows):,} of its plots, and the values are averaged. "
+            "If the later ones are corrections, delete the earlier rows."
+        )
+        return {trait: given}
+    reading.remarks.append(
+        f"{trait!r} was observed on several days, and each day is a trait. To average them, name the plots with --plot."
+    )
+    return {f"{trait} ({day})": part for day, part in given.groupby(days[given.index])}
+
+
+def _one_per_unit(trait: str, values: pd.Series, unit: np.ndarray, reading: Reading) -> pd.Series:
+    by_unit = values.groupby(unit[values.index])
+    if not pd.api.types.is_numeric_dtype(values):
+        return by_unit.last()
+    if by_unit.ngroups < len(values):
+        reading.remarks.append(f"The {len(values):,} values of {trait!r} were averaged to {by_unit.ngroups:,} plots.")
+    return by_unit.mean()

@@ -1,0 +1,264 @@
+"""Small made-up files that were once misread, with the answers that are right for them."""
+
+import itertools
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gxebridge as gx
+from gxebridge.cli.main import main
+from gxebridge.trials.trial import book_of
+
+pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+CASES = Path(__file__).with_name("cases")
+RUN = {"backend": "pymc"}
+
+
+def case(name, **options):
+    return gx.Trial.read(CASES / name, **options)
+
+
+def table(name):
+    return pd.read_csv(CASES / name)
+
+
+def genotype_test(trial, trait):
+    return gx.anova(trial, trait, **RUN).tables["anova"].set_index("source").loc["genotype"]
+
+
+def warnings_of(data, trait="y", **roles):
+    return " ".join(gx.anova(gx.Trial(data, **roles), trait, **RUN).notes)
+
+
+def decisions(trial):
+    result = gx.recommend(
+        trial, "yield", check="Check", sensitivity=False, seed=1, sampling=gx.Sampling(ess=400), **RUN
+    )
+    return result.tables["decisions"].set_index("genotype"), len(result.tables["environments"])
+
+
+def test_two_years_at_a_site_are_two_environments():
+    decided, environments = decisions(case("study_year.csv"))
+    assert environments == 4
+    assert decided["decision"][list("ABDECF")].tolist() == ["release"] * 4 + ["drop"] * 2
+
+
+def test_two_trials_at_a_site_are_two_environments():
+    plots = book_of(case("two_studies_one_site.csv")).plots("yield", also=["site", "year"])
+    assert plots["environment"].tolist() == table("two_studies_one_site.csv")["studyName"].tolist()
+    assert plots[["environment", "site", "year"]].nunique().tolist() == [6, 3, 1]
+
+
+def test_a_trials_two_treatments_are_not_two_trials():
+    data = table("four_locations.csv").assign(treatment=lambda d: np.where(d["rep"] == 1, "dry", "wet"))
+    roles = gx.Trial(data.assign(experiment=data["location"] + data["treatment"])).roles
+    assert (roles["environment"], roles["treatment"]) == ("location", "treatment")
+
+
+@pytest.mark.parametrize("roles", [{}, {"genotype": "gen", "block": "rep"}])
+def test_plants_are_averaged_to_their_plots(roles):
+    trial = case("plants_in_plots.csv", **roles)
+    result = gx.anova(trial, "y", **RUN)
+    assert genotype_test(trial, "y")[["f", "p"]].tolist() == pytest.approx([1.26, 0.321], abs=5e-3)
+    assert any("averaged to their 30 plots" in note for note in result.notes)
+    assert gx.blup(trial, "y", **RUN).tables["parameters"]["observations"][0] == 3
+    assert len(trial.data) == 180
+
+
+def test_the_plot_settles_what_a_row_is():
+    plants = table("plants_in_plots.csv")
+    for data, plot, plots in ((plants, "plant", 180), (plants.drop(columns="plant"), "rep", 30)):
+        assert len(book_of(gx.Trial(data, plot=plot)).plots("y")) == plots
+    assert len(book_of(gx.Trial(plants.drop(columns="rep").iloc[:60])).plots("y")) == 60  # with no blocks, each is one
+
+
+def test_a_slip_among_plants_is_not_averaged_away():
+    data = table("plants_in_plots.csv").astype({"y": object})
+    data.loc[3, "y"] = "12o4"
+    with pytest.raises(gx.InputError, match="row 3 has the text '12o4'"):
+        gx.anova(gx.Trial(data), "y", **RUN)
+
+
+def test_subplots_that_differ_in_a_factor_are_averaged_with_a_warning():
+    data = table("plants_in_plots.csv").rename(columns={"plant": "subplot"})
+    assert "differ in 'spray'" in warnings_of(data.assign(spray=np.where(data["subplot"] < 4, "yes", "no")))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda d: d.rename(columns={"location": "Miejsce"}), "differ in 'Miejsce'"),
+        (lambda d: d.drop(columns="location"), "No other column tells them apart.*--plot rep"),
+        (lambda d: pd.concat([d, d]), "pasted twice"),
+        (lambda d: d.drop(columns="location").assign(plants=20 + np.arange(120) // 7 % 11), "Most rows"),
+    ],
+)
+def test_a_guess_that_the_data_contradict_stops_an_analysis(change, message, tmp_path, capsys):
+    data = change(table("four_locations.csv"))
+    with pytest.raises(gx.InputError, match=message):
+        gx.anova(gx.Trial(data), "y", **RUN)
+    data.to_csv(tmp_path / "trial.csv", index=False)
+    assert main(["read", str(tmp_path / "trial.csv")]) == 2
+    assert "Nothing looks wrong" not in capsys.readouterr().out
+    assert "Duplicate plots" in warnings_of(data, **gx.Trial(data).roles)  # a stated design is the user's own
+
+
+def test_splitting_by_the_column_that_explains_the_repeats_settles_them(tmp_path, monkeypatch):
+    monkeypatch.setattr("gxebridge.report.output.render", lambda result: result.conclusion)
+    trial = gx.Trial(table("four_locations.csv").rename(columns={"location": "Miejsce"}))
+    assert set(gx.run_many("anova", trial, "y", by="Miejsce", out=tmp_path / "a", **RUN)["status"]) == {"done"}
+    assert "differ in 'Miejsce'" in gx.run_many("anova", trial, "y", out=tmp_path / "b", **RUN)["message"][0]
+
+
+def test_unknown_factors_are_named_where_there_are_no_blocks():
+    data = table("four_locations.csv").rename(columns={"rep": "Pow"})
+    assert "count as replicates, but they differ in 'Pow'" in warnings_of(data)
+    assert "differ in 'Pow'" not in warnings_of(data.assign(Pow=np.arange(120) * 7 % 31))
+
+
+def test_a_row_per_observation_is_spread_into_traits():
+    for trial in (case("fieldbook_database.csv"), gx.Trial(table("fieldbook_database.csv"))):
+        assert trial.data[["yield", "height"]].mean().tolist() == pytest.approx([12.3027, 84.0], abs=5e-5)
+        assert trial.roles == {"genotype": "gen", "block": "rep", "plot": "plot_id"}
+    with pytest.raises(gx.InputError, match=r"several traits.*'yield', 'height'"):
+        gx.blup(case("fieldbook_database.csv", trait="value"), "value", **RUN)
+
+
+def test_a_table_pasted_twice_side_by_side():
+    with pytest.warns(gx.GxEWarning, match="pasted copies"):
+        anova = gx.anova(case("pasted_twice.csv"), "value", **RUN).tables["anova"].set_index("source")
+    assert (anova["f"]["genotype"], anova["df"].iloc[-1]) == (pytest.approx(5.98, abs=5e-3), 20)
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "message"),
+    [
+        ("location == 'S1'", "location == 'S3'", "same in 'S1' and 'S3'"),
+        ("location == 'S2' and rep == 1", "location == 'S2' and rep == 3", "the blocks 'S2 / 1' and 'S2 / 3'"),
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_pasted_values_are_found(source, target, message, order):
+    data = table("four_locations.csv")
+    data.loc[data.eval(target), "y"] = data.query(source)["y"].to_numpy()
+    data.loc[data.eval(target), "gen"] = data.query(target)["gen"].to_numpy()[::order]
+    assert message in warnings_of(data)
+
+
+def test_a_pasted_trait_is_found():
+    trial = gx.Trial(table("four_locations.csv").eval("z = y"))
+    with pytest.warns(gx.GxEWarning, match="'y', 'z' have the same value in every plot"):
+        gx.anova(trial, ["y", "z"], **RUN)
+
+
+def suspect_rows(data):
+    facts = gx.anova(gx.Trial(data), "y", **RUN).provenance["data"]["traits"]["y"]
+    return [int(text.split()[3]) for text in facts["suspect_values"]]
+
+
+def test_zeros_are_suspect_however_many():
+    data = table("zeros.csv").set_axis(range(2, 56))
+    assert suspect_rows(data) == [2, 9, 22]
+    data.loc[[30, 31, 35, 40, 44, 47, 53], "y"] = 0
+    assert suspect_rows(data) == [2, 9, 22, 30, 31, 35, 40, 44, 47, 53]
+    assert suspect_rows(table("zeros.csv").replace(0.0, 120.0)) == [0, 7, 20]
+
+
+def test_counts_and_scores_draw_no_false_alarm():
+    rng, data = np.random.default_rng(0), table("four_locations.csv")
+    for y in (rng.poisson(1.5, 120), rng.poisson(5, 120), rng.integers(0, 2, 120), rng.integers(0, 10, 120)):
+        assert not any(word in warnings_of(data.assign(y=y)) for word in ("suspect", "cop", "same value"))
+
+
+def test_an_entry_code_is_no_treatment():
+    trial = case("entry_code.csv")
+    assert "treatment" not in trial.roles
+    assert genotype_test(trial, "y")["p"] < 0.001
+    with pytest.warns(gx.GxEWarning, match="as an entry code does"):
+        gx.anova(case("entry_code.csv", genotype="line", treatment="treatment"), "y", **RUN)
+
+
+def rerandomised(data):
+    return data.assign(plot=(pd.factorize(data["gen"])[0] + pd.factorize(data["env"])[0]) % 10)
+
+
+@pytest.mark.parametrize(
+    ("header", "change", "model", "h2"),
+    [
+        ("location", None, "auto", 0.76),
+        ("study", None, "auto", 0.76),
+        ("env", rerandomised, "auto", 0.76),
+        ("harvest", None, "auto", 0.92),
+        ("env", None, "auto", 0.92),
+        ("location", None, "repeatability", 0.92),
+        ("harvest", None, "sites", 0.76),
+    ],
+)
+def test_blup_chooses_its_model_by_the_role(header, change, model, h2):
+    data = table("four_locations.csv").rename(columns={"location": header})
+    result = gx.blup(gx.Trial(change(data) if change else data), "y", model=model, **RUN)
+    assert result.tables["parameters"]["h2"][0] == pytest.approx(h2, abs=5e-3)
+    assert result.provenance["options"]["model"] == ("sites" if h2 == 0.76 else "repeatability")
+    assert any(note.startswith("Warning: A genotype in blocks") for note in result.notes) == (
+        header == "env" and not change
+    )
+
+
+def test_a_trait_that_cannot_be_fitted_costs_the_other_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("gxebridge.report.output.render", lambda result: result.conclusion)
+    flags = ["--trait=y", "--trait=z", "--backend=pymc", "--seed=1", "--ess=100", f"--out={tmp_path}"]
+    assert main(["bisegmented", str(CASES / "two_traits.csv"), *flags]) == 2
+    made = gx.load(tmp_path / "result.gxe").provenance
+    assert (made["traits"], list(made["failed"])) == (["y"], ["z"])
+
+
+def test_a_table_of_means_with_no_header(tmp_path):
+    with pytest.raises(gx.InputError, match="Add a header"):
+        case("bare_means.txt", across="environment")
+    lines = (CASES / "bare_means.txt").read_text().splitlines()
+    for names, roles in ((itertools.count(1), {"genotype": 1}), ("ABCDEF", {})):
+        (tmp_path / "a.txt").write_text("\n".join(f"{name} {line}" for name, line in zip(names, lines, strict=False)))
+        data = gx.Trial.read(tmp_path / "a.txt", across="environment", **roles).data
+        assert (data.nunique().tolist()[:2], data["value"].sum()) == ([6, 5], np.loadtxt(lines).sum())
+
+
+@pytest.mark.parametrize("name", ["anova", "bisegmented", "ammi", "blup", "recommend"])
+def test_copied_replicates_are_refused(name):
+    with pytest.warns(gx.GxEWarning, match="replicates agree exactly"), pytest.raises(gx.InputError, match="exactly"):
+        getattr(gx, name)(case("identical.csv"), "yield", **RUN, **({"model": "sites"} if name == "blup" else {}))
+
+
+def test_replicates_copied_in_one_environment():
+    data = table("four_locations.csv")
+    data["y"] = data["y"].mask(data["location"] == "S2", data.groupby(["location", "gen"])["y"].transform("first"))
+    assert "agree exactly in 'S2'" in warnings_of(data)
+
+
+@pytest.mark.parametrize("name", ["anova", "ammi", "bisegmented", "interactions", "recommend"])
+def test_a_constant_environment_is_named_before_any_sampling(name, no_r):
+    with pytest.warns(gx.GxEWarning, match=r"same value in 'E1' \(5\)"), pytest.raises(gx.GxEError):
+        getattr(gx, name)(case("constenv.csv"), "yield", backend="r")
+
+
+def test_plots_in_one_place_are_named():
+    data = table("four_locations.csv").assign(col=lambda d: pd.factorize(d["gen"])[0], one=1)
+    roles = {"genotype": "gen", "site": "location", "block": "rep", "column": "col"}
+    assert "row and column of another" in warnings_of(data, **roles, row="one")
+    assert "row and column of another" not in warnings_of(data, **roles, row="rep")
+
+
+def test_a_message_calls_a_trial_a_trial():
+    data = table("four_locations.csv").rename(columns={"location": "trial"}).replace("S2", "s1")
+    with pytest.warns(gx.GxEWarning, match=r"Labels of the trial \('trial'\)"):
+        gx.Trial(data)
+
+
+@pytest.mark.parametrize(
+    "flags", ["--subblock row --subblock bed", "--seed 1 --seed 2", "--by a --by b", "--model auto --model sites"]
+)
+def test_a_flag_given_twice_is_refused(flags, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["blup", "trial.csv", "--out=out", *flags.split()])
+    assert f"{flags.split()[0]}: given twice" in capsys.readouterr().err

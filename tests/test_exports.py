@@ -1,0 +1,232 @@
+"""One simulated series, in the layouts of Breedbase, BrAPI and Field Book. Each must give the same plots."""
+
+import io
+import itertools
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sheets import saved, text
+
+import gxebridge as gx
+from gxebridge.cli.main import main
+from gxebridge.trials.trial import book_of
+
+pytestmark = pytest.mark.filterwarnings("error::gxebridge.GxEWarning")
+YIELD, HEIGHT = "Grain yield - kg/ha|CO_321:0001218", "Plant height - cm|CO_321:0001301"
+
+
+def simulated():
+    rng = np.random.default_rng(1)
+    rows = itertools.product([2023, 2024], ["Hill", "Vale"], [1, 2], ["Old", "L1", "L2", "L3", "L4"])
+    plots = pd.DataFrame(rows, columns=["year", "site", "rep", "gen"])
+    merit = pd.factorize(plots["gen"])[0]
+    return plots.assign(
+        study=plots["site"] + plots["year"].astype(str),
+        unit=9000 + plots.index,
+        plot=100 * plots["rep"] + merit + 1,
+        column=merit + 1,
+        grain=(4000 + 200 * merit + rng.normal(0, 150, len(plots))).round(1),
+        height=(80 + 3 * merit + rng.normal(0, 3, len(plots))).round(),
+    )
+
+
+PLOTS = simulated()
+FIELD = PLOTS[PLOTS["study"] == "Hill2023"]
+
+
+def breedbase():
+    columns = {"studyYear": PLOTS["year"], "programDbId": 7, "programName": "Wheat"}
+    columns |= {"studyDbId": pd.factorize(PLOTS["study"])[0] + 50, "studyName": PLOTS["study"], "studyDesign": "RCBD"}
+    columns |= {"plotWidth": 1.5, "plotLength": 4, "fieldSize": 0.2, "plantingDate": "2023-April-19"}
+    columns |= {"locationDbId": pd.factorize(PLOTS["site"])[0] + 3, "locationName": PLOTS["site"]}
+    columns |= {"germplasmDbId": PLOTS["column"] + 700, "germplasmName": PLOTS["gen"], "germplasmSynonyms": ""}
+    columns |= {"observationLevel": "plot", "observationUnitDbId": PLOTS["unit"]}
+    columns |= {"observationUnitName": "u" + PLOTS["unit"].astype(str), "replicate": PLOTS["rep"]}
+    columns |= {"blockNumber": PLOTS["rep"], "plotNumber": PLOTS["plot"], "rowNumber": PLOTS["rep"]}
+    columns |= {"colNumber": PLOTS["column"], "entryType": np.where(PLOTS["gen"] == "Old", "check", "test")}
+    columns |= {"plantNumber": "", "plantedSeedlotCurrentCount": 300}
+    return pd.DataFrame(columns | {YIELD: PLOTS["grain"], HEIGHT: PLOTS["height"], "notes": ""})
+
+
+def download(table):
+    return '"Date of Download: 2024-12-05_17:30:58"\n"Search Parameters: Data Level:all"\n\n' + table.to_csv(
+        index=False
+    )
+
+
+def with_plants(table):
+    """Height is measured on two plants of each plot. The plot's own yield goes before that of a plant."""
+    plants = [
+        table.assign(
+            observationLevel="plant", plantNumber=n, observationUnitDbId=table["observationUnitDbId"] + 100 * n
+        )
+        .assign(observationUnitName=table["observationUnitName"] + f"_plant_{n}", rowNumber="", colNumber="")
+        .assign(**{YIELD: 12.5, HEIGHT: table[HEIGHT] + shift})
+        for n, shift in ((1, -2), (2, 2))
+    ]
+    return pd.concat([*plants, table.assign(**{HEIGHT: np.nan})])
+
+
+def brapi_rows():
+    """The header and rows of /observations/table: a row for each time that a unit was observed."""
+    header = "observationTimeStamp observationUnitDbId observationUnitName studyDbId studyName germplasmDbId"
+    header += " germplasmName positionCoordinateX positionCoordinateY year plot block entry rep"
+    rows = []
+    for p in PLOTS.itertuples():
+        unit = [f"f{p.unit}", f"Plot {p.unit}", f"s{p.study}", p.study, f"g{p.column}", p.gen, p.column, p.rep]
+        unit += [p.year, f"Plot_{p.plot}", f"Block_{p.rep}", f"Entry_{p.column}", f"Rep_{p.rep}"]
+        rows += [["2024-06-10T18:13:27.223Z", *unit, "", p.height], ["2024-08-02T09:00:00.000Z", *unit, p.grain, ""]]
+    return header.split(), rows
+
+
+def brapi_csv():
+    header, rows = brapi_rows()
+    return text([[*header, "f959a77d", "8341"], [*[""] * len(header), "Grain yield", "Plant height"], *rows])
+
+
+def brapi_json(pages=1):
+    header, rows = brapi_rows()
+    variables = [
+        {"observationVariableDbId": "1", "observationVariableName": n} for n in ("Grain yield", "Plant height")
+    ]
+    table = {"headerRow": header, "observationVariables": variables, "data": [list(map(str, row)) for row in rows]}
+    return json.dumps({"metadata": {"pagination": {"totalPages": pages}}, "result": table}, indent=1)
+
+
+def observations(plots=PLOTS):
+    return plots.rename(columns={"grain": "Grain yield", "height": "Plant height"}).melt(
+        [*plots.columns.drop(["grain", "height"])], var_name="trait"
+    )
+
+
+def brapi_observations():
+    names = {"study": "studyName", "gen": "germplasmName", "unit": "observationUnitDbId", "rep": "replicate"}
+    table = observations().rename(columns=names | {"trait": "observationVariableName"})
+    table["observationVariableDbId"] = pd.factorize(table["observationVariableName"])[0]
+    return table.assign(observationDbId=table.index, collector="ab").to_csv(index=False)
+
+
+def field_book_table():
+    names = {"unit": "plot_id", "gen": "seed_name", "grain": "Grain yield", "height": "Plant height"}
+    return FIELD.drop(columns=["year", "site", "study"]).rename(columns=names)
+
+
+def field_book_database(plots=FIELD):
+    table = observations(plots.drop(columns=["year", "study"])).rename(columns={"unit": "plot_id", "site": "location"})
+    stamps = [f"2024-06-10 11:{i % 60:02}:45.379-05:00" for i in table.index]
+    taken = pd.DataFrame({"timestamp": stamps, "person": " ", "location": "42.4 ; -76.4" + table.index.astype(str)})
+    return pd.concat([table, taken.assign(number=1, attached_photo="", device_name="tablet")], axis=1)
+
+
+STAMPED = breedbase().assign(**{YIELD: PLOTS["grain"].astype(str) + ",2024-08-02 09:00:00"})
+EXPORTS = {
+    "Breedbase": (download(breedbase()), PLOTS),
+    "Breedbase with plants": (download(with_plants(breedbase())), PLOTS),
+    "Breedbase with time stamps": (download(STAMPED), PLOTS),
+    "BrAPI table": (brapi_csv(), PLOTS),
+    "BrAPI table in JSON": (brapi_json(), PLOTS),
+    "BrAPI observations": (brapi_observations(), PLOTS),
+    "Field Book table": (field_book_table().to_csv(index=False), FIELD),
+    "Field Book database": (field_book_database().to_csv(index=False), FIELD),
+    "Field Book database of several fields": (field_book_database(PLOTS[:20]).to_csv(index=False), PLOTS[:20]),
+    "observations with decimal commas": (observations().drop(columns="unit").to_csv(sep=";", decimal=","), PLOTS),
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_an_export_needs_no_flags(name, tmp_path, capsys):
+    content, expected = EXPORTS[name]
+    path = saved(content, tmp_path)
+    book = book_of(gx.Trial.read(path))
+    for trait, column in (("grain yield", "grain"), ("plant height", "height")):
+        plots = book.plots(trait)
+        assert plots["y"].tolist() == expected[column].tolist()
+        assert plots["genotype"].tolist() == expected["gen"].tolist()
+        assert plots["block"].nunique() == 2 * expected["study"].nunique()
+    assert main(["read", str(path)]) == 0
+    shown = capsys.readouterr().out.split("\n\n")
+    assert [line[:11] for line in shown[1].splitlines()[1:]] == ["Grain yield", "Plant heigh"]  # and no identifier
+    assert shown[2] == "Nothing looks wrong.\n"
+
+
+@pytest.mark.parametrize("table", [breedbase(), with_plants(breedbase())])
+def test_breedbases_roles(table, tmp_path):
+    for trial in (gx.Trial.read(saved(download(table), tmp_path)), gx.Trial(table)):
+        plots = book_of(trial).plots("CO_321:0001218", also=["site", "year", "row", "column"])
+        expected = PLOTS[["site", "year", "rep", "column"]].astype({"year": str})
+        assert plots[["site", "year", "row", "column"]].to_numpy().tolist() == expected.to_numpy().tolist()
+        assert trial.roles["plot"] == "plotNumber"
+
+
+def test_an_augmented_designs_replicate_is_no_block():
+    table = breedbase().assign(studyDesign="Augmented", replicate=np.where(PLOTS["gen"] == "Old", PLOTS["rep"], 1))
+    assert gx.Trial(table).roles["block"] == "blockNumber"
+
+
+@pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+@pytest.mark.parametrize(("check", "expected"), [(None, ["Old"]), ("L1", ["L1"]), ("none", []), ([], [])])
+def test_the_checks_are_those_that_the_file_marks(check, expected):
+    result = gx.select(gx.Trial(breedbase()), [YIELD, HEIGHT], check=check, backend="pymc")
+    assert (result.provenance["options"]["check"], result.provenance["options"]["model"]) == (expected, "sites")
+
+
+@pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+def test_recommend_and_its_batches_take_the_files_checks(tmp_path, monkeypatch):
+    monkeypatch.setattr("gxebridge.report.output.render", lambda result: result.conclusion)
+    run = {"sampling": gx.Sampling(ess=50), "seed": 1, "backend": "pymc", "options": {"sensitivity": False}}
+    gx.run_many("recommend", gx.Trial(with_plants(breedbase())), "grain yield", out=tmp_path, **run)
+    result = gx.load(next(tmp_path.rglob("result.gxe")))
+    assert (result.provenance["options"]["check"], result.provenance["data"]["rows"]) == (["Old"], 40)
+
+
+def again(day):
+    table = field_book_database()
+    later = table[table["trait"] == "Plant height"].assign(value=lambda t: t["value"] + 10, number=2, timestamp=day)
+    return pd.concat([table, later]).to_csv(index=False)
+
+
+def test_a_trait_taken_twice_on_one_day_is_averaged(tmp_path):
+    data = gx.Trial.read(saved(again("2024-06-10 15:00:00"), tmp_path)).data
+    assert data["Plant height"].tolist() == (FIELD["height"] + 5).tolist()
+
+
+def test_a_trait_taken_on_two_days_is_two_traits(tmp_path):
+    path = saved(again("2024-07-01 15:00:00"), tmp_path)
+    assert gx.Trial.read(path).data["Plant height (2024-07-01)"].tolist() == (FIELD["height"] + 10).tolist()
+    with pytest.raises(gx.InputError, match=r"Choose one of 'Plant height \(2024-06-10\)'"):
+        gx.Trial.read(path, trait="plant height")
+    assert gx.Trial.read(path, plot="plot").data["Plant height"].tolist() == (FIELD["height"] + 5).tolist()
+
+
+def test_a_slip_in_one_observation_is_placed_and_spoils_no_other_trait(tmp_path):
+    table = field_book_database().astype({"value": object})
+    table.loc[12, "value"] = "8o"
+    notes = table[:10].assign(trait="remarks", value="lodged, late")
+    path = saved(pd.concat([table, notes]).to_csv(index=False), tmp_path)
+    assert gx.Trial.read(path, trait="grain yield").data["remarks"].tolist() == ["lodged, late"] * 10
+    with pytest.raises(gx.InputError, match=r"'Plant height'.* column H, row 14 has the text '8o'"):
+        gx.Trial.read(path, trait="plant height")
+
+
+def test_observations_with_no_plot_keep_their_replicates():
+    trial = gx.Trial(observations()[["study", "gen", "trait", "value"]])
+    assert trial.data["Plant height"].tolist() == PLOTS["height"].tolist()
+
+
+def test_a_program_that_named_the_column_of_values_still_works(tmp_path):
+    path = saved(observations(FIELD)[:10].to_csv(index=False), tmp_path)
+    for trial in (gx.Trial.read(path), gx.Trial.read(path, trait="value")):
+        assert book_of(trial).plots("value")["y"].tolist() == FIELD["grain"].tolist()
+
+
+@pytest.mark.parametrize(("content", "message"), [(brapi_json(pages=3), "one page of 3"), ('{"a": 1}', "not a BrAPI")])
+def test_json_that_is_no_whole_table(content, message, tmp_path):
+    with pytest.raises(gx.InputError, match=message):
+        gx.Trial.read(saved(content, tmp_path))
+
+
+def test_the_csv_has_a_row_per_plot(tmp_path, capsys):
+    assert main(["read", str(saved(download(with_plants(breedbase())), tmp_path)), "--csv"]) == 0
+    assert pd.read_csv(io.StringIO(capsys.readouterr().out))[HEIGHT].tolist() == PLOTS["height"].tolist()
