@@ -125,7 +125,8 @@ def test_a_job_gets_what_its_analysis_declares(tmp_path):
         )
 
     first, second = jobs()
-    assert set(first.trial.data) == {*ROLES, "yield", "seed_n", "year"}
+    explaining_repeats = ("nitrogen", "n_supply")  # the warning on duplicate plots names them
+    assert set(first.trial.data) == {*ROLES, "yield", "seed_n", "year", *explaining_repeats}
     assert (first.arguments["lower"], second.arguments["lower"]) == ([], ["straw"])
     assert jobs()[0].key == first.key
     (tmp_path / "pedigree.csv").write_text("id,sire,dam")

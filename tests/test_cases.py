@@ -262,3 +262,27 @@ def test_a_flag_given_twice_is_refused(flags, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["blup", "trial.csv", "--out=out", *flags.split()])
     assert f"{flags.split()[0]}: given twice" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"), [("cp1250", {"Żółta", "Šárka", "Łąka"}), ("cp1254", {"Şahin", "Işık", "Doğu"})]
+)
+def test_the_labels_that_rest_on_a_guessed_encoding_are_shown(encoding, names):
+    with pytest.warns(gx.GxEWarning, match=f"not Unicode.*{max(names)}.*--encoding"):
+        guessed = case(f"names_{encoding}.csv")
+    assert names <= set(guessed.data[guessed.roles["genotype"]])
+    stated = case(f"names_{encoding}.csv", encoding=encoding)
+    assert stated.data.equals(guessed.data)
+    assert not book_of(stated).reading.warnings
+
+
+@pytest.mark.parametrize("name", ["A+BCD-E", "~{ab~}", "°", "São", "试验"])
+def test_utf8_is_never_taken_for_another_encoding(name, tmp_path):
+    (tmp_path / "a.csv").write_bytes(("gen,y\n" + "A,1.5\n" * 40_000 + f"{name},2\n").encode())
+    assert set(gx.Trial.read(tmp_path / "a.csv").data["gen"]) == {"A", name}
+
+
+def test_rows_pasted_from_a_file_in_another_encoding_are_shown(tmp_path):
+    (tmp_path / "a.csv").write_bytes("gen,y\nCatuaí,1\n".encode("cp1252") + "Catuaí,2\n".encode())
+    with pytest.warns(gx.GxEWarning, match="rest on that guess: 'Catua.+', 'Catua"):
+        gx.Trial.read(tmp_path / "a.csv")

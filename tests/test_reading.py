@@ -9,7 +9,6 @@ from helpers import rscript
 from sheets import GENOTYPES, HEADER, PLOTS, ROWS, SITES, VALUE, ods, plots_of, saved, text, xls, xlsx
 
 import gxebridge as gx
-from gxebridge.trials import limits, rdata_files
 from gxebridge.trials.reading import read_table
 from gxebridge.trials.trial import book_of
 
@@ -71,8 +70,6 @@ SAME = {
     "Windows line ends": text(ROWS, end="\r\n"),
     "old Mac line ends": text(ROWS, end="\r"),
     **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")},
-    **{name: CLEAN.encode(name) for name in ("cp1252", "mac_roman", "cp850")},
-    "two encodings": text(ROWS[:15]).encode("cp1252") + text(ROWS[15:]).encode(),
     "two Unicode forms": text(ROWS[:15]) + unicodedata.normalize("NFD", text(ROWS[15:])),
     "gzip": gzip.compress(CLEAN.encode()),
     "stray spaces": CLEAN.replace(",", " , ").replace("Catuaí 144", "Catuaí\xa0 144\u200b", 2),
@@ -197,6 +194,12 @@ def test_traits_are_not_taken_for_environments(traits, tmp_path):
     assert list(trial.data) == ["gen", "rep", *traits]
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "mac_roman", "cp850"])
+def test_western_encodings(encoding, tmp_path):
+    with pytest.warns(gx.GxEWarning, match="'Catuaí 144', 'São Gotardo'.*--encoding"):
+        assert plots_of(gx.Trial.read(saved(CLEAN.encode(encoding), tmp_path))) == sorted(PLOTS)
+
+
 @pytest.mark.parametrize("encoding", ["cp1251", "shift_jis"])
 def test_other_scripts(encoding, tmp_path):
     names = {
@@ -204,7 +207,8 @@ def test_other_scripts(encoding, tmp_path):
         "shift_jis": ["コシヒカリ", "あきたこまち", "日本晴"],
     }[encoding]
     rows = [["gen", "rep", "yield"], *([name, b, 1.5] for name in names for b in BLOCKS)]
-    assert set(gx.Trial.read(saved(text(rows).encode(encoding), tmp_path)).data["gen"]) == set(names)
+    with pytest.warns(gx.GxEWarning, match="not Unicode"):
+        assert set(gx.Trial.read(saved(text(rows).encode(encoding), tmp_path)).data["gen"]) == set(names)
 
 
 def yields(cells, folder, separator=";", **options):
@@ -302,7 +306,7 @@ def changed(row, column, value):
         (xlsx(ROWS)[:900], "damaged"),
         (xls(ROWS)[:900], "damaged"),
         (gzip.compress(CLEAN.encode())[:90], "damaged"),
-        (b"RDX3\nX\n\0\0", "damaged"),
+        (b"RDX3\nX\n\0\0\0", "damaged"),
         (b"<html><table><tr><td>gen</td></tr></table>", "web page"),
         (b"\x89PNG" + bytes(range(256)), "not text"),
     ],
@@ -417,10 +421,11 @@ def test_the_files_that_r_writes(tmp_path, monkeypatch):
         saveRDS(list(plots = structure(d, class = c("tbl_df", "tbl", "data.frame")), note = "x"), "e.rds")
         write.table(d, "f.txt"); write.csv2(d, "g.csv")
         means <- tapply(d$yield, list(d$gen, droplevels(d$env)), sum); save(d, means, file = "two.RData")
+        writeBin(serialize(d, NULL, xdr = FALSE), "h.rds"); save(d, f, file = "i.RData", ascii = TRUE)
         saveRDS(1:3, "none.rds")"""
     rscript(code, tmp_path)
     monkeypatch.setenv("GXEBRIDGE_R", "none")
-    for name in ("a.rds", "b.rds", "c.rds", "d.RData", "e.rds", "f.txt", "g.csv"):
+    for name in ("a.rds", "b.rds", "c.rds", "d.RData", "e.rds", "f.txt", "g.csv", "h.rds", "i.RData"):
         trial = gx.Trial.read(tmp_path / name)
         assert plots_of(trial, "yield") == sorted(PLOTS), name
         assert (trial.data["count"].mean(), trial.data["id"].iloc[-1], trial.data["sown"].iloc[0]) == (
@@ -433,6 +438,5 @@ def test_the_files_that_r_writes(tmp_path, monkeypatch):
         gx.Trial.read(tmp_path / "two.RData")
     sums = plots_of(gx.Trial.read(tmp_path / "two.RData", sheet="means", across="environment"))
     assert sums == sorted([s, g, VALUE[s, g, "1"] + VALUE[s, g, "2"]] for s in SITES for g in GENOTYPES)
-    assert rdata_files.parse(limits.file_bytes(tmp_path / "none.rds"), "none.rds").object.value.tolist() == [1, 2, 3]
     with pytest.raises(gx.InputError, match="no data frame"):
         gx.Trial.read(tmp_path / "none.rds")

@@ -59,7 +59,7 @@ def _repeats(cells: np.ndarray) -> int:
 def _may_be_a_factor(columns: Columns, name: ColumnName) -> bool:
     if words.names_a_trait(str(name)) or words.ontology_id(name) or 2 * columns.levels(name) > columns.rows:
         return False
-    return words.kind_of(name) not in ("plot", "row", "column", "range") and columns.is_factor(name)
+    return words.kind_of(name) not in ("plot", "row", "column", "range", "entry type") and columns.is_factor(name)
 
 
 def _holds_names(columns: Columns, name: ColumnName) -> bool:

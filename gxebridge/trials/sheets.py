@@ -5,9 +5,11 @@ from pathlib import Path
 from gxebridge._files import PathLike
 from gxebridge.errors import InputError, listing, suggestion
 from gxebridge.trials import limits, words, workbooks
+from gxebridge.trials.decoding import decode
 from gxebridge.trials.grid import Sheets
 from gxebridge.trials.header import find_table, no_data
-from gxebridge.trials.rdata_files import is_r_data, r_sheets
+from gxebridge.trials.rdata_files import r_sheets
+from gxebridge.trials.rds import is_r_data
 from gxebridge.trials.table import Table, find_column
 from gxebridge.trials.text_files import text_grid
 
@@ -20,13 +22,25 @@ def table_in(
     if not (workbooks.is_workbook(content) or is_r_data(content)):
         if sheet is not None:
             raise InputError(f"{path} is not a workbook, so it has no sheet {sheet!r}.")
-        return find_table(text_grid(content, path, encoding, separator), file)
+        return _text_table(content, path, file, encoding, separator)
     if encoding is not None or separator is not None:
         raise InputError(f"{path} is not a text file, so it needs no --encoding or --separator.")
     sheets = r_sheets(content, path) if is_r_data(content) else workbooks.workbook_sheets(content, path)
     if sheet is None:
         return _only_table(sheets, file)
     return find_table(sheets[_sheet_named(sheet, sheets, file)](), file)
+
+
+def _text_table(content: bytes, path: PathLike, file: str, encoding: str | None, separator: str | None) -> Table:
+    decoded = decode(content, path, encoding)
+    table = find_table(text_grid(decoded, path, separator), file)
+    in_doubt = [text for text in table.grid.texts if not text.isascii()] if decoded.is_a_guess else []
+    if in_doubt:
+        table.reading.warnings.append(
+            f"The file is not Unicode, and was read as {decoded.encoding}. Check the labels that rest on that guess: "
+            f"{listing(in_doubt, 12)}. Name the --encoding to correct or confirm it."
+        )
+    return table
 
 
 def _sheet_named(wanted: str | int, sheets: Sheets, file: str) -> str:

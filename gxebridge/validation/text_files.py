@@ -1,6 +1,5 @@
 """Draws in text files: CSV, CmdStan's CSV and the CODA files of JAGS and BUGS."""
 
-import csv
 import re
 from pathlib import Path
 
@@ -8,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from gxebridge._labels import NUMBER
-from gxebridge.errors import InputError, listing
+from gxebridge.errors import InputError, listing, warn
 from gxebridge.trials import limits
+from gxebridge.trials.decoding import decode
+from gxebridge.trials.text_files import rows_of, separator_of
 
 _INDEX_LINE = re.compile(r"(.*\S)\s+([0-9]+)\s+([0-9]+)\s*")
 _STAN_ELEMENT = re.compile(r"(\w+)\.([0-9.]+)")
@@ -17,20 +18,28 @@ Lines = list[tuple[int, str]]
 
 
 def read_text(path: Path, wanted: str) -> str:
-    """UTF-8, or else Windows' own encoding, with plain new lines."""
-    if b"\0" in (content := limits.file_bytes(path)):
-        raise InputError(f"{path} is not {wanted}.")
+    """With plain new lines. `wanted` says what the file should have been, if it is not text."""
+    content = limits.file_bytes(path)
     try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", "replace")
-    return re.sub(r"\r\n?", "\n", text)
+        decoded = decode(content, path)
+    except InputError as error:
+        raise InputError(f"{path} is not {wanted}.") from error
+    if "\0" in decoded.text:
+        raise InputError(f"{path} is not {wanted}.")
+    if decoded.is_a_guess:
+        in_doubt = dict.fromkeys(word for word in re.findall(r'[^\s,;"]+', decoded.text) if not word.isascii())
+        warn(
+            f"{path} is not Unicode, and was read as {decoded.encoding}. Check the words that rest on that guess: "
+            f"{listing(in_doubt)}. Save the file in UTF-8 to settle them."
+        )
+    return re.sub(r"\r\n?", "\n", decoded.text)
 
 
 def read_lines(path: Path) -> Lines:
     """The lines that are not blank, each with its number."""
     text = read_text(path, "a file of draws. Give CSV, CODA, netCDF (.nc), .rds or .gxe")
-    if not (lines := [(i, line) for i, line in enumerate(text.split("\n"), 1) if line.strip()]):
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if not lines:
         raise InputError(f"{path} is empty.")
     return lines
 
@@ -40,12 +49,12 @@ def read_csv(path: Path, lines: Lines) -> pd.DataFrame:
     lines = [(number, line) for number, line in lines if not line.startswith("#")]
     if len(lines) < 2:
         raise InputError(f"{path} has no draws. It needs a row of names, then a row per draw.")
-    separator = next((mark for mark in "\t;," if mark in re.sub(r'"[^"]*"', "", lines[1][1])), " ")
-    texts = (line.strip() if separator == " " else line for _, line in lines)
-    names, *rows = csv.reader(texts, delimiter=separator, skipinitialspace=True)
+    text = "\n".join(line for _, line in lines)
+    separator = separator_of(text)
+    names, *rows = rows_of(text, separator, path)
     if all(NUMBER.fullmatch(name) for name in names) and not all(name.isdigit() for name in names):
         raise InputError(f"{path} starts with numbers. Add a first row with the parameters' names.")
-    if all(len(row) == len(names) + 1 for row in rows) and rows[0][0] == "1":  # R's write.table
+    if all(len(row) == len(names) + 1 for row in rows) and rows[0][0] == "1":  # R's write.table, with any separator
         names = ["", *names]
     for (number, _), row in zip(lines[1:], rows, strict=False):
         if len(row) != len(names):
@@ -67,7 +76,8 @@ def _floats(cells: tuple[str, ...], lines: list[int], decimal_comma: bool, path:
             values[i] = float(cell.replace(",", ".") if decimal_comma else cell)
         except ValueError:
             values[i] = np.nan
-    if len(wrong := np.flatnonzero(~np.isfinite(values))) and not name.endswith("__"):
+    wrong = np.flatnonzero(~np.isfinite(values))
+    if len(wrong) and not name.endswith("__"):
         raise InputError(
             f"In {path}, line {lines[wrong[0]]}, {name!r} is {cells[wrong[0]]!r}. Every draw must be a finite number, "
             "with a column per parameter."
@@ -82,8 +92,13 @@ def _from_cmdstan(path: Path, table: pd.DataFrame, comments: Lines) -> pd.DataFr
         if not ends:
             raise InputError(f"{path} holds warm-up draws, and no mark of their end. Sample with save_warmup=0.")
         table = table[table.index > ends[0]]
-    elements = {name: found for name in table.columns if (found := _STAN_ELEMENT.fullmatch(name))}
-    return table.rename(columns={name: f"{m[1]}[{m[2].replace('.', ',')}]" for name, m in elements.items()})
+    return table.rename(columns=_with_brackets)
+
+
+def _with_brackets(name: str) -> str:
+    """CmdStan's theta.1.2 is theta[1,2]."""
+    element = _STAN_ELEMENT.fullmatch(name)
+    return f"{element[1]}[{element[2].replace('.', ',')}]" if element else name
 
 
 def is_coda_index(lines: Lines) -> bool:
@@ -99,30 +114,36 @@ def coda_index_of(chain: Path) -> Path:
     """CODAchain1.txt and coda1.txt go with CODAindex.txt and codaIndex.txt, and run1.out with run.ind."""
     stem = re.sub(r"(?i)(chain)?[0-9]*$", "", chain.stem).lower()
     wanted = (f"{stem}index{chain.suffix}".lower(), f"{chain.stem.lower()}.ind", f"{stem}.ind")
-    if not (found := [path for path in chain.parent.iterdir() if path.name.lower() in wanted]):
+    indexes = [path for path in chain.parent.iterdir() if path.name.lower() in wanted]
+    if not indexes:
         raise InputError(f"{chain} looks like a CODA chain, but no index file such as CODAindex.txt is beside it.")
-    return found[0]
+    return indexes[0]
 
 
 def coda_chains_of(index: Path) -> list[Path]:
     stem = re.escape(re.sub(r"(?i)index$", "", index.stem))
     pattern = re.compile(rf"{stem}((chain)?[0-9]+\.txt|[0-9]*\.out)", re.IGNORECASE)
-    if not (found := sorted(path for path in index.parent.iterdir() if pattern.fullmatch(path.name))):
+    chains = sorted(path for path in index.parent.iterdir() if pattern.fullmatch(path.name))
+    if not chains:
         raise InputError(f"{index} looks like a CODA index, but no chain such as CODAchain1.txt is beside it.")
-    return found
+    return chains
 
 
 def read_coda(index: Path, chain: Path) -> pd.DataFrame:
-    lines, columns = read_lines(chain), {}
+    lines = read_lines(chain)
+    columns = {}
     for number, line in read_lines(index):
-        if not (found := _INDEX_LINE.fullmatch(line)):
+        entry = _INDEX_LINE.fullmatch(line)
+        if not entry:
             raise InputError(f"In {index}, line {number} must hold a name, and its first and last line in the chain.")
-        name, first, last = found[1].strip(), int(found[2]), int(found[3])
+        name = entry[1].strip()
+        first, last = map(int, entry.group(2, 3))
         if not 1 <= first <= last <= len(lines):
             raise InputError(f"{index} puts {name!r} in lines {first} to {last}, but {chain} has {len(lines)} lines.")
         own = lines[first - 1 : last]
         cells = tuple(" ".join(text.split()[1:]) for _, text in own)
         columns[name] = _floats(cells, [number for number, _ in own], False, chain, name)
-    if len(lengths := {len(values) for values in columns.values()}) > 1:
+    lengths = {len(values) for values in columns.values()}
+    if len(lengths) > 1:
         raise InputError(f"In {index}, parameters have {listing(lengths, quote=False)} draws. Monitor all alike.")
     return pd.DataFrame(columns)
