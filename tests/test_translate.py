@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose
 import gxebridge as gx
 from gxebridge.cli.main import main
 from gxebridge.migrate.prelude.models import r_check_levels
-from gxebridge.migrate.script import translate
+from gxebridge.migrate.script import translate, translate_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 SCRIPTS = Path(__file__).parent / "scripts"
@@ -87,6 +87,8 @@ def folder(tmp_path, shared):
         ("stan_loop", 9, []),
         ("factors", 10, []),
         ("semantics", 60, []),
+        ("wrangling", 41, []),
+        ("lists", 20, []),
     ],
 )
 def test_a_translated_script_gives_the_numbers_of_rscript(name, compared, left_out, folder, monkeypatch):
@@ -98,7 +100,7 @@ def test_a_translated_script_gives_the_numbers_of_rscript(name, compared, left_o
     source = (SCRIPTS / f"{name}.R").read_text(encoding="utf-8")
     rscript(source + DUMP, folder)
     translation = translate(source)
-    assert [remark.rpartition(": ")[2] for remark in translation.remarks] == left_out
+    assert [remark.rpartition(": ")[2] for remark in translation.remarks if "not translated" in remark] == left_out
     variables = run(translation.code, folder, monkeypatch)
     renamed = {"lambda": "lambda_", "pd": "pd_", "a.b": "a_b_", "my value": "my_value", "list": "list_"}
     wrong, count = differences(variables, folder, renamed)
@@ -130,44 +132,122 @@ def test_a_second_fit_after_one_seed_is_said_to_differ_by_monte_carlo_error(fold
 
 
 def test_the_command_needs_no_r_and_its_script_runs_on_pymc(folder, monkeypatch, capfd, no_r):
-    (folder / "two.R").write_text(TWO_FITS + "plot(m1)\nprint(m1$DIC)\n")
+    (folder / "two.R").write_text(TWO_FITS + "hist(m1$DIC)\nprint(m1$DIC)\n")
     assert main(["translate", str(folder / "two.R"), "--backend", "pymc"]) == 0
     code, said = capfd.readouterr()
-    assert "line 6: not translated, as plot() is not covered" in said
-    assert "# NOT TRANSLATED (line 6), as plot() is not covered:\n# plot(m1)\n" in code
+    assert "line 6: not translated, as hist() is not covered" in said
+    assert "# NOT TRANSLATED (line 6), as hist() is not covered:\n# hist(m1$DIC)\n" in code
     variables = run(code, folder, monkeypatch)
     assert variables["m1"].provenance["backend"] == "pymc"
     assert float(capfd.readouterr().out) == variables["m1"].DIC
 
 
+FIT = "MCMCglmm(y ~ x, data = d, nitt = 40, burnin = 10, thin = 1)"
+DATA = "d <- data.frame(y = c(1, 3, 2, 6, 4), x = c(0.5, 1.5, 2.5, 4.5, 3.5))\n"
+
+
 @pytest.mark.parametrize(
     ("source", "stop"),
     [
-        ("x <- lm(a ~ b)\ny <- 1\nz <- x$coef * 2", "Line 3 of the R script needs x, but line 1"),
-        ("x <- c(1, 2)\nx[1] <- rnorm(1)\nmean(x)", "Line 3 of the R script needs x, but line 2"),
-        ("x <- 1\nwhile (x < 5) x <- x + 1\nprint(x)", "needs x, but line 2"),
-        ("x <- 1\nsource('more.R')\nprint(x)", "needs x, but line 2"),
-        ("load('old.RData')\nprint(x)", "needs x, but line 1"),
-        ("x <- 1\nf <- function() x <<- 2\nf()\nprint(x)", "needs x, but line 3"),
-        ("x <- 1\nfor (i in 1:2) {\n  y <- x\n  x <- runif(1)\n}", "Line 3 of the R script needs x, but line 4"),
-        ("for (i in 1:2) {\n  if (runif(1) > 2) break\n}", "Line 2 of the R script steers this loop"),
-        ("x <- mean(c(1, 2, 9), trim = 0.4)\nx", "needs x, but line 1"),
-        ("sd <- Vectorize(abs)\nprint(sd(c(1, 2)))", "needs sd, but line 1"),
-        (
-            "options(contrasts = 'contr.sum')\nd <- data.frame(y = 1:3)\nm <- MCMCglmm(y ~ 1, data = d)",
-            "Line 3 of the R script needs R's options, but line 1",
-        ),
-        (
-            "d <- data.frame(y = 1:3)\nm <- stan_glm(y ~ 1, data = d, prior_PD = TRUE)\nsummary(m)",
-            "needs m, but line 2",
-        ),
+        ("d <- lm(a ~ b)$model", "Line 3 of the R script needs d, but line 2"),
+        ("d$x <- jitter(d$x)", "needs the column x, but line 2"),
+        ("d$z <- rnorm(5)\nd$y <- d$y + d$z", "Line 4 of the R script needs the column y, but line 2"),
+        ("d$z <- rnorm(5)\nd <- na.omit(d)", "needs d, but line 2"),
+        ("d$z <- rnorm(5)\nd <- subset(d, z > 0)", "needs d, but line 2"),
+        ("source('absent.R')", "needs d, but line 2"),
+        ("f <- function() d <<- d[-1, ]\nf()", "needs d, but line 3"),
+        ("k <- 1\nfor (i in 1:2) {\n  d$y <- d$y * k\n  k <- runif(1)\n}", "needs the column y, but line 5"),
+        ("for (i in 1:2) {\n  if (runif(1) > 2) break\n  d <- d[-1, ]\n}", "needs d, but line 2"),
+        ("d$y <- d$y - mean(d$y, trim = 0.4)", "needs the column y, but line 2"),
+        ("sd <- Vectorize(abs)\nd$y <- d$y / sd(d$y)", "needs the column y, but line 2"),
+        ("options(contrasts = 'contr.sum')", "Line 3 of the R script needs R's options, but line 2"),
+        ("fwrite(d[-1, ], 'd.csv')\nd <- read.csv('d.csv')", "needs d, but line 2"),
+        ("m <- stan_glm(y ~ 1, data = d, prior_PD = TRUE)", "Line 2 of the R script fits a model, but was not"),
     ],
 )
-def test_the_script_stops_where_it_needs_what_was_not_translated(source, stop, tmp_path, monkeypatch):
-    translation = translate(source)
+def test_the_script_stops_at_a_fit_that_needs_what_was_not_translated(source, stop, tmp_path, monkeypatch):
+    translation = translate(f"{DATA}{source}\nm <- {FIT}", backend="pymc")
     assert "# NOT TRANSLATED (line" in translation.code
-    with pytest.raises(SystemExit, match=stop):
+    with pytest.raises(SystemExit, match=f"{stop}.*`gxebridge run`"):
         run(translation.code, tmp_path, monkeypatch)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "library(lme4)\nold <- lmer(y ~ (1 | x), d)\nprint(summary(old)$sigma * 2)",
+        "d$z <- rnorm(5)\nd$w <- d$z * 2\nd <- subset(d, y > 0)\nhist(d$w)",
+        "other <- read.csv('absent.csv')\nprint(mean(other$a))",
+        "print(d$absent[1] + 1)",
+        "for (i in 1:2) {\n  if (runif(1) > 2) break\n}",
+        "draw <- function(v) ggplot(v) + geom_point()\ndraw(d)",
+        "x <- rnorm(3)\ny <- foo(x)\nplot(y)",
+    ],
+)
+def test_what_no_fit_depends_on_stops_nothing(source, tmp_path, monkeypatch):
+    variables = run(translate(f"{DATA}{source}\nm <- {FIT}", backend="pymc").code, tmp_path, monkeypatch)
+    assert list(variables["m"].data["y"]) == [1, 3, 2, 6, 4]
+
+
+def test_what_a_failed_aside_would_have_changed_is_not_used_later(tmp_path, monkeypatch, capfd):
+    source = f"{DATA}k <- 1\nk <- nrow(read.csv('absent.csv'))\nm <- {FIT}\nprint(k)"
+    with pytest.raises(NameError, match="'k'"):
+        run(translate(source, backend="pymc").code, tmp_path, monkeypatch)
+    assert "no fit needs it: FileNotFoundError" in capfd.readouterr().err
+
+
+SAVING = """library(MCMCglmm)
+trial <- data.frame(animal = factor(c("c", "d", "e", "c", "d", "e")), y = c(1.5, 2, NA, 4, 3.5, 1), ok = c(TRUE, NA))
+inverse <- inverseA(data.frame(id = letters[1:5], dam = c(NA, NA, "a", "a", "c"), sire = c(NA, NA, "b", "b", "d")))$Ainv
+prior <- list(G = list(G1 = list(V = 1, nu = 2)), R = list(V = matrix(2), nu = 2))
+old <- MCMCglmm(y ~ 1, ~animal, ginverse = list(animal = inverse), data = trial, prior = prior, nitt = 3100,
+                verbose = FALSE)
+helper <- function(x) x
+save(trial, inverse, prior, old, helper, file = "all.RData")
+saveRDS(trial, "trial.rds")
+"""
+LOADING = """library(MCMCglmm)
+source("R/setup.R")
+load("all.RData")
+again <- readRDS(file.path(".", "trial.rds"))
+set.seed(seed)
+m <- MCMCglmm(y ~ 1, ~animal, ginverse = list(animal = inverse), data = again, prior = prior, nitt = 3100,
+              verbose = FALSE)
+shares <- c(share(m), share(old))
+kept <- trial[trial$ok, "y"]
+saveRDS(m, "m.rds")
+save(m, shares, file = "m.RData")
+shares <- 0
+load("m.RData")
+back <- readRDS("m.rds")$DIC
+"""
+
+
+@pytest.mark.r
+@pytest.mark.parametrize("at_hand", [True, False])
+def test_files_that_r_saved_and_sourced_files_are_read(at_hand, tmp_path, monkeypatch):
+    (tmp_path / "R").mkdir()
+    (tmp_path / "R/setup.R").write_text("seed <- 3\nshare <- function(fit) mean(fit$VCV[, 1] / rowSums(fit$VCV))")
+    source = LOADING if at_hand else LOADING.replace("share(old)", "mean(old$VCV)")
+    early = translate(source, folders=(tmp_path,))
+    rscript(SAVING, tmp_path)
+    translation = translate(source, folders=(tmp_path,)) if at_hand else early
+    assert "NOT TRANSLATED" not in translation.code
+    rscript(source + "rm(inverse, trial, old)" + DUMP, tmp_path)
+    written_by_r = (tmp_path / "m.rds").read_bytes()
+    wrong, count = differences(run(translation.code, tmp_path, monkeypatch), tmp_path, {})
+    assert (wrong, count) == ({}, 6)
+    assert (tmp_path / "m.rds").read_bytes() == written_by_r
+    assert isinstance(gx.load(tmp_path / "m.RData.python/m.gxe"), gx.Fit)
+
+
+def test_a_document_is_translated_with_its_own_line_numbers(tmp_path, monkeypatch):
+    chunks = f"# Title\n```{{r}}\n{DATA}hist(d$y)\n```\nText.\n```{{r, eval=FALSE}}\nm <- {FIT}\n```\n"
+    (tmp_path / "a.Rmd").write_text(chunks)
+    assert "--all-chunks" in translate_file(tmp_path / "a.Rmd").remarks[0]
+    translation = translate_file(tmp_path / "a.Rmd", "pymc", all_chunks=True)
+    assert translation.remarks[0].startswith("line 4: not translated")
+    assert len(run(translation.code, tmp_path, monkeypatch)["m"].draws) == 30
 
 
 def test_a_column_named_t_is_not_taken_for_true(tmp_path, monkeypatch):
@@ -175,11 +255,6 @@ def test_a_column_named_t_is_not_taken_for_true(tmp_path, monkeypatch):
     assert list(run(translate(source).code, tmp_path, monkeypatch)["d"]["y"]) == [0, 2, 4]
     with pytest.raises(NameError, match="T is a variable and a column"):
         run(translate("d <- data.frame(T = 1:3)\nd <- transform(d, y = 2 * T)").code, tmp_path, monkeypatch)
-
-
-def test_what_is_replaced_or_never_used_stops_nothing(tmp_path, monkeypatch):
-    variables = run(translate("x <- rnorm(3)\ny <- foo(x)\nplot(y)\nx <- 2\nz <- x + 1").code, tmp_path, monkeypatch)
-    assert variables["z"] == 3
 
 
 def test_nothing_is_run_and_text_stays_text(tmp_path, monkeypatch):
@@ -233,5 +308,5 @@ def test_levels_sort_as_in_an_english_r(tmp_path, monkeypatch):
 def test_a_workbook_is_read(tmp_path, monkeypatch):
     sheet = pd.DataFrame({"gen": ["NA", "007", "b"], "y": [1.5, None, 3]})
     sheet.to_excel(tmp_path / "a.xlsx", index=False)
-    found = run(translate('d <- readxl::read_excel("a.xlsx")').code, tmp_path, monkeypatch)["d"]
-    pd.testing.assert_frame_equal(found, sheet)
+    table = run(translate('d <- readxl::read_excel("a.xlsx")').code, tmp_path, monkeypatch)["d"]
+    pd.testing.assert_frame_equal(table, sheet.set_axis([1, 2, 3]))

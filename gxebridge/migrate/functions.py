@@ -1,145 +1,217 @@
 """The script's own functions, and lapply and its kin. A function is translated for the arguments that it gets."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import reduce
 
-from gxebridge.migrate.calls import RULES, Arguments, matched, translates
-from gxebridge.migrate.expressions import SCRIPT_FUNCTION, Expressions
-from gxebridge.migrate.indexing import name_of
-from gxebridge.migrate.statements import block, element_of, indented
-from gxebridge.migrate.values import Untranslatable, Value, call, either
-from gxebridge.models.rsyntax import EMPTY, Block, Call, Name, Node
+from gxebridge.migrate.calls import RULES, SCRIPT_FUNCTION, Arguments, Rule, call_of, name_of, translates
+from gxebridge.migrate.context import Context, Function
+from gxebridge.migrate.python_code import Lines, call, indented
+from gxebridge.migrate.statements import DEEPEST, block
+from gxebridge.migrate.values import Untranslatable, Value, either, element_of
+from gxebridge.models.rsyntax import EMPTY, Block, Call, Name, Node, walk
 
-_DEEPEST = 12  # blocks and calls within one another; beyond it, a function must be calling itself
+_STATEMENTS = ("if", "return", "for", "while", "<-", "{")
+
+
+@dataclass(frozen=True)
+class _Body:
+    lines: Lines
+    result: Value
+
+
+@dataclass(frozen=True)
+class _Applied:
+    variable: str  # runs over the values
+    result: Value
 
 
 def _parameters(function: Call) -> dict[str, Node]:
+    """Each one's default. `...` is left out, so a call that passes anything to it is refused."""
     formals = function.arguments[0]
     assert isinstance(formals, Call)
-    found = {key or name_of(node): node if key else EMPTY for key, node in formals.named()}
-    if "..." in found:
-        raise Untranslatable("a function with ... is not covered")
-    return found
+    return {key or name_of(node): node if key else EMPTY for key, node in formals.named() if node != Name("...")}
 
 
-def _define(
-    context: Expressions, name: str, function: Call, arguments: dict[str, Value], scope: dict[str, Value]
-) -> tuple[list[str], Value]:
-    """The lines of a `def`, and what it returns."""
-    if context.depth > _DEEPEST:
+def _body(context: Context, function: Call, arguments: dict[str, Value], scope: dict[str, Value]) -> _Body:
+    if context.depth > DEEPEST:
         raise Untranslatable("a function that calls itself is not covered")
-    outer = {key: getattr(context, key) for key in ("variables", "outside", "returns", "prints", "depth", "mask")}
-    own = {key: replace(value.held_in(context.spelt(key)), rows=object()) for key, value in arguments.items()}
-    context.variables, context.outside = scope | own, scope
-    context.returns, context.prints, context.depth, context.mask = [], False, context.depth + 1, None
+    parameters = {
+        name: value if value.kind == "function" else value.changed(context.spelt(name), rows=object())
+        for name, value in arguments.items()
+    }
     # Its seed can't be written into a function that may be called again.
     context.wants_stream |= context.seed is not None
-    try:
-        body, results = block(context, function.arguments[1], context.returns), context.returns
-    finally:
-        vars(context).update(outer)
-    result = reduce(either, results, None) or Value("", "effect")
-    header = f"def {name}({', '.join(map(context.spelt, arguments))}):"
-    return [header, *indented(body)], replace(
-        result, constant=None, rows=object(), item=result.item if result.kind in ("list", "effect") else None
-    )
+    writes = set(context.trace.writes)
+    inside = {"returns": [], "prints": False, "in_loop": False, "depth": context.depth + 1, "mask": None}
+    with context.setting(variables=scope | parameters, outside=scope, hidden=context.hidden, **inside):
+        lines = block(context, function.arguments[1], gives_result=True)
+        result = reduce(either, context.returns, None) or Value("", "effect")
+    context.trace.writes = {name for name in context.trace.writes if name in writes or " " in name}
+    item = result.item if result.kind in ("list", "effect") else None
+    return _Body(lines, result.changed("", rows=object(), item=item))
+
+
+def _definition(context: Context, name: str, parameters: list[str], body: Lines) -> Lines:
+    return [f"def {name}({', '.join(map(context.spelt, parameters))}):", *indented(body)]
 
 
 def _call(given: Arguments) -> Value:
     context = given.context
-    function = context.value(Name(given.function)).expect("function")
-    if (statement := function.constant) is None:
-        raise Untranslatable("a function that is passed as an argument is not covered")
-    pairs = given.dot_nodes()
-    defaults = _parameters(statement.node)
-    node = Call(given.function, tuple(value for _, value in pairs), tuple(key for key, _ in pairs))
-    bound, rest = matched(node, list(defaults))
-    if rest or any(isinstance(default, Name | Call) for key, default in defaults.items() if key not in bound):
-        raise Untranslatable(f"{given.function}() is covered only with each argument given, or a constant by default")
-    arguments = {key: context.value(bound.get(key, default)) for key, default in defaults.items()}
-    scope = context.variables if context.script_variables is None else context.script_variables
-    outer, context.script_variables = context.script_variables, scope
-    try:
-        lines, result = _define(context, function.code, statement.node, arguments, scope)
-    finally:
-        context.script_variables = outer
-    if context.definitions.setdefault((statement.line, given.function), lines) != lines:
-        raise Untranslatable(f"{given.function}() was translated for arguments of other types")
-    return replace(result, code=call(function.code, *(value.code for value in arguments.values())))
+    function = context.value(Name(given.function)).expect("function").known
+    assert isinstance(function, Function)
+    defaults = _parameters(function.node)
+    matched = Arguments.of(call_of(given.function, given.dot_nodes()), list(defaults), context)
+    arguments = {}
+    for name, default in defaults.items():
+        if name in matched:
+            arguments[name] = matched.partial(name)
+        elif any(isinstance(part, Name) and part.text in defaults for part in walk(default)):
+            raise Untranslatable(f"the default of {name} in {function.name}() depends on another argument")
+        elif default != EMPTY:
+            arguments[name] = context.value(default)
+        elif Name(name) in walk(function.node.arguments[1]):
+            raise Untranslatable(f"{function.name}() is covered only with its argument {name}")
+    matched.check_all_read()
+    scope = dict(context.variables) if context.script_variables is None else context.script_variables
+    with context.setting(script_variables=scope, place=function.place):
+        body = _body(context, function.node, arguments, scope)
+    passed = {name: value for name, value in arguments.items() if value.kind != "function"}
+    name = _version(context, function, list(passed), body.lines)
+    return replace(body.result, code=call(name, *(value.code for value in passed.values())))
 
 
-RULES[SCRIPT_FUNCTION] = ([], _call)
+RULES[SCRIPT_FUNCTION] = Rule(("...",), _call)
 
 
-def _applied(given: Arguments, values: Value) -> tuple[str, Value]:
-    """A variable that runs over the values, and the function's result for it."""
-    context, function = given.context, given.node("FUN")
-    extra, context.seed = given.dot_nodes(), None
+def _version(context: Context, function: Function, parameters: list[str], body: Lines) -> str:
+    """The name of the `def` with this body. Arguments of other types get a `def` of their own."""
+    versions = context.definitions.get(function, ())
+    for number in range(len(versions) + 1):
+        name = context.spelt(f"{function.name}.version.{number + 1}" if number else function.name)
+        lines = _definition(context, name, parameters, body)
+        if number == len(versions):
+            context.definitions[function] = (*versions, lines)
+        elif lines == versions[number]:
+            break
+    return name
+
+
+def _applied(given: Arguments, values: Value) -> _Applied:
+    context = given.context
+    function, extra = given.node("FUN"), given.dot_nodes()
+    context.seed = None
     if isinstance(function, Call) and function.function == "function":
-        if len(names := list(_parameters(function))) != 1 or extra:
+        names = list(_parameters(function))
+        if len(names) != 1 or extra:
             raise Untranslatable(f"{given.function}() is covered only with a function of one argument")
         name, body = names[0], function.arguments[1]
     else:
-        name = next(name for name in ("x", "each", "r.each") if name not in context.variables)
-        keys = (None, *(key for key, _ in extra))
-        body = Call(name_of(function), (Name(name), *(node for _, node in extra)), keys)
+        name = next(name for name in ("x", "each", "r.each", "r.inner") if name not in context.variables)
+        body = call_of(name_of(function), [(None, Name(name)), *extra])
     element = element_of(values, context.spelt(name))
-    if isinstance(body, Block) and (
-        len(body.arguments) != 1 or getattr(body.arguments[0], "function", "") in ("if", "return")
-    ):
+    if isinstance(body, Block) and len(body.arguments) == 1:
+        only = body.arguments[0]
+        body = body if isinstance(only, Call) and only.function in _STATEMENTS else only
+    if isinstance(body, Block):
         assert isinstance(function, Call)
-        own = context.spelt(f"for.each.{name}.in.line.{body.statements[0].line if body.statements else 0}")
-        lines, result = _define(context, own, function, {name: element}, context.variables)
-        if context.in_comprehension:
-            raise Untranslatable("a long function within another one is not covered")
-        context.hoisted += lines
-        found = replace(result, code=call(own, element.code))
+        result = _hoisted(context, function, name, element)
     else:
-        outer = context.variables, context.in_comprehension
-        context.variables, context.in_comprehension = context.variables | {name: element}, True
-        try:
-            found = context.value(body.arguments[0] if isinstance(body, Block) else body)
-        finally:
-            context.variables, context.in_comprehension = outer
+        scope = dict(context.variables) if context.script_variables is None else context.script_variables
+        variables = context.variables | {name: element}
+        with context.setting(variables=variables, script_variables=scope, in_comprehension=True):
+            result = context.partial_value(body)
     context.seed = None
-    if found.kind == "effect":
-        raise Untranslatable(f"{given.function}() is not covered for what a function prints; use a for loop")
-    return element.code, found
+    if result.kind == "effect":
+        if result.code.startswith("raise "):
+            raise Untranslatable(f"{given.function}() is not covered with stop()")
+        result = Value(result.code, "unknown", lost=context.place)
+    return _Applied(element.code, result)
 
 
-@translates("lapply sapply", "X FUN ...")
+def _hoisted(context: Context, function: Call, parameter: str, element: Value) -> Value:
+    """The call of a `def` that goes before the statement."""
+    if context.in_comprehension:
+        raise Untranslatable("a long function within another one is not covered")
+    scope = dict(context.variables)
+    with context.setting(script_variables=context.script_variables or scope):
+        body = _body(context, function, {parameter: element}, scope)
+    name = context.spelt(f"for.each.{parameter}.in.line.{context.place.line}")
+    while any(line.startswith(f"def {name}(") for line in context.hoisted):
+        name += "_"
+    context.hoisted += _definition(context, name, [parameter], body.lines)
+    return replace(body.result, code=call(name, element.code))
+
+
+@translates("lapply", "X FUN ...")
+@translates("mclapply", "X FUN ... mc.cores mc.preschedule")
+def _lapply(given: Arguments) -> Value:
+    given.ignore("mc.cores", "mc.preschedule")
+    return _mapped(given, given["X"])
+
+
+def _mapped(given: Arguments, values: Value) -> Value:
+    applied = _applied(given, values)
+    each, result = applied.variable, applied.result
+    results = Value("", "list", item=result, lost=result.lost)
+    if values.kind == "table" or (values.kind == "list" and values.element == "text"):
+        return results.changed(f"{{r_name: {result.code} for r_name, {each} in {values.atom}.items()}}", element="text")
+    code = f"[{result.code} for {each} in {values.listed}]"
+    if not values.bare and values.kind != "scalar":
+        return results.changed(call("r_named_like", code, values.code))
+    return results.changed(code, bare=True)
+
+
+@translates("sapply", "X FUN ... simplify USE.NAMES")
+@translates("vapply", "X FUN FUN.VALUE ... USE.NAMES")
+def _sapply(given: Arguments) -> Value:
+    given.ignore("FUN.VALUE")
+    values = given["X"]
+    results = _mapped(given, values)
+    if given.constant("USE.NAMES", True) and values.kind in ("scalar", "vector") and values.element != "number":
+        results = results.changed(call("r_named_by_text", results.code, values.listed), bare=False)
+    return _simplified(results) if given.constant("simplify", True) else results
+
+
 @translates("apply", "X MARGIN FUN ...")
 def _apply(given: Arguments) -> Value:
-    values, matrix = given["X"], given.function == "apply"
-    if matrix:
-        if (margin := given.constant("MARGIN", 0)) not in (1, 2):
-            raise Untranslatable("apply() is covered only over rows or columns")
-        values = Value(values.expect("matrix", "table").pandas + ".T" * (margin == 1), "table", values.element)
-    each, result = _applied(given, values)
-    if values.kind == "table" or (values.kind == "list" and values.element == "text"):
-        code, keys = f"{{r_name: {result.code} for r_name, {each} in {values.atom}.items()}}", "text"
-    else:
-        code, keys = f"[{result.code} for {each} in {values.listed}]", "any"
-    if given.function == "lapply":
-        return Value(code, "list", keys, bare=keys == "any", item=result)
-    # sapply names its results after a vector of text.
-    names = values.listed if values.kind != "list" and keys == "any" and values.element == "text" else ""
-    if result.expect("scalar", "vector").kind == "scalar":
-        return Value(call("pd.Series", code, *[names] * bool(names)), "vector", result.element)
-    code = f"r_cbind({'*' * (keys == 'any')}{code})" + f'.set_axis({names}, axis="columns")' * bool(names)
-    return Value(code, "matrix", result.element)
+    matrix = given["X"].expect("matrix", "table")
+    margin = given.constant("MARGIN", 0)
+    if margin not in (1, 2):
+        raise Untranslatable("apply() is covered only over rows or columns")
+    results = _mapped(given, Value(f"{matrix.pandas}.T" if margin == 1 else matrix.pandas, "table", matrix.element))
+    item = results.item
+    if item and item.kind == "list":
+        return results.changed(f"r_values({results.code})", bare=True, element="any")
+    return _simplified(results)
+
+
+def _simplified(results: Value) -> Value:
+    item = results.item
+    assert item is not None
+    if item.kind not in ("scalar", "vector", "matrix"):
+        return results if item.lost else replace(results, kind="unknown")
+    if item.kind == "scalar":
+        return Value(f"r_simplify({results.code})", "vector", item.element)
+    return Value(f"r_side_by_side({results.code})", "matrix", item.element)
 
 
 @translates("suppressWarnings suppressMessages")
 def _quietly(given: Arguments) -> Value:
-    return given["x"]
+    return given.context.partial_value(given.node("x"))
 
 
 @translates("do.call", "what args")
 def _do_call(given: Arguments) -> Value:
-    function, parts = name_of(given.node("what")), given["args"].expect("list")
+    function, parts = name_of(given.node("what")), given.node("args")
+    if isinstance(parts, Call) and parts.function == "list":
+        return given.context.partial_value(call_of(function, parts.named()))
+    return _bound(function, given.context.value(parts).expect("list"))
+
+
+def _bound(function: str, parts: Value) -> Value:
     if function not in ("rbind", "cbind") or parts.item is None:
-        raise Untranslatable("do.call() is covered only with rbind and cbind")
-    item = parts.item.expect("vector", "matrix", "table")
-    code = f"r_{function}({parts.code if parts.element == 'text' else '*' + parts.listed})"
-    return Value(code, "table" if item.kind == "table" else "matrix", item.element, filtered=item.filtered)
+        raise Untranslatable("do.call() is covered only with rbind and cbind, or with its list written out")
+    item = parts.item.expect("scalar", "vector", "matrix", "table")
+    is_table = item.kind == "table"
+    code = call(f"r_{function}", f"*r_arguments({parts.code})", named={} if is_table else {"matrix": "True"})
+    return Value(code, "table" if is_table else "matrix", item.element, filtered=item.filtered)

@@ -1,190 +1,174 @@
-"""Assignments, loops and branches, and what becomes of a statement that has no translation."""
+"""Assignments, loops and branches."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
-from gxebridge.migrate import tables
-from gxebridge.migrate.expressions import PACKAGES, Expressions
-from gxebridge.migrate.indexing import name_of
-from gxebridge.migrate.printing import shown
-from gxebridge.migrate.values import ARRAYS, Untranslatable, Value, either, quoted
-from gxebridge.models.rsyntax import Block, Call, Name, Node, Statement, walk
+from gxebridge.errors import InputError
+from gxebridge.migrate.calls import Arguments, call_of, name_of
+from gxebridge.migrate.commands import COMMANDS
+from gxebridge.migrate.context import Context, Function
+from gxebridge.migrate.documents import read_source
+from gxebridge.migrate.effects import Effects
+from gxebridge.migrate.expressions import piped
+from gxebridge.migrate.omissions import left_out
+from gxebridge.migrate.python_code import Lines, commented, indented
+from gxebridge.migrate.rules.printing import shown
+from gxebridge.migrate.values import ARRAYS, Lacking, Place, Untranslatable, Value, either, element_of
+from gxebridge.models.rsyntax import Block, Call, Name, Node, Statement, parse_script
 
-Lines = list[str]
-Returns = list[Value] | None  # collects a function's results, where the last statement gives one
-NOT_TRANSLATED = "NOT TRANSLATED"
-_HELPERS = {"Matrix", "ape", "tidyverse", "lattice", "ggplot2", "bayesplot"}  # they mask nothing that we translate
-_COSMETIC = {"mc.cores", "digits", "width", "warn", "max.print"}
-_SETS_ANYTHING = {"source", "sys.source", "load", "eval", "assign", "list2env"}
-_BY_REFERENCE = re.compile(r":=|%<>%|set(names|DT|key|order|attr)?")
-_NOT_RANDOM = {"plot", "hist", "library", "require", "str", "pdf", "png", "par", "dev.off", "saveRDS"}
-
-
-def indented(lines: Lines) -> Lines:
-    if not any(line.strip() and not line.lstrip().startswith("#") for line in lines):
-        lines = [*lines, "pass"]
-    return [f"    {line}" if line else "" for line in lines]
+DEFINITION = "\0"  # and a function's number: the place of its `def`, which is known only once it has been called
+DEEPEST = 16  # blocks, calls and sourced files within one another; beyond it, something must be calling itself
+_PASSES = 3
+_WRAPPERS = ("suppressWarnings", "suppressMessages", "suppressPackageStartupMessages", "withAutoprint", "system.time")
 
 
-def commented(text: str) -> Lines:
-    return [f"# {line}".rstrip() for line in text.replace("\0", "").splitlines()]
-
-
-def block(context: Expressions, body: Node, returns: Returns = None) -> Lines:
+def block(context: Context, body: Node, *, gives_result: bool = False) -> Lines:
+    """With `gives_result`, its last statement is that of a function."""
     assert isinstance(body, Block)
     lines = []
     for statement in body.statements:
-        lines += [line.replace("\0", "") for line in statement.before]
-        lines += _attempt(context, statement, returns if statement is body.statements[-1] else None)
-    return [*lines, *(line.replace("\0", "") for line in body.closing)]
+        lines += translated(context, statement, gives_result=gives_result and statement is body.statements[-1])
+    return [*lines, *comments(body.closing)]
 
 
-def _attempt(context: Expressions, statement: Statement, returns: Returns) -> Lines:
-    outer = context.line, context.needs, context.hoisted
-    context.line, context.needs, context.hoisted = statement.line, {}, []
-    before = context.saved()
-    try:
-        lines = _statement(context, statement, returns)
-        lines = [*context.hoisted, *lines]
-    except Untranslatable as error:
-        if context.outside is not None:  # a function is translated whole or not at all
-            context.line, context.needs, context.hoisted = outer[0], outer[1] | context.needs, outer[2]
-            raise Untranslatable(f"in line {statement.line}, {error}") from None
-        needs = context.needs
+def comments(lines: tuple[str, ...]) -> Lines:
+    return [line.replace(DEFINITION, "") for line in lines]
+
+
+def translated(context: Context, statement: Statement, *, gives_result: bool = False) -> Lines:
+    with context.setting(place=replace(context.place, line=statement.line), hoisted=[], target=""):
+        before = context.snapshot()
+        try:
+            lines = _statement(context, statement, gives_result=gives_result)
+            return [*comments(statement.before), *context.hoisted, *lines]
+        except RecursionError:
+            error = Untranslatable("it has too many parts within one another")
+        except Untranslatable as refusal:
+            error = refusal
         context.restore(before)
-        context.needs = needs
-        lines = _left_out(context, statement, f"it needs {next(iter(needs))}" if needs else str(error))
-    stops = [
-        _stop(statement, f"needs {name}, but line {line} was not translated")
-        for name, line in context.needs.items()
-        if line not in context.stops
-    ]
-    context.stops.update(context.needs.values() if not context.depth else ())
-    context.line, context.needs, context.hoisted = outer
-    return [*stops, *lines]
+        return [*comments(statement.before), *_omitted(context, statement, error, gives_result=gives_result)]
 
 
-def _stop(statement: Statement, problem: str) -> str:
-    message = f"Line {statement.line} of the R script {problem}. Write that line in Python, then remove this stop."
-    return f"raise SystemExit({quoted(message)})"
-
-
-def _assigned(context: Expressions, node: Node, arrows: tuple[str, ...], seen: set[str]) -> Iterator[str]:
-    """The variables that running this may change."""
-    if isinstance(node, Name | Call):
-        name = node.text if isinstance(node, Name) else node.function
-        if name not in seen and (own := context.variables.get(name)) and own.kind == "function" and own.constant:
-            yield from _assigned(context, own.constant.node, arrows, seen | {name})
-    if not isinstance(node, Call):
-        return
-    if node.function in arrows:
-        target = node.arguments[0]
-        while isinstance(target, Call) and target.arguments:
-            target = target.arguments[0]
-        yield from [name_of(target)] if isinstance(target, Name | str) else []
-    for argument in node.arguments:
-        yield from _assigned(context, argument, ("<<-",) if node.function == "function" else arrows, seen)
-
-
-def _left_out(context: Expressions, statement: Statement, reason: str) -> Lines:
-    node, origin = statement.node, min(context.needs.values(), default=statement.line)
-    parts = list(walk(node))
-    called = {part.function.rpartition("::")[2] for part in parts if isinstance(part, Call)}
-    changed = set(_assigned(context, node, ("<-", "<<-", "for"), set()))
-    if called & _SETS_ANYTHING:
-        changed |= set(context.variables)
-    if called & {"data"} or any(map(_BY_REFERENCE.fullmatch, called)):
-        changed |= {part.text for part in parts if isinstance(part, Name) and part.text in context.variables}
-    context.hidden = statement.line if called & {*_SETS_ANYTHING, "attach", "data"} else context.hidden
-    context.spoiled = statement.line if "options" in called else context.spoiled
-    context.seed = context.seed if isinstance(node, Call) and node.function in _NOT_RANDOM else None
-    whole = isinstance(node, Call) and node.function == "<-" and isinstance(node.arguments[0], Name)
-    for name in changed:
-        known = None if whole else context.variables.get(name)
-        context.variables[name] = replace(known or Value(context.spelt(name), "unknown"), lost=origin)
-    context.remark(f"not translated, as {reason}: {statement.source.splitlines()[0].strip()}")
-    lines = commented(f"{NOT_TRANSLATED} (line {statement.line}), as {reason}:\n{statement.source}")
-    if context.depth and {Name("break"), Name("next")} & {part for part in parts if isinstance(part, Name)}:
-        lines.append(_stop(statement, "steers this loop, but was not translated"))
+def _omitted(context: Context, statement: Statement, error: Untranslatable, *, gives_result: bool) -> Lines:
+    """A statement that steers its loop or its function takes that with it."""
+    effects = Effects(statement.node, context.variables)
+    in_function = context.outside is not None
+    is_result = in_function and (gives_result or getattr(statement.node, "function", "") == "return")
+    steers_function = effects.reaches_beyond_its_function or (effects.returns and not is_result)
+    if (context.in_loop and effects.leaves_its_loop) or (in_function and steers_function):
+        is_placed = isinstance(error, Lacking) or str(error).startswith("in line")
+        raise error if is_placed else Untranslatable(f"in {context.place}, {error}")
+    lines = left_out(context, statement, error)
+    if is_result:
+        origin = error.origin if isinstance(error, Lacking) else context.place
+        context.returns.append(Value("", "unknown", lost=origin))
+        lines.append("return NotImplemented")
     return lines
 
 
-def _statement(context: Expressions, statement: Statement, returns: Returns) -> Lines:
+def _statement(context: Context, statement: Statement, *, gives_result: bool) -> Lines:
+    def instead(node: Node, *, gives_result: bool = gives_result) -> Lines:
+        return _statement(context, replace(statement, node=node), gives_result=gives_result)
+
     node = statement.node
-    function = node.function if isinstance(node, Call) else ""
-    if node in (Name("break"), Name("next")):
+    if node in (Name("break"), Name("next")) and context.in_loop:
         return ["break" if node == Name("break") else "continue"]
-    if isinstance(node, Call):
-        if function == "{":
-            return block(context, node, returns)
-        if function == "if":
-            return _branches(context, node, returns)
-        if function.startswith("suppress") and len(node.arguments) == 1:
-            return _statement(context, replace(statement, node=node.arguments[0]), returns)
-        if function == "return" and context.outside is not None and len(node.arguments) == 1:
-            return _result(context.value(node.arguments[0]), context.returns)
-        if function == "(" and isinstance(inner := node.arguments[0], Call) and inner.function == "<-":
-            lines = _statement(context, replace(statement, node=inner), None)
-            return lines + _statement(context, replace(statement, node=inner.arguments[0]), returns)
-        if function == "<-":
-            lines = _assignment(context, statement, *node.arguments)
-            if returns is not None:
-                lines += _result(Value("", "effect", item=context.value(node.arguments[0])), returns)
-            return lines
-        if function in _COMMANDS:
-            return _COMMANDS[function](context, node)
-    value = context.value(node)
-    if returns is not None:
-        return _result(value, returns)
+    if not isinstance(node, Call) or node.function in context.variables:
+        return _expression(context, node, gives_result=gives_result)
+    function = node.function.removeprefix("base::")
+    first = node.arguments[0] if node.arguments else None
+    if function == "{":
+        return block(context, node, gives_result=gives_result)
+    if function == "if":
+        return _branches(context, node, gives_result=gives_result)
+    if function in _WRAPPERS and first is not None:
+        with context.setting(prints=context.prints and function != "system.time"):
+            return instead(first)
+    if function == "return" and context.outside is not None and len(node.arguments) < 2:
+        return _result(context, context.partial_value(Name("NULL") if first is None else first))
+    if function == "%<>%":
+        return instead(Call("<-", (node.arguments[0], piped(*node.arguments))))
+    if function == "(" and isinstance(first, Call) and first.function == "<-":
+        return instead(first, gives_result=False) + instead(first.arguments[0])
+    if function == "<-":
+        lines = _assignment(context, statement, *node.arguments)
+        if gives_result:
+            lines += _result(context, Value("", "effect", item=context.partial_value(node.arguments[0])))
+        return lines
+    if function in _CONTROLS or function in COMMANDS:
+        return (_CONTROLS | COMMANDS)[function](context, node)
+    return _expression(context, node, gives_result=gives_result)
+
+
+def _expression(context: Context, node: Node, *, gives_result: bool) -> Lines:
+    value = context.partial_value(node)
+    if gives_result:
+        return _result(context, value)
     if value.kind == "effect":
-        return [] if value.code.isidentifier() else [value.code]
-    if value.kind in ("unknown", "function"):
+        return [] if value.code.isidentifier() or not value.code else [value.code]
+    if value.lost or not context.prints:
+        return [value.code]
+    if value.kind == "function":
         value.expect(*ARRAYS)
-    return [shown(value) if context.prints else value.code]
+    return [shown(value.entire())]
 
 
-def _result(value: Value, returns: list[Value]) -> Lines:
-    returns.append(value)
+def _result(context: Context, value: Value) -> Lines:
+    if value.code.startswith("raise "):
+        return [value.code]
+    context.returns.append(value)
     if value.kind != "effect":
         return [f"return {value.code}"]
-    lines = [value.code] if value.code and not (value.item and value.item.code == value.code) else []
-    if value.code.startswith("raise "):
-        returns.pop()
-        return lines
-    return [*lines, f"return {value.item.code}" if value.item else "return"]
+    if value.item is None:
+        return [value.code, "return"] if value.code else ["return"]
+    return [*([] if value.code in ("", value.item.code) else [value.code]), f"return {value.item.code}"]
 
 
-def _assignment(context: Expressions, statement: Statement, target: Node, source: Node) -> Lines:
+def _assignment(context: Context, statement: Statement, target: Node, source: Node) -> Lines:
     while isinstance(target, Call) and target.arguments:  # f(x, i) <- v is x <- `f<-`(x, i, value = v)
-        keys = (*(key for key, _ in target.named()), "value")
-        source, target = Call(f"{target.function}<-", (*target.arguments, source), keys), target.arguments[0]
+        source = call_of(f"{target.function}<-", [*target.named(), ("value", source)])
+        target = target.arguments[0]
     name = name_of(target)
     if isinstance(source, Call) and source.function == "function":
-        if context.depth:
-            raise Untranslatable("a function is covered only at the top level of the script")
-        context.variables[name] = Value(context.spelt(name), "function", constant=replace(statement, node=source))
-        context.functions[statement.line, name] = statement
-        return [f"\0{statement.line} {name}"]
+        return _definition(context, Function(name, source, context.place, statement.source))
     lines = []
     if isinstance(source, Call) and source.function == "<-":
-        lines, source = _assignment(context, statement, *source.arguments), source.arguments[0]
-    value = context.value(source)
+        lines = _assignment(context, statement, *source.arguments)
+        source = source.arguments[0]
+    context.target = name
+    value = context.partial_value(source)
     if value.kind == "effect" and value.item and not value.code.startswith("print("):
-        value = replace(value.item, code=value.code)
-    if value.kind in ("effect", "function"):
+        value = value.item.held_in(value.code)
+    if value.kind == "function" or (value.kind == "effect" and not context.trace.fits):
         raise Untranslatable(f"it keeps the value of {'a function' if value.kind == 'function' else 'a command'}")
+    if value.kind == "effect":  # of a function that is called for its fits
+        value = Value(value.code, "unknown", "data")
     if value.kind == "vector" and value.bare and value.element == "number" and not value.counts:
         value = replace(value, code=value.pandas, bare=False)
-    borrowed = name in (outside := context.outside or {}) and context.variables[name] is outside[name]
-    if borrowed and re.search(rf"\b{context.spelt(name)}\b", value.code):
-        raise Untranslatable(f"it changes its own copy of {name}, which Python would not find")
-    item = value.item if value.kind == "list" else None  # a summary's fit may be replaced later
-    context.variables[name] = replace(value.held_in(context.spelt(name)), item=item)
-    return [*lines, f"{context.spelt(name)} = {value.code}"]
+    if value.kind != "list":  # a summary's fit may be replaced later
+        value = replace(value, item=None)
+    outside = context.outside or {}
+    is_borrowed = name in outside and context.variables[name] is outside[name]
+    if is_borrowed and re.search(rf"(?<![\w.\"]){context.spelt(name)}\b(?![\"=])", value.code):
+        # R starts from the script's variable, where Python would look only for the function's own.
+        lines.append(f'{context.spelt(name)} = globals()["{context.spelt(name)}"]')
+        if context.in_loop or outside is not context.script_variables:
+            raise Untranslatable(f"it changes its own copy of {name}, which Python would not find")
+    return [*lines, context.define(name, value)]
 
 
-def _merge(context: Expressions, others: dict[str, Value]) -> None:
+def _definition(context: Context, function: Function) -> Lines:
+    if context.outside is not None:
+        raise Untranslatable("a function within a function is not covered")
+    context.variables[function.name] = Value(context.spelt(function.name), "function", known=function)
+    context.trace.steers = True
+    if function not in context.functions:
+        context.functions.append(function)
+    return [f"{DEFINITION}{context.functions.index(function)}"]
+
+
+def _merge(context: Context, others: dict[str, Value]) -> None:
     """The variables as they may be after one path or the other."""
     for name in [*context.variables, *others]:
         merged = either(context.variables.get(name), others.get(name))
@@ -192,91 +176,97 @@ def _merge(context: Expressions, others: dict[str, Value]) -> None:
         context.variables[name] = merged
 
 
-def _branches(context: Expressions, node: Call, returns: Returns) -> Lines:
+def _branches(context: Context, node: Call, *, gives_result: bool) -> Lines:
     test = context.value(node.arguments[0]).expect("scalar")
-    before, seed = dict(context.variables), context.seed
-    context.depth += 1
-    lines = [f"if {test.code}:", *indented(block(context, node.arguments[1], returns))]
-    after, context.variables, used, context.seed = context.variables, before, context.seed != seed, seed
-    if len(node.arguments) == 3:
-        other = block(context, node.arguments[2], returns)
-        chained = other and other[0].startswith("if ") and all(re.match(r" |el|$", line) for line in other[1:])
-        lines += [f"el{other[0]}", *other[1:]] if chained else ["else:", *indented(other)]
-    context.depth -= 1
-    context.seed = None if used or context.seed != seed else seed
+    before = dict(context.variables)
+    seed = context.seed
+    with context.setting(depth=context.depth + 1):
+        lines = [f"if {test.code}:", *indented(block(context, node.arguments[1], gives_result=gives_result))]
+        after, context.variables = context.variables, before
+        seed_after, context.seed = context.seed, seed
+        if len(node.arguments) == 3:
+            other = block(context, node.arguments[2], gives_result=gives_result)
+            is_chain = other and other[0].startswith("if ") and all(re.match(r" |elif |else:|$", x) for x in other[1:])
+            lines += [f"el{other[0]}", *other[1:]] if is_chain else ["else:", *indented(other)]
+    context.seed = seed if seed == seed_after == context.seed else None
     _merge(context, after)
     return lines
 
 
-def element_of(values: Value, code: str) -> Value:
-    """What a loop over a vector, a list or a table's columns gets each time."""
-    if values.expect("scalar", "vector", "list", "table").kind == "table":
-        return Value(code, "vector", rows=values.rows)
-    if values.kind != "list":
-        return Value(code, "scalar", values.element, complete=values.complete, counts=values.counts)
-    return replace((values.item or Value("", "unknown")).held_in(code), rows=object())
-
-
-def _loop(context: Expressions, node: Call) -> Lines:
-    name, values = name_of(node.arguments[0]), context.value(node.arguments[1]).expect("scalar", "vector", "list")
-    context.depth, context.seed, prints = context.depth + 1, None, context.prints
-    context.prints = False
-    # A pass sees what the pass before it left, so it is tried until what is known settles.
-    for _ in range(3):
-        start = context.saved()
-        before = dict(context.variables)
-        context.variables[name] = element_of(values, context.spelt(name))
-        lines = block(context, node.arguments[2])
-        _merge(context, before)
-        end, merged = context.saved(), context.variables
-        context.restore(start | {"variables": {key: merged[key] for key in before}, "seeded": context.seeded})
-    context.restore(end)
-    context.depth, context.seed, context.prints = context.depth - 1, None, prints
-    return [f"for {context.spelt(name)} in {values.listed}:", *indented(lines)]
-
-
-def _set_seed(context: Expressions, node: Call) -> Lines:
-    if len(node.arguments) != 1:
-        raise Untranslatable("set.seed() is covered only with R's usual generator")
-    seed = context.value(node.arguments[0]).expect("scalar")
-    context.seeded, context.seed = True, "r_seed" if seed.constant is None else seed.code
-    if context.one_stream:
-        return [f"r_set_seed({seed.code})"]
-    return [f"r_seed = {seed.code}"] if seed.constant is None else []
-
-
-def _library(context: Expressions, node: Call) -> Lines:
-    if len(node.arguments) != 1 or name_of(node.arguments[0]) not in {*PACKAGES, *_HELPERS}:
-        raise Untranslatable("gxebridge does not mirror that package")
-    return []
-
-
-def _options(context: Expressions, node: Call) -> Lines:
-    if not all(key in _COSMETIC or (key, value) == ("stringsAsFactors", False) for key, value in node.named()):
-        raise Untranslatable("that option may change R's results")
-    return []
-
-
-def _data(context: Expressions, node: Call) -> Lines:
-    lines, given = [], dict(node.named())
-    for name in (name_of(value) for key, value in node.named() if key is None):
-        package = given.get("package", tables.DATA_SETS.get(name))
-        if not isinstance(package, str) or given.keys() - {None, "package"}:
-            raise Untranslatable(f"data() needs the package of {name}")
-        value = tables.data_set(name, package)
-        context.variables[name] = value.held_in(context.spelt(name))
-        lines.append(f"{context.spelt(name)} = {value.code}")
+def _repeated(context: Context, translate_pass: Callable[[], Lines]) -> Lines:
+    """A pass sees what the pass before it left, so it is tried until what is known settles."""
+    context.seed = None
+    with context.setting(depth=context.depth + 1, prints=False, in_loop=True):
+        for _ in range(_PASSES):
+            start = context.snapshot()
+            before = dict(context.variables)
+            lines = translate_pass()
+            _merge(context, before)
+            end = context.snapshot()
+            carried = {name: context.variables[name] for name in before}
+            context.restore(start | {"variables": carried} | {key: end[key] for key in ("seeded", "stale", "spoiled")})
+        context.restore(end)
+    context.seed = None
     return lines
 
 
-_COMMANDS: dict[str, Callable[[Expressions, Call], Lines]] = {
-    "for": _loop,
-    "set.seed": _set_seed,
-    "library": _library,
-    "require": _library,
-    "options": _options,
-    "data": _data,
-    "rm": lambda context, node: [],
-    "quit": lambda context, node: ["raise SystemExit"],
-    "q": lambda context, node: ["raise SystemExit"],
+def _for(context: Context, node: Call) -> Lines:
+    name = name_of(node.arguments[0])
+    values = context.value(node.arguments[1]).expect("scalar", "vector", "list")
+
+    def one_pass() -> Lines:
+        context.define(name, element_of(values, context.spelt(name)))
+        return [f"for {context.spelt(name)} in {values.listed}:", *indented(block(context, node.arguments[2]))]
+
+    return _repeated(context, one_pass)
+
+
+def _while(context: Context, node: Call) -> Lines:
+    def one_pass() -> Lines:
+        test = context.value(node.arguments[0]).expect("scalar").code if node.function == "while" else "True"
+        return [f"while {test}:", *indented(block(context, node.arguments[-1]))]
+
+    return _repeated(context, one_pass)
+
+
+def _try(context: Context, node: Call) -> Lines:
+    given = Arguments.of(node, ("expr", "silent"), context)
+    body = given.node("expr")
+    given.ignore("silent")
+    given.check_all_read()
+    before = dict(context.variables)
+    with context.setting(depth=context.depth + 1):
+        lines = _statement(context, Statement(body, context.place.line, ""), gives_result=False)
+    _merge(context, before)
+    return ["try:", *indented(lines), "except (Exception, SystemExit) as r_error:", *indented(["r_go_on(r_error)"])]
+
+
+def _source(context: Context, node: Call) -> Lines:
+    """The file's statements take the place of the call."""
+    given = Arguments.of(node, ("file", "local", "echo", "encoding"), context)
+    name = given["file"].expect("scalar")
+    given.ignore("local", "echo", "encoding")
+    given.check_all_read()
+    context.reading(name)
+    path = context.file_at_hand(name)
+    if path is None:
+        raise Untranslatable(
+            f"its file is not found from {context.folders[0]}" if name.known else "its path is computed"
+        )
+    if context.outside is not None or context.depth > DEEPEST or context.place.file == path.name:
+        raise Untranslatable("source() is not covered within a function, or of a file that sources itself")
+    try:
+        script = parse_script(read_source(path).code, path.name)
+    except InputError as error:
+        raise Untranslatable(str(error).splitlines()[0].removesuffix(". Correct it in R.")) from None
+    with context.setting(place=Place(path.name, 0), prints=False, depth=context.depth + 1):
+        return [*commented(f"From {name.known}:"), *block(context, script), *commented(f"End of {name.known}")]
+
+
+_CONTROLS: dict[str, Callable[[Context, Call], Lines]] = {
+    "for": _for,
+    "while": _while,
+    "repeat": _while,
+    "try": _try,
+    "source": _source,
 }

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from gxebridge.migrate.prelude import building, factors, models, parts, reading
+from gxebridge.migrate.prelude import building, factors, lists, models, numbers, parts, reading, session, tables
 
-NAMES: dict[str, Any] = {
-    name: value for module in (building, factors, models, parts, reading) for name, value in vars(module).items()
-}
+_MODULES = (building, factors, lists, models, numbers, parts, reading, session, tables)
+NAMES: dict[str, Any] = {name: value for module in _MODULES for name, value in vars(module).items()}

@@ -5,35 +5,65 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge.migrate.prelude.factors import r_as_factor, r_character, r_numeric, r_text
+from gxebridge.migrate.prelude.factors import r_character, r_codes, r_is_factor, r_text
 from gxebridge.migrate.prelude.reading import r_make_names
 
 
 def r_c(*parts: Any) -> pd.Series:
-    """R's c(). A dict gives names, and a matrix goes in column by column."""
+    """R's c(). A dict gives names, a matrix goes in column by column, and a factor among others gives its codes."""
+    given = [part for part in parts if part is not None]
+    if given and all(map(r_is_factor, given)):
+        return pd.Series(pd.api.types.union_categoricals(given, ignore_order=True))
     names: list[Any] = []
     values: list[Any] = []
-    for part in parts:
+    for part in map(r_codes, given):
         if isinstance(part, dict):
-            for key, own in ((key, r_c(value)) for key, value in part.items()):
-                ends = [f".{n}" if isinstance(n, str) else str(n + 1) if len(own) > 1 else "" for n in own.index]
-                names, values = [*names, *(f"{key}{end}" for end in ends)], [*values, *own]
-        elif part is not None:
-            own = part if isinstance(part, pd.Series) else np.asarray(part, object).ravel("F")
-            names.extend(part.index if isinstance(part, pd.Series) else [None] * len(own))
-            values.extend(own)
-    found = pd.Series([np.nan if pd.isna(value) else value for value in values], dtype=object)
+            for key, value in part.items():
+                inner = r_c(r_codes(value))
+                names += [r_joined_name(key, name, len(inner)) for name in inner.index]
+                values += list(inner)
+        elif isinstance(part, pd.Series):
+            names += list(part.index)
+            values += list(part)
+        else:
+            cells = np.asarray(part, object).ravel("F")
+            names += [None] * len(cells)
+            values += list(cells)
+    vector = r_of_one_type(values)
+    if not any(isinstance(name, str) for name in names):
+        return vector
+    return vector.set_axis([name if isinstance(name, str) else "" for name in names])
+
+
+def r_joined_name(outer: Any, inner: Any, count: int) -> Any:
+    if not isinstance(outer, str):
+        return inner
+    if isinstance(inner, str):
+        return f"{outer}.{inner}"
+    return f"{outer}{inner + 1}" if count > 1 else outer
+
+
+def r_of_one_type(values: list[Any]) -> pd.Series:
+    vector = pd.Series([np.nan if pd.isna(value) else value for value in values], dtype=object)
     if any(isinstance(value, str) for value in values):
-        found = r_character(found)
-    else:
-        logical = found.notna().any() and all(isinstance(value, bool | np.bool_) for value in found.dropna())
-        found = found.astype("boolean" if logical else float)
-    named = any(isinstance(name, str) for name in names)
-    return found.set_axis([name if isinstance(name, str) else "" for name in names]) if named else found
+        return r_character(vector)
+    is_logical = vector.notna().any() and all(isinstance(value, bool | np.bool_) for value in vector.dropna())
+    return vector.astype("boolean" if is_logical else float)
 
 
 def r_colon(first: float, last: float) -> np.ndarray:
     return first + np.arange(int(abs(last - first) + 1e-10) + 1) * (1 if last >= first else -1)
+
+
+def r_rep(x: Any, times: Any = 1, each: float = 1, length: float | None = None) -> pd.Series:
+    x = pd.Series(x)
+    places = np.repeat(np.arange(len(x)), int(each))
+    counts = np.ravel(times).astype(int)
+    if length is not None:
+        places = np.resize(places, int(length))
+    else:
+        places = np.tile(places, counts[0]) if len(counts) == 1 else np.repeat(places, counts)
+    return x.iloc[places] if x.index.inferred_type == "string" else x.iloc[places].reset_index(drop=True)
 
 
 def r_matrix(values: Any, nrow: Any = None, ncol: Any = None, byrow: bool = False) -> np.ndarray:
@@ -44,63 +74,77 @@ def r_matrix(values: Any, nrow: Any = None, ncol: Any = None, byrow: bool = Fals
 
 
 def r_ifelse(test: pd.Series, yes: Any, no: Any) -> pd.Series:
-    yes, no = (pd.Series(r_numeric(x) if getattr(x, "dtype", "") == "category" else x).tolist() for x in (yes, no))
+    yes, no = (pd.Series(r_codes(branch)).tolist() for branch in (yes, no))
     chosen = [np.nan if pd.isna(t) else yes[i % len(yes)] if t else no[i % len(no)] for i, t in enumerate(test)]
-    return r_c(chosen).set_axis(test.index)
+    return r_of_one_type(chosen).set_axis(test.index)
 
 
-def r_cbind(*parts: Any, mend_names: bool = False) -> pd.DataFrame:
-    """R's cbind() and data.frame(): side by side by position, with short columns repeated. A dict gives names."""
-    columns: list[tuple[str, pd.Series]] = []
-    for part in parts:
-        for key, value in part.items() if isinstance(part, dict) else [("", part)] * (part is not None):
-            if np.ndim(value) < 2:
-                columns.append((key, pd.Series(value)))
-                continue
-            for name, column in (table := pd.DataFrame(value)).items():
-                name = name if isinstance(name, str) else str(name + 1)
-                columns.append((name if not key else key if table.shape[1] == 1 else f"{key}.{name}", column))
-    size = max((len(column) for _, column in columns), default=0)
-    labels = (c.index for _, c in columns if len(c) == size and c.index.inferred_type == "string" and c.index.is_unique)
-    table = pd.DataFrame({i: c.iloc[np.arange(size) % len(c)].array for i, (_, c) in enumerate(columns)})
-    names = [name for name, _ in columns]
-    table.columns, table.index = r_make_names(names) if mend_names else names, next(labels, range(1, size + 1))
-    return table
+def r_named_parts(parts: tuple[Any, ...]) -> list[tuple[str, Any]]:
+    """A dict gives its values names. NULL is left out."""
+    pairs = [pair for part in parts for pair in (part.items() if isinstance(part, dict) else [("", part)])]
+    return [(key if isinstance(key, str) else "", value) for key, value in pairs if value is not None]
 
 
-def r_rbind(*parts: Any) -> pd.DataFrame:
-    """R's rbind(). A dict gives the rows names."""
-    pairs = [pair for part in parts for pair in (part.items() if isinstance(part, dict) else [(None, part)])]
-    rows = [(key, pd.DataFrame(x) if np.ndim(x) == 2 else r_c(x).to_frame().T) for key, x in pairs if x is not None]
-    rows = [(key, row) for key, row in rows if row.size]
-    columns = next((row.columns for _, row in rows if row.columns.inferred_type == "string"), rows[0][1].columns)
-    if any(set(row.columns) == set(columns) and list(row.columns) != list(columns) for _, row in rows):
-        raise ValueError("The parts have their columns in different orders. Put them in one order.")
-    table = pd.concat([row.set_axis(columns, axis=1) for _, row in rows], ignore_index=True)
-    names = [key if isinstance(key, str) and len(row) == 1 else n for key, row in rows for n in row.index]
-    for name in columns if columns.is_unique else ():
-        if all(row.iloc[:, columns.get_loc(name)].dtype == "category" for _, row in rows):
-            table[name] = pd.api.types.union_categoricals([row.iloc[:, columns.get_loc(name)] for _, row in rows])
-    return table.set_axis([name if isinstance(name, str) else i for i, name in enumerate(names, 1)])
+def r_as_matrix(table: pd.DataFrame) -> pd.DataFrame:
+    """A matrix has one type, so any text makes all of it text."""
+    has_text = any(column.dtype.kind == "O" and r_c(column).dtype.kind == "O" for _, column in table.items())
+    return table.apply(r_character) if has_text else table
 
 
-def r_aggregate(data: pd.DataFrame, values: list[str], groups: list[str], how: str) -> pd.DataFrame:
-    """R's aggregate(): complete rows only, with the first group changing fastest."""
-    data = data[[*groups, *values]].dropna()
-    keys = [r_as_factor(data[name]).cat.codes for name in groups[::-1]]
-    found = data.groupby(keys).agg(dict.fromkeys(groups, "first") | dict.fromkeys(values, how))
-    return found.set_axis(range(1, len(found) + 1))
+def r_cbind(*parts: Any, mend_names: bool = False, matrix: bool = False) -> pd.DataFrame:
+    """R's cbind() and data.frame(): side by side by position, with short columns repeated."""
+    names: list[str] = []
+    columns: list[pd.Series] = []
+    for key, value in r_named_parts(parts):
+        if np.ndim(value) < 2:
+            names.append(key)
+            columns.append(pd.Series(r_codes(value) if matrix else value))
+            continue
+        for label, column in pd.DataFrame(value).items():
+            name = label if isinstance(label, str) else str(label + 1)
+            if key and not matrix:
+                name = key if np.shape(value)[1] == 1 else f"{key}.{name}"
+            names.append(name)
+            columns.append(column)
+    size = max(map(len, columns), default=0)
+    labels = [column.index for column in columns if len(column) == size and column.index.inferred_type == "string"]
+    table = pd.DataFrame({i: column.iloc[np.arange(size) % len(column)].array for i, column in enumerate(columns)})
+    table.columns = r_make_names(names) if mend_names else names
+    table.index = next((index for index in labels if matrix or index.is_unique), range(1, size + 1))
+    return r_as_matrix(table) if matrix else table
 
 
-def r_split(x: Any, groups: pd.Series) -> dict[str, Any]:
-    groups = r_as_factor(groups)
-    return {level: x[(groups == level).to_numpy()] for level in groups.cat.categories}
+def r_rbind(*parts: Any, matrix: bool = False) -> pd.DataFrame:
+    """R's rbind(). Tables are matched by the names of their columns, and matrices by position."""
+    blocks: list[pd.DataFrame] = []
+    names: list[Any] = []
+    for key, value in r_named_parts(parts):
+        block = pd.DataFrame(value) if np.ndim(value) == 2 else r_c(r_codes(value)).to_frame().T
+        if block.size:
+            blocks.append(block)
+            names += [key] if key and len(block) == 1 else list(block.index)
+    if not blocks:
+        return pd.DataFrame()
+    columns = next((block.columns for block in blocks if block.columns.inferred_type == "string"), blocks[0].columns)
+    if not matrix and columns.is_unique:
+        blocks = [block[columns] if set(block.columns) == set(columns) else block for block in blocks]
+    blocks = [block.set_axis(columns, axis=1) for block in blocks]
+    table = pd.concat(blocks, ignore_index=True)
+    for place in range(len(columns)):
+        if r_is_factor(blocks[0].iloc[:, place]):  # it stays one, and gains the levels that are new
+            pieces = [block.iloc[:, place] for block in blocks]
+            levels = [level for piece in pieces for level in (piece.cat.categories if r_is_factor(piece) else piece)]
+            kind = pd.CategoricalDtype(r_character(pd.Series(levels)).dropna().unique(), pieces[0].cat.ordered)
+            table.isetitem(place, r_character(table.iloc[:, place]).astype(kind))
+    table.index = [name if isinstance(name, str) else row for row, name in enumerate(names, 1)]
+    return r_as_matrix(table) if matrix else table
 
 
 def r_paste(*parts: Any, sep: str = " ") -> list[str]:
-    texts = [[r_text(value) for value in r_c(part)] or [""] for part in parts]
-    return [sep.join(own[i % len(own)] for own in texts) for i in range(max(map(len, texts)))]
+    texts = [[r_text(value) for value in r_c(part)] for part in parts]
+    size = max(map(len, texts))
+    return [sep.join(own[i % len(own)] if own else "" for own in texts) for i in range(size)]
 
 
 def r_cat(*parts: Any, sep: str = " ") -> None:
-    print(*(r_text(value, 7) for part in parts for value in r_c(part)), sep=sep, end="")
+    print(*(r_text(value, 7) for part in parts for value in r_c(r_codes(part))), sep=sep, end="")

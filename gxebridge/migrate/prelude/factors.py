@@ -28,6 +28,24 @@ def r_numeric(x: pd.Series) -> pd.Series:
     return pd.to_numeric(x, errors="coerce").astype(float)
 
 
+def r_is_factor(x: Any) -> bool:
+    return isinstance(x, pd.Series) and x.dtype == "category"
+
+
+def r_codes(x: Any) -> Any:
+    """What R sees of a factor where it ignores the levels. Anything else stays as it is."""
+    return r_numeric(x) if r_is_factor(x) else x
+
+
+def r_labels(x: pd.Series) -> pd.Series:
+    return r_character(x) if r_is_factor(x) else x
+
+
+def r_levels(x: pd.Series) -> list[str]:
+    """Text has none."""
+    return list(x.cat.categories) if r_is_factor(x) else []
+
+
 def r_sort(x: pd.Series, decreasing: bool = False) -> pd.Series:
     """Text sorts as in R's English locale: a A b B Ébano Z."""
     x = x.dropna()
@@ -37,13 +55,15 @@ def r_sort(x: pd.Series, decreasing: bool = False) -> pd.Series:
 
 
 def r_order(*keys: pd.Series, decreasing: bool = False) -> np.ndarray:
+    """Positions from 1, with NA last."""
     ranks = [r_numeric(key if key.dtype.kind in "biuf" else r_as_factor(key)) for key in keys[::-1]]
     return np.lexsort([-rank if decreasing else rank for rank in ranks]) + 1
 
 
 def r_factor(x: pd.Series, levels: Any = None, labels: Any = None, ordered: bool | None = None) -> pd.Series:
     ordered = bool(x.dtype == "category" and x.cat.ordered) if ordered is None else ordered
-    levels = [r_text(level) for level in (r_sort(x.drop_duplicates()) if levels is None else levels)]
+    levels = r_sort(x.drop_duplicates()) if levels is None else pd.Series(list(levels)).dropna()
+    levels = [r_text(level) for level in levels]
     labels = levels if labels is None else [r_text(label) for label in labels]
     names = r_character(x).map(dict(zip(levels, labels, strict=True)))
     return names.astype(pd.CategoricalDtype(list(dict.fromkeys(labels)), ordered))

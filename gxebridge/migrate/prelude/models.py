@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gxebridge.migrate.prelude.lists import r_values
 from gxebridge.numerics.estimates import kernel_mode
 
 R_SEEDS: list[int] = []
@@ -15,12 +16,44 @@ R_SEEDS: list[int] = []
 def r_check_levels(data: pd.DataFrame, formula: str) -> pd.DataFrame:
     """MCMCglmm keeps a factor's unused levels, and gxebridge drops them. That can change the reference level."""
     for name in data.columns.intersection(re.findall(r"[\w.]+", formula)):
-        if data[name].dtype == "category" and (first := data[name].cat.categories[0]) not in set(data[name]):
+        column = data[name]
+        if column.dtype == "category" and not (column.cat.codes == 0).any():
             warnings.warn(
-                f"No row has the first level of {name}, {first!r}. The model is the same as R's, but its effects "
-                "are contrasts with the first level in use, where R's are with the last.",
+                f"No row has the first level of {name}, {column.cat.categories[0]!r}. The model is the same as R's, "
+                "but its effects are contrasts with the first level in use, where R's are with the last.",
                 stacklevel=2,
             )
+    return data
+
+
+def r_prior(prior: Any) -> Any:
+    """MCMCglmm gives the priors in G and R to the terms by position, whatever their names."""
+    if prior is None:
+        return None
+    numbered = dict(prior)
+    for part in numbered.keys() & {"G", "R"}:
+        entries = r_values(prior[part])
+        if all(isinstance(entry, dict) for entry in entries):
+            numbered[part] = {f"{part}{position}": entry for position, entry in enumerate(entries, 1)}
+    return numbered
+
+
+def r_ginverse(inverses: dict[str, pd.DataFrame]) -> dict[str, Any]:
+    """MCMCglmm takes the levels from the names of the rows alone."""
+    pairs = {}
+    for name, inverse in inverses.items():
+        matrix = inverse.sparse.to_coo() if hasattr(inverse, "sparse") else inverse.to_numpy(float)
+        pairs[name] = (matrix, list(inverse.index))
+    return pairs
+
+
+def r_with_variables(data: pd.DataFrame, variables: dict[str, Any]) -> pd.DataFrame:
+    """A name in a formula that is no column is a variable of the script."""
+    for name in variables.keys() - set(data.columns):
+        columns = pd.DataFrame(variables[name])
+        if columns.shape[1] > 1:
+            raise ValueError(f"The formula has the matrix {name}, which only `gxebridge run` covers.")
+        data = data.assign(**{name: columns.iloc[:, 0].array})
     return data
 
 

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from gxebridge.migrate.calls import Arguments, translates
-from gxebridge.migrate.values import ARRAYS, Untranslatable, Value, call, grouped, infix
+from gxebridge.migrate.python_code import call, infix, prefix
+from gxebridge.migrate.values import ARRAYS, Untranslatable, Value, positions
 
 _METHODS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "^": "pow", "%%": "mod", "%/%": "floordiv"}
 _SPELLINGS = {"^": "**", "%%": "%", "%/%": "//"}
@@ -29,9 +30,10 @@ def _paired(a: Value, b: Value, unlabelled: str = "to_numpy()") -> tuple[str, st
 
 @translates(" ".join(_METHODS), "a b")
 def _arithmetic(given: Arguments) -> Value:
-    operator, a = given.function, numeric(given["a"])
+    operator = given.function
+    a = numeric(given["a"])
     if "b" not in given:
-        return a if operator == "+" else a.derived(f"-{grouped(a.operand, 9)}")
+        return a if operator == "+" else a.derived(prefix("-", a.operand))
     b = numeric(given["b"])
     if {a.kind, b.kind} in ({"vector", "matrix"}, {"vector", "table"}):  # R runs the vector down each column
         shape, vector = (b, a) if a.kind == "vector" else (a, b)
@@ -46,12 +48,6 @@ def _arithmetic(given: Arguments) -> Value:
     return replace(shape.derived(code), complete=complete, mcmc=a.mcmc or b.mcmc, counts=counts)
 
 
-@translates("%*%", "a b")
-def _product(given: Arguments) -> Value:
-    a, b = numeric(given["a"]).expect("matrix"), numeric(given["b"]).expect("matrix", "vector")
-    return Value(f"{a.pandas} @ np.asarray({b.code})", b.kind, "number", rows=a.rows)
-
-
 def _flags(code: str, shape: Value, *operands: Value) -> Value:
     return Value(code, shape.kind, "flag", complete=all(value.complete for value in operands), rows=shape.rows)
 
@@ -63,8 +59,12 @@ def _compared(value: Value) -> Value:
 
 @translates("== !=", "a b")
 def _equality(given: Arguments) -> Value:
-    a, b = (_compared(given[name]).expect("scalar", "vector") for name in "ab")
+    a, b = (_compared(given[name]).expect(*ARRAYS) for name in "ab")
     shape = b if a.kind == "scalar" else a
+    if a.kind in ("matrix", "table"):
+        equal = _flags(f"{a.pandas}.apply(r_equal, b={b.expect('scalar').code})", replace(a, kind="matrix"), a, b)
+        return equal if given.function == "==" else _negated(equal)
+    b.expect("scalar", "vector")
     if a.element == b.element != "any" and (shape.kind == "scalar" or (a.complete and b.complete)):
         left, right, shape = _paired(a, b)
         return _flags(infix(left, given.function, right), shape, a, b)
@@ -78,14 +78,14 @@ def _order(given: Arguments) -> Value:
     a, b = (numeric(_compared(given[name]).expect("scalar", "vector", "matrix")) for name in "ab")
     if {a.kind, b.kind} == {"vector", "matrix"}:
         raise Untranslatable("it compares a matrix with a vector")
-    x, y = (
-        v
-        if v.kind == "scalar" or (v.complete and not v.bare)
-        else replace(v, code=f"{v.pandas}.convert_dtypes()", bare=False)
-        for v in (a, b)
-    )
-    left, right, shape = _paired(x, y, "array" if y.kind == "vector" else "to_numpy()")
+    left, right, shape = _paired(_nullable(a), _nullable(b), "array" if b.kind == "vector" else "to_numpy()")
     return _flags(infix(left, given.function, right), shape, a, b)
+
+
+def _nullable(x: Value) -> Value:
+    if x.kind == "scalar" or (x.complete and not x.bare):
+        return x
+    return x.changed(f"{x.pandas}.convert_dtypes()", bare=False)
 
 
 def logical(value: Value) -> Value:
@@ -95,7 +95,7 @@ def logical(value: Value) -> Value:
 
 
 def _negated(x: Value) -> Value:
-    return _flags(f"not {grouped(x.code, 3)}" if x.kind == "scalar" else f"~{x.pandas}", x, x)
+    return _flags(prefix("not ", x.code) if x.kind == "scalar" else f"~{x.pandas}", x, x)
 
 
 @translates("!")
@@ -112,7 +112,7 @@ def _logic(given: Arguments) -> Value:
     return _flags(infix(left, given.function[0], right), shape, a, b)
 
 
-@translates("%in%", "a b")
+@translates("%in% is.element", "a b")
 def _membership(given: Arguments) -> Value:
     a, b = (_compared(given[name]).expect("scalar", "vector") for name in "ab")
     code = call("r_in", a.pandas, b.listed) + ".iloc[0]" * (a.kind == "scalar")
@@ -125,5 +125,5 @@ def _colon(given: Arguments) -> Value:
     if a.counts and b.counts and (a.constant == 1 or (a.constant or 1e99) <= (b.constant or 0)):
         end = str(int(b.constant) + 1) if b.constant else infix(b.code, "+", "1")
         span = range(int(a.constant), int(b.constant) + 1) if b.constant else None
-        return Value(f"range({a.code}, {end})", "vector", "number", True, True, counts=True, constant=span)
+        return replace(positions(f"range({a.code}, {end})"), constant=span)
     return Value(call("r_colon", a.code, b.code), "vector", "number", bare=True, complete=True)

@@ -1,0 +1,85 @@
+"""Errors that the script outlives, plots, and the files of save() and load()."""
+
+import pickle
+import sys
+import urllib.parse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import gxebridge as gx
+from gxebridge.migrate import r_files
+
+R_PLOTS: list[str] = []
+
+
+@contextmanager
+def r_aside(line: int, *made: str) -> Iterator[None]:
+    """For statements that no fit needs. After an error, what they make is unset, so that no stale value is used."""
+    try:
+        yield
+    except Exception as error:
+        for name in made:
+            globals().pop(name, None)
+        print(f"The part from line {line} of the R script failed, but no fit needs it: {error!r}", file=sys.stderr)
+
+
+def r_go_on(error: BaseException) -> None:
+    """As R's try() does."""
+    print(f"Error: {error}", file=sys.stderr)
+
+
+def r_plot(draws: Any) -> None:
+    """Traces and densities go into numbered files."""
+    R_PLOTS.append(f"Pyplot{len(R_PLOTS) + 1:03}.png")
+    gx.plot(draws).savefig(R_PLOTS[-1])
+
+
+def r_here(*parts: str) -> str:
+    """A path from the root of the project."""
+    marks = (".here", "*.Rproj", "DESCRIPTION", ".git")
+    folders = [Path.cwd(), *Path.cwd().parents]
+    root = next((folder for folder in folders if any(any(folder.glob(mark)) for mark in marks)), Path.cwd())
+    return str(root.joinpath(*parts))
+
+
+def r_save(file: str, objects: dict[str, Any]) -> None:
+    """R's own file is left alone. The objects go into the folder FILE.python, fits as files that gx.load opens."""
+    folder = Path(f"{file}.python").expanduser()
+    folder.mkdir(exist_ok=True)
+    earlier = {*folder.glob("*.gxe"), *folder.glob("*.pickle")}
+    for name, value in objects.items():
+        is_fit = isinstance(value, gx.Fit)
+        path = folder / f"{urllib.parse.quote(name, safe='')}.{'gxe' if is_fit else 'pickle'}"
+        if is_fit:
+            value.save(path)
+        else:
+            path.write_bytes(pickle.dumps(value))
+        earlier.discard(path)
+    for path in earlier:
+        path.unlink()
+
+
+def r_load(file: str, unexpected: Any = ()) -> dict[str, Any]:
+    """The objects in R's file, or those that r_save wrote in its place if they are newer."""
+    original = Path(file).expanduser()
+    ours = [path for kind in ("gxe", "pickle") for path in Path(f"{original}.python").glob(f"*.{kind}")]
+    if ours and (not original.exists() or original.stat().st_mtime <= ours[0].stat().st_mtime):
+        values = [gx.load(path) if path.suffix == ".gxe" else pickle.loads(path.read_bytes()) for path in ours]
+        objects = dict(zip((urllib.parse.unquote(path.stem) for path in ours), values, strict=True))
+    else:
+        objects = r_files.read_objects(original)
+    replaced = sorted(objects.keys() & set(unexpected))
+    if replaced:
+        raise ValueError(f"{file} replaces the script's {replaced}. Translate the script again, now that it is there.")
+    return objects
+
+
+def r_table(value: Any, name: str) -> pd.DataFrame:
+    """An object from a file that was not there to look at when the script was translated."""
+    if not isinstance(value, pd.DataFrame):
+        raise TypeError(f"{name} was taken for a data frame. Translate the script again, now that its file is there.")
+    return value

@@ -1,0 +1,125 @@
+"""Summaries of draws, and the calls of coda and psych that gxebridge mirrors."""
+
+from dataclasses import replace
+
+from gxebridge.migrate.calls import Arguments, translates
+from gxebridge.migrate.python_code import call, listed, quoted
+from gxebridge.migrate.values import FITS, Untranslatable, Value, number
+
+_MATRIX = Value("", "matrix", "number")
+_VECTOR = Value("", "vector", "number")
+_NUMBER = number("")
+_PSYCH = {
+    "principal": dict.fromkeys(("loadings", "Vaccounted", "weights", "scores"), _MATRIX)
+    | dict.fromkeys(("communality", "uniquenesses"), _VECTOR)
+    | {"values": replace(_VECTOR, bare=True)},
+    "KMO": {"MSA": _NUMBER, "MSAi": _VECTOR},
+    "cortest.bartlett": dict.fromkeys(("chisq", "p.value", "df"), _NUMBER),
+}
+_TESTS = {
+    "geweke.diag": {"z": _VECTOR.changed('["z"]')},
+    "gelman.diag": {"psrf": _MATRIX.changed("iloc[:, :2]"), "mpsrf": _NUMBER.changed('["mpsrf"].iloc[0]')},
+    "raftery.diag": {},
+}
+
+
+@translates("summary", "object ... digits")
+def _summary(given: Arguments) -> Value:
+    given.ignore("digits")
+    x = given["object"].expect(*FITS, "vector", "matrix", "table", "mcmc.list")
+    if x.kind in FITS:
+        return Value(f"{x.atom}.summary()", "summary" if x.kind == "MCMCglmm" else "printout", item=x)
+    if not x.mcmc:
+        return Value(f'{x.pandas}.describe(include="all")', "printout")
+    part, rows = (_VECTOR, "0") if x.kind == "vector" else (_MATRIX, ":")
+    fields = {"statistics": part.changed(f"iloc[{rows}, :4]"), "quantiles": part.changed(f"iloc[{rows}, 4:]")}
+    return Value(call("gx.coda.summary", x.code, named=given.context.backend), "summary of draws", fields=fields)
+
+
+@translates("as.mcmc mcmc")
+def _as_mcmc(given: Arguments) -> Value:
+    x = given["x"].expect("vector", "matrix", "table")
+    return x.changed(x.pandas, kind=x.kind.replace("table", "matrix"), bare=False, mcmc=True)
+
+
+@translates("mcmc.list as.mcmc.list", "...")
+def _chains(given: Arguments) -> Value:
+    chains = [value for _, value in given.dots()]
+    if len(chains) == 1 and chains[0].kind == "list":
+        return Value(chains[0].listed, "mcmc.list", mcmc=True)
+    return Value(listed([chain.expect("vector", "matrix").pandas for chain in chains]), "mcmc.list", mcmc=True)
+
+
+def _coda(given: Arguments, draws: Value) -> str:
+    named = given.codes(*given.unread) | given.context.backend
+    return call(f"gx.coda.{given.function.replace('.', '_')}", draws.pandas, named=named)
+
+
+@translates("geweke.diag", "x frac1 frac2")
+@translates("heidel.diag", "x eps pvalue")
+@translates("raftery.diag", "x q r s converge.eps")
+@translates("gelman.diag", "x confidence transform autoburnin multivariate")
+def _convergence_test(given: Arguments) -> Value:
+    kinds = ("mcmc.list",) if given.function == "gelman.diag" else ("vector", "matrix")
+    code = _coda(given, given["x"].expect(*kinds))
+    given.context.remark(f"{given.function} may differ from R's: it counts kept draws from 1, not iterations.")
+    if given.function in _TESTS:
+        return Value(code, "diagnostic", fields=_TESTS[given.function])
+    return _MATRIX.changed(code, rows=object())
+
+
+@translates("HPDinterval", "obj prob")
+def _interval(given: Arguments) -> Value:
+    return Value(_coda(given, given["obj"].expect("vector", "matrix")), "matrix", "number")
+
+
+@translates("effectiveSize")
+def _effective_size(given: Arguments) -> Value:
+    draws = given["x"].expect("vector", "matrix", "mcmc.list")
+    code = f'{_coda(given, draws)}["ess"]'
+    return number(f"{code}.item()") if draws.kind == "vector" else Value(code, "vector", "number")
+
+
+@translates("autocorr.diag", "mcmc.obj ... lags")
+def _autocorrelations(given: Arguments) -> Value:
+    return Value(f"{_coda(given, given['mcmc.obj'].expect('vector', 'matrix', 'mcmc.list'))}.T", "matrix", "number")
+
+
+@translates("posterior.mode", "x adjust")
+def _mode(given: Arguments) -> Value:
+    x = given["x"].expect("vector", "matrix")
+    code = call("r_posterior_mode", x.code, named=given.codes("adjust"))
+    return number(f"{code}.item()") if x.kind == "vector" else Value(code, "vector", "number", complete=True)
+
+
+@translates("posterior.cor")
+def _correlations(given: Arguments) -> Value:
+    x = given["x"].expect("matrix")
+    return replace(x.derived(f"r_posterior_cor({x.pandas})"), mcmc=True)
+
+
+@translates("principal pca", "r nfactors residuals rotate ... scores")
+@translates("KMO", "r")
+@translates("cortest.bartlett", "R n")
+def _psych(given: Arguments) -> Value:
+    function = given.function.replace("pca", "principal")
+    given.ignore("scores")
+    data = given["R" if "R" in given else "r"].expect("matrix", "table", "unknown")
+    named = {name: value.whole for name, value in given.given("nfactors", "n").items()}
+    if "rotate" in given:
+        rotation = given.constant("rotate", "")
+        if rotation not in ("varimax", "none"):
+            raise Untranslatable(f"the rotation {rotation!r} is not covered")
+        named["rotate"] = quoted(rotation)
+    return _psych_result(given, function, data, named)
+
+
+def _psych_result(given: Arguments, function: str, data: Value, named: dict[str, str]) -> Value:
+    fields = {name: value.changed(name.replace(".", "_")) for name, value in _PSYCH[function].items()}
+    code = call(f"gx.psych.{function.replace('.', '_')}", data.code, named=named | given.context.backend)
+    return Value(code, f"result of {function}", fields=fields)
+
+
+@translates("loadings")
+def _loadings(given: Arguments) -> Value:
+    return Value(f"{given['x'].expect('result of principal').atom}.loadings", "matrix", "number")

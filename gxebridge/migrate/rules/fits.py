@@ -1,0 +1,210 @@
+"""Formulas, and the calls of MCMCglmm and rstanarm that fit them."""
+
+import re
+
+from gxebridge.errors import GxEError
+from gxebridge.migrate.calls import Arguments, translates
+from gxebridge.migrate.context import Context
+from gxebridge.migrate.python_code import call, quoted
+from gxebridge.migrate.rules.lists import mapping
+from gxebridge.migrate.values import Untranslatable, Value, number
+from gxebridge.models.glm import parse_family
+from gxebridge.models.grouping import parse_grouped
+from gxebridge.models.mixed.terms import parse_terms
+from gxebridge.models.rsyntax import Call, Name, Node, deparse, parse_script, walk
+
+_STAN = "... prior prior_intercept prior_aux adapt_delta chains iter warmup thin seed refresh cores open_progress"
+_ARITHMETIC = ("+", "-", "*", "/", "^", "(")
+
+
+@translates("~", "...")
+def _formula(given: Arguments) -> Value:
+    return _formula_of(Call("~", tuple(node for _, node in given.dot_nodes())))
+
+
+def _formula_of(node: Call) -> Value:
+    has_response = len(node.arguments) == 2
+    if has_response:
+        responses = _responses(node.arguments[0])
+        left = Call("cbind", tuple(responses)) if len(responses) > 1 else node.arguments[0]
+        node = Call("~", (left, node.arguments[1]))
+    text = deparse(node)
+    try:
+        if has_response:
+            parse_grouped(text, ["x"])
+        else:
+            parse_terms(text, "the formula")
+    except GxEError as error:
+        raise Untranslatable(f"its formula is not covered ({error})") from None
+    return Value(quoted(text), "formula", known=text)
+
+
+def _responses(node: Node) -> list[Node]:
+    """MCMCglmm also takes several responses as c(a, b), and rescales them together, as in cbind(a, b) * 10."""
+    if not isinstance(node, Call):
+        return [node]
+    if node.function in ("c", "cbind") and not node.keywords:
+        return list(node.arguments)
+    if node.function in _ARITHMETIC and all(isinstance(other, float) for other in node.arguments[1:]):
+        return [Call(node.function, (each, *node.arguments[1:])) for each in _responses(node.arguments[0])]
+    return [node]
+
+
+def _parsed(text: str) -> Node:
+    try:
+        return parse_script(text, "The formula")
+    except GxEError as error:
+        raise Untranslatable(f"its formula is not covered ({error})") from None
+
+
+@translates("as.formula formula", "object")
+def _as_formula(given: Arguments) -> Value:
+    source = given["object"].expect("scalar", "formula")
+    if source.kind == "scalar" and isinstance(source.known, str):
+        formulas = [node for node in walk(_parsed(source.known)) if isinstance(node, Call) and node.function == "~"]
+        if formulas:
+            return _formula_of(formulas[0])
+    return Value(source.code, "formula", known=source.known)
+
+
+@translates("reformulate", "termlabels response")
+def _reformulate(given: Arguments) -> Value:
+    left = f"{given['response'].expect('scalar').atom} + " if "response" in given else ""
+    return Value(f'{left}" ~ " + " + ".join({given["termlabels"].expect("scalar", "vector").listed})', "formula")
+
+
+def _data(context: Context, data: Value, formulas: list[Value]) -> str:
+    """The table, which may lack columns that the formulas don't name. They may also name the script's vectors."""
+    texts = [formula.known for formula in formulas if formula.kind != "null"]
+    if None in texts:
+        return data.entire().code
+    names = {node.text: None for text in texts for node in walk(_parsed(text)) if isinstance(node, Name)}
+    data.entire(None if "." in names else names)
+    variables = [name for name in names if name in context.variables and name not in {*data.fields, "trait", "units"}]
+    vectors = [name for name in variables if context.variables[name].kind in ("vector", "matrix")]
+    if not vectors:
+        return data.code
+    return call("r_with_variables", data.code, mapping([(name, context.value(Name(name))) for name in vectors]))
+
+
+def _prior_by_position(context: Context, prior: Value) -> str:
+    terms = [prior.fields.get(part) for part in ("G", "R")]
+    names = [key for term in terms if term for key, entry in term.fields.items() if entry.kind == "list"]
+    if any(isinstance(name, str) and not re.fullmatch(r"[GR]\d*", name) for name in names):
+        context.remark("as in R, the priors go to the terms by position, whatever their names.")
+    return f"r_prior({prior.code})"
+
+
+@translates(
+    "MCMCglmm",
+    "fixed random rcov family mev data start prior tune pedigree nodes scale nitt thin burnin pr pl verbose DIC "
+    "singular.ok saveX saveZ saveXL slice ginverse trunc",
+)
+def _mcmcglmm(given: Arguments) -> Value:
+    context = given.context
+    given.ignore("verbose", "saveX", "saveZ", "saveXL", "DIC")
+    if given.constant("nodes", "ALL") != "ALL":
+        raise Untranslatable("MCMCglmm() is not covered for a phylogeny")
+    fixed = given["fixed"].expect("formula")
+    terms = {name: value.expect("formula", "null") for name, value in given.given("random", "rcov").items()}
+    named = {name: value.code for name, value in terms.items()}
+    if "family" in given:
+        family = given["family"].expect("scalar", "vector")
+        named["family"] = family.code if family.bare or family.kind == "scalar" else f"list({family.code})"
+    table = given.partial("data").expect("table", "unknown")
+    data = _data(context, table, [fixed, *terms.values()])
+    named["data"] = call("r_check_levels", data, fixed.code) if table.filtered else data
+    if "prior" in given:
+        named["prior"] = _prior_by_position(context, given["prior"].expect("list", "null"))
+    if "ginverse" in given:
+        named["ginverse"] = f"r_ginverse({given['ginverse'].expect('list').code})"
+    for name, value in given.given("nitt", "thin", "burnin").items():
+        named[name] = value.whole
+    named |= given.codes("pedigree", "pr", "singular.ok", "mev", "start", "pl", "slice", "trunc")
+    named |= context.fitting(stan=False)
+    return Value(call("gx.MCMCglmm", fixed.code, named=named), "MCMCglmm")
+
+
+def _family(given: Arguments) -> str:
+    node = given.node("family") if "family" in given else "gaussian"
+    text = node if isinstance(node, str) else deparse(node)
+    try:
+        parse_family(text)
+    except GxEError:
+        raise Untranslatable("its family must be written out, as in poisson or binomial(link = 'probit')") from None
+    return text
+
+
+@translates("stan_glm", f"formula family data weights {_STAN}")
+@translates("stan_lmer", f"formula data {_STAN}")
+@translates("stan_glmer", f"formula data family {_STAN}")
+def _stan(given: Arguments) -> Value:
+    context = given.context
+    given.ignore("refresh", "cores", "open_progress")
+    function = given.function
+    model = given["formula"].expect("formula", "scalar")
+    table = given.partial("data").expect("table", "unknown")
+    named = {"data": _data(context, table, [model])}
+    family = _family(given)
+    if parse_family(family) != parse_family("gaussian"):
+        if function == "stan_glmer":
+            raise Untranslatable("stan_glmer() is covered only for the Gaussian family")
+        named["family"] = quoted(family)
+    elif function == "stan_glmer":  # which then is the same model
+        function = "stan_lmer"
+    if "weights" in given:
+        if parse_family(family)["name"] == "gaussian":
+            context.remark("rstanarm 2.32 ignores Gaussian weights. Here they count, so the results differ.")
+        named["weights"] = f"np.asarray({context.among(table, given.node('weights')).expect('vector').code})"
+    for name, value in given.given("prior", "prior_intercept", "prior_aux").items():
+        named[name] = value.expect("prior", "null").code
+    for name, value in given.given("chains", "iter", "warmup", "thin", "seed").items():
+        named[name] = value.whole
+    named |= given.codes("adapt_delta")
+    named |= context.fitting(stan=True, seeded="seed" in named)
+    return Value(call(f"gx.rstanarm.{function}", model.code, named=named), "stanreg", function)
+
+
+@translates("normal cauchy", "location scale autoscale")
+@translates("student_t", "df location scale autoscale")
+@translates("exponential", "rate autoscale")
+def _stan_prior(given: Arguments) -> Value:
+    named = given.codes("df", "location", "scale", "rate", "autoscale")
+    return Value(call(f"gx.rstanarm.{given.function}", named=named), "prior")
+
+
+@translates("coef coefficients fixef se", "object")
+def _coefficients(given: Arguments) -> Value:
+    fit = given["object"].expect("stanreg")
+    if given.function != "fixef" and fit.element != "stan_glm":
+        raise Untranslatable(f"{given.function}() is covered only for stan_glm")
+    summary = "apply(lambda x: 1.4826 * (x - x.median()).abs().median())" if given.function == "se" else "median()"
+    return Value(f"r_coefficients({fit.code}).{summary}", "vector", "number", complete=True)
+
+
+@translates("sigma", "object")
+def _sigma(given: Arguments) -> Value:
+    return number(f'{given["object"].expect("stanreg").atom}.draws["sigma"].median()')
+
+
+@translates("bayes_R2", "object")
+def _explained(given: Arguments) -> Value:
+    return Value(f"gx.rstanarm.bayes_R2({given['object'].expect('stanreg').code})", "vector", "number", complete=True)
+
+
+@translates("posterior_interval", "object prob type pars")
+def _interval(given: Arguments) -> Value:
+    fit = given["object"].expect("stanreg", "matrix")
+    if fit.kind == "stanreg" and given.unread.get("pars") in ("alpha", "beta", "varying"):
+        raise Untranslatable("pars is covered only with the parameters' own names")
+    code = call("gx.rstanarm.posterior_interval", fit.code, named=given.codes("prob", "pars"))
+    return Value(code, "matrix", "number")
+
+
+@translates("predict", "object newdata marginal")
+def _predict(given: Arguments) -> Value:
+    fit = given["object"].expect("MCMCglmm")
+    named = given.codes("newdata")
+    if "marginal" in given:
+        named["marginal"] = given["marginal"].expect("formula", "null").code
+    return Value(call(f"{fit.atom}.predict", named=named) + '[["mean"]].reset_index(drop=True)', "matrix", "number")
