@@ -286,3 +286,10 @@ def test_rows_pasted_from_a_file_in_another_encoding_are_shown(tmp_path):
     (tmp_path / "a.csv").write_bytes("gen,y\nCatuaí,1\n".encode("cp1252") + "Catuaí,2\n".encode())
     with pytest.warns(gx.GxEWarning, match="rest on that guess: 'Catua.+', 'Catua"):
         gx.Trial.read(tmp_path / "a.csv")
+
+
+def test_positions_that_clash_are_not_guessed_and_the_reading_says_so():
+    data = table("four_locations.csv").assign(col=lambda d: pd.factorize(d["gen"])[0], row=1)
+    book = book_of(gx.Trial(data))
+    assert "row" not in book.roles
+    assert "since 80 plots would lie where another" in book.reading.remarks[0]

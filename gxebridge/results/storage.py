@@ -37,9 +37,11 @@ def write(path: PathLike, kind: str, content: Mapping[str, Any]) -> None:
             number = len(archive.namelist())
             if isinstance(value, Draws):
                 # Draws hardly compress, and trying would take most of the time.
-                archive.writestr(name := f"draws/{number}.nc", _netcdf(value.table), zipfile.ZIP_STORED)
+                name = f"draws/{number}.nc"
+                archive.writestr(name, _netcdf(value.table), zipfile.ZIP_STORED)
             elif isinstance(value, pd.DataFrame):
-                archive.writestr(name := f"tables/{number}.json", json.dumps(_typed(value), allow_nan=False))
+                name = f"tables/{number}.json"
+                archive.writestr(name, json.dumps(_typed(value), allow_nan=False))
             else:
                 return value.tolist()  # NumPy's numbers and arrays
             return {"$member": name}
@@ -97,7 +99,8 @@ def _netcdf(table: pd.DataFrame) -> memoryview:
     import h5py
 
     values, names = draws_array(table)
-    if odd := [name for name in names if re.search("[\0\ud800-\udfff]", name)]:
+    odd = [name for name in names if re.search("[\0\ud800-\udfff]", name)]
+    if odd:
         raise InputError(f"The names {listing(odd)} hold characters that a file can't. Correct those labels.")
     buffer = io.BytesIO()
     with h5netcdf.File(buffer, "w") as file:

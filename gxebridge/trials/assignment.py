@@ -66,7 +66,11 @@ def assembled(data: pd.DataFrame, roles: Roles, reading: Reading, traits: Collec
         raise InputError("Sub-blocks lie within blocks: name the block column too.")
     columns = Columns(data)
     roles = environments.completed(columns, roles)
-    in_the_field = {} if reading.design_stated else Guess(columns, roles, traits).field()
+    in_the_field: Roles = {}
+    if not reading.design_stated:
+        guess = Guess(columns, roles, traits)
+        in_the_field = guess.field()
+        reading = replace(reading, remarks=reading.remarks + guess.remarks)
     roles = in_order(roles | in_the_field)
     role_of = _role_by_column(roles)
     data = data.copy()

@@ -53,8 +53,8 @@ def _refuse_pooled_traits(book: Book, column: ColumnName, valued: np.ndarray) ->
     traits = coded.texts[np.unique(coded.codes[valued])]
     if len(traits) > 1:
         raise InputError(
-            f"The column {column!r} holds several traits, as {long.trait!r} says: {listing(traits)}. Name those in its "
-            "place. Trial.read spreads such a table into its traits, and so does Trial(data) with no genotype named."
+            f"The column {column!r} holds several traits, as {long.trait!r} says: {listing(traits)}. Name those as the "
+            "traits. (In Python, Trial.read spreads such a table, and so does Trial(data) with no genotype named.)"
         )
 
 
@@ -107,7 +107,8 @@ def label_doubts(role: str, name: ColumnName, column: pd.Series) -> Iterator[str
     for level in levels:
         key = words.fold(level).replace(" ", "").rstrip(".")
         alike[re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", key) if role != "genotype" else key].append(level)
-    if near_twins := [" and ".join(map(repr, group)) for group in alike.values() if len(group) > 1]:
+    near_twins = [" and ".join(map(repr, group)) for group in alike.values() if len(group) > 1]
+    if near_twins:
         yield (
             f"Labels of the {called} ({name!r}) differ only in case, accents, spaces or the like, and are kept apart: "
             f"{listing(near_twins, quote=False)}. If they are the same, spell them alike."
@@ -173,7 +174,8 @@ def copied_traits(values: Mapping[str, pd.Series]) -> Iterator[str]:
 
 def trait_doubts(plots: pd.DataFrame, layout: pd.DataFrame) -> Iterator[str]:
     """Each is worded to follow the trait's name and a colon."""
-    if absent := layout["genotype"].cat.categories.difference(plots["genotype"].cat.categories).tolist():
+    absent = layout["genotype"].cat.categories.difference(plots["genotype"].cat.categories).tolist()
+    if absent:
         yield f"no values for the genotypes {listing(absent)}, which are left out."
     if plots["y"].nunique() == 1:
         yield f"it is constant ({plots['y'].iloc[0]:g} in every plot), so it can't be analysed."

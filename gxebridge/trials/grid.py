@@ -70,7 +70,9 @@ def as_cell(value: Any) -> Any:
 def grid_of(rows: Iterable[Sequence[Any]], path: PathLike, form: str, separator: str | None = None) -> Grid:
     """From rows of text and numbers."""
     known: dict[Any, int] = defaultdict(count(1).__next__, {"": 0})
-    flat, sizes, width = array("i"), array("i"), 0
+    flat = array("i")
+    sizes = array("i")
+    width = 0
     for row in rows:
         flat.extend(map(known.__getitem__, row))
         sizes.append(len(row))
@@ -83,7 +85,9 @@ def grid_of(rows: Iterable[Sequence[Any]], path: PathLike, form: str, separator:
     # Text that differed only in its spaces gets one code. Blank keeps 0.
     merged, _ = pd.factorize(np.where(np.isnan(exact), texts, exact))
     first = np.unique(merged, return_index=True)[1]
-    texts, exact, lengths = texts[first], exact[first], np.asarray(sizes)
+    texts = texts[first]
+    exact = exact[first]
+    lengths = np.asarray(sizes)
     codes = np.zeros((len(lengths), width), dtype=np.int32)
     codes[np.arange(width) < lengths[:, None]] = merged[np.asarray(flat)]
     return Grid(codes, texts, exact, kinds_of(texts), lengths, form, separator)

@@ -32,6 +32,7 @@ class Guess:
     def __init__(
         self, columns: Columns, named: Roles, reserved: Collection[ColumnName] = (), sections: str | None = None
     ) -> None:
+        self.remarks: list[str] = []  # on guesses that the cells did not bear out
         self._columns = columns
         self._named = named
         self._sections = sections
@@ -184,13 +185,17 @@ class Guess:
             rows = ranges
         elif not columns and "column" not in self._named:
             columns = ranges
-        if (
-            rows
-            and columns
-            and not positions.shared(self._columns, self._roles | {"row": rows, "column": columns}).any()
-        ):
+        if not (rows and columns):
+            return
+        clashes = positions.shared(self._columns, self._roles | {"row": rows, "column": columns})
+        if not clashes.any():
             self._settle("row", rows)
             self._settle("column", columns)
+        elif not {"row", "column"} <= set(self._named):
+            self.remarks.append(
+                f"{rows[0]!r} and {columns[0]!r} were not taken as positions in the field, since {clashes.sum():,} "
+                "plots would lie where another of their environment does."
+            )
 
     def _positions(self, kind: str) -> list[ColumnName]:
         return [name for name in self._ranked(kind) if positions.count_plots(self._columns.coded(name).texts)][:1]

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
-from typing import Any
 
 import numpy as np
 
@@ -24,19 +23,25 @@ def find_table(grid: Grid, file: str) -> Table:
         raise no_data(file)
     # Rows from all over the sheet tell what each column usually holds.
     sample = grid.kinds[grid.codes[filled[1 :: 1 + len(filled) // 2000]]]
-    numbers, texts, used = (sample == NUMBER).sum(0), (sample == TEXT).sum(0), (sample != BLANK).sum(0)
+    numbers = (sample == NUMBER).sum(0)
+    texts = (sample == TEXT).sum(0)
+    used = (sample != BLANK).sum(0)
     dense = used >= 0.3 * used.max()
     numeric = dense & (numbers > 0) & (numbers >= texts)
     header = _header_row(grid, filled[:_TOP], dense, numeric)
     table = Table(grid, Reading(file), header, filled, {})
-    names, upper = [""] * len(dense), None
+    names = [""] * len(dense)
+    upper = None
     if header is None:
         start = next((row for row in filled[:_TOP] if _holds_data(grid, row, dense, numeric)), filled[0])
-        above, table.rows = filled[filled < start], filled[filled >= start]
+        above = filled[filled < start]
+        table.rows = filled[filled >= start]
     else:
         upper, header = _two_rows(grid, header, dense, numeric)
-        table.header, names = header, grid.row(header)
-        above, table.rows = filled[filled < (header if upper is None else upper)], filled[filled > header]
+        table.header = header
+        names = grid.row(header)
+        above = filled[filled < (header if upper is None else upper)]
+        table.rows = filled[filled > header]
         names = _with_brapi_names(table, names)
     if not len(table.rows):
         raise no_data(file)
@@ -48,7 +53,8 @@ def find_table(grid: Grid, file: str) -> Table:
     table.rows = table.rows[grid.codes[table.rows][:, list(table.columns.values())].any(axis=1)]
     if not len(table.rows):
         raise no_data(file)
-    if gaps := table.rows[-1] + 1 - table.rows[0] - len(table.rows):
+    gaps = table.rows[-1] + 1 - table.rows[0] - len(table.rows)
+    if gaps:
         table.reading.remarks.append(f"Empty rows within the table: {gaps:,}.")
     return table
 
@@ -59,27 +65,34 @@ def no_data(file: str) -> InputError:
 
 def _holds_data(grid: Grid, row: int, dense: np.ndarray, numeric: np.ndarray) -> bool:
     kinds = grid.kinds[grid.codes[row]]
-    numbers, texts = np.isin(kinds[numeric], (NUMBER, MARK)).sum(), (kinds[numeric] == TEXT).sum()
+    numbers = np.isin(kinds[numeric], (NUMBER, MARK)).sum()
+    texts = (kinds[numeric] == TEXT).sum()
     return bool(2 * (kinds[dense] != BLANK).sum() > dense.sum() and numbers > texts)
 
 
 def _header_row(grid: Grid, top: np.ndarray, dense: np.ndarray, numeric: np.ndarray) -> int | None:
     """Of the rows before the data start, the one that looks most like a header."""
-    best, best_score, run = None, (False, 0, 0), 0
+    best = None
+    best_score = (False, 0, 0)
+    run = 0  # of rows of data
     usual = np.median(np.count_nonzero(grid.codes[top], axis=1))
     for row in top:
-        cells, kinds = grid.row(row), grid.kinds[grid.codes[row]]
+        cells = grid.row(row)
+        kinds = grid.kinds[grid.codes[row]]
         roles = 0 if run and any(map(_DECIMAL.fullmatch, cells)) else _role_names(grid, row, top)
         wide = 2 * (kinds[dense] != BLANK).sum() > dense.sum()
         data = _holds_data(grid, row, dense, numeric)
         if data and not roles and not (best is None and _numbered_columns(cells, dense)):
-            if (run := run + (np.count_nonzero(kinds) >= usual)) == 3:  # a narrower row may be "Rainfall, 300"
+            run += int(np.count_nonzero(kinds) >= usual)  # a narrower row may be "Rainfall, 300"
+            if run == 3:
                 break
             continue
         named = sum(not words.is_unit(cell) and not cell.endswith(":") for cell in cells if cell)
-        score, run = (bool(wide), roles, named), 0
+        score = (bool(wide), roles, named)
+        run = 0
         if (wide or roles) and score > best_score:
-            best, best_score = row, score
+            best = row
+            best_score = score
         if wide and not numeric.any():
             break  # in a table of text alone, such as a pedigree, every row looks like a header
     if best is not None and not best_score[1] and _recurs(grid, best) and numeric.any():
@@ -89,7 +102,8 @@ def _header_row(grid: Grid, top: np.ndarray, dense: np.ndarray, numeric: np.ndar
 
 def _recurs(grid: Grid, row: int) -> bool:
     """Whether most of a row's cells recur in other rows just below it."""
-    below, own = grid.codes[row + 1 : row + 1 + 10 * _TOP], grid.codes[row]
+    below = grid.codes[row + 1 : row + 1 + 10 * _TOP]
+    own = grid.codes[row]
     others = below[(below != own).any(axis=1)]
     return bool(2 * ((others == own).any(axis=0) & (own != 0)).sum() > np.count_nonzero(own))
 
@@ -116,11 +130,13 @@ def _two_rows(grid: Grid, header: int, dense: np.ndarray, numeric: np.ndarray) -
     for upper in (header - 1, header):
         if upper < 0 or upper + 2 >= len(grid.codes):
             continue
-        top, low = grid.row(upper), grid.row(upper + 1)
+        top = grid.row(upper)
+        low = grid.row(upper + 1)
         if upper == header and low[int(np.argmax(dense))]:
             continue
         parts = [(a, b) for a, b, wanted in zip(_filled_right(top), low, numeric, strict=True) if wanted and a and b]
-        tops, lows = {a for a, _ in parts}, {b for _, b in parts}
+        tops = {a for a, _ in parts}
+        lows = {b for _, b in parts}
         if len(set(parts)) == len(parts) >= 2 * len(lows) > 2 and len(tops) > 1:
             return upper, upper + 1
     return None, header
@@ -143,7 +159,9 @@ def _filled_right(cells: list[str]) -> list[str]:
 
 
 def _name_columns(table: Table, names: list[str], upper: int | None) -> None:
-    grid, remarks, header = table.grid, table.reading.remarks, table.header
+    grid = table.grid
+    remarks = table.reading.remarks
+    header = table.header
     counts = np.count_nonzero(grid.codes[table.rows], axis=0)
     tiers = {}
     if upper is not None:
@@ -164,9 +182,10 @@ def _name_columns(table: Table, names: list[str], upper: int | None) -> None:
             remarks.append(f"Left out beside the table: {_span(block)}.")
         else:
             kept += block.tolist()
-    if gaps := [letters(j) for j in np.setdiff1d(np.arange(kept[0], kept[-1]), used)]:
-        remarks.append(f"Empty columns within the table: {listing(gaps, quote=False)}.")
     kept = _without_copies(table, kept, names)
+    gaps = [letters(j) for j in np.setdiff1d(np.arange(kept[0], kept[-1]), used)]
+    if gaps:
+        remarks.append(f"Empty columns within the table: {listing(gaps, quote=False)}.")
     times = Counter(names[j] for j in kept)
     for j in kept:
         name = f"{names[j]} ({letters(j)})" if names[j] and times[names[j]] > 1 else names[j] or f"column {j + 1}"
@@ -175,7 +194,8 @@ def _name_columns(table: Table, names: list[str], upper: int | None) -> None:
         table.columns[name] = j
         if j in tiers:
             table.tiers[name] = tiers[j]
-    if twice := [name for name, j in table.columns.items() if names[j] and times[names[j]] > 1]:
+    twice = [name for name, j in table.columns.items() if names[j] and times[names[j]] > 1]
+    if twice:
         remarks.append(f"Columns that share a name got their letters too: {listing(twice)}.")
     table.reading.positions = dict(table.columns)
     top = "no header" if header is None else f"header in {row_list([grid.numbered(header)])}"
@@ -198,8 +218,9 @@ def _without_copies(table: Table, columns: list[int], names: list[str]) -> list[
     return sorted(set(columns) - set(copies))
 
 
-def _span(columns: Any) -> str:
-    first, last = letters(columns[0]), letters(columns[-1])
+def _span(columns: list[int] | np.ndarray) -> str:
+    first = letters(columns[0])
+    last = letters(columns[-1])
     return f"column {first}" if first == last else f"columns {first} to {last}"
 
 

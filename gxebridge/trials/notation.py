@@ -14,7 +14,8 @@ _USUAL = {",": ".", ";": ","}  # the decimal mark that goes with a separator
 
 class _Column:
     def __init__(self, table: Table, name: str, missing: Sequence[str]) -> None:
-        self.table, self.name = table, name
+        self.table = table
+        self.name = name
         self.inverse, distinct = table.distinct(name)
         self.texts = table.grid.texts[distinct]
         self.declared = np.isin(self.texts, missing) if missing else np.zeros(len(distinct), dtype=bool)
@@ -25,11 +26,25 @@ class _Column:
     def rows(self, which: np.ndarray) -> np.ndarray:
         return self.table.grid.numbered(self.table.rows[which[self.inverse]])
 
+    def fault(self, wrong: np.ndarray, mark: str) -> str:
+        """The message on the first of the texts that are no numbers under that decimal mark."""
+        first = np.argmax(wrong)
+        rows = self.rows(wrong)
+        place = f"row {rows[0]}"
+        if self.table.grid.first_row:
+            place = f"column {letters(self.table.columns[self.name])}, {place}"
+        remedy = "Correct it, leave it blank for a lost plot, or declare it with --missing"
+        if self.spellings.only("," if mark == "." else ".")[first]:
+            remedy = f"The column is read with a decimal {MARKS[mark]}: correct it, or see --decimal"
+        return not_a_number(self.name, place, self.texts[first], len(rows), remedy)
+
     def fitting_mark(self) -> str | None:
         """The decimal mark under which the ambiguous values are nearer in size to the column's plain ones."""
-        values, ambiguous = self.spellings.values, self.spellings.ambiguous
+        values = self.spellings.values
+        ambiguous = self.spellings.ambiguous
         plain = np.abs(np.where(self.stored, self.exact, values["."]))[~ambiguous]
-        if not (plain := plain[plain > 0]).size:
+        plain = plain[plain > 0]
+        if not plain.size:
             return None
         return min(MARKS, key=lambda m: abs(np.log(np.median(np.abs(values[m][ambiguous])) / np.median(plain))))
 
@@ -49,7 +64,8 @@ def read_numbers(
     numbers = {}
     used = set()
     for column in columns:
-        name, spellings = column.name, column.spellings
+        name = column.name
+        spellings = column.spellings
         mark = decimal or _mark(column, proven)
         if mark is None:
             continue
@@ -58,15 +74,9 @@ def read_numbers(
             values = np.fmax(*spellings.values.values())
             rarer = min((column.rows(spellings.only(m)) for m in MARKS), key=len)
             reading.warnings.append(f"{name!r} mixes decimal points and commas; both count. See {row_list(rarer)}.")
-        if (wrong := spellings.wrong(values)).any():
-            row, text = column.rows(wrong)[0], column.texts[np.argmax(wrong)]
-            other = spellings.only("," if mark == "." else ".")[np.argmax(wrong)]
-            remedy = f"The column is read with a decimal {MARKS[mark]}: correct it, or see --decimal" if other else ""
-            place = (
-                f"row {row}" if not table.grid.first_row else f"column {letters(column.table.columns[name])}, row {row}"
-            )
-            remedy = remedy or "Correct it, leave it blank for a lost plot, or declare it with --missing"
-            reading.problems[name] = not_a_number(name, place, text, len(column.rows(wrong)), remedy)
+        wrong = spellings.wrong(values)
+        if wrong.any():
+            reading.problems[name] = column.fault(wrong, mark)
             continue
         numbers[name] = np.where(column.stored, column.exact, values)[column.inverse]
         if spellings.only(mark).any() or spellings.ambiguous.any():
@@ -86,13 +96,15 @@ def read_numbers(
 
 def _mark(column: _Column, proven: set[str]) -> str | None:
     """A column's own numbers decide; failing that the other columns', their size, and the separator's custom."""
-    spellings, reading = column.spellings, column.table.reading
+    spellings = column.spellings
+    reading = column.table.reading
     if spellings.proven:
         return max(spellings.proven, key=lambda mark: len(column.rows(spellings.only(mark))))
     if not spellings.ambiguous.any():
         return "."
     text = spellings.texts[int(np.argmax(spellings.ambiguous))]
-    written, separator = "," if "," in text else ".", column.table.grid.separator
+    written = "," if "," in text else "."
+    separator = column.table.grid.separator
     usual = next(iter(proven)) if len(proven) == 1 else _USUAL.get(separator or "")
     fitting = column.fitting_mark()
     if fitting is None and len(proven) != 1:

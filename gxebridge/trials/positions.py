@@ -37,7 +37,8 @@ def count_plots(texts: Sequence[str] | np.ndarray) -> bool:
 def positions(columns: Columns, name: ColumnName) -> np.ndarray:
     """Each row's position as a number, so that an alley between plots keeps its width. NaN where it is not known."""
     coded = columns.coded(name)
-    if unreadable := _unreadable(coded.texts):
+    unreadable = _unreadable(coded.texts)
+    if unreadable:
         raise InputError(
             f"The column {name!r} must hold positions in the field, such as 7, R7 or G, and not {unreadable[0]!r}. "
             "Correct it, or leave it blank."

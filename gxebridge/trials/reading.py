@@ -235,7 +235,8 @@ def _as_asked(frame: pd.DataFrame, reading: Reading, traits: Sequence[str], role
         if not trait.isdigit() and name not in columns_of(roles):
             spelling[name] = trait
     if not traits:  # any column may become one
-        if unsettled := [name for name in reading.ambiguous if not words.kind_of(name)]:
+        unsettled = [name for name in reading.ambiguous if not words.kind_of(name)]
+        if unsettled:
             raise InputError(reading.problems[unsettled[0]])
         reading.warnings += reading.problems.values()
     reading.positions = {spelling.get(name, name): at for name, at in reading.positions.items()}
@@ -252,7 +253,8 @@ def _hint_at_unused(table: Table, roles: Roles, traits: list[ColumnName]) -> Non
         if role in unused and not set(unused[role]) <= set(columns_of(roles)) and table.levels(*unused[role]) > 1:
             hints.append(f"No {role} was named. If {listing(unused[role])} is one, add --{role}.")
     columns = [name for name in wide.value_columns(table, roles)[0] if table.is_numeric(name)]
-    if measured := [name for name in columns if words.names_a_role(name) and name not in traits]:
+    measured = [name for name in columns if words.names_a_role(name) and name not in traits]
+    if measured:
         hints.append(f"No role was guessed for {listing(measured)}, whose values look measured.")
     one_row_each = table.levels(*roles["genotype"]) == len(table.rows)
     if one_row_each and len(columns) > 1 and not traits and not any(map(words.names_a_trait, columns)):

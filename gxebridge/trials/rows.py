@@ -1,8 +1,8 @@
 """Tell a table's plots from its units, notes and margins. Whatever is left out is recorded."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,8 @@ def drop_notes(table: Table, *, of_plots: bool) -> None:
 
     In a table of something else than plots, such as a pedigree, a row of text may well be data.
     """
-    grid, columns = table.grid, np.array(list(table.columns.values()))
+    grid = table.grid
+    columns = np.array(list(table.columns.values()))
     codes = grid.codes[np.ix_(table.rows, columns)]
     header = grid.codes[table.header, columns] if table.header is not None else np.full(len(columns), -1)
     names = [words.fold(text) for text in grid.texts[header]] if table.header is not None else []
@@ -32,12 +33,14 @@ def drop_notes(table: Table, *, of_plots: bool) -> None:
         repeats[i] |= [words.fold(text) for text in grid.texts[codes[i]]] == names
     after_gap = np.diff(table.rows, prepend=table.rows[0]) > 1
     notes = _notes(table, codes, repeats, after_gap)
-    filled, numbered = np.count_nonzero(codes, axis=1), (grid.kinds[codes] == NUMBER).any(axis=1)
+    filled = np.count_nonzero(codes, axis=1)
+    numbered = (grid.kinds[codes] == NUMBER).any(axis=1)
     notes &= of_plots | ((filled == 1) & after_gap)
     after_gap[1:] |= notes[:-1]
     # Another table starts with a header of its own: a wide row of text, or one that names the same roles.
     heads = notes & after_gap & (filled > max(len(columns) // 2, 1)) & np.append(numbered[1:] & ~notes[1:], False)
-    if roles := [j for j, name in enumerate(table.columns) if words.names_a_role(name)]:
+    roles = [j for j, name in enumerate(table.columns) if words.names_a_role(name)]
+    if roles:
         heads |= (codes[:, roles] == header[roles]).all(axis=1) & ~repeats & numbered
     below = np.logical_or.accumulate(heads & (np.cumsum(~notes & ~repeats & ~heads) > 0))
     plots = ~(repeats | notes | below)
@@ -65,7 +68,8 @@ def _notes(table: Table, codes: np.ndarray, repeats: np.ndarray, after_gap: np.n
     remarks = np.isin(codes[:, 0], [code for code in openings if _REMARK.fullmatch(grid.texts[code])])
     short = filled < np.median(filled)
     odd = ((numbers == 0) | (texts > numbers) | (remarks & short) | ((filled == 1) & (codes[:, 0] != 0))) & ~repeats
-    plots, notes = ~odd & ~repeats, np.zeros(len(codes), dtype=bool)
+    plots = ~odd & ~repeats
+    notes = np.zeros(len(codes), dtype=bool)
     if not (odd.any() and plots.any()):
         return notes
     # A plot with no value, or with a typo for it, still shares a label with other plots...
@@ -83,7 +87,8 @@ def _notes(table: Table, codes: np.ndarray, repeats: np.ndarray, after_gap: np.n
 
 def _add_sections(table: Table, repeats: np.ndarray, titles: np.ndarray) -> None:
     """Where each of several stacked tables has a title, such as its site, the titles become a column."""
-    grid, starts = table.grid, np.flatnonzero(repeats)
+    grid = table.grid
+    starts = np.flatnonzero(repeats)
     above = np.flatnonzero(grid.codes[: table.header or 0].any(axis=1))
     if not (len(starts) and len(above) and starts[0] and titles[starts - 1].all()) or SECTION in table.columns:
         return
@@ -104,35 +109,55 @@ def keep_plots(table: Table, labelling: list[str]) -> None:
     _fill_down(table, labelling)
 
 
-def _drop_margins(table: Table, labelling: Sequence[str]) -> None:
-    """Rows of means, totals and the like."""
-    grid, found = table.grid, []
+@dataclass(frozen=True)
+class _MarginWord:
+    """A word such as Mean or Max, and the rows that have it in one column."""
+
+    column: str
+    text: str
+    rows: np.ndarray
+    is_sure: bool  # Max could be a genotype too
+
+
+def _margin_words(table: Table) -> Iterator[_MarginWord]:
+    grid = table.grid
     for name in table.columns:
         codes = table.codes(name)
         for code in np.unique(codes[grid.kinds[codes] == TEXT]):
             text = grid.texts[code]
-            if (sure := words.names_a_margin(text)) or words.names_a_statistic(text):
-                found.append((name, text, sure, codes == code))
-    if not found:
+            is_sure = words.names_a_margin(text)
+            if is_sure or words.names_a_statistic(text):
+                yield _MarginWord(name, text, codes == code, is_sure)
+
+
+def _drop_margins(table: Table, labelling: Sequence[str]) -> None:
+    """Rows of means, totals and the like."""
+    margin_words = list(_margin_words(table))
+    if not margin_words:
         return
-    named = np.any([rows for *_, rows in found], axis=0)
+    named = np.any([word.rows for word in margin_words], axis=0)
     blanks = [table.codes(name) == 0 for name in labelling]
     unlabelled = np.any([blank & (2 * blank[~named].sum() < (~named).sum()) for blank in blanks], axis=0)
     tail = np.logical_and.accumulate(named[::-1])[::-1]
-    closing = any(sure and rows[tail].any() for _, _, sure, rows in found)
-    margins, doubtful = np.zeros(len(named), dtype=bool), []
-    for name, text, sure, rows in found:
-        labels_plots = name in labelling
-        last = labels_plots and closing and rows.sum() == 1 and tail[rows].all()
-        if unlabelled[rows].all() or last or (sure and labels_plots and _averages(table, name, rows, labelling)):
-            margins |= rows
-        elif sure and labels_plots:
-            doubtful.append((name, text, rows))
-    for name, text, rows in doubtful:
-        if (kept := rows & ~margins).any():
+    ends_in_margins = any(word.is_sure and word.rows[tail].any() for word in margin_words)
+    margins = np.zeros(len(named), dtype=bool)
+    doubtful = []
+    for word in margin_words:
+        is_label = word.column in labelling
+        closes_the_table = is_label and ends_in_margins and word.rows.sum() == 1 and tail[word.rows].all()
+        if unlabelled[word.rows].all() or closes_the_table:
+            margins |= word.rows
+        elif word.is_sure and is_label:
+            if _averages(table, word.column, word.rows, labelling):
+                margins |= word.rows
+            else:
+                doubtful.append(word)
+    for word in doubtful:
+        kept = table.grid.numbered(table.rows[word.rows & ~margins])
+        if len(kept):
             table.reading.warnings.append(
-                f"{text!r} in the column {name!r} counts as a label, since its values are not the mean or total of "
-                f"the others ({row_list(grid.numbered(table.rows[kept]))}). If it is a margin, delete those rows."
+                f"{word.text!r} in the column {word.column!r} counts as a label, since its values are not the mean or "
+                f"total of the others ({row_list(kept)}). If it is a margin, delete those rows."
             )
     table.leave_out(margins, "means, totals or other statistics")
     if not len(table.rows):
@@ -178,14 +203,16 @@ def _fill_down(table: Table, labelling: Sequence[str]) -> None:
 
 def check_lengths(table: Table) -> None:
     """In a text file, a row with too many or too few cells may have its values under the wrong names."""
-    grid, file = table.grid, table.reading.file
+    grid = table.grid
+    file = table.reading.file
     if grid.separator is None:
         return
     lengths = grid.lengths[table.rows]
     width = int(np.median(lengths)) if table.header is None else grid.lengths[table.header]
     spaced = grid.separator.startswith(" ")
     stop = grid.codes.shape[1] - (SECTION in table.columns and SECTION not in table.reading.positions)
-    long, short = grid.codes[table.rows, width:stop].any(axis=1), lengths < width
+    long = grid.codes[table.rows, width:stop].any(axis=1)
+    short = lengths < width
     if long.any() or (spaced and short.any()):
         first = int(np.argmax(long if long.any() else short))
         remedy = (

@@ -68,7 +68,8 @@ def _only_table(sheets: Sheets, file: str) -> Table:
     if len(chosen) > 1:
         raise InputError(f"{file} has data in several sheets: {listing(chosen, 30)}. Choose one with --sheet.")
     table = tables[chosen[0]]
-    if others := [name for name in sheets if name != chosen[0]]:
+    others = [name for name in sheets if name != chosen[0]]
+    if others:
         table.reading.remarks.append(f"Sheets with no table of plots: {listing(others)}.")
     return table
 

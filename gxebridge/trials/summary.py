@@ -57,7 +57,8 @@ def findings(book: Book, trait: str) -> dict[str, Any]:
 def summarise(book: Book, traits: Sequence[str]) -> dict[str, Any]:
     reading = book.reading
     remarks = [*reading.remarks, *reading.hints, *filter(None, [reading.averaged])]
-    if absent := survey.absent_plots(book.layout):
+    absent = survey.absent_plots(book.layout)
+    if absent:
         remarks.append(f"Lost plots with no row at all, going by the blocks: {absent:,}.")
     for name in book.columns.of_kind("treatment"):
         if name not in columns_of(book.roles) and is_entry_code(book.columns, name, book.roles):
@@ -95,7 +96,8 @@ def incidence(book: Book, traits: Sequence[str]) -> dict[str, Any] | None:
     if not across or not traits:
         return None
     valued = np.any([book.numbers(trait).notna() for trait in traits], axis=0)[book.labelled]
-    genotypes, sites = layout["genotype"].array, combined([layout[role] for role in across])
+    genotypes = layout["genotype"].array
+    sites = combined([layout[role] for role in across])
     ends = pd.Series(sites.codes).groupby(genotypes.codes).agg(["min", "max"])
     order = np.lexsort((ends["max"], ends["min"]))
     sizes = len(order), len(sites.categories)

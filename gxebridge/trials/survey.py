@@ -22,7 +22,8 @@ def design(plots: pd.DataFrame) -> str:
     each = f"{_span(per_cell)} per {'cell' if outer else 'genotype'}"
     if "block" not in plots:
         return f"{sizes}, with {each} and no blocks."
-    place, block = groups(plots, outer), plots["block"].cat.codes.to_numpy()
+    place = groups(plots, outer)
+    block = plots["block"].cat.codes.to_numpy()
     first = np.unique(block, return_index=True)[1]
 
     def genotypes_in(units: np.ndarray) -> np.ndarray:
@@ -53,5 +54,6 @@ def absent_plots(layout: pd.DataFrame) -> int:
     outer = places(layout)
     place = groups(layout, outer)
     blocks, genotypes = (layout[role].groupby(place).nunique() for role in ("block", "genotype"))
-    whole, present = int((blocks * genotypes).sum()), int(groups(layout, ["genotype", "block"]).max()) + 1
+    whole = int((blocks * genotypes).sum())
+    present = int(groups(layout, ["genotype", "block"]).max()) + 1
     return whole - present if present >= _COMPLETE * whole else 0

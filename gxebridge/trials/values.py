@@ -75,24 +75,25 @@ class Spellings:
 
     def wrong(self, values: np.ndarray) -> np.ndarray:
         """Which gave no value, and are no mark for a missing one."""
-        found = np.isnan(values)
-        found[found] = [not is_missing(self.texts[i]) for i in np.flatnonzero(found).tolist()]
-        return found
+        wrong = np.isnan(values)
+        wrong[wrong] = [not is_missing(self.texts[i]) for i in np.flatnonzero(wrong).tolist()]
+        return wrong
 
 
 def _both_ways(text: str) -> tuple[float, float]:
-    if common := _COMMON.fullmatch(text):
+    common = _COMMON.fullmatch(text)
+    if common:
         return (float(text), np.nan) if common[1] == "." else (np.nan, float(text.replace(",", ".")))
     point, comma = (float(text.translate(_PLAIN[m])) if _NOTATIONS[m].fullmatch(text) else np.nan for m in MARKS)
     return point, comma
 
 
-def not_a_number(name: object, place: str, found: str, count: int, remedy: str = "") -> str:
+def not_a_number(name: object, place: str, text: str, count: int, remedy: str = "") -> str:
     others = f" (and {count - 1:,} more like it)" if count > 1 else ""
-    if found.startswith("="):
+    if text.startswith("="):
         remedy = "Open the workbook and save it, so that its formulas have values"
     return (
-        f"The column {name!r} must hold finite numbers, but {place} has the text {found[:60]!r}{others}. "
+        f"The column {name!r} must hold finite numbers, but {place} has the text {text[:60]!r}{others}. "
         f"{remedy or 'Correct it, or leave it blank for a lost plot'}."
     )
 
@@ -110,9 +111,10 @@ def numbers(column: pd.Series) -> pd.Series:
         parsed = spellings.values["," if spellings.proven == [","] else "."].copy()
         if not spellings.proven:
             parsed[spellings.ambiguous & np.array(["," in text for text in texts])] = np.nan
-        values, wrong = parsed[codes], spellings.wrong(parsed)[codes]
+        values = parsed[codes]
+        wrong = spellings.wrong(parsed)[codes]
     if wrong.any():
-        found = label(column[wrong].iloc[0])
-        remedy = "Write decimals with a point, and no thousands marks" if _NOTATIONS[","].fullmatch(found) else ""
-        raise InputError(not_a_number(column.name, f"row {column.index[wrong][0]}", found, wrong.sum(), remedy))
+        text = label(column[wrong].iloc[0])
+        remedy = "Write decimals with a point, and no thousands marks" if _NOTATIONS[","].fullmatch(text) else ""
+        raise InputError(not_a_number(column.name, f"row {column.index[wrong][0]}", text, wrong.sum(), remedy))
     return pd.Series(values, column.index, name=column.name)

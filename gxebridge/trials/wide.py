@@ -113,8 +113,9 @@ def _alike(table: Table, columns: list[str]) -> bool:
     sizes = []
     for name in columns:
         values = np.fmin(*Spellings.of(table.grid.texts[table.distinct(name)[1][:200]]).values.values())
-        if (values := np.abs(values[np.abs(values) > 0])).size:
-            sizes.append(np.median(values))
+        magnitudes = np.abs(values[np.abs(values) > 0])
+        if magnitudes.size:
+            sizes.append(np.median(magnitudes))
     return bool(sizes) and max(sizes) < 20 * min(sizes)
 
 
@@ -139,7 +140,8 @@ def gather(
 ) -> tuple[pd.DataFrame, Roles]:
     """A row per cell, under its row number in the file, and the roles of the new columns."""
     reading = table.reading
-    if problems := [reading.problems[column] for column in wide.columns if column in reading.problems]:
+    problems = [reading.problems[column] for column in wide.columns if column in reading.problems]
+    if problems:
         raise InputError(problems[0])
     gone = {*wide.columns, *wide.margins}
     kept = pd.DataFrame({column: values for column, values in data.items() if column not in gone})

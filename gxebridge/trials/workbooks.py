@@ -12,7 +12,8 @@ from gxebridge.errors import InputError
 from gxebridge.trials import limits
 from gxebridge.trials.grid import Grid, Sheets, as_cell, grid_of
 
-_ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_ZIP = b"PK\x03\x04"
+_OLE = b"\xd0\xcf\x11\xe0"
 _UNCOMPUTED = re.compile(rb'(<c r="\w+")[^<>]*><f>([^<]*)</f>(?:<v ?/>|<v></v>)?</c>')
 
 

@@ -186,7 +186,8 @@ def random_terms(plots: pd.DataFrame, trait: str, model: str, notes: Notes) -> l
 
 
 def _check_plots(plots: pd.DataFrame, trait: str, *, separable: bool) -> None:
-    if not (twice := plots["genotype"][plots.duplicated(["genotype", "block"])]).empty:
+    twice = plots["genotype"][plots.duplicated(["genotype", "block"])]
+    if not twice.empty:
         raise InputError(
             f"{listing(twice.unique())} have several values of {trait!r} in one block and harvest, so their plots "
             f"can't be followed. Average those rows. {_OR_SITES}"

@@ -15,11 +15,12 @@ class NumberByColumn(argparse.Action):
     """Gather repeated pairs of COL and a number into a dict."""
 
     def __call__(self, parser: Any, namespace: Any, pair: Any, option_string: Any = None) -> None:
-        (column, number), found = pair, getattr(namespace, self.dest) or {}
-        if column in found:
+        column, number = pair
+        earlier = getattr(namespace, self.dest) or {}
+        if column in earlier:
             raise argparse.ArgumentError(self, f"{column!r} is given twice")
         try:
-            setattr(namespace, self.dest, found | {column: float(number)})
+            setattr(namespace, self.dest, earlier | {column: float(number)})
         except ValueError:
             raise argparse.ArgumentError(self, f"give a column and a number, not {number!r}") from None
 
