@@ -123,6 +123,10 @@ def field_book_database(plots=FIELD):
 STAMPED = breedbase().assign(**{YIELD: PLOTS["grain"].astype(str) + ",2024-08-02 09:00:00"})
 EXPORTS = {
     "Breedbase": (download(breedbase()), PLOTS),
+    "Breedbase in lower case": (
+        breedbase().rename(columns=lambda name: name if "|" in name else name.lower()).to_csv(index=False),
+        PLOTS,
+    ),
     "Breedbase with plants": (download(with_plants(breedbase())), PLOTS),
     "Breedbase with time stamps": (download(STAMPED), PLOTS),
     "BrAPI table": (brapi_csv(), PLOTS),
@@ -230,3 +234,10 @@ def test_json_that_is_no_whole_table(content, message, tmp_path):
 def test_the_csv_has_a_row_per_plot(tmp_path, capsys):
     assert main(["read", str(saved(download(with_plants(breedbase())), tmp_path)), "--csv"]) == 0
     assert pd.read_csv(io.StringIO(capsys.readouterr().out))[HEIGHT].tolist() == PLOTS["height"].tolist()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_devices_location_is_no_site_wherever_its_column_stands(order, tmp_path):
+    trial = gx.Trial.read(saved(field_book_database(PLOTS[:20]).iloc[:, ::order].to_csv(index=False), tmp_path))
+    assert set(trial.data[trial.roles["site"]]) == {"Hill", "Vale"}
+    assert (len(trial.data), "number" in trial.data) == (20, False)

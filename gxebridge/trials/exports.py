@@ -63,7 +63,8 @@ def drop_time_stamps(table: Table) -> None:
 
 def replicates_are_blocks(columns: Columns) -> bool:
     """In an augmented design, Breedbase's "replicate" only counts how often a genotype has occurred."""
-    return "studyDesign" not in columns.names or not set(columns.coded("studyDesign").texts) <= _UNREPLICATED_DESIGNS
+    designs = [name for name in columns.names if words.squashed(name) == "studydesign"]
+    return not any(set(columns.coded(name).texts) <= _UNREPLICATED_DESIGNS for name in designs)
 
 
 def entry_types(columns: Columns) -> list[ColumnName]:

@@ -144,7 +144,7 @@ def _two_rows(grid: Grid, header: int, dense: np.ndarray, numeric: np.ndarray) -
 
 def _with_brapi_names(table: Table, names: list[str]) -> list[str]:
     """BrAPI heads a trait with its id, and gives its name in a second row that is otherwise empty."""
-    if "observationUnitDbId" not in names or not len(table.rows):
+    if "observationunitdbid" not in map(words.squashed, names) or not len(table.rows):
         return names
     below = table.grid.row(table.rows[0])
     if any(cell for name, cell in zip(names, below, strict=True) if words.kind_of(name)):

@@ -12,11 +12,13 @@ from gxebridge.trials import words
 from gxebridge.trials.columns import Columns
 from gxebridge.trials.roles import ColumnName, Roles, columns_of
 from gxebridge.trials.table import Reading
+from gxebridge.trials.values import is_missing
 
 _TRAIT_HEADER = re.compile(r"(trait|(observation)?variable|variavel|caracteristica|caracter|merkmal)(name)?")
 _TRAIT_ID_HEADER = re.compile(r"(trait|observationvariable)(db)?id")
 _VALUE_HEADER = re.compile(r"(trait|phenotype|observation)?value|valor|valeur|wert")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d|\d+[/.]\d+[/.]\d+")
+_COORDINATES = re.compile(r"-?\d+[.,]\d+|\{")  # "42.44 ; -76.46", or GeoJSON
 _OF_THE_UNIT = ("plot", "subsample", "level", "row", "column", "range")  # kinds of header
 
 
@@ -59,11 +61,15 @@ def find(columns: Columns) -> Observations | None:
         sparse = units and "observationtimestamp" in spelt.values() and columns.levels(*units) < columns.rows
         return Observations(None, None, bookkeeping) if sparse else None
     if {"timestamp", "person"} <= set(spelt.values()):
-        # Field Book's own "location" is the device's latitude and longitude, and "number" counts repeated values.
-        after_the_value = columns.names[columns.names.index(values[0]) + 1 :]
-        bookkeeping += [name for name in after_the_value if spelt[name] in ("location", "number")]
+        # In Field Book, "number" counts repeated values, and the app's own "location" is where the device was.
+        bookkeeping += [name for name in spelt if spelt[name] == "number"]
+        bookkeeping += [name for name in spelt if spelt[name] == "location" and _holds_coordinates(columns, name)]
     trait, *other_names = names + ids
     return Observations(trait, values[0], bookkeeping + other_names)
+
+
+def _holds_coordinates(columns: Columns, name: ColumnName) -> bool:
+    return all(_COORDINATES.match(text) or is_missing(text) for text in columns.coded(name).texts)
 
 
 def rows_by_trait(columns: Columns, observations: Observations) -> dict[str, np.ndarray]:

@@ -46,6 +46,7 @@ _FILLERS = frozenset(
     ("name", "nome", "nombre", "id", "code", "codigo", "cod", "no", "nr", "num", "number", "numero")
 ) | {"of", "de", "do", "da", "del"}
 _KEYS = frozenset(("id", "dbid", "gid", "pui", "uuid", "guid", "barcode", "identifier"))
+_JOINED_ENDING = re.compile(r"(?<=[a-z]{3})(dbid|name|number)$")
 _ONTOLOGY = re.compile(r"\|+([A-Za-z][\w-]*:\w+)(?= \(|$)")
 _TRAIT = re.compile(
     r"yield|yld|produ|rendim|ertrag|height|altura|weight|peso|massa|protei|moist|umid|humed|flower|flora|floresc|"
@@ -87,9 +88,9 @@ def short_names(header: str) -> list[str]:
 
 
 def _parts(header: ColumnName) -> list[str]:
-    """The words of plot_id, plotId or "Plot ID"."""
+    """The words of plot_number, plotNumber, PLOTNUMBER or "Plot number"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(header).replace("°", "º"))
-    return re.findall(r"[^\W_]+", bare(spaced))
+    return re.findall(r"[^\W_]+", _JOINED_ENDING.sub(r" \1", bare(spaced)))
 
 
 def squashed(header: ColumnName) -> str:
@@ -99,7 +100,7 @@ def squashed(header: ColumnName) -> str:
 def is_identifier(header: ColumnName) -> bool:
     """A database's key, or Breedbase's account of a seed lot."""
     parts = _parts(header)
-    return bool(parts) and (parts[-1] in _KEYS or "seedlot" in parts)
+    return bool(parts) and (parts[-1] in _KEYS or "seedlot" in "".join(parts))
 
 
 @lru_cache(maxsize=4096)
