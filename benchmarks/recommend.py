@@ -3,12 +3,14 @@
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from common import DATA, ROLES, command
 
 import gxebridge as gx
+from gxebridge.analyses import mixed
 from gxebridge.analyses.recommend.model import Effects, Model
 from gxebridge.backends.r.client import stop_workers
 from gxebridge.models.run import Run
@@ -18,13 +20,14 @@ from gxebridge.trials.trial import book_of
 
 def seconds_to_a_thousand(model: Model, backend: str, run: Run) -> float:
     """Wall time for 1,000 effective draws of every variance and value. R's chains use all cores."""
-    model.call.sample(Run(1, 10, 0, 1, 1), backend)
+    mixed.sample(model.described, Run(1, 10, 0, 1, 1), backend)
     start = time.perf_counter()
-    values = model.call.sample(run, backend).values
+    draws = mixed.sample(model.described, replace(run, keep_effects=True), backend)
     seconds = time.perf_counter() - start
-    effects = Effects(model, values.reshape(len(values), -1), np.random.default_rng(1))
-    reported = np.vstack([*effects.values.values(), *effects.variances.values(), effects.residuals])
-    return 1000 * seconds / ess_and_rhat(reported.reshape(-1, *values.shape[1:]))[0].min()
+    values = Effects(model, draws, np.random.default_rng(1)).values
+    variances = [draws.covariance(term) for term in (*model.described.terms, *model.described.residual)]
+    reported = np.vstack([*values.values(), *variances])
+    return 1000 * seconds / ess_and_rhat(reported.reshape(-1, run.chains, run.draws))[0].min()
 
 
 def main(folder: Path) -> None:

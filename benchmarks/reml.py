@@ -20,6 +20,7 @@ from common import command
 
 import gxebridge as gx
 from gxebridge.analyses.blup.layout import layout_of
+from gxebridge.analyses.blup.model import reml_model
 from gxebridge.backends.pymc.reml import predict
 from gxebridge.backends.r.locate import require_r
 from gxebridge.results.provenance import Notes
@@ -71,12 +72,12 @@ def main(folder: Path, genotypes: int = 1000, traits: int = 20) -> None:
     plots = layout_of(trial, "t1", "repeatability", Notes()).plots("t1")
     print(f"- {genotypes:,} genotypes. lmer: {r_seconds:.3f} s")
     for name, job in {
-        "Our REML": lambda: predict(plots, ["plot"]),
+        "Our REML": lambda: predict(reml_model(plots, ["plot"])),
         "The whole of gx.blup, with its checks, tests and R script": lambda: gx.blup(trial, "t1", backend="pymc"),
     }.items():
         seconds = median_seconds(job)
         print(f"- {name}: {seconds:.3f} s, {seconds / r_seconds:.2f} times lmer's")
-    print(f"- Our log-likelihood less lmer's: {predict(plots, ['plot']).log_likelihood - r_likelihood:.1e}")
+    print(f"- Our log-likelihood less lmer's: {predict(reml_model(plots, ['plot'])).log_likelihood - r_likelihood:.1e}")
     flags = [f"--{role}={name}" for role, name in ROLES.items()] + [f"--trait=t{k + 1}" for k in range(traits)]
     for backend in ("pymc", "r"):
         arguments = ["-m", "gxebridge", "select", folder / "trial.csv", *flags, "--seed=1", f"--backend={backend}"]

@@ -68,6 +68,10 @@ def suggestion(name: object, known: Iterable[object]) -> str:
     return f" Did you mean {folded[near[0]]!r}?" if near else ""
 
 
+def not_on_pymc(feature: str) -> UnsupportedError:
+    return UnsupportedError(f"The PyMC backend does not support {feature}. Use backend='r'.")
+
+
 def missing_column(name: object, role: str, columns: Collection[object]) -> InputError:
     return InputError(
         f"There is no column {name!r} ({role}).{suggestion(name, columns)} The columns are {listing(columns, 30)}."

@@ -7,8 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import signal
 
-from gxebridge.backends.pymc.runtime import nuts
+import gxebridge as gx
+from gxebridge.backends.pymc import nuts
 from gxebridge.backends.r.locate import require_r
+from gxebridge.fitting import dispatch
+from gxebridge.mcmcglmm.description import describe
+from gxebridge.mcmcglmm.fitting import as_fit
+from gxebridge.models.run import Run
 
 
 def rscript(code, folder):
@@ -46,6 +51,32 @@ def ar1(rng, shape, rho):
 
 
 def nuts_draws(model, variables, names, draws):
-    """Draws of a PyMC model by PyMC's own NUTS, under the given names."""
-    values, _ = nuts(model, variables, chains=2, draws=draws, thin=1, target_accept=0.9, seed=1)
-    return dict(zip(names, values, strict=True))
+    """Draws of a fit's `pymc_model` by NUTS, under the given names."""
+    trace = nuts.sample(model, variables, Run(2, draws // 2, 0, 1, 1))
+    return dict(zip(names, trace.stacked(variables), strict=True))
+
+
+def fit_by(sampler, *, chains=4, draws=1000, pr=False, seed=1, **arguments):
+    """An MCMCglmm fit by the sampler of that name in the plan."""
+    model, run = describe(**arguments), Run(chains, draws, 0, 1, seed, sampler, keep_effects=pr)
+    sampled = dispatch.sample_mixed(model, run, "pymc")
+    return as_fit(model, run, "pymc", sampled, sampled.warnings)
+
+
+def expanded(*variances):
+    k = len(variances)
+    return {"V": np.eye(k), "nu": k, "alpha.mu": np.zeros(k), "alpha.V": np.diag(variances)}
+
+
+def wishart(k, nu=None, v=1.0):
+    return {"V": v * np.eye(k), "nu": nu or k + 2}
+
+
+def assert_agree(nitt, thin=2, **model):
+    in_r = gx.MCMCglmm(**model, nitt=nitt + 1000, burnin=1000, thin=thin, seed=1, backend="r")
+    native = gx.MCMCglmm(**model, nitt=10_000, burnin=0, thin=1, seed=1, backend="pymc")
+    assert list(native.draws.columns) == list(in_r.draws.columns)
+    check = gx.crosscheck(in_r, native)
+    assert check.verdict == "agree", check
+    assert "DIC" in set(check.table["parameter"])
+    return in_r, native

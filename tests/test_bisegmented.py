@@ -246,6 +246,7 @@ def test_r_compares_priors_as_pymc_does(small):
     assert_allclose(in_r["cv_correlation"], native["cv_correlation"], atol=0.005)
 
 
+@pytest.mark.slow
 def test_nuts_on_the_pymc_model_finds_the_same_posterior(small):
     own = fit(small, sampling=gx.Sampling(ess=5000)).fits["yield"]
     parameters = ["b0", "b1", "b2", "sigma2"]

@@ -13,11 +13,11 @@ from every_analysis import simulated
 
 import gxebridge as gx
 from gxebridge.analyses import sampling
-from gxebridge.analyses.bisegmented import posterior
 from gxebridge.backends.pymc import stability
 from gxebridge.backends.r import stability as r_stability
 from gxebridge.cli.main import main
 from gxebridge.examples import simulate_bisegmented
+from gxebridge.fitting import dispatch
 from gxebridge.report import spreadsheet
 
 ROLES = ["--genotype", "gen", "--environment", "env", "--block", "rep"]
@@ -118,7 +118,7 @@ def test_three_environments_suit_the_simpler_analyses(analysis, flags, plots, tm
     ],
 )
 def test_bad_input_exits_with_2_before_sampling(change, flags, message, plots, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(posterior, "engine", lambda *_: pytest.fail("sampled"))
+    monkeypatch.setattr(dispatch, "sample_stability", lambda *_: pytest.fail("sampled"))
     assert run(change(plots), tmp_path, *flags) == 2
     assert message in capsys.readouterr().err
     assert not (tmp_path / "out").exists()

@@ -10,9 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import gxebridge as gx
-from gxebridge.backends.pymc.mixed.strata import Strata
 from gxebridge.models.mixed.prior_text import read_prior_text
-from gxebridge.numerics import metropolis
 
 PROPER = {"V": 1, "nu": 1}
 EXPANDED = {"V": 1, "nu": 1, "alpha.mu": 0, "alpha.V": 4}
@@ -94,49 +92,20 @@ def test_known_variances_give_the_normal_posterior(plots):
     assert pytest.approx(at_mean + np.trace(w @ covariance @ w.T), abs=0.3) == found.DIC
 
 
-def test_the_balanced_sparse_and_walking_samplers_agree(plots, monkeypatch):
-    model = {"random": "~gen + site:rep + gen:site", **MANY}
-    balanced = fit(plots, **model)
-    monkeypatch.setattr(Strata, "of", lambda system: None)
-    sparse = fit(plots, **model)
-    monkeypatch.setattr(metropolis, "_LEAST_EFFICIENCY", 2)
-    walking = fit(plots, **model)
-    assert "balanced" in balanced.provenance["sampler"]
-    assert "sparse" in sparse.provenance["sampler"]
-    assert "autoregressive" in walking.provenance["sampler"]
-    for other in (sparse, walking):
-        assert gx.crosscheck(balanced, other, margin=0.1).verdict == "agree"
-    for each in (balanced, sparse, walking):
-        assert each.summary()["eff.samp"].min() > 0.6 * 20_000
-
-
-def test_a_covariate_a_lost_plot_or_a_real_prior_ends_the_balance(plots):
-    prior = {"R": PROPER, "G": [PROPER], "B": {"mu": 0, "V": 1}}
-    for found in (fit(plots, "y ~ x"), fit(plots[1:]), fit(plots, "y ~ 1", "~gen", prior=prior)):
-        assert "sparse" in found.provenance["sampler"]
-
-
 def test_a_wrong_dic_disagrees(plots):
     a, b = fit(plots, **MANY), fit(plots, **MANY | {"seed": 2})
     b._call["dic"]["value"] += 3
     assert gx.crosscheck(a, b).table.query("verdict == 'disagree'")["parameter"].tolist() == ["DIC"]
 
 
-@pytest.mark.parametrize("kind", ["scalar", pytest.param("matrices", marks=pytest.mark.slow)])
-def test_nuts_on_the_pymc_model_finds_the_same_posterior(kind, plots):
-    levels = sorted(set(plots["gen"]))
-    options = {"ginverse": {"gen": (np.linalg.inv(0.6 * np.eye(10) + 0.4), levels)}, **MANY}
-    if kind == "scalar":
-        own = fit(plots, random="~gen + site:rep", **options)
-    else:
-        expanded = {"V": np.eye(2), "nu": 4, "alpha.mu": [2, 2], "alpha.V": np.eye(2) / 4}
-        prior = {"G": [expanded], "R": {"V": np.eye(2) * 2 + 1, "nu": 3, "fix": 2}}
-        data = plots.assign(z=plots["z"].mask(plots.index % 5 == 0))
-        own = fit(data, "cbind(y, z) ~ trait", "~us(trait):gen", rcov="~us(trait):units", prior=prior, **options)
-    draws = nuts_draws(own.pymc_model, ["Sol", "VCV"], own.draws.columns, draws=4000)
-    assert (
-        gx.crosscheck(own.draws.round(9), {name: values.round(9) for name, values in draws.items()}).verdict == "agree"
-    )
+@pytest.mark.slow
+def test_the_pymc_model_has_the_fits_posterior(plots):
+    expanded = {"V": np.eye(2), "nu": 4, "alpha.mu": [2, 2], "alpha.V": np.eye(2) / 4}
+    prior = {"G": [expanded], "R": {"V": np.eye(2) * 2 + 1, "nu": 3, "fix": 2}}
+    data = plots.assign(z=plots["z"].mask(plots.index % 5 == 0))
+    fitted = fit(data, "cbind(y, z) ~ trait", "~us(trait):gen", rcov="~us(trait):units", prior=prior, **MANY)
+    draws = nuts_draws(fitted.pymc_model, ["Sol", "VCV"], fitted.draws.columns, draws=4000)
+    assert gx.crosscheck(fitted.draws.round(9), {name: x.round(9) for name, x in draws.items()}).verdict == "agree"
 
 
 def test_heritability_and_correlations(plots):

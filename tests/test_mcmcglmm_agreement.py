@@ -3,32 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import r_table
+from helpers import assert_agree, expanded, r_table, wishart
 from numpy.testing import assert_allclose
 
 import gxebridge as gx
-from gxebridge.backends.pymc.mixed import sieve
 
 pytestmark = [pytest.mark.r, pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")]
-
-
-def expanded(*variances):
-    k = len(variances)
-    return {"V": np.eye(k), "nu": k, "alpha.mu": np.zeros(k), "alpha.V": np.diag(variances)}
-
-
-def wishart(k, nu=None, v=1.0):
-    return {"V": v * np.eye(k), "nu": nu or k + 2}
-
-
-def assert_agree(nitt, thin=2, **model):
-    in_r = gx.MCMCglmm(**model, nitt=nitt + 1000, burnin=1000, thin=thin, seed=1, backend="r")
-    native = gx.MCMCglmm(**model, nitt=10_000, burnin=0, thin=1, seed=1, backend="pymc")
-    assert list(native.draws.columns) == list(in_r.draws.columns)
-    check = gx.crosscheck(in_r, native)
-    assert check.verdict == "agree", check
-    assert "DIC" in set(check.table["parameter"])
-    return in_r, native
 
 
 def test_plodia_and_its_help_page():
@@ -296,31 +276,3 @@ def test_the_options_of_binary_models_pass_through(family, option, tmp_path):
     settings = {"prior": prior, "nitt": 60, "burnin": 0, "seed": 2, "backend": "r", option: True}
     fit = gx.MCMCglmm("Pupated ~ 1", family=family, data=gx.r_data("PlodiaRB", "MCMCglmm"), **settings)
     assert_allclose(fit.Sol, r_table(code, tmp_path), rtol=1e-13)
-
-
-@pytest.mark.parametrize("spoilt", [pytest.param(False, marks=pytest.mark.slow), True])
-def test_sifted_proposals_give_the_same_posterior(monkeypatch, spoilt):
-    """Even with a wrong cubic, the Metropolis step must leave the posterior as it is."""
-    plots = gx.examples.simulate_bean(genotypes=20, blocks=2).trial.data.iloc[1:]
-    term = {"V": 1, "nu": 1, "alpha.mu": 0, "alpha.V": plots["yield"].var()}
-    prior = {"R": {"V": 1, "nu": 0.002}, "G": {"G1": term, "G2": term, "G3": term}}
-    model = {
-        "fixed": "yield ~ environment * nitrogen",
-        "random": "~genotype + genotype:environment + genotype:nitrogen",
-    }
-    model |= {"data": plots, "prior": prior, "nitt": 12_000, "thin": 1, "seed": 1, "backend": "pymc"}
-    plain = gx.MCMCglmm(**model)
-    monkeypatch.setattr(sieve, "_DEAR", 0)
-    if spoilt:
-        fit = sieve.Sieve._fit
-
-        def tilted(self, x, density):
-            fit(self, x, density)
-            self._cubic[1] += 0.6
-
-        monkeypatch.setattr(sieve.Sieve, "_fit", tilted)
-        monkeypatch.setattr(sieve, "_LEAST_ACCEPTANCE", 0)
-    sifted = gx.MCMCglmm(**model)
-    assert "sifted" in sifted.provenance["sampler"]
-    assert gx.crosscheck(plain, sifted).verdict == "agree"
-    assert gx.crosscheck(plain.VCV, 1.2 * sifted.VCV).verdict == "disagree"

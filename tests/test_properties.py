@@ -19,7 +19,8 @@ from gxebridge.mcmcglmm.description import describe
 from gxebridge.models.design import Evaluator, design_matrix
 from gxebridge.models.formula import parse_formula
 from gxebridge.models.frame import model_frame
-from gxebridge.models.grouping import parse_grouped
+from gxebridge.models.mixed.lme4_syntax import parse_grouped
+from gxebridge.models.mixed.mcmcglmm_call import prior_list
 from gxebridge.models.mixed.prior_text import read_prior_text
 from gxebridge.models.rsyntax import deparse, parse
 from gxebridge.results import storage
@@ -201,14 +202,14 @@ def test_any_formula_gives_a_design_or_is_refused(right, left):
     with contextlib.suppress(gx.GxEError):
         parse_grouped(f"{left} ~ {right}", list(DATA))
     with contextlib.suppress(gx.GxEError):
-        describe(f"{left} ~ 1", f"~ {right}", "~units", "gaussian", DATA, None, None, None, False)
+        describe(f"{left} ~ 1", f"~ {right}", data=DATA)
 
 
 @seeded
 @given(priors, st.sampled_from(["{}", "list(R = list(V = {}, nu = 1))", "list(R = list(V = 1, nu = {}))"]))
 def test_any_prior_is_checked_or_refused(source, frame):
     with contextlib.suppress(gx.InputError):
-        prior = describe("y ~ 1", None, "~units", "gaussian", DATA, frame.format(source), None, None, False).prior
+        prior = prior_list(describe("y ~ 1", data=DATA, prior=frame.format(source)))
         assert isinstance(prior, dict)
 
 

@@ -1,18 +1,15 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import r_table
 
 import gxebridge as gx
+from gxebridge.analyses import mixed
 from gxebridge.analyses.recommend import decisions, sensitivity
 from gxebridge.analyses.recommend.model import Effects, Model
 from gxebridge.analyses.recommend.rule import Rule
-from gxebridge.backends.pymc.mixed import gibbs
 from gxebridge.cli.main import main
 from gxebridge.models.run import Run
-from gxebridge.numerics.compiling import LANES
 from gxebridge.trials.trial import book_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
@@ -83,10 +80,10 @@ def calibration(trials):
     for seed in range(trials):
         table, truth = simulated(g=16, seed=seed)
         plots = book_of(gx.Trial(table, **ROLES)).plots("y")
-        model = Model(plots, plots["genotype"].cat.categories, False, None, rough=True)
-        values = model.call.sample(Run(1, 800, 0, 1, seed), "pymc").values[:, 0]
+        model = Model(plots, plots["genotype"].cat.categories, False, None)
+        draws = mixed.sample(model.described, Run(4, 200, 0, 1, seed, keep_effects=True), "pymc")
         rule = Rule(4, ["G00"], 0, 0.8, 0.2, 1, [])
-        effects = Effects(model, values, np.random.default_rng(seed))
+        effects = Effects(model, draws, np.random.default_rng(seed))
         found = decisions.probabilities(effects, rule, decisions.environments_tested(model), None)
         truth = np.vstack([truth.mean(axis=1), truth.T])
         stated.append([found["p_top"], found["p_beats_check"]])
@@ -103,28 +100,15 @@ def test_probabilities_are_calibrated():
             assert true[band].mean() == pytest.approx(stated[band].mean(), abs=0.05)
 
 
-def test_gibbs_agrees_with_metropolis(monkeypatch):
-    table = simulated(a=4)[0].sample(frac=0.95, random_state=0)
-    plots = book_of(gx.Trial(table, **ROLES)).plots("y")
-    call = Model(plots, plots["genotype"].cat.categories, False, None).call
-    by_metropolis = call.fit(Run(4, 1500, 0, 1, 1), "pymc")
-    monkeypatch.setattr(gibbs, "_LEAST_RESIDUALS", 2)
-    by_gibbs = call.fit(Run(4, 800, 0, 1, 1), "pymc")
-    assert by_gibbs.provenance["sampler"].startswith("Gibbs")
-    assert gx.crosscheck(by_gibbs.VCV, by_metropolis.VCV).verdict == "agree"
-    assert gx.crosscheck(by_gibbs.VCV * 1.5, by_metropolis.VCV).verdict == "disagree"
-
-
-def test_the_refits_sampler_agrees_with_metropolis():
+def test_the_refits_sampler_agrees_with_the_main_one():
     plots = book_of(gx.Trial(simulated()[0], **ROLES)).plots("y")
-    model = Model(plots, plots["genotype"].cat.categories, False, None)
-    exact = model.call.fit(Run(1, 6000, 0, 1, 1), "pymc")
-    rough = replace(model, rough=True).call.fit(Run(1, 1500 * LANES + 3, 0, 1, 1), "pymc")
+    model = Model(plots, plots["genotype"].cat.categories, False, None).described
+    exact = mixed.fit(model, Run(1, 6000, 0, 1, 1, keep_effects=True), "pymc").fit
+    rough = mixed.fit(model, Run(2, 12_003, 0, 1, 1, keep_effects=True, rough=True), "pymc").fit
     assert rough.provenance["sampler"].startswith("Gibbs")
-    chains = {name: own.to_numpy()[:-3].reshape(-1, LANES).T for name, own in rough.draws.items()}
     names = [*exact.draws.columns[:16], *exact.VCV.columns]
-    assert gx.crosscheck(exact.draws[names], chains).verdict == "agree"
-    assert gx.crosscheck(1.2 * exact.VCV, chains).verdict == "disagree"
+    assert gx.crosscheck(exact.draws[names], rough.draws).verdict == "agree"
+    assert gx.crosscheck(1.2 * exact.VCV, rough.draws).verdict == "disagree"
 
 
 def test_refits_in_threads_are_those_made_in_turn(monkeypatch):

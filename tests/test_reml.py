@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import gxebridge as gx
 from gxebridge.analyses.blup.layout import layout_of
+from gxebridge.analyses.blup.model import reml_model
 from gxebridge.backends.pymc import reml as native
 from gxebridge.numerics import reml
 from gxebridge.results.provenance import Notes
@@ -48,7 +49,7 @@ def test_the_likelihood_of_plain_lme4_is_reached(seeds, tmp_path):
     found = []
     for data in trials.values():
         plots = layout_of(trial_of(data), "y", "repeatability", Notes()).plots("y")
-        found.append(native.predict(plots, ["plot"] * bool(data.duplicated(["g", "b"]).any())))
+        found.append(native.predict(reml_model(plots, ["plot"] * bool(data.duplicated(["g", "b"]).any()))))
     assert_allclose([fit.log_likelihood for fit in found], expected["likelihood"], rtol=0, atol=1e-6)
     assert all(0 in fit.variances.values() for fit, zero in zip(found, expected["singular"], strict=True) if zero)
     assert expected["singular"].sum() >= 8

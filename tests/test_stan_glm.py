@@ -160,7 +160,7 @@ def test_r_fits_other_families_and_pymc_refuses_them(formula, family, tmp_path):
     code = f"out <- fitted(glm({formula}, {family}, read.csv('d.csv', stringsAsFactors = TRUE)))"
     found = fit.predict()
     assert (np.abs(found["median"] - r_table(code, tmp_path)["out"].to_numpy()) < 0.25 * found["sd"]).all()
-    with pytest.raises(gx.UnsupportedError, match=f"not {family[:7]}.*backend='r'"):
+    with pytest.raises(gx.UnsupportedError, match=f"the family '{family[:7]}.*backend='r'"):
         stan_glm(formula, data=data, family=family, backend="pymc")
 
 
@@ -175,6 +175,7 @@ def test_empty_cells_and_missing_rows_are_reported(plots, backend):
     assert len(fit.predict()) == 14
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["normal", "autoscaled, weights, offset"])
 def test_nuts_on_the_pymc_model_finds_the_same_posterior(name, plots):
     formula, options = MODELS[name]

@@ -4,7 +4,7 @@ from helpers import nuts_draws, r_table
 from numpy.testing import assert_allclose
 
 import gxebridge as gx
-from gxebridge.rstanarm import bayes_R2, cauchy, exponential, stan_lmer
+from gxebridge.rstanarm import bayes_R2, exponential, stan_lmer
 
 FORMULA = "yield ~ nitrogen + (1 | variety) + (1 | block/variety)"
 pytestmark = pytest.mark.filterwarnings("ignore:R. :gxebridge.GxEWarning")
@@ -61,5 +61,3 @@ def test_what_it_refuses(oats):
         stan_lmer("yield ~ nitrogen", data=oats, backend="pymc")
     with pytest.raises(gx.InputError, match="can't be a grouping factor"):
         stan_lmer("yield ~ (1 | system('ls'))", data=oats, backend="pymc")
-    with pytest.raises(gx.UnsupportedError, match="cauchy"):
-        stan_lmer(FORMULA, data=oats, prior=cauchy(), backend="pymc")

@@ -11,9 +11,8 @@ from gxebridge.analyses import common
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.wording import p_text
-from gxebridge.backends.pymc import anova as native
-from gxebridge.backends.r import anova as in_r
 from gxebridge.errors import InputError, listing
+from gxebridge.fitting import dispatch, scripts
 from gxebridge.fitting.choice import choose_backend
 from gxebridge.numerics.hartley import hartley_p
 from gxebridge.results.provenance import Notes
@@ -55,7 +54,7 @@ def anova(
     sections = [
         rcode.functions("anova.R"),
         "anovas <- list()",
-        *(in_r.script_section(trait, by_trait[trait]) for trait in found),
+        *(scripts.anova_section(trait, by_trait[trait]) for trait in found),
     ]
     return Result(
         "anova",
@@ -77,7 +76,7 @@ def _prepared(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
 
 def analyse(plots: pd.DataFrame, trait: str, backend: str, notes: Notes) -> tuple[Tables, dict[str, str]]:
     """One trait's tables, and the versions of what computed them."""
-    joint, within, versions = (native if backend == "pymc" else in_r).sums_of_squares(plots)
+    joint, within, versions = dispatch.sums_of_squares(plots, "pymc" if backend == "pymc" else "r")
     tables = {"anova": _tested(joint)}
     names = plots["environment"].cat.categories
     each = [_tested(table) for table in within]
@@ -88,7 +87,7 @@ def analyse(plots: pd.DataFrame, trait: str, backend: str, notes: Notes) -> tupl
         tables["hartley"] = hartley(errors, trait, notes)
     _remark_on_design(plots, tables["anova"], trait, notes)
     if backend == "both":
-        other, _, native_versions = native.sums_of_squares(plots)
+        other, _, native_versions = dispatch.sums_of_squares(plots, "pymc")
         tables["crosscheck"], versions = compare(joint, other), versions | native_versions
     return tables, versions
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from gxebridge.errors import GxEError, InputError, listing, suggestion
+from gxebridge.results.fit import Fit
 from gxebridge.results.provenance import WARNING, Notes, provenance
 from gxebridge.trials import checks
 from gxebridge.trials.factors import combined
@@ -141,6 +142,13 @@ def describe(
     made = provenance(backend=backend, versions=versions, priors=priors, seed=seed, data=used.data)
     made["data"] = summarise(book, columns) | {"incidence": incidence(book, columns)}
     return made | {"traits": list(traits), "roles": roles, "options": dict(options or {}), "failed": failed or {}}
+
+
+def samplers_of(fits: Mapping[str, Fit]) -> dict[str, str]:
+    """For the provenance of a Result: what sampled its fits, and why."""
+    samplers = dict.fromkeys(fit.provenance["sampler"] for fit in fits.values())
+    reasons = dict.fromkeys(fit.provenance["plan"] for fit in fits.values() if "plan" in fit.provenance)
+    return {"sampler": "; ".join(samplers), "plan": " ".join(reasons)}
 
 
 def crosscheck_sentence(tables: Tables) -> list[str]:

@@ -24,6 +24,7 @@ from gxebridge.trials.trial import Trial
 from gxebridge.validation.crosscheck import crosscheck
 
 _WARMUP = 500
+_HOPELESS = 1.2  # an R-hat that a longer run has not cured: the chains are in separate modes
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +80,7 @@ class Attempt:
             draws = math.ceil(max(sweeps / thin, LEAST_DRAWS) / self.sampling.chains)
             run = Run(self.sampling.chains, max(draws, 100), _WARMUP, thin, seed)
         check_draws(run.chains * run.draws, quantities, "Ask for a smaller --ess, or leave out --protocol.")
-        return run
+        return replace(run, sampler=self.sampling.sampler)
 
 
 class Job:
@@ -89,7 +90,7 @@ class Job:
             if self.sampling.chains not in (1, Sampling().chains):
                 raise InputError(f"The paper's protocol has one chain, not {self.sampling.chains}.")
             notes.add("The paper's protocol runs one chain.")
-        self.backend = choose_backend(backend, allow_both=True)
+        self.backend = choose_backend(backend, allow_both=True, sampler=self.sampling.sampler)
 
     def posterior(self, found: Findings, name: str, draw: Callable[[Attempt], Drawn], parameters: int) -> Drawn:
         """Call `draw` for longer and longer runs as needed, and add the fit to the findings."""
@@ -112,7 +113,7 @@ class Job:
             for text in each.fit.notes:
                 self.notes.warn(f"{label}: {text}")
             if len(short := _short(each.estimates, self.sampling.ess)):
-                limit = "the paper's chain length" if self.sampling.protocol else f"its cap of {ATTEMPTS} longer runs"
+                limit = "the paper's chain length" if self.sampling.protocol else "its cap of ever longer runs"
                 self.notes.warn(
                     f"{label}: sampling reached {limit} before {listing(short.index, 4)} had an ESS of "
                     f"{self.sampling.ess} and R-hat ≤ {RHAT}. Those estimates are less precise than asked."
@@ -126,9 +127,10 @@ class Job:
 
     def _precise(self, draw: Callable[[Attempt], Drawn], backend: str, ess: int) -> Drawn:
         effort = ess
-        for _ in range(1 if self.sampling.protocol else ATTEMPTS):
+        for attempt in range(1 if self.sampling.protocol else ATTEMPTS):
             drawn = draw(Attempt(backend, effort, ess, self.sampling, self.seed))
-            if not len(short := _short(drawn.estimates, ess)):
+            short = _short(drawn.estimates, ess)
+            if short.empty or (attempt > 0 and short["rhat"].max() > _HOPELESS):
                 break
             least = short["ess"].min()
             effort = math.ceil(max(effort, 500) * np.clip(1.5 * ess / least, 2, 8))
@@ -173,10 +175,12 @@ class Job:
             options={**options, **asdict(self.sampling)},
             failed=failed,
         )
-        lines = [line for part in parts for line in part.lines] + common.crosscheck_sentence(tables)
         fits = {name: fit for part in parts for name, fit in part.fits.items()}
+        lines = [line for part in parts for line in part.lines] + common.crosscheck_sentence(tables)
         script = "\n\n".join([preamble, "results <- list()", *(text for part in parts for text in part.scripts)])
-        return Result(analysis, "\n".join(lines), tables, fits, tuple(self.notes), made, script + "\n")
+        return Result(
+            analysis, "\n".join(lines), tables, fits, tuple(self.notes), made | common.samplers_of(fits), script + "\n"
+        )
 
 
 def _short(estimates: pd.DataFrame, ess: int) -> pd.DataFrame:

@@ -1,98 +1,92 @@
-"""The analyses' calls to MCMCglmm, under priors that are proper and free of units."""
+"""The analyses' mixed models, under priors that are proper and free of units."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
-from gxebridge import rcode
-from gxebridge.backends.r import mcmcglmm as in_r
-from gxebridge.mcmcglmm import fitting
-from gxebridge.mcmcglmm.description import describe
+from gxebridge.fitting import dispatch
 from gxebridge.mcmcglmm.fit import MixedFit
-from gxebridge.models.mixed.model import MixedModel
+from gxebridge.mcmcglmm.fitting import as_fit
+from gxebridge.models.formula import Formula, columns_of, expand
+from gxebridge.models.mixed.covariances.diagonal import Diagonal
+from gxebridge.models.mixed.family import Family
+from gxebridge.models.mixed.labelled import LabelledDraws, distinct_names
+from gxebridge.models.mixed.model import MixedModel, responses_of
+from gxebridge.models.mixed.priors import NormalPrior, WishartPrior, half_cauchy
+from gxebridge.models.mixed.term import UNITS, Term
+from gxebridge.models.rsyntax import Call, Name, Node
 from gxebridge.models.run import Run
 from gxebridge.results.sampled import Sampled
+from gxebridge.trials.factors import combined
 
 PRIORS = (
     "Flat on the fixed effects. Half-Cauchy, with the trait's SD as its scale, on the SD of each random term. "
     "Inverse gamma (V = the trait's variance, nu = 0.002) on residual variances."
 )
 RESIDUAL_NU = 0.002
-PREAMBLE = """library(MCMCglmm)
-
-# A list of fits, one for each chain.
-fit_chains <- function(seeds, ...) {
-  lapply(seeds, function(seed) {
-    set.seed(seed)
-    MCMCglmm(..., verbose = FALSE)
-  })
-}"""
+_FLAT = 1e10  # times the mean square; MCMCglmm's own 1e10 is not flat for a trait in the hundred thousands
 
 
-def flat(effects: int, y: np.ndarray) -> dict[str, Any]:
-    """MCMCglmm's own variance of 1e10 is not flat for a trait in the hundred thousands."""
-    return {"mu": np.zeros(effects), "V": 1e10 * np.nanmean(y**2) * np.eye(effects)}
+def formula(responses: Sequence[str], *fixed: str | tuple[str, ...], intercept: bool = False) -> Formula:
+    """Each of the fixed terms is a column, or a tuple of columns that interact."""
+    terms = [Term((term,) if isinstance(term, str) else term).tree for term in fixed]
+    parts: list[Node] = terms if intercept else [0.0, *terms]
+    response = Name(responses[0]) if len(responses) == 1 else Call("cbind", tuple(map(Name, responses)))
+    return expand(response, reduce(lambda left, right: Call("+", (left, right)), parts))
 
 
-def default_prior(y: np.ndarray, effects: int, terms: int, residuals: int = 1) -> dict[str, Any]:
-    variance = float(np.var(y, ddof=1))
-    half_cauchy = {"V": 1, "nu": 1, "alpha.mu": 0, "alpha.V": variance}
-    return {
-        "B": flat(effects, y),
-        "G": {f"G{i + 1}": half_cauchy for i in range(terms)},
-        "R": {"V": variance * np.eye(residuals), "nu": RESIDUAL_NU},
-    }
+def residuals_by(factor: str) -> Term:
+    """A residual variance for each level."""
+    return Term.of("units", covariance=Diagonal, columns=Name(factor))
+
+
+def gaussian_model(
+    data: pd.DataFrame, fixed: Formula, terms: Sequence[Term] = (), residual: Term = UNITS
+) -> MixedModel:
+    """A term that has no prior gets the default. The model keeps only the columns that it needs."""
+    aliases = {term.alias: combined([data[name] for name in term.factors]) for term in terms if term.alias}
+    frame = data.assign(**aliases)
+    for term in terms:
+        if term.related_by is not None:
+            frame[term.groups[0]] = frame[term.groups[0]].cat.set_categories(term.related_by.levels)
+    needed = columns_of(fixed.tree, *(term.tree for term in (*terms, residual)))
+    needed += [name for term in terms for name in term.factors]
+    frame = frame[[name for name in dict.fromkeys(needed) if name in frame]]
+    model = MixedModel(frame, fixed, tuple(terms), (residual,), (Family(),) * len(responses_of(fixed)))
+
+    variance = float(np.nanvar(model.response, ddof=1))
+
+    def size(term: Term) -> int:
+        return model.size(term) or 1
+
+    terms = [term if term.prior else replace(term, prior=half_cauchy(np.full(size(term), variance))) for term in terms]
+    if residual.prior is None:
+        residual = replace(residual, prior=WishartPrior(variance * np.eye(size(residual)), RESIDUAL_NU))
+    flat = NormalPrior(variance=_FLAT * float(np.nanmean(model.response**2)))
+    return replace(model, terms=tuple(terms), residual=(residual,), fixed_prior=flat)
 
 
 @dataclass(frozen=True, eq=False)
-class Mixed:
-    """A call whose formulas and column names are ours, so that they are safe to write into an R script."""
+class Fitted:
+    fit: MixedFit
+    draws: LabelledDraws
+    dic: dict[str, float]
 
-    fixed: str
-    random: list[str]
-    rcov: str
-    data: pd.DataFrame
-    prior: dict[str, Any]
-    effects: bool = False  # whether to keep the random effects
-    ginverse: dict[str, Any] | None = None
-    rough: bool = False  # whether only the effects need to mix well, which spares PyMC its thinning
 
-    @cached_property
-    def model(self) -> MixedModel:
-        random = "~ " + " + ".join(self.random) if self.random else None
-        return describe(self.fixed, random, self.rcov, "gaussian", self.data, self.prior, None, self.ginverse, False)
+def _labelled(model: MixedModel, run: Run, sampled: Sampled) -> LabelledDraws:
+    flat = sampled.values.reshape(len(sampled.values), -1)
+    return LabelledDraws(model, flat, distinct_names(sampled.names), with_effects=run.keep_effects)
 
-    def _control(self, run: Run) -> dict[str, Any]:
-        lengths = {"nitt": run.iterations, "thin": run.thin, "burnin": run.warmup}
-        return lengths | {"pr": self.effects, "chains": run.chains, "seed": run.seed, "rough": self.rough}
 
-    def sample(self, run: Run, backend: str) -> Sampled:
-        return fitting.sample(self.model, self._control(run), {}, backend)
+def sample(model: MixedModel, run: Run, backend: str) -> LabelledDraws:
+    return _labelled(model, run, dispatch.sample_mixed(model, run, backend))
 
-    def fit(self, run: Run, backend: str) -> MixedFit:
-        sampled = self.sample(run, backend)
-        return fitting.as_fit(self.model, self._control(run), {}, backend, sampled, sampled.warnings)
 
-    def script(self, name: str, run: Run) -> str:
-        """R code that fits the model to the data frame `data`, and keeps the chains in `results`."""
-        control, place = self._control(run), f"results[[{rcode.literal(name)}]]"
-        options = in_r.options_of(self.model, control, {})
-        fixed_prior = options["prior"].pop("B")
-        parts = [rcode.literal(in_r.seeds_of(control)), f"fixed = {self.fixed}"]
-        parts += [f"random = ~ {' + '.join(self.random)}"] if self.random else []
-        parts += [f"rcov = {self.rcov}", "data = data", "prior = prior"]
-        parts += ["ginverse = ginverse"] if self.ginverse else []
-        parts.append(rcode.arguments({key: value for key, value in options.items() if key != "prior"}))
-        size, variance = len(fixed_prior["mu"]), rcode.literal(fixed_prior["V"][0, 0])
-        return "\n".join(
-            [
-                rcode.comment(name),
-                f"prior <- {rcode.literal(options['prior'])}",
-                f"prior$B <- list(mu = rep(0, {size}), V = diag({size}) * {variance})",
-                f"{place} <- fit_chains(\n  " + ",\n  ".join(parts) + "\n)",
-                f"print(summary({place}[[1]]))",
-            ]
-        )
+def fit(model: MixedModel, run: Run, backend: str) -> Fitted:
+    sampled = dispatch.sample_mixed(model, run, backend)
+    return Fitted(
+        as_fit(model, run, backend, sampled, sampled.warnings), _labelled(model, run, sampled), sampled.details["dic"]
+    )

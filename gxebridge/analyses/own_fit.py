@@ -36,7 +36,7 @@ class OwnFit(Fit):
         cls, sampled: Sampled, names: list[str], data: pd.DataFrame, call: dict[str, Any], made: dict[str, Any]
     ) -> Self:
         """`made` gives the backend, priors and seed."""
-        record = provenance(versions=sampled.versions, data=data, **made) | {"sampler": sampled.sampler}
+        record = provenance(versions=sampled.versions, data=data, **made) | sampled.how
         return cls(draws_table(sampled.values, names), data, record, tuple(sampled.warnings), call)
 
     @cached_property

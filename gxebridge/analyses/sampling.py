@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.errors import InputError, check_choice, check_count
+from gxebridge.models.run import SAMPLERS
 from gxebridge.results.provenance import Notes
 from gxebridge.validation.crosscheck import Crosscheck, ess_to_decide
 
@@ -28,15 +29,19 @@ class Sampling:
         Sampling goes on until every reported quantity has this effective sample size and R-hat ≤ 1.01.
     protocol
         "paper" runs the paper's own chain lengths instead, and only warns if they fall short of `ess`.
+    sampler
+        On the PyMC backend: "auto" for the fastest that takes the model, or "nuts" for `pm.sample` on its `pm.Model`.
     """
 
     ess: int = 1000
     chains: int = 4
     protocol: str | None = None
+    sampler: str = "auto"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "ess", check_count("ess", self.ess))
         object.__setattr__(self, "chains", check_count("chains", self.chains))
+        check_choice("sampler", self.sampler, SAMPLERS)
         if self.protocol is not None:
             check_choice("protocol", self.protocol, ("paper",))
 

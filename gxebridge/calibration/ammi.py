@@ -1,11 +1,11 @@
 """AMMI with both axes of five genotypes in three environments, with two plots each, less two lost plots."""
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gxebridge.fitting import dispatch
 from gxebridge.models.ammi import AmmiModel, AmmiPrior
 from gxebridge.models.run import Run
 from gxebridge.numerics.density import normal_log_density
@@ -52,5 +52,6 @@ def log_likelihood(data: pd.DataFrame, values: np.ndarray) -> np.ndarray:
 
 def sample(data: pd.DataFrame, prior: dict[str, Any], seed: int, backend: str) -> pd.DataFrame:
     model = _model(data["y"], prior)
-    engine = import_module(f"gxebridge.backends.{backend}.ammi")
-    return draws_table(engine.sample(model, Run(1, 400, 100, 1, seed)).values, _names(model))
+    return draws_table(
+        dispatch.sample_own(model, Run(1, 400, 100, 1, seed), backend, "calibration").values, _names(model)
+    )

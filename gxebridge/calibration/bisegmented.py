@@ -1,11 +1,11 @@
 """One genotype's bisegmented regression in six environments."""
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gxebridge.fitting import dispatch
 from gxebridge.models.run import Run
 from gxebridge.models.stability import StabilityModel, StabilityPrior, predictors
 from gxebridge.numerics.density import normal_log_density
@@ -30,5 +30,6 @@ def log_likelihood(data: pd.DataFrame, values: np.ndarray) -> np.ndarray:
 
 def sample(data: pd.DataFrame, prior: dict[str, Any], seed: int, backend: str) -> pd.DataFrame:
     model = StabilityModel(_X, data["y"].to_numpy(), StabilityPrior(**prior), unit=1.0)
-    engine = import_module(f"gxebridge.backends.{backend}.stability")
-    return draws_table(engine.sample([model], [Run(1, 600, 300, 1, seed)], "calibration")[0].values, _NAMES)
+    return draws_table(
+        dispatch.sample_stability([model], [Run(1, 600, 300, 1, seed)], backend, "calibration")[0].values, _NAMES
+    )

@@ -21,7 +21,21 @@ from gxebridge.results.provenance import WARNING
 from gxebridge.trials.reading import read_table
 from gxebridge.trials.roles import ROLES
 
-_SHARED = {*ROLES, *READING, "command", "run", "file", "trait", "out", "ess", "protocol", "by", "jobs", "scheduler"}
+_SHARED = {
+    *ROLES,
+    *READING,
+    "command",
+    "run",
+    "file",
+    "trait",
+    "out",
+    "ess",
+    "protocol",
+    "sampler",
+    "by",
+    "jobs",
+    "scheduler",
+}
 
 
 def run(arguments: Namespace) -> int:
@@ -50,7 +64,11 @@ def _call(arguments: Namespace) -> tuple[gx.Trial, list[str], dict[str, Any]]:
     options = {name: value for name, value in vars(arguments).items() if name not in _SHARED}
     if options.get("earlier"):
         options["earlier"] = _earlier(options["earlier"], arguments, traits)
-    sampling = {name: getattr(arguments, name) for name in ("ess", "protocol") if getattr(arguments, name) is not None}
+    sampling = {
+        name: getattr(arguments, name)
+        for name in ("ess", "protocol", "sampler")
+        if getattr(arguments, name) is not None
+    }
     options["sampling"] = gx.Sampling(**sampling) if sampling else None
     return trial, traits, options
 

@@ -1,12 +1,18 @@
 """Choose a backend."""
 
 from gxebridge.backends.r.locate import find_r, require_r, why_unavailable
-from gxebridge.errors import check_choice, warn
+from gxebridge.errors import UnsupportedError, check_choice, warn
+from gxebridge.models.run import SAMPLERS
 
 
-def choose_backend(backend: str, *, allow_both: bool = False) -> str:
-    """Resolve "auto", and make sure that a backend asked for by name is there."""
+def choose_backend(backend: str, *, allow_both: bool = False, sampler: str = "auto", r_has_nuts: bool = False) -> str:
+    """Resolve "auto", and make sure that a backend asked for by name is there and has the sampler."""
     check_choice("backend", backend, ("auto", "r", "pymc", *(("both",) if allow_both else ())))
+    check_choice("sampler", sampler, SAMPLERS)
+    if sampler == "nuts" and backend == "auto":
+        return "pymc"
+    if sampler == "nuts" and backend == "r" and not r_has_nuts:
+        raise UnsupportedError("R fits this model by Gibbs sampling, so sampler='nuts' needs the backend 'pymc'.")
     if backend == "auto":
         if find_r() is not None:
             return "r"

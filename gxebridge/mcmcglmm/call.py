@@ -1,6 +1,7 @@
 """The function MCMCglmm."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,16 @@ import pandas as pd
 from gxebridge._memory import check_draws
 from gxebridge._seeds import choose_seed
 from gxebridge.errors import InputError, check_count
+from gxebridge.fitting import dispatch
 from gxebridge.fitting.choice import choose_backend
-from gxebridge.mcmcglmm import fitting, guards
+from gxebridge.mcmcglmm import guards
 from gxebridge.mcmcglmm.description import describe
 from gxebridge.mcmcglmm.fit import MixedFit
+from gxebridge.mcmcglmm.fitting import as_fit
+from gxebridge.models.mixed.mcmcglmm_call import run_of
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.prior_text import read_prior_text
+from gxebridge.models.run import Run
 from gxebridge.results.provenance import Notes
 
 
@@ -41,6 +46,7 @@ def MCMCglmm(
     chains: int = 1,
     seed: int | None = None,
     backend: str = "auto",
+    sampler: str = "auto",
 ) -> MixedFit:
     """Fit a Bayesian mixed model, as `MCMCglmm::MCMCglmm` (Hadfield 2010, J Stat Softw 33(2)) does.
 
@@ -64,8 +70,21 @@ def MCMCglmm(
         As in R, and for the R backend only.
     seed
         On R, the first chain has exactly the draws that follow `set.seed(seed)`.
+    sampler
+        "auto" for the fastest that takes the model, or "nuts" for `pm.sample` on the fit's `pymc_model`.
     """
-    model = describe(fixed, random, rcov, family, data, prior, pedigree, ginverse, bool(singular_ok))
+    model = describe(
+        fixed,
+        random,
+        rcov,
+        family,
+        data=data,
+        prior=prior,
+        pedigree=pedigree,
+        ginverse=ginverse,
+        singular_ok=bool(singular_ok),
+        mev=mev,
+    )
     control = {
         "nitt": check_count("nitt", nitt),
         "thin": check_count("thin", thin),
@@ -76,32 +95,34 @@ def MCMCglmm(
     }
     if nitt - burnin <= thin:
         raise InputError(f"nitt ({nitt}) includes burnin ({burnin}), and must leave two draws or more after thinning.")
+    r_only: dict[str, Any] = {name: True for name, value in (("pl", pl), ("slice", slice), ("trunc", trunc)) if value}
+    if start is not None:
+        r_only["start"] = _numbers(read_prior_text(start) if isinstance(start, str) else start, "start")
+    run = replace(run_of(control, sampler), r_only=r_only)
     remedy = f"Raise thin or lower nitt{', or set pr=False' if pr else ''}."
-    check_draws(chains * (nitt - burnin) / thin, _quantities(model, pr, pl), remedy)
-    given = {"mev": mev, "start": read_prior_text(start) if isinstance(start, str) else start}
-    r_only = {name: _numbers(value, name) for name, value in given.items() if value is not None}
-    r_only |= {name: True for name, value in (("pl", pl), ("slice", slice), ("trunc", trunc)) if value}
-    backend, notes = choose_backend(backend), Notes()
+    check_draws(run.chains * run.draws, _quantities(model, run), remedy)
+    backend = choose_backend(backend, sampler=sampler)
+    notes = Notes()
     guards.before(model, notes)
-    sampled = fitting.sample(model, control, r_only, backend)
+    sampled = dispatch.sample_mixed(model, run, backend)
     for text in sampled.warnings:
         if not (model.is_gaussian and "not estimable" in text):  # already said, and by name
             notes.warn(text)
     guards.after(model, sampled, notes)
-    return fitting.as_fit(model, control, r_only, backend, sampled, notes)
+    return as_fit(model, run, backend, sampled, notes)
 
 
-def _quantities(model: MixedModel, pr: bool, pl: bool) -> int:
+def _quantities(model: MixedModel, run: Run) -> int:
     """About how many numbers each draw holds. It errs low where only R can tell."""
     count = len(model.full_design.names) if model.has_plain_traits else 1
-    for term in (*model.random, *model.residual):
-        size = model.size(term) or 1
-        count += size**2 if term.function == "us" else size
-        if pr and term in model.random and (groups := [name for name in term.groups if name in model.frame]):
-            related = model.kinships.get(groups[0])
-            levels = len(related.levels) if related else len(model.frame[groups].drop_duplicates())
-            count += levels * (size if term.function == "us" else 1)
-    return count + pl * len(model.frame)
+    for term in (*model.terms, *model.residual):
+        width = (model.size(term) or 1) if term.covariance.correlated else 1
+        count += (model.size(term) or 1) * width
+        groups = [name for name in term.groups if name in model.frame]
+        if run.keep_effects and term in model.terms and groups:
+            levels = term.related_by.levels if term.related_by else model.frame[groups].drop_duplicates()
+            count += len(levels) * width
+    return count + len(model.frame) * ("pl" in run.r_only)
 
 
 def _numbers(value: Any, name: str) -> Any:

@@ -1,4 +1,4 @@
-"""Turn the user's arguments into a checked model, and that into plain values and back."""
+"""Turn the user's arguments into a checked model."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,12 +9,15 @@ import pandas as pd
 
 from gxebridge._labels import as_factor
 from gxebridge.errors import InputError, listing
-from gxebridge.models.formula import columns_of, parse_formula
+from gxebridge.mcmcglmm.priors import checked_prior
+from gxebridge.models.formula import Formula, columns_of, parse_formula
 from gxebridge.models.frame import as_table, model_frame
+from gxebridge.models.mixed.family import Family
 from gxebridge.models.mixed.kinship import Kinship, from_inverse, from_pedigree
+from gxebridge.models.mixed.mcmcglmm_call import with_kinships, with_prior
+from gxebridge.models.mixed.mcmcglmm_syntax import parse_terms
 from gxebridge.models.mixed.model import MixedModel, reserved_names, responses_of
-from gxebridge.models.mixed.priors import checked_prior
-from gxebridge.models.mixed.terms import formula_of, parse_terms
+from gxebridge.models.mixed.term import Term
 from gxebridge.models.rsyntax import deparse
 
 _FAMILY = re.compile(
@@ -25,63 +28,80 @@ _FAMILY = re.compile(
 
 def describe(
     fixed: str,
-    random: str | None,
-    rcov: str,
-    family: str | Sequence[str],
+    random: str | None = None,
+    rcov: str = "~units",
+    family: str | Sequence[str] = "gaussian",
+    *,
     data: Any,
-    prior: Any,
-    pedigree: Any,
-    ginverse: Any,
-    singular_ok: bool,
+    prior: Any = None,
+    pedigree: Any = None,
+    ginverse: Any = None,
+    singular_ok: bool = False,
+    mev: Any = None,
 ) -> MixedModel:
     table = as_table(data)
     formula = parse_formula(fixed, list(table.columns))
     if formula.offsets:
         raise InputError("MCMCglmm has no offsets. Subtract the offset from the response instead.")
-    terms, residual = [] if random is None else parse_terms(random, "random"), parse_terms(rcov, "rcov")
+    terms = () if random is None else parse_terms(random, "random")
+    residual = parse_terms(rcov, "rcov")
     families = _families(family, len(responses_of(formula)))
-    reserved = reserved_names(formula, families, list(table.columns))
+    frame = _frame(table, formula, terms, residual, reserved_names(formula, families, list(table.columns)))
+    kinships = _kinships(pedigree, ginverse, terms)
+    for name, kinship in kinships.items():
+        frame[name] = _with_levels_of(kinship, frame[name])
+    model = MixedModel(
+        frame,
+        formula,
+        with_kinships(terms, kinships),
+        residual,
+        families,
+        error_variances=None if mev is None else _error_variances(mev),
+        keep_aliased=singular_ok,
+    )
+    _check_responses(model)
+    return with_prior(model, checked_prior(prior, model))
+
+
+def _frame(
+    table: pd.DataFrame, formula: Formula, terms: Sequence[Term], residual: Sequence[Term], reserved: set[str]
+) -> pd.DataFrame:
     predictors = [name for name in columns_of(formula.right, *(term.tree for term in terms)) if name not in reserved]
-    predictors += [name for name in columns_of(*(t.tree for t in residual)) if name not in reserved | {"units"}]
+    predictors += [name for name in columns_of(*(term.tree for term in residual)) if name not in reserved | {"units"}]
     frame = model_frame(table, list(dict.fromkeys([*columns_of(formula.response), *predictors])))
     for name in predictors:
-        if (gaps := frame[name].isna().to_numpy()).any():
+        gaps = frame[name].isna().to_numpy()
+        if gaps.any():
             raise InputError(
                 f"The predictor {name!r} is missing in rows {listing(frame.index[gaps], quote=False)}. "
                 "Only responses may be missing: fill it in, or remove those rows."
             )
-    kinships = _kinships(pedigree, ginverse, {name for term in terms for name in term.groups})
-    for term in terms:
-        if len(term.groups) > 1 and not term.linking and (related := set(term.groups) & set(kinships)):
-            raise InputError(
-                f"MCMCglmm can't put the related factor {listing(related)} in the interaction {term.label}. Use "
-                "idh(site):genotype for related effects, or a copy of the column for unrelated ones."
-            )
-    for name, kinship in kinships.items():
-        factor = as_factor(frame[name])
-        if absent := factor.cat.categories.difference(kinship.levels).tolist():
-            source = "pedigree" if kinship.parents is not None else f"kinship matrix ginverse[{name!r}]"
-            raise InputError(f"The {source} lacks these levels of {name!r}: {listing(absent)}. Add them to it.")
-        frame[name] = factor.cat.set_categories(kinship.levels, ordered=False)
-    model = MixedModel(formula, terms, residual, families, frame, kinships, {}, singular_ok)
-    _check_responses(model)
-    sizes = [{term.label: model.size(term) for term in part} for part in (terms, residual)]
-    effects = None
-    if model.has_plain_traits:
-        effects = [len(model.full_design.names), *([int(model.estimable.sum())] if model.is_gaussian else [])]
-    # The checks filled the model's caches, which a copy would lose.
-    model.prior.update(checked_prior(prior, sizes[0], sizes[1], effects))
-    return model
+    return frame
 
 
-def _families(family: Any, responses: int) -> list[str]:
+def _with_levels_of(kinship: Kinship, column: pd.Series) -> pd.Series:
+    factor = as_factor(column)
+    if absent := factor.cat.categories.difference(kinship.levels).tolist():
+        source = "pedigree" if kinship.parents is not None else f"kinship matrix ginverse[{column.name!r}]"
+        raise InputError(f"The {source} lacks these levels of {column.name!r}: {listing(absent)}. Add them to it.")
+    return factor.cat.set_categories(kinship.levels, ordered=False)
+
+
+def _error_variances(mev: Any) -> np.ndarray:
+    try:
+        return np.asarray(mev, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"mev must hold numbers: {error}") from error
+
+
+def _families(family: Any, responses: int) -> tuple[Family, ...]:
     families = [family] if isinstance(family, str) or not isinstance(family, list | tuple) else list(family)
     if wrong := [name for name in families or [""] if not isinstance(name, str) or not _FAMILY.fullmatch(name)]:
         raise InputError(
             f"MCMCglmm has no family {listing(wrong)}. It has 'gaussian', 'poisson', "
             "'categorical', 'threshold', 'ordinal', 'multinomial2' and the others on its help page."
         )
-    return families * responses if families == ["gaussian"] else families
+    return tuple(map(Family.of_mcmcglmm, families * responses if families == ["gaussian"] else families))
 
 
 def _check_responses(model: MixedModel) -> None:
@@ -94,7 +114,8 @@ def _check_responses(model: MixedModel) -> None:
                 raise InputError(f"The response {deparse(response)} is constant or all missing: nothing to model.")
 
 
-def _kinships(pedigree: Any, ginverse: Any, factors: set[str]) -> dict[str, Kinship]:
+def _kinships(pedigree: Any, ginverse: Any, terms: Sequence[Term]) -> dict[str, Kinship]:
+    factors = {name for term in terms for name in term.groups}
     if ginverse is not None and not isinstance(ginverse, Mapping):
         raise InputError("ginverse must be a dict from a random factor's name to its inverse kinship matrix.")
     for name in ginverse or ():
@@ -108,29 +129,11 @@ def _kinships(pedigree: Any, ginverse: Any, factors: set[str]) -> dict[str, Kins
                 "that name, put it in random, and leave it out of ginverse."
             )
         kinships["animal"] = from_pedigree(pedigree)
+    for term in terms:
+        related = set(term.groups) & set(kinships)
+        if related and len(term.groups) > 1 and term.r_only not in ("mm", "str"):
+            raise InputError(
+                f"MCMCglmm can't put the related factor {listing(related)} in the interaction {term.label}. Use "
+                "idh(site):genotype for related effects, or a copy of the column for unrelated ones."
+            )
     return kinships
-
-
-def to_plain(model: MixedModel) -> dict[str, Any]:
-    return {
-        "fixed": deparse(model.fixed.tree),
-        "random": deparse(formula_of(model.random)) if model.random else None,
-        "rcov": deparse(formula_of(model.residual)),
-        "family": model.families,
-        "kinships": {name: kinship.plain() for name, kinship in model.kinships.items()},
-        "prior": model.prior,
-        "singular_ok": model.singular_ok,
-    }
-
-
-def from_plain(stored: Mapping[str, Any], frame: pd.DataFrame) -> MixedModel:
-    return MixedModel(
-        parse_formula(stored["fixed"], []),
-        parse_terms(stored["random"], "random") if stored["random"] else [],
-        parse_terms(stored["rcov"], "rcov"),
-        stored["family"],
-        frame,
-        {name: Kinship.from_plain(kinship) for name, kinship in stored["kinships"].items()},
-        stored["prior"],
-        stored["singular_ok"],
-    )

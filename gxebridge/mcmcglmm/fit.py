@@ -1,18 +1,18 @@
 """The fit that MCMCglmm returns."""
 
 import contextlib
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gxebridge.backends.r import mcmcglmm as r_mcmcglmm
 from gxebridge.errors import UnsupportedError, check_between
+from gxebridge.fitting import dispatch, scripts
 from gxebridge.mcmcglmm import genetics
-from gxebridge.mcmcglmm.description import from_plain
 from gxebridge.mcmcglmm.prediction import predictions
-from gxebridge.models.mixed.assembly import assemble
+from gxebridge.models.mixed.mcmcglmm_call import from_plain, run_of
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.numerics.convergence import effective_size
 from gxebridge.numerics.estimates import hpd, kernel_mode
@@ -26,7 +26,8 @@ class MixedFit(Fit):
 
     @cached_property
     def _model(self) -> MixedModel:
-        return from_plain(self._call["model"], self.data)
+        mev = self._call["r_only"].get("mev")  # where a file may have it
+        return from_plain({"mev": mev} | self._call["model"], self.data)
 
     @property
     def _variance_model(self) -> MixedModel:
@@ -119,30 +120,27 @@ class MixedFit(Fit):
 
     @cached_property
     def pymc_model(self) -> Any:
-        from gxebridge.backends.pymc.mcmcglmm import build  # numba is slow to import
-
-        if "mev" in self._call["r_only"]:
-            raise UnsupportedError("The PyMC backend does not support the argument mev, so there is no PyMC model.")
-        return build(self._model)
+        return dispatch.pymc_model(self._model)
 
     @cached_property
     def idata(self) -> Any:
-        from gxebridge.backends.pymc.mixed.posterior import log_likelihoods
-
         dims = {part: [dim] for part, dim in (("Sol", "effect"), ("VCV", "component"), ("CP", "cutpoint"))}
         parts = {part: self._part(part) for part in dims if self._call["counts"][part]}
         shape = (*self.draws.index.levshape, -1)
         groups = {"posterior": {part: table.to_numpy().reshape(shape) for part, table in parts.items()}}
-        if len(self.draws) * len(self.data) <= MOST_LOG_LIKELIHOODS and "mev" not in self._call["r_only"]:
+        if len(self.draws) * len(self.data) <= MOST_LOG_LIKELIHOODS:
             with contextlib.suppress(UnsupportedError):  # such a model has draws, but no pointwise likelihood
                 effects, variances = self.Sol.to_numpy().T, self.VCV.to_numpy().T
-                density = log_likelihoods(assemble(self._model), effects, variances, self.provenance["seed"])
+                density = dispatch.log_likelihoods(self._model, effects, variances, self.provenance["seed"])
                 groups["log_likelihood"] = {"y": density.reshape(shape)}
         coords = {dims[part][0]: list(table.columns) for part, table in parts.items()}
         return inference_data(groups, coords, dims | {"y": ["unit"]})
 
     def r_script(self) -> str:
-        return r_mcmcglmm.stand_alone(self._model, self._call["control"], self._call["r_only"], self._title())
+        model = self._model
+        return scripts.mcmcglmm_script(
+            model, replace(run_of(self._call["control"]), r_only=self._call["r_only"]), self._title()
+        )
 
     def _title(self) -> str:
         model = self._call["model"]

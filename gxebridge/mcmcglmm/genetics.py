@@ -7,22 +7,26 @@ import numpy as np
 
 from gxebridge.errors import InputError, UnsupportedError, listing
 from gxebridge.models.mixed.model import MixedModel
-from gxebridge.models.mixed.terms import VarianceTerm, find_term
+from gxebridge.models.mixed.term import Term, find_term
 
 
-def _matrices(model: MixedModel, variances: np.ndarray) -> dict[VarianceTerm, np.ndarray]:
-    """Each term's covariance matrix (draws, size, size), from the columns of VCV."""
-    found, start = {}, 0
-    for term in (*model.random, *model.residual):
-        size = model.size(term)
-        if size is None or term.function not in (None, "us", "idh", "corg", "corgh"):
+def _matrices(model: MixedModel, variances: np.ndarray) -> dict[Term, np.ndarray]:
+    """Each term's covariance matrix (draws, columns, columns), from the columns of VCV."""
+    matrices = {}
+    start = 0
+    for term in (*model.terms, *model.residual):
+        if model.size(term) is None:
             raise UnsupportedError(f"The term {term.label} is beyond this summary. Work from the draws in fit.VCV.")
-        diagonal = term.function in (None, "idh")
-        own = variances[:, start : (start := start + (size if diagonal else size**2))]
-        found[term] = own[:, :, None] * np.eye(size) if diagonal else own.reshape(-1, size, size)
+        end = start + len(model.variance_names(term))
+        cells, width = variances[:, start:end], len(model.columns(term).names)
+        if term.covariance.correlated:
+            matrices[term] = cells.reshape(-1, width, width)
+        else:
+            matrices[term] = cells[:, term.covariance.variance_of(width), None] * np.eye(width)
+        start = end
     if start != variances.shape[1]:
         raise UnsupportedError("This model has variances outside its formulas. Work from the draws in fit.VCV.")
-    return found
+    return matrices
 
 
 def heritabilities(
@@ -30,11 +34,11 @@ def heritabilities(
 ) -> dict[str, np.ndarray]:
     if not model.is_gaussian:
         raise UnsupportedError("Heritability depends on the link for this family. Work from the draws in fit.VCV.")
-    matrices, genetic = _matrices(model, variances), find_term(name, model.random)
+    matrices, genetic = _matrices(model, variances), find_term(name, model.terms)
     if wrong := [key for key, value in divisors.items() if not isinstance(value, int | float) or not value > 0]:
         raise InputError(f"The divisors of {listing(wrong)} must be positive numbers.")
     weights = {find_term(key, list(matrices)): 1 / value for key, value in divisors.items()}
-    insides = {term: model.inside(term) for term in matrices}
+    insides = {term: model.columns(term) for term in matrices}
     rows = np.hstack([inside.values for inside in insides.values()])
     if not np.isin(rows, (0, 1)).all():
         raise UnsupportedError("With random slopes, heritability changes with the covariate. Work from fit.VCV.")
@@ -50,8 +54,8 @@ def heritabilities(
 def correlations(model: MixedModel, variances: np.ndarray, name: str) -> dict[str, np.ndarray]:
     matrices = _matrices(model, variances)
     term = find_term(name, list(matrices))
-    matrix, names = matrices[term], model.inside(term).names
-    if term.function in (None, "idh") or len(names) < 2:
+    matrix, names = matrices[term], model.columns(term).names
+    if not term.covariance.correlated or len(names) < 2:
         raise InputError(f"The term {term.label} has no correlations. Fit one such as us(trait):{name}.")
     return {
         f"{names[i]}:{names[j]}": matrix[:, i, j] / np.sqrt(matrix[:, i, i] * matrix[:, j, j])

@@ -7,25 +7,31 @@ import numpy as np
 from gxebridge.errors import listing
 from gxebridge.models.frame import is_factor
 from gxebridge.models.mixed.model import MixedModel
+from gxebridge.models.mixed.priors import TermPrior, WishartPrior
 from gxebridge.models.rsyntax import Name
-from gxebridge.numerics.mixing import ess, normal_scores
+from gxebridge.numerics.mixing import ess_and_rhat
 from gxebridge.results.provenance import Notes
 from gxebridge.results.sampled import Sampled
 
 LOW_ESS = 200
+_HIGH_RHAT = 1.05
 _MOST_CODES = 30  # with more distinct whole numbers than this, a column is taken for a measurement
 _NEAR_ZERO = 1e-6  # of var(y)
 
 
 def _improper(model: MixedModel) -> list[str]:
     # With covu, the last random term has its prior among the residuals'.
-    count = len(model.random) - any(prior.get("covu") for prior in model.prior.get("R", []))
-    priors = zip(model.random, model.prior.get("G", [{}] * count), strict=False)
-    return [term.label for term, prior in priors if not prior.get("nu") and prior.get("fix") != 1]
+    shared = any(isinstance(term.prior, WishartPrior) and term.prior.r_only.get("covu") for term in model.residual)
+    terms = model.terms[:-1] if shared else model.terms
+    return [term.label for term in terms if not _is_proper(term.prior)]
+
+
+def _is_proper(prior: TermPrior | None) -> bool:
+    return isinstance(prior, WishartPrior) and (prior.nu != 0 or prior.fix == 1)
 
 
 def before(model: MixedModel, notes: Notes) -> None:
-    formulas = [model.fixed, *(term.inside for term in model.random if term.inside)]
+    formulas = [model.fixed, *(term.formula for term in model.terms if term.formula)]
     for name in {n.text: None for f in formulas for term in f.terms for n in term if isinstance(n, Name)}:
         column = model.frame.get(name)
         if column is not None and not is_factor(column) and column.dtype != "boolean":
@@ -49,7 +55,12 @@ def after(model: MixedModel, sampled: Sampled, notes: Notes) -> None:
     counts = sampled.details["counts"]
     variances = np.arange(counts["Sol"], counts["Sol"] + counts["VCV"])
     watched, names = np.r_[: counts["fixed"], variances], np.array(sampled.names)
-    sizes = ess(normal_scores(sampled.values[watched]))
+    sizes, rhats = ess_and_rhat(sampled.values[watched])
+    if sampled.values.shape[1] > 1 and (apart := rhats > _HIGH_RHAT).any():
+        notes.warn(
+            f"The chains disagree about {listing(names[watched[apart]])}: R-hat is up to {rhats[apart].max():.2f}. "
+            "They may be too short, or in separate modes of the posterior."
+        )
     if (low := sizes < LOW_ESS).any():
         notes.warn(
             f"The effective sample size (ESS) is low for {listing(names[watched[low]])}: as little as "

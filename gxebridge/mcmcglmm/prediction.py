@@ -1,5 +1,6 @@
 """Expected responses from an MCMCglmm fit."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from gxebridge.errors import InputError, UnsupportedError
 from gxebridge.models.design import Evaluator, design_matrix
 from gxebridge.models.formula import columns_of
 from gxebridge.models.frame import new_rows
-from gxebridge.models.mixed.assembly import random_design
+from gxebridge.models.mixed.layout import layout_of
+from gxebridge.models.mixed.mcmcglmm_syntax import parse_terms
 from gxebridge.models.mixed.model import MixedModel
-from gxebridge.models.mixed.terms import find_term, parse_terms
+from gxebridge.models.mixed.term import find_term
 from gxebridge.numerics.estimates import ESTIMATE, batches, estimates
 
 
@@ -20,14 +22,13 @@ def predictions(model: MixedModel, effects: np.ndarray, names: list[str], newdat
     """`effects` is Sol as (chains, draws, effects)."""
     if not model.is_gaussian:
         raise UnsupportedError("predict covers the gaussian family. For others, use R's predict after fit.r_script().")
-    averaged = model.random if marginal is ... else [] if marginal is None else parse_terms(marginal, "marginal")
-    averaged = [find_term(term.label, model.random) for term in averaged]
-    kept = [term for term in model.random if term not in averaged]
+    averaged = model.terms if marginal is ... else () if marginal is None else parse_terms(marginal, "marginal")
+    averaged = tuple(find_term(term.label, model.terms) for term in averaged)
+    kept = [term for term in model.terms if term not in averaged]
     if kept and len(names) == model.estimable.sum():
         raise InputError("To predict with the random effects, the fit must keep them: fit it with pr=True.")
-    if kept and (
-        odd := [t for t in model.random if t.linking or t.function not in (None, "us", "idh") or not t.groups]
-    ):
+    odd = [term for term in model.terms if term.r_only]
+    if kept and odd:
         raise UnsupportedError(f"predict can't keep random effects in a model with the term {odd[0].label}.")
     frame, evaluator = model.frame, model.evaluator
     if newdata is not None:
@@ -37,13 +38,13 @@ def predictions(model: MixedModel, effects: np.ndarray, names: list[str], newdat
         frame = new_rows(newdata, [name for name in needed if name not in model.reserved])
         evaluator = Evaluator(model.stacked(frame), model.evaluator.frame)
     parts = [sparse.csr_array(design_matrix(model.fixed, evaluator).values[:, model.estimable])]
-    for term in model.random if kept else ():
-        fitted = random_design(term, model.evaluator, model.kinships)
+    for term in model.terms if kept else ():
+        fitted = model.layouts[term]
         if term not in kept:
             parts.append(sparse.csr_array((len(evaluator.frame), len(fitted.keys))))
             continue
-        wanted = random_design(term, evaluator)
-        parts.append(wanted.in_columns_of(fitted, f"Average that term out with marginal='~{term.label}'."))
+        wanted = layout_of(replace(term, related_by=None), evaluator)
+        parts.append(wanted.in_effects_of(fitted, f"Average that term out with marginal='~{term.label}'."))
     design, flat = sparse.hstack(parts, "csr"), effects.reshape(-1, effects.shape[-1])
     if kept and design.shape[1] != len(names):
         raise UnsupportedError("predict can't match this fit's random effects to its terms. Work from fit.Sol.")

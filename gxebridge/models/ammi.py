@@ -93,6 +93,13 @@ class AmmiModel:
         signs = np.sign(v[np.arange(len(v)), np.abs(v).round(9).argmax(axis=1)])[:, None]
         return Axes(values, signs * u, signs * v)
 
+    def facing(self, alpha: np.ndarray, gamma: np.ndarray) -> np.ndarray:
+        """±1 for each axis of the frames (..., axes, levels): what turns it to face that of least squares."""
+        towards, kept = self.least_squares, slice(self.axes)
+        return np.sign(
+            (alpha * towards.genotypes[kept]).sum(axis=-1) + (gamma * towards.environments[kept]).sum(axis=-1)
+        )
+
     def simulated(self, rng: np.random.Generator) -> tuple["AmmiModel", np.ndarray]:
         """The same design with data drawn from the prior, which must be proper, and the draw behind them."""
         prior, home = self.prior, self.block_environment
@@ -101,15 +108,13 @@ class AmmiModel:
         blocks -= (np.bincount(home, blocks) / np.bincount(home))[home]
         variance = self.error_variance or prior.rate / rng.gamma(prior.shape)
         values = np.sort(np.abs(rng.normal(0, prior.singular_sd, self.axes)))[::-1]
-        alpha, gamma = (_uniform_frame(self.axes, size, rng) for size in self.shape)
+        alpha, gamma = (uniform_frame(self.axes, size, rng) for size in self.shape)
         cells = mean + tau[:, None] + delta + alpha.T * values @ gamma
         y = rng.normal(cells[self.genotype, self.environment] + blocks[self.block], math.sqrt(variance))
         model = replace(self, y=y)
-        towards = model.least_squares
-        facing = (alpha * towards.genotypes[: self.axes]).sum(1) + (gamma * towards.environments[: self.axes]).sum(1)
-        scale = (np.sign(facing) * np.sqrt(values))[:, None]
+        scale = (model.facing(alpha, gamma) * np.sqrt(values))[:, None]
         return model, np.r_[mean, tau, delta, variance, values, (scale * alpha).ravel(), (scale * gamma).ravel()]
 
 
-def _uniform_frame(axes: int, size: int, rng: np.random.Generator) -> np.ndarray:
+def uniform_frame(axes: int, size: int, rng: np.random.Generator) -> np.ndarray:
     return linalg.polar(rng.standard_normal((axes, size - 1)))[0] @ linalg.helmert(size)

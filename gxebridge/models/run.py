@@ -1,18 +1,46 @@
-"""How long a sampler runs."""
+"""How a model is to be sampled."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+SAMPLERS = ("auto", "nuts")  # that users choose between
 
 
 @dataclass(frozen=True)
 class Run:
-    """Chain lengths. For a sampler whose draws are nearly independent, they fix only the number kept."""
+    """For a sampler whose draws are nearly independent, the lengths fix only the number of draws that are kept.
+
+    Attributes
+    ----------
+    draws
+        Kept, in each chain.
+    sampler
+        On the PyMC backend: "auto" for the plan's choice, or a sampler's name.
+    keep_effects
+        Keep the random effects.
+    rough
+        Only the effects need to mix well, which spares the PyMC backend its thinning.
+    adapt_delta
+        The acceptance rate that NUTS aims for.
+    exact_iterations
+        The user's own count, which need not be a whole number of thinning steps.
+    r_only
+        Further arguments of R's sampler, such as `start`.
+    """
 
     chains: int
-    draws: int  # kept, in each chain
+    draws: int
     warmup: int
     thin: int
     seed: int
+    sampler: str = "auto"
+    keep_effects: bool = False
+    rough: bool = False
+    adapt_delta: float | None = None
+    exact_iterations: int | None = None
+    r_only: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     @property
     def iterations(self) -> int:
-        return self.warmup + self.draws * self.thin
+        return self.exact_iterations or self.warmup + self.draws * self.thin

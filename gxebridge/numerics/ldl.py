@@ -14,6 +14,9 @@ from scipy.sparse.linalg import splu
 
 from gxebridge.numerics.compiling import LANES, compiled
 from gxebridge.numerics.lanes import TILE, add_multiple, clear, multiply, subtract_product, subtract_tile
+from gxebridge.numerics.linear_matrix import LinearMatrix
+
+_NONE = np.empty((0, 0))
 
 
 @compiled
@@ -44,9 +47,13 @@ def _run(
     sums: tuple[np.ndarray, ...],
     weights: np.ndarray,
     coefficients: np.ndarray,
+    pulls: np.ndarray,
     effects: np.ndarray,
 ) -> np.ndarray:
-    """For each batch: log|C| and the last pivot. Any standard normal `effects` become draws from N(C⁻¹Wᵀy, C⁻¹)."""
+    """For each batch: log|C| and the last pivot. Any standard normal `effects` become draws from N(C⁻¹Wᵀy, C⁻¹).
+
+    Any `pulls` are added to Wᵀy, which leaves the last pivot without meaning.
+    """
     starts, rows, row_starts, row_columns, row_places, tile_starts, tile_columns, tile_places = pattern
     sum_starts, sum_terms = sums
     n, lanes = len(starts) - 1, np.uint64(LANES)
@@ -76,6 +83,8 @@ def _run(
                 target = own + rows[p] * lanes
                 for s in range(sum_starts[p], sum_starts[p + 1]):
                     add_multiple(work, target, c, sum_terms[s] * lanes, weights[s])
+            if len(pulls):
+                add_multiple(work, own + np.uint64(n - 1) * lanes, pulls[batch], np.uint64(j) * lanes, 1.0)
             for s in range(row_starts[j], row_starts[j + 1]):
                 k, first = row_columns[s], row_places[s]
                 multiply(scaled, np.uint64(0), factor, first * lanes, pivots, k * lanes)
@@ -108,43 +117,58 @@ def _run(
 
 
 class SparseFactoriser:
-    """Built from the lower triangles' entries: matrix m has `values[i]` at (rows[i], columns[i]) if terms[i] is m."""
+    """Coefficients, pulls and noise have a column for each matrix."""
 
-    def __init__(self, size: int, terms: np.ndarray, rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> None:
-        self._position = position = np.append(_fill_reducing(size - 1, rows, columns), size - 1)
-        rows, columns = np.maximum(position[rows], position[columns]), np.minimum(position[rows], position[columns])
-        lower = sparse.csr_array((np.ones(len(rows)), (rows, columns)), (size, size))
+    def __init__(self, bordered: LinearMatrix) -> None:
+        entries, size = bordered.lower, bordered.size
+        self._position = np.append(_fill_reducing(size - 1, entries.rows, entries.columns), size - 1)
+        rows = np.maximum(self._position[entries.rows], self._position[entries.columns])
+        columns = np.minimum(self._position[entries.rows], self._position[entries.columns])
+        # The border is stored whole, to make room for any pull.
+        places = (np.r_[rows, np.full(size, size - 1)], np.r_[columns, np.arange(size)])
+        lower = sparse.csr_array((np.ones(len(places[0])), places), (size, size))
         row_starts, row_columns = _row_patterns(size, lower.indptr.astype(np.int64), lower.indices.astype(np.int64))
         stored = np.sort(row_columns * size + np.repeat(np.arange(size), np.diff(row_starts)))  # column by column
         starts = np.searchsorted(stored, np.arange(size + 1) * size)
         pattern = (starts, stored % size, *_updates(starts, stored % size, stored // size))
         sums = sparse.csr_array(
-            (values, (np.searchsorted(stored, columns * size + rows), terms)), (len(stored), terms.max() + 1)
+            (entries.weights, (np.searchsorted(stored, columns * size + rows), entries.terms)),
+            (len(stored), entries.coefficients),
         )
         # Unsigned indices spare the kernel its checks for negative ones.
         self._pattern = tuple(part.astype(np.uint64) for part in pattern)
-        self._sums, self._weights = (sums.indptr.astype(np.uint64), sums.indices.astype(np.uint64)), sums.data
+        self._sums = (sums.indptr.astype(np.uint64), sums.indices.astype(np.uint64))
+        self._weights = sums.data
         #: Multiplications in one factorisation.
         self.cost = int((np.diff(starts) ** 2).sum() // 2 + sums.nnz)
 
-    def _batches(self, coefficients: np.ndarray) -> np.ndarray:
-        padded = np.concatenate([coefficients, np.repeat(coefficients[-1:], -len(coefficients) % LANES, axis=0)])
-        return np.ascontiguousarray(padded.reshape(-1, LANES, padded.shape[1]).swapaxes(1, 2)).reshape(
-            len(padded) // LANES, -1
-        )
-
     def evaluate(self, coefficients: np.ndarray) -> np.ndarray:
-        """log|C| plus the residual quadratic form, for each row of coefficients."""
-        out = _run(self._pattern, self._sums, self._weights, self._batches(coefficients), np.empty((0, 0)))
-        return out.sum(axis=1).ravel()[: len(coefficients)]
+        """log|C| plus the residual quadratic form."""
+        out = _run(self._pattern, self._sums, self._weights, _in_batches(coefficients), _NONE, _NONE)
+        return out.sum(axis=1).ravel()[: coefficients.shape[1]]
 
-    def draw(self, coefficients: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """A column of effects from N(C⁻¹Wᵀy, C⁻¹) for each row of coefficients, and what `evaluate` gives."""
-        batches, size = self._batches(coefficients), len(self._position)
-        effects = rng.standard_normal((len(batches), size * LANES))
-        out = _run(self._pattern, self._sums, self._weights, batches, effects)
-        ordered = effects.reshape(-1, size, LANES).swapaxes(0, 1)[self._position[:-1]]
-        return ordered.reshape(size - 1, -1)[:, : len(coefficients)], out.sum(axis=1).ravel()[: len(coefficients)]
+    def draw(
+        self, coefficients: np.ndarray, noise: np.ndarray, pulls: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Effects from N(C⁻¹(Wᵀy + pull), C⁻¹), and what `evaluate` gives. `noise` has a row for the border too."""
+        count, size = coefficients.shape[1], len(self._position)
+        added = _NONE
+        if pulls is not None:
+            ordered = np.zeros((size, count))
+            ordered[self._position[:-1]] = pulls
+            added = _in_batches(ordered)
+        effects = _in_batches(noise)
+        out = _run(self._pattern, self._sums, self._weights, _in_batches(coefficients), added, effects)
+        effects = effects.reshape(-1, size, LANES).swapaxes(0, 1)[self._position[:-1]]
+        return effects.reshape(size - 1, -1)[:, :count], out.sum(axis=1).ravel()[:count]
+
+
+def _in_batches(columns: np.ndarray) -> np.ndarray:
+    """A row for each LANES columns, with the lane innermost. The last column fills any spare lanes."""
+    if spare := -columns.shape[1] % LANES:
+        columns = np.hstack([columns, np.repeat(columns[:, -1:], spare, axis=1)])
+    batches = columns.reshape(len(columns), -1, LANES).swapaxes(0, 1)
+    return np.ascontiguousarray(batches).reshape(len(batches), -1)
 
 
 def _updates(starts: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> list[np.ndarray]:

@@ -68,6 +68,10 @@ def two_way(y: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> TwoWay:
 
 def independent_columns(x: np.ndarray) -> np.ndarray:
     """Which columns are not combinations of earlier ones, to the tolerance of R's `lm`."""
+    gram = x.T @ x
+    lengths = np.sqrt(gram.diagonal())
+    if lengths.all() and np.linalg.eigvalsh(gram / np.outer(lengths, lengths)).min(initial=1) > 1e-8:
+        return np.ones(len(lengths), dtype=bool)  # the usual case, and much quicker than QR
     r = np.asarray(np.linalg.qr(x, mode="r"))
     norms = np.linalg.norm(r, axis=0)
     if len(r) == len(norms) and (np.abs(r.diagonal()) > 1e-7 * norms).all():

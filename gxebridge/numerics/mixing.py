@@ -3,8 +3,13 @@
 They work on ranks, so they hold for posteriors without a mean. Arrays are (..., chains, draws).
 """
 
+import math
+
 import numpy as np
 from scipy import fft, special
+
+NEARLY_INDEPENDENT = 0.8  # the share of the kept draws that should be effective
+_MOST_THINNING = 100
 
 
 def autocovariance(x: np.ndarray) -> np.ndarray:
@@ -71,3 +76,17 @@ def ess_and_rhat(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     scores = normal_scores(x)
     folded = normal_scores(np.abs(x - np.median(x, axis=(-2, -1), keepdims=True)))
     return ess(scores), np.fmax(_potential_reduction(scores), _potential_reduction(folded))
+
+
+def efficiency(x: np.ndarray) -> float:
+    """Effective draws per draw of the slowest of the parameters (parameters, chains, draws) that move at all."""
+    sizes = ess(normal_scores(x))
+    return 0.0 if np.isnan(sizes).all() else float(np.nanmin(sizes)) / x[0].size
+
+
+def thinning(efficiency: float) -> int:
+    """The step that leaves an autoregressive chain of this efficiency nearly independent."""
+    efficiency = float(np.clip(efficiency, 1e-4, 0.99))
+    correlation = (1 - efficiency) / (1 + efficiency)
+    wanted = (1 - NEARLY_INDEPENDENT) / (1 + NEARLY_INDEPENDENT)
+    return min(math.ceil(math.log(wanted) / math.log(correlation)), _MOST_THINNING)

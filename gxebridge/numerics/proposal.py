@@ -1,4 +1,4 @@
-"""A proposal fitted to a posterior: a Gaussian copula with free marginals, plus a heavy-tailed safety net."""
+"""A proposal fitted to a posterior: for each peak, a Gaussian copula with free marginals and a safety net."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,9 +9,11 @@ from scipy import linalg, optimize, special
 
 LogDensity = Callable[[np.ndarray], np.ndarray]  # of each row
 _KNOTS = np.linspace(-2, 2, 7)
-_EDGE, _STEP = _KNOTS[-1], _KNOTS[1] - _KNOTS[0]
+_EDGE = _KNOTS[-1]
+_STEP = _KNOTS[1] - _KNOTS[0]
 _STRAY = 0.04  # the share of draws that have one coordinate from a Cauchy
 _STRAY_SCALE = 2.0
+_LEAST_SHARE = 0.05  # of the draws, for each part of a mixture
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,10 @@ class Proposal:
     quantiles: np.ndarray  # coordinates × knots
     correlation: np.ndarray
 
+    @property
+    def centre(self) -> np.ndarray:
+        return self.quantiles[:, len(_KNOTS) // 2]
+
     @cached_property
     def _root(self) -> np.ndarray:
         return np.linalg.cholesky(self.correlation)
@@ -37,12 +43,12 @@ class Proposal:
     def _slopes(self) -> np.ndarray:
         return np.diff(self.quantiles, axis=1) / _STEP
 
-    def from_normal(self, z: np.ndarray) -> np.ndarray:
+    def _from_normal(self, z: np.ndarray) -> np.ndarray:
         piece, each = np.clip((z + _EDGE) // _STEP, 0, len(_KNOTS) - 2).astype(int), np.arange(z.shape[1])
         stretched = np.where(np.abs(z) > _EDGE, np.sign(z) * (z**2 + _EDGE**2) / (2 * _EDGE), z)
         return self.quantiles[each, piece] + self._slopes[each, piece] * (stretched - _KNOTS[piece])
 
-    def to_normal(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _to_normal(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The deviates behind x, and log dx/dz."""
         piece, each = sum((x > inner).astype(int) for inner in self.quantiles.T[1:-1]), np.arange(x.shape[1])
         slope = self._slopes[each, piece]
@@ -50,26 +56,21 @@ class Proposal:
         tail = np.sqrt(np.maximum(2 * _EDGE * np.abs(z) - _EDGE**2, _EDGE**2))
         return np.where(np.abs(z) > _EDGE, np.sign(z) * tail, z), np.log(slope * tail / _EDGE)
 
-    def normal(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return rng.standard_normal((count, len(self.quantiles))) @ self._root.T
-
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        x = self.from_normal(self.normal(count, rng))
+        x = self._from_normal(rng.standard_normal((count, len(self.quantiles))) @ self._root.T)
         rows = np.flatnonzero(rng.random(count) < _STRAY)
         which = rng.integers(x.shape[1], size=len(rows))
-        x[rows, which] = self.quantiles[which, len(_KNOTS) // 2] + _STRAY_SCALE * rng.standard_cauchy(len(rows))
+        x[rows, which] = self.centre[which] + _STRAY_SCALE * rng.standard_cauchy(len(rows))
         return x
 
-    def log_density(self, x: np.ndarray, *, strays: bool = True) -> np.ndarray:
-        """Up to a constant. Without `strays`, that of the copula alone."""
-        z, stretch = self.to_normal(x)
+    def log_density(self, x: np.ndarray) -> np.ndarray:
+        """Up to a constant that depends on the dimension alone."""
+        z, stretch = self._to_normal(x)
         pull = z @ self._precision
-        copula = -(pull * z).sum(axis=1) / 2 - stretch.sum(axis=1)
-        if not strays:
-            return copula
-        own = self._precision.diagonal()
-        conditional = np.log(own / (2 * np.pi)) / 2 - pull**2 / (2 * own) - stretch
-        distance = (x - self.quantiles[:, len(_KNOTS) // 2]) / _STRAY_SCALE
+        copula = -(pull * z).sum(axis=1) / 2 - stretch.sum(axis=1) - np.log(self._root.diagonal()).sum()
+        sharpness = self._precision.diagonal()
+        conditional = np.log(sharpness / (2 * np.pi)) / 2 - pull**2 / (2 * sharpness) - stretch
+        distance = (x - self.centre) / _STRAY_SCALE
         ratio = -np.log(np.pi * _STRAY_SCALE * (1 + distance**2)) - conditional
         top = np.maximum(ratio.max(axis=1), 0)
         return copula + top + np.log((1 - _STRAY) * np.exp(-top) + _STRAY * np.exp(ratio - top[:, None]).mean(axis=1))
@@ -89,6 +90,44 @@ class Proposal:
             trust * quantiles + (1 - trust) * self.quantiles,
             joint_trust * correlation + (1 - joint_trust) * self.correlation,
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    parts: tuple[Proposal, ...]
+    shares: np.ndarray  # of the posterior
+
+    @cached_property
+    def _chances(self) -> np.ndarray:
+        chances = np.maximum(self.shares, _LEAST_SHARE)
+        return chances / chances.sum()
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        if len(self.parts) == 1:
+            return self.parts[0].draw(count, rng)
+        counts = rng.multinomial(count, self._chances)
+        return rng.permutation(np.vstack([part.draw(n, rng) for part, n in zip(self.parts, counts, strict=True)]))
+
+    def _by_part(self, x: np.ndarray) -> np.ndarray:
+        return np.array([part.log_density(x) for part in self.parts]) + np.log(self._chances)[:, None]
+
+    def log_density(self, x: np.ndarray) -> np.ndarray:
+        return np.logaddexp.reduce(self._by_part(x))
+
+    def refitted(self, x: np.ndarray, weights: np.ndarray) -> "Mixture":
+        """Each part moves towards the points of an importance sample that it accounts for."""
+        by_part = weights * special.softmax(self._by_part(x), axis=0) if len(self.parts) > 1 else weights[None]
+        parts = [
+            part.refitted(x, mine / mine.max(), worth(mine)) if mine.any() else part
+            for part, mine in zip(self.parts, by_part, strict=True)
+        ]
+        return Mixture(tuple(parts), by_part.sum(axis=1) / by_part.sum())
+
+
+def worth(weights: np.ndarray) -> float:
+    """The number of independent draws that a weighted sample is worth."""
+    weights = weights / weights.max()
+    return float(weights.sum() ** 2 / (weights**2).sum())
 
 
 def laplace(log_density: LogDensity, start: np.ndarray) -> Proposal:

@@ -71,7 +71,8 @@ def methods(result: Result, model: Sequence[str]) -> list[Section]:
             text += f" {passed.sum()} of {len(passed)} Heidelberger-Welch tests of stationarity pass."
         headers = {"fit": "Fit", "draws": "Kept draws", "ess": "Smallest ESS", "rhat": "Largest R-hat"}
         fits = page.table(table.assign(ess=table["ess"].round().astype("Int64")), headers, "Each fit.", folded=True)
-        convergence.parts.extend([text, f"Sampled by: {'; '.join(samplers)}.", fits])
+        sampled_by = f"Sampled by: {'; '.join(samplers)}. {result.provenance.get('plan', '')}"
+        convergence.parts.extend([text, sampled_by.strip(), fits])
     else:
         convergence.parts.append("Nothing needed sampling.")
     return [Section("Model", list(model)), Section("Priors", [result.provenance["priors"]]), convergence]

@@ -16,6 +16,12 @@ class Sampled:
     versions: dict[str, str]
     warnings: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
+    plan: str = ""  # why this sampler ran, where there is a choice
+
+    @property
+    def how(self) -> dict[str, str]:
+        """For a fit's provenance."""
+        return {"sampler": self.sampler} | ({"plan": self.plan} if self.plan else {})
 
 
 def dic_details(dic: float, deviance: np.ndarray) -> dict[str, Any]:

@@ -1,26 +1,27 @@
 """rstanarm's fitting functions."""
 
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from gxebridge._memory import check_draws
 from gxebridge._seeds import choose_seed
-from gxebridge.backends.r import rstanarm as r_rstanarm
-from gxebridge.errors import InputError, check_between, check_count, listing, missing_column
+from gxebridge.errors import InputError, check_between, check_count
+from gxebridge.fitting import dispatch
 from gxebridge.fitting.choice import choose_backend
-from gxebridge.models.formula import Formula, columns_of, parse_formula
-from gxebridge.models.frame import as_table, drop_unused_levels, model_frame
-from gxebridge.models.glm import Glm, parse_family
-from gxebridge.models.grouping import GroupTerm, parse_grouped
-from gxebridge.models.rsyntax import deparse
-from gxebridge.models.stan_priors import stated_priors
+from gxebridge.models.formula import Formula, parse_formula
+from gxebridge.models.frame import as_table
+from gxebridge.models.mixed.family import parse_family
+from gxebridge.models.mixed.lme4_syntax import parse_grouped
+from gxebridge.models.mixed.rstanarm_call import control_of, run_of, to_plain
+from gxebridge.models.mixed.term import Term
+from gxebridge.models.run import Run
 from gxebridge.results.draws import draws_table
 from gxebridge.results.fit import Fit
 from gxebridge.results.provenance import Notes, provenance
-from gxebridge.rstanarm._fit import GlmFit, pymc_engine
+from gxebridge.rstanarm._description import describe
+from gxebridge.rstanarm._fit import GlmFit
 
 
 def stan_glm(
@@ -39,6 +40,7 @@ def stan_glm(
     adapt_delta: float | None = None,
     seed: int | None = None,
     backend: str = "auto",
+    sampler: str = "auto",
 ) -> Fit:
     """Fit a Bayesian generalised linear model, as `rstanarm::stan_glm` does.
 
@@ -57,11 +59,13 @@ def stan_glm(
         `iter` includes the warm-up, which defaults to half. On PyMC they fix only the number of kept draws.
     backend
         "r", "pymc", or "auto" for R where it is installed.
+    sampler
+        "auto" for the fastest that takes the model, or "nuts" for `pm.sample` on the fit's `pymc_model`.
     """
     table = as_table(data)
     priors = {"prior": prior, "prior_intercept": prior_intercept, "prior_aux": prior_aux}
-    control = _control(chains, iter, warmup, thin, adapt_delta, seed)
-    return _fit(parse_formula(formula, list(table.columns)), (), table, family, priors, weights, control, backend)
+    run = _run(chains, iter, warmup, thin, adapt_delta, seed, sampler)
+    return _fit(parse_formula(formula, list(table.columns)), (), table, family, priors, weights, run, backend)
 
 
 def stan_lmer(
@@ -78,6 +82,7 @@ def stan_lmer(
     adapt_delta: float | None = None,
     seed: int | None = None,
     backend: str = "auto",
+    sampler: str = "auto",
 ) -> Fit:
     """Fit a Bayesian linear mixed model, as `rstanarm::stan_lmer` does. The arguments are those of `stan_glm`.
 
@@ -89,57 +94,49 @@ def stan_lmer(
     if not groups:
         raise InputError(f"The formula {formula!r} has no group term such as (1 | genotype). Add one, or use stan_glm.")
     priors = {"prior": prior, "prior_intercept": prior_intercept, "prior_aux": prior_aux}
-    control = _control(chains, iter, warmup, thin, adapt_delta, seed)
-    return _fit(fixed, groups, table, "gaussian", priors, None, control, backend)
+    run = _run(chains, iter, warmup, thin, adapt_delta, seed, sampler)
+    return _fit(fixed, groups, table, "gaussian", priors, None, run, backend)
 
 
 def _fit(
-    formula: Formula,
-    groups: tuple[GroupTerm, ...],
+    fixed: Formula,
+    terms: Sequence[Term],
     table: pd.DataFrame,
     family: str,
-    priors: dict[str, Any],
+    priors: Mapping[str, Any],
     weights: Any,
-    control: dict[str, Any],
+    run: Run,
     backend: str,
 ) -> Fit:
     notes = Notes()
-    frame, weights = _complete_rows(table, columns_of(formula.tree, *(group.tree for group in groups)), weights, notes)
-    model = Glm(formula, frame, parse_family(family), weights, {}, groups)
-    model = replace(model, priors=stated_priors(model.slope_names, **priors))
-    model.check()
-    effects = sum(len(frame[columns_of(*group.factors)].drop_duplicates()) for group in groups)
-    kept = control["chains"] * (control["iter"] - control["warmup"]) / control["thin"]
-    check_draws(kept, len(model.design.names) + effects + 1, "Lower iter or chains, or raise thin.")
-    _warn_of_idle_priors(model, notes)
-    if weights is not None and model.family["name"] == "gaussian":
-        notes.add("The weights count here. Plain rstanarm 2.32 drops Gaussian weights, so its results differ.")
-    backend = choose_backend(backend)
-    sampled = (r_rstanarm if backend == "r" else pymc_engine(model)).sample(model, control)
+    model = describe(fixed, terms, table, family=parse_family(family), priors=priors, weights=weights, notes=notes)
+    effects = sum(len(layout.column) for layout in model.layouts.values())
+    check_draws(run.chains * run.draws, len(model.design.names) + effects + 1, "Lower iter or chains, or raise thin.")
+    backend = choose_backend(backend, sampler=run.sampler, r_has_nuts=True)
+    sampled = dispatch.sample_mixed(model, run, backend)
     for text in sampled.warnings:
         notes.warn(text)
     made = provenance(
-        backend=backend, versions=sampled.versions, priors=sampled.details["priors"], seed=control["seed"], data=frame
+        backend=backend, versions=sampled.versions, priors=sampled.details["priors"], seed=run.seed, data=model.frame
     )
-    call = {
-        "formula": deparse(model.tree),
-        "family": model.family,
-        "priors": model.priors,
-        "weights": None if weights is None else weights.tolist(),
-        "control": control,
-    }
-    draws = draws_table(sampled.values, sampled.names)
-    return GlmFit(draws, frame, made | {"sampler": sampled.sampler}, tuple(notes), call)
+    call = to_plain(model) | {"control": control_of(run)}
+    return GlmFit(draws_table(sampled.values, sampled.names), model.frame, made | sampled.how, tuple(notes), call)
 
 
-def _control(
-    chains: int, iterations: int, warmup: int | None, thin: int, adapt_delta: float | None, seed: int | None
-) -> dict[str, Any]:
+def _run(
+    chains: int,
+    iterations: int,
+    warmup: int | None,
+    thin: int,
+    adapt_delta: float | None,
+    seed: int | None,
+    sampler: str,
+) -> Run:
     iterations = check_count("iter", iterations, least=2)
     warmup = iterations // 2 if warmup is None else check_count("warmup", warmup, least=0)
     if iterations - warmup <= check_count("thin", thin):
         raise InputError(f"iter ({iterations}) includes warmup ({warmup}), and must leave two draws or more.")
-    return {
+    control = {
         "chains": check_count("chains", chains),
         "iter": iterations,
         "warmup": warmup,
@@ -147,50 +144,4 @@ def _control(
         "adapt_delta": None if adapt_delta is None else check_between("adapt_delta", adapt_delta, 0, 1),
         "seed": choose_seed(seed),
     }
-
-
-def _complete_rows(
-    table: pd.DataFrame, columns: list[str], weights: Any, notes: Notes
-) -> tuple[pd.DataFrame, np.ndarray | None]:
-    frame = model_frame(table, columns)
-    complete = frame.notna().to_numpy().all(axis=1)
-    if weights is not None:
-        weights = _weights(table, weights)
-        complete &= ~np.isnan(weights)
-        weights = weights[complete]
-    if not complete.any():
-        raise InputError(f"No row has a value in all of {listing(columns)}.")
-    if not complete.all():
-        rows = listing(frame.index[~complete], quote=False)
-        notes.warn(f"{(~complete).sum()} of {len(frame)} rows have missing values and are left out: {rows}.")
-    return drop_unused_levels(frame[complete]), weights
-
-
-def _weights(table: pd.DataFrame, weights: Any) -> np.ndarray:
-    if isinstance(weights, str):
-        if weights not in table.columns:
-            raise missing_column(weights, "the weights", table.columns)
-        weights = table[weights]
-    if isinstance(weights, pd.Series) and not weights.index.equals(table.index):
-        raise InputError("weights is a Series whose index is not the data's. Align it, or pass an array.")
-    try:
-        values = pd.Series(weights).to_numpy(dtype=float, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"weights must be numbers: {error}") from error
-    if len(values) != len(table):
-        raise InputError(f"There are {len(values)} weights for {len(table)} rows.")
-    if (wrong := (values < 0) | np.isinf(values)).any() or not np.nansum(values):
-        rows = f" See rows {listing(table.index[wrong], quote=False)}." if wrong.any() else ""
-        raise InputError(f"weights must be finite, not negative, and not all zero.{rows}")
-    return values
-
-
-def _warn_of_idle_priors(model: Glm, notes: Notes) -> None:
-    idle = {
-        "prior": not model.slope_names,
-        "prior_intercept": not model.formula.intercept,
-        "prior_aux": model.family["name"] in ("binomial", "poisson"),
-    }
-    for name, stated in model.priors.items():
-        if stated is not None and idle[name]:
-            notes.warn(f"{name} has no effect: this model has no such parameter.")
+    return run_of(control, sampler)

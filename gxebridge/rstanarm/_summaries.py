@@ -30,7 +30,7 @@ def bayes_R2(object: Fit) -> pd.Series:
     """
     if not isinstance(object, GlmFit):
         raise InputError("bayes_R2 takes a fit from gxebridge.rstanarm.")
-    family = object._model.family["name"]
+    family = object._model.families[0].name
     if family not in ("gaussian", "binomial") or object._call["formula"].startswith("cbind("):
         raise UnsupportedError("bayes_R2 covers the gaussian family, and the binomial with a 0/1 response.")
     n, centre, total, squares = len(object.data), next(object._expected(None))[0], 0, 0

@@ -9,6 +9,7 @@ import pandas as pd
 
 from gxebridge.mcmcglmm.description import describe
 from gxebridge.mcmcglmm.fitting import as_fit
+from gxebridge.models.mixed.mcmcglmm_call import run_of
 from gxebridge.results.fit import Fit
 from gxebridge.results.sampled import Sampled
 
@@ -29,23 +30,14 @@ def deviance(fit: Any) -> dict[str, np.ndarray]:
 
 def with_model(saved: Fit, arguments: Mapping[str, Any], seed: int) -> Fit:
     """R's own MCMCglmm fit, joined with the data and the prior that R does not keep in it."""
-    model = describe(
-        arguments["fixed"],
-        arguments.get("random"),
-        arguments.get("rcov", "~units"),
-        arguments.get("family", "gaussian"),
-        arguments["data"],
-        arguments.get("prior"),
-        None,
-        arguments.get("ginverse"),
-        bool(arguments.get("singular_ok")),
-    )
+    names = ("fixed", "random", "rcov", "family", "data", "prior", "ginverse", "singular_ok", "mev")
+    model = describe(**{name: arguments[name] for name in names if name in arguments})
     defaults = {"nitt": 13000, "thin": 10, "burnin": 3000}
     control = {name: int(arguments.get(name, default)) for name, default in defaults.items()}
-    control |= {"pr": bool(arguments.get("pr")), "chains": 1, "seed": seed}
-    r_only = {name: arguments[name] for name in ("mev", "trunc") if name in arguments}
+    run = run_of(control | {"pr": bool(arguments.get("pr")), "chains": 1, "seed": seed})
+    run = replace(run, r_only={"trunc": arguments["trunc"]} if "trunc" in arguments else {})
     details = {name: saved._call[name] for name in ("counts", "dic")}
     values = saved.draws.to_numpy().T[:, None]
     sampled = Sampled(values, saved._call["names"], saved.provenance["sampler"], {}, details=details)
-    fit = as_fit(model, control, r_only, "r", sampled, saved.notes[1:])
+    fit = as_fit(model, run, "r", sampled, saved.notes[1:])
     return replace(fit, provenance=fit.provenance | {"seed": None})  # the draws came from the script's own stream

@@ -9,14 +9,14 @@ import pandas as pd
 
 from gxebridge._files import PathLike
 from gxebridge.errors import GxEError, InputError, UnsupportedError, listing
-from gxebridge.mcmcglmm.description import from_plain
 from gxebridge.mcmcglmm.fit import MixedFit
-from gxebridge.mcmcglmm.fitting import distinct_names
 from gxebridge.models import stan_priors
 from gxebridge.models.formula import columns_of
 from gxebridge.models.frame import drop_unused_levels, model_frame
-from gxebridge.models.glm import INVERSE_LINKS
-from gxebridge.models.grouping import parse_grouped
+from gxebridge.models.mixed.family import INVERSE_LINKS
+from gxebridge.models.mixed.labelled import distinct_names
+from gxebridge.models.mixed.lme4_syntax import parse_grouped
+from gxebridge.models.mixed.mcmcglmm_call import from_plain
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.rsyntax import Call, Name, Node, deparse, parse
 from gxebridge.results.draws import draws_array, draws_table
@@ -53,7 +53,7 @@ class SavedMixedFit(MixedFit):
         stored = self._call["model"]
         names = columns_of(*(parse(stored[part], part) for part in ("fixed", "random", "rcov") if stored[part]))
         model = from_plain(stored, pd.DataFrame({name: [1.0] for name in names if name not in ("trait", "units")}))
-        inside = columns_of(*(term.inside.right for term in (*model.random, *model.residual) if term.inside))
+        inside = columns_of(*(term.columns for term in (*model.terms, *model.residual) if term.columns is not None))
         return model if set(inside) <= {"trait"} else self._model
 
 

@@ -13,9 +13,8 @@ from gxebridge.analyses.ammi.fit import KINDS, AmmiFit
 from gxebridge.analyses.job import Attempt, Drawn, Findings, Job
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.wording import p_text
-from gxebridge.backends.pymc import ammi as native
-from gxebridge.backends.r import ammi as in_r
 from gxebridge.errors import InputError, check_between, check_count, listing
+from gxebridge.fitting import dispatch, scripts
 from gxebridge.models.ammi import AmmiModel
 from gxebridge.models.run import Run
 from gxebridge.results.provenance import Notes
@@ -81,8 +80,8 @@ def _analyse(trait: str, plots: pd.DataFrame, model: AmmiModel, job: Job) -> Fin
 
     def draw(attempt: Attempt) -> Drawn:
         run = attempt.run(_SWEEPS * attempt.ess * (1 if model.counts.all() else 2), PAPER, model.size)
-        sampled = (in_r if attempt.backend == "r" else native).sample(model, run, f"{trait} on {attempt.backend}")
-        call = {"title": f"AMMI of {trait}", "section": in_r.script_section(model, plots, run)}
+        sampled = dispatch.sample_own(model, run, attempt.backend, f"{trait} on {attempt.backend}")
+        call = {"title": f"AMMI of {trait}", "section": scripts.ammi_section(model, plots, run)}
         settings = {"axes": model.axes, "error_variance": model.error_variance}
         made = {"backend": attempt.backend, "priors": PRIORS, "seed": job.seed}
         fit = AmmiFit._of(sampled, names, plots, call | settings, made)

@@ -9,8 +9,8 @@ import pandas as pd
 
 from gxebridge.analyses.ammi.design import model_of
 from gxebridge.analyses.own_fit import OwnFit
-from gxebridge.backends.pymc.ammi import build
 from gxebridge.errors import InputError, listing
+from gxebridge.fitting import dispatch
 from gxebridge.models.ammi import AmmiModel
 from gxebridge.models.frame import as_table
 from gxebridge.numerics.estimates import ESTIMATE, batches, estimates
@@ -43,7 +43,7 @@ class AmmiFit(OwnFit):
 
     @cached_property
     def pymc_model(self) -> Any:
-        return build(self._model, *map(self._levels, KINDS))
+        return dispatch.pymc_model(self._model, *map(self._levels, KINDS))
 
     def predict(self, newdata: pd.DataFrame | None = None) -> pd.DataFrame:
         """The expected value in every cell, empty ones too, or at the `genotype` and `environment` of each row."""

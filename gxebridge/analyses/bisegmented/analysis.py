@@ -82,7 +82,7 @@ def bisegmented(
         error_variance,
         sampling,
         choose_seed(seed),
-        choose_backend(backend, allow_both=True),
+        choose_backend(backend, allow_both=True, sampler=sampling.sampler, r_has_nuts=True),
     )
     found, lines, sections = {}, [], []
     fits: dict[str, Fit] = {}
@@ -110,7 +110,9 @@ def bisegmented(
         failed=unfit | failed,
     )
     conclusion = "\n".join(lines + common.crosscheck_sentence(tables))
-    return Result("bisegmented", conclusion, tables, fits, tuple(notes), made, script.whole(sections))
+    return Result(
+        "bisegmented", conclusion, tables, fits, tuple(notes), made | common.samplers_of(fits), script.whole(sections)
+    )
 
 
 @dataclass(frozen=True, eq=False)

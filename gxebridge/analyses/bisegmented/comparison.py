@@ -8,6 +8,7 @@ from gxebridge.analyses.bisegmented import posterior, priors
 from gxebridge.analyses.bisegmented.means import Means, means_of
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.errors import InputError
+from gxebridge.fitting import dispatch
 from gxebridge.models.run import Run
 from gxebridge.models.stability import StabilityModel
 from gxebridge.numerics.mixing import ess
@@ -53,7 +54,7 @@ def compare(
         for text in found.warnings:
             notes.warn(f"{trait}, comparing the {prior} prior: {text}")
         total, effective, variance = np.sum(list(map(dic, models.values(), found.values)), axis=0)
-        correlation, error = _cross_validate(folds, prior, earlier, backend, seed)
+        correlation, error = _cross_validate(folds, prior, earlier, backend, sampling.sampler, seed)
         rows.append([prior, total, effective, np.sqrt(variance), correlation, error])
     table = pd.DataFrame(rows, columns=["prior", "dic", "pd", "mcse", "cv_correlation", "cv_rmse"])
     # A prior taken from the same data always fits them best, so it does not compete.
@@ -84,14 +85,21 @@ def _folds(plots: pd.DataFrame, segments: int, seed: int, trait: str, notes: Not
 
 
 def _cross_validate(
-    folds: list[tuple[Means, pd.DataFrame]], prior: str, earlier: pd.DataFrame | None, backend: str, seed: int
+    folds: list[tuple[Means, pd.DataFrame]],
+    prior: str,
+    earlier: pd.DataFrame | None,
+    backend: str,
+    sampler: str,
+    seed: int,
 ) -> tuple[float, float]:
     """The mean correlation of held-out plots with the lines through the posterior medians, and the RMSE."""
     correlations, errors = [], []
     for k, (means, held) in enumerate(folds):
         models, wanted = priors.models(means, prior, earlier), held["genotype"].unique()
-        runs = [Run(1, 1000, 500, 1, derived_seed(seed, k, i)) for i in range(len(wanted))]
-        sampled = posterior.engine(backend, [models[name] for name in wanted], runs, f"{prior} prior, fold {k + 1}")
+        runs = [Run(1, 1000, 500, 1, derived_seed(seed, k, i), sampler) for i in range(len(wanted))]
+        sampled = dispatch.sample_stability(
+            [models[name] for name in wanted], runs, backend, f"{prior} prior, fold {k + 1}"
+        )
         lines = pd.DataFrame([np.median(s.values[:-1], axis=(1, 2)) for s in sampled], wanted)
         x = means.predictors(means.index[held["environment"]].to_numpy())
         predicted = (x * lines.loc[held["genotype"]].to_numpy()).sum(axis=1)

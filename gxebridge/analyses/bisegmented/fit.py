@@ -8,8 +8,8 @@ import pandas as pd
 
 from gxebridge.analyses.bisegmented import script
 from gxebridge.analyses.bisegmented.means import Means, means_of
-from gxebridge.backends.pymc import stability
 from gxebridge.errors import InputError, listing
+from gxebridge.fitting import dispatch
 from gxebridge.models.frame import as_table
 from gxebridge.models.stability import StabilityModel, StabilityPrior
 from gxebridge.numerics.estimates import ESTIMATE, estimates
@@ -35,7 +35,7 @@ class StabilityFit(Fit):
                 StabilityPrior(location, scale, row["shape"], row["rate"]),
             )
             models[row["genotype"]] = StabilityModel(line.x, line.y, prior, means.unit)
-        return stability.build(models)
+        return dispatch.pymc_model(models)
 
     @cached_property
     def idata(self) -> Any:

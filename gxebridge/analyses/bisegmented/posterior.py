@@ -12,9 +12,8 @@ from gxebridge._memory import check_draws
 from gxebridge._seeds import derived_seed
 from gxebridge.analyses.bisegmented.means import Line, Means
 from gxebridge.analyses.sampling import ATTEMPTS, LEAST_DRAWS, RHAT, Sampling, converged
-from gxebridge.backends.pymc import stability as pymc_stability
-from gxebridge.backends.r import stability as r_stability
 from gxebridge.errors import listing
+from gxebridge.fitting import dispatch
 from gxebridge.models.run import Run
 from gxebridge.models.stability import StabilityModel
 from gxebridge.numerics.estimates import ESTIMATE, estimates
@@ -44,10 +43,6 @@ class Posterior:
         return draws_table(self.values.reshape(-1, *self.values.shape[2:]), names)
 
 
-def engine(backend: str, models: list[StabilityModel], runs: list[Run], label: str) -> list[Sampled]:
-    return (r_stability if backend == "r" else pymc_stability).sample(models, runs, label)
-
-
 def quantities(values: np.ndarray, line: Line, error_ms: float) -> dict[str, np.ndarray]:
     """Draws of all that is reported. σ²d = σ² − MSR/r, and R² = var(μ)/(var(μ) + σ²)."""
     *coefficients, variance = values
@@ -75,7 +70,7 @@ def first_runs(means: Means, backend: str, sampling: Sampling, ess: int, seed: i
             kept = max((3 if backend == "r" else 1.5) * ess, LEAST_DRAWS)
             thin = math.ceil(_TRANSITIONS.get(line.ols.df, 3) * ess / kept)
             run = Run(sampling.chains, max(math.ceil(kept / sampling.chains), 100), _WARMUP, thin, 0)
-        runs.append(replace(run, seed=derived_seed(seed, position)))
+        runs.append(replace(run, seed=derived_seed(seed, position), sampler=sampling.sampler))
     return runs
 
 
@@ -105,7 +100,9 @@ def sample(
         check_draws(
             runs[0].chains * runs[0].draws, reported, "Ask for a smaller --ess, or fit fewer genotypes at once."
         )
-        sampled = engine(backend, [listed[i] for i in short], [runs[i] for i in short], f"{trait} on {backend}")
+        sampled = dispatch.sample_stability(
+            [listed[i] for i in short], [runs[i] for i in short], backend, f"{trait} on {backend}"
+        )
         found |= {i: (s, _summary(s.values, lines[i], error_ms)) for i, s in zip(short, sampled, strict=True)}
         short = [i for i in short if not converged(found[i][1]["ess"], found[i][1]["rhat"], ess)]
         if not short:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from gxebridge import rcode
-from gxebridge.backends.r import anova
+from gxebridge.fitting import scripts
 from gxebridge.models.run import Run
 from gxebridge.models.stability import StabilityModel
 
@@ -33,7 +33,7 @@ def section(trait: str, plots: pd.DataFrame, rows: list[dict[str, Any]]) -> str:
     name = rcode.literal(trait)
     return "\n".join(
         [
-            anova.script_section(trait, plots),
+            scripts.anova_section(trait, plots),
             "\n# Each genotype's prior and chains.",
             rcode.data_frame("settings", pd.DataFrame(rows)),
             f"coefficients[[{name}]] <- gx_bisegmented(plots, settings, anovas[[{name}]])",

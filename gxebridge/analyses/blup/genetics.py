@@ -9,10 +9,10 @@ from scipy import special
 
 from gxebridge.analyses import anova, common
 from gxebridge.analyses.blup.layout import Layout, random_terms
+from gxebridge.analyses.blup.model import reml_model
 from gxebridge.analyses.common import Failures, Tables
 from gxebridge.analyses.wording import p_text
-from gxebridge.backends.pymc import reml as native
-from gxebridge.backends.r import reml as in_r
+from gxebridge.fitting import dispatch
 from gxebridge.models.prediction import Prediction
 from gxebridge.numerics.linear import two_way
 from gxebridge.results.provenance import Notes
@@ -49,7 +49,7 @@ def estimate_all(layout: Layout, backend: str, notes: Notes) -> tuple[dict[str, 
 def _estimate(
     plots: pd.DataFrame, terms: list[str], layout: Layout, backend: str, trait: str, notes: Notes
 ) -> Genetics:
-    found = (native if backend == "pymc" else in_r).predict(plots, terms)
+    found = dispatch.reml(reml_model(plots, terms), "r" if backend == "both" else backend)
     plots = plots.assign(adjusted=found.adjusted, residual=found.residuals)
     if layout.model == "repeatability" and "plot" not in terms and layout.design["environment"].nunique() > 1:
         notes.add(f"{trait}: no plot was measured twice, so it has the one-harvest model, with no plot variance.")

@@ -13,9 +13,8 @@ from gxebridge.analyses.correlations.fit import CorrelationFit
 from gxebridge.analyses.job import Attempt, Drawn, Findings, Job
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.wording import interval, number
-from gxebridge.backends.pymc import correlation as native
-from gxebridge.backends.r import covariation as in_r
 from gxebridge.errors import InputError, check_choice, listing
+from gxebridge.fitting import dispatch, scripts
 from gxebridge.models.covariation import CORRELATION_PARAMETERS, CorrelationModel
 from gxebridge.models.run import Run
 from gxebridge.numerics.estimates import ESTIMATE
@@ -95,8 +94,8 @@ def _correlation(found: Findings, name: str, data: pd.DataFrame, job: Job) -> di
         runs = {
             on: attempt.run(sweeps * attempt.ess, PAPER, len(names), key) for on, sweeps in (("r", 2.5), ("pymc", 1.6))
         }
-        sampled = (in_r if attempt.backend == "r" else native).sample(model, runs[attempt.backend], name)
-        call = {"title": f"Correlation of {name}", "section": in_r.script_section(model, names, runs["r"])}
+        sampled = dispatch.sample_own(model, runs[attempt.backend], attempt.backend, name)
+        call = {"title": f"Correlation of {name}", "section": scripts.covariation_section(model, names, runs["r"])}
         made = {"backend": attempt.backend, "priors": PRIORS, "seed": job.seed}
         fit = CorrelationFit._of(sampled, names, data, call, made)
         rho, section = fit.draws[["rho"]], own_fit.kept_in_script(name, call["section"])

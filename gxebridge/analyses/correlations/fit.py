@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from gxebridge.analyses.own_fit import OwnFit
-from gxebridge.backends.pymc.correlation import build
+from gxebridge.fitting import dispatch
 from gxebridge.models.covariation import CorrelationModel
 
 
@@ -14,4 +14,4 @@ class CorrelationFit(OwnFit):
 
     @cached_property
     def pymc_model(self) -> Any:
-        return build(CorrelationModel(self.data.to_numpy()))
+        return dispatch.pymc_model(CorrelationModel(self.data.to_numpy()))

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from gxebridge import rcode
 from gxebridge.analyses import common, mixed
 from gxebridge.analyses.interactions import design
 from gxebridge.analyses.interactions.means import Means
@@ -14,6 +14,9 @@ from gxebridge.analyses.job import Attempt, Drawn, Findings, Job
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.wording import interval
 from gxebridge.errors import listing
+from gxebridge.fitting import scripts
+from gxebridge.models.mixed.model import MixedModel
+from gxebridge.models.mixed.term import Term
 from gxebridge.models.run import Run
 from gxebridge.results.draws import draws_array, draws_table, estimate_table, is_established
 from gxebridge.results.provenance import Notes
@@ -49,17 +52,17 @@ def interactions(
     found, failed = common.each_trait(plots, lambda trait, own: _analyse(trait, own, models[trait], job), notes)
     failed |= unfit | unmodelled
     return job.result(
-        "interactions", trial, found, preamble=mixed.PREAMBLE, priors=mixed.PRIORS, options={}, failed=failed
+        "interactions", trial, found, preamble=scripts.MIXED_PREAMBLE, priors=mixed.PRIORS, options={}, failed=failed
     )
 
 
-def _analyse(trait: str, plots: pd.DataFrame, models: dict[str, list[str]], job: Job) -> Findings:
+def _analyse(trait: str, plots: pd.DataFrame, models: dict[str, list[Term]], job: Job) -> Findings:
     means = Means(plots, next(iter(models.values())))
-    found = Findings(scripts=[rcode.data_frame("data", means.call.data)])
+    found = Findings(scripts=[scripts.mixed_data_section(means.model)])
     dics, variances = [], []
     for key, (name, terms) in enumerate(models.items()):
-        drawn = _model(found, f"{trait}: {name}", plots, terms, job, key)
-        dic = drawn.fit._call["dic"]
+        drawn = _model(found, f"{trait}: {name}", mixed.gaussian_model(plots, design.FIXED, terms), job, key)
+        dic = drawn.derived
         dics.append({"model": name, "dic": dic["value"], "pd": dic["pd"], "mcse": dic["mcse"]})
         variances.append(drawn.estimates.reset_index(names="component").assign(model=name))
     table = pd.DataFrame(dics).assign(delta=lambda t: t["dic"] - t["dic"].min())
@@ -75,41 +78,45 @@ def _analyse(trait: str, plots: pd.DataFrame, models: dict[str, list[str]], job:
     return found
 
 
-def _model(found: Findings, name: str, plots: pd.DataFrame, terms: list[str], job: Job, key: int) -> Drawn:
-    fixed = plots["experiment"].nunique()
-    prior = mixed.default_prior(plots["y"].to_numpy(), fixed, len(terms))
-    call = mixed.Mixed("y ~ 0 + experiment", terms, "~ units", plots, prior)
+def _effect_count(model: MixedModel) -> int:
+    return len(model.design.names) + sum(len(layout.column) for layout in model.layouts.values())
+
+
+def _model(found: Findings, name: str, model: MixedModel, job: Job, key: int) -> Drawn:
+    components = [*(term.label for term in model.terms), "residual"]
     # The deviance has a variance of at most about twice the number of effects, and DIC's error is 2·SD/√ESS.
-    effects = fixed + sum(len(plots[term.split(":")].drop_duplicates()) for term in terms)
-    for_dic = min(8 * effects / _DIC_ERROR**2, 8 * job.sampling.ess)
+    for_dic = min(8 * _effect_count(model) / _DIC_ERROR**2, 8 * job.sampling.ess)
 
     def run(attempt: Attempt, backend: str) -> Run:
         sweeps = max(_SWEEPS * attempt.ess, 3 * for_dic) if backend == "r" else max(1.6 * attempt.ess, for_dic)
-        return attempt.run(sweeps, PAPER, fixed + len(terms), key, most_thin=3 if backend == "r" else 1)
+        quantities = len(model.design.names) + len(components)
+        return attempt.run(sweeps, PAPER, quantities, key, most_thin=3 if backend == "r" else 1)
 
     def draw(attempt: Attempt) -> Drawn:
-        fit = call.fit(run(attempt, attempt.backend), attempt.backend)
-        variances = fit.VCV.set_axis([*terms, "residual"], axis=1)
-        return Drawn(fit, estimate_table(*draws_array(variances)), fit, variances, call.script(name, run(attempt, "r")))
+        fitted = mixed.fit(model, run(attempt, attempt.backend), attempt.backend)
+        variances = fitted.fit.VCV.set_axis(components, axis=1)
+        section = scripts.mixed_section(model, run(attempt, "r"), name)
+        return Drawn(fitted.fit, estimate_table(*draws_array(variances)), fitted.fit, variances, section, fitted.dic)
 
-    return job.posterior(found, name, draw, len(terms) + 1)
+    return job.posterior(found, name, draw, len(components))
 
 
 def _means(found: Findings, name: str, means: Means, job: Job, key: int) -> None:
     """The effects come from a run of their own: they mix fast, and a long run's would not fit in memory."""
 
     def run(attempt: Attempt, backend: str) -> Run:
-        size = sum(means.sizes.values())
-        return attempt.run(
-            (2 if backend == "r" else 1.4) * attempt.ess, None, size, key, most_thin=1000 if backend == "r" else 1
-        )
+        sweeps, most_thin = (2 * attempt.ess, 1000) if backend == "r" else (1.4 * attempt.ess, 1)
+        lengths = attempt.run(sweeps, None, _effect_count(means.model), key, most_thin=most_thin)
+        return replace(lengths, keep_effects=True)
 
     def draw(attempt: Attempt) -> Drawn:
-        fit = means.call.fit(run(attempt, attempt.backend), attempt.backend)
-        values = means.draws(fit, np.random.default_rng(job.seed)).reshape(-1, *fit.draws.index.levshape)
+        fitted = mixed.fit(means.model, run(attempt, attempt.backend), attempt.backend)
+        values = means.draws(fitted.draws, np.random.default_rng(job.seed)).reshape(
+            -1, *fitted.fit.draws.index.levshape
+        )
         names = list(means.rows.index)
-        section = means.call.script(name, run(attempt, "r"))
-        return Drawn(fit, estimate_table(values, names), draws_table(values, names), None, section)
+        section = scripts.mixed_section(means.model, run(attempt, "r"), name)
+        return Drawn(fitted.fit, estimate_table(values, names), draws_table(values, names), None, section)
 
     estimates = means.rows.join(job.posterior(found, name, draw, len(means.rows)).estimates)
     for label in (name, f"{name} (pymc)"):  # thousands of effects would swell the saved result
@@ -128,12 +135,13 @@ def _gap(delta: float) -> str:
     return "significant" if delta <= HIGHLY else "highly significant"
 
 
-def _verdict(tables: common.Tables, models: dict[str, list[str]]) -> str:
+def _verdict(tables: common.Tables, models: dict[str, list[Term]]) -> str:
     """Of the models within the threshold of the best, the simplest is all that the data call for."""
     rows = tables["dic"].set_index("model")
     best, near = rows["dic"].idxmin(), rows.index[rows["delta"] < SIGNIFICANT]
     chosen = min(near, key=lambda name: (len(models[name]), rows["dic"][name]))
-    needed = [term.replace(":", " × ") for term in models[chosen] if ":" in term]
+    interactions = [term.label for term in models[chosen] if len(term.factors) > 1]
+    needed = [label.replace(":", " × ") for label in interactions]
     text = f"DIC favours the model {chosen} ({', '.join(needed) or 'no interaction'})"
     if chosen == best:
         second = rows.drop(best).sort_values("dic").iloc[0]
@@ -142,7 +150,7 @@ def _verdict(tables: common.Tables, models: dict[str, list[str]]) -> str:
         text += f": the larger {best} is lower by only {rows['delta'][chosen]:.1f}, which is not significant."
     # DIC is generous to random terms, so a term that it favours may still be absent.
     own = tables["variances"].query("model == @chosen").set_index("component")
-    if faint := [term for term in models[chosen] if ":" in term and own["lower"][term] < 0.01 * own["upper"][term]]:
+    if faint := [term for term in interactions if own["lower"][term] < 0.01 * own["upper"][term]]:
         text += f" The variance of {listing(faint, quote=False).replace(':', ' × ')} may be close to zero."
     simpler = [name for name in rows.index if len(models[name]) < len(models[best])]
     for name in simpler:

@@ -2,11 +2,16 @@
 
 import pandas as pd
 
+from gxebridge.analyses import mixed
 from gxebridge.errors import InputError, listing
+from gxebridge.models.mixed.term import Term
 from gxebridge.results.provenance import Notes
 from gxebridge.trials.factors import combined
 
-GE, GT, GET = "genotype:environment", "genotype:treatment", "genotype:environment:treatment"
+FIXED = mixed.formula(["y"], "experiment")
+GE = Term.of("genotype", "environment")
+GT = Term.of("genotype", "treatment")
+GET = Term.of("genotype", "environment", "treatment")
 
 
 def prepared(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
@@ -48,9 +53,9 @@ def complete_environments(plots: pd.DataFrame) -> pd.Index:
     return counts.index[counts == plots["treatment"].nunique()]
 
 
-def models(plots: pd.DataFrame, trait: str, notes: Notes) -> dict[str, list[str]]:
+def models(plots: pd.DataFrame, trait: str, notes: Notes) -> dict[str, list[Term]]:
     """Each model's random terms, from the fullest down."""
-    base = [role for role in ("genotype", "block", "subblock") if role in plots]
+    base = [Term.of(role) for role in ("genotype", "block", "subblock") if role in plots]
     replicated = plots.duplicated(["genotype", "experiment"]).any()
     if not plots.drop_duplicates(["genotype", "experiment"]).duplicated("genotype").any():
         raise InputError(
@@ -60,7 +65,7 @@ def models(plots: pd.DataFrame, trait: str, notes: Notes) -> dict[str, list[str]
     if "environment" in plots and "treatment" in plots:
         if not replicated:
             notes.warn(
-                f"{trait}: with one value per cell, {GET} can't be told from error. The full model has the two "
+                f"{trait}: with one value per cell, {GET.label} can't be told from error. The full model has the two "
                 "other interactions, and its residual holds the third."
             )
         terms = {"full": [GT, GE, GET] if replicated else [GT, GE], "gen_treatment": [GT], "gen_environment": [GE]}

@@ -8,64 +8,60 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.analyses import mixed
-from gxebridge.analyses.interactions.design import complete_environments
+from gxebridge.analyses.interactions.design import FIXED, complete_environments
 from gxebridge.analyses.units import by_treatment
-from gxebridge.mcmcglmm.fit import MixedFit
-from gxebridge.trials.factors import combined
+from gxebridge.models.mixed.labelled import LabelledDraws
+from gxebridge.models.mixed.model import MixedModel
+from gxebridge.models.mixed.term import Term
 
 
 @dataclass(frozen=True, eq=False)
 class Means:
     plots: pd.DataFrame
-    terms: list[str]
+    terms: list[Term]
 
     @cached_property
-    def call(self) -> mixed.Mixed:
-        """Each interaction is a factor of its own here, so its effects come in the order of its levels."""
-        joined = {term.replace(":", "_"): combined([self.plots[r] for r in term.split(":")]) for term in self.terms}
-        data = self.plots.assign(**joined)
-        prior = mixed.default_prior(data["y"].to_numpy(), data["experiment"].nunique(), len(joined))
-        return mixed.Mixed("y ~ 0 + experiment", list(joined), "~ units", data, prior, effects=True)
-
-    @cached_property
-    def sizes(self) -> dict[str, int]:
-        return {name: self.call.data[name].nunique() for name in ("experiment", *self.call.random)}
+    def model(self) -> MixedModel:
+        return mixed.gaussian_model(self.plots, FIXED, self.terms)
 
     @cached_property
     def _compared(self) -> dict[str, pd.DataFrame]:
-        data = self.call.data
-        if "environment" in data and "treatment" in data:
-            data = data[data["environment"].isin(complete_environments(data))]
-        return by_treatment(data)
+        plots = self.plots
+        if "environment" in plots and "treatment" in plots:
+            plots = plots[plots["environment"].isin(complete_environments(plots))]
+        return by_treatment(plots)
 
     @cached_property
     def rows(self) -> pd.DataFrame:
         """What each of `draws` is: its table, treatment and genotype, and a name."""
+        genotypes = self.plots["genotype"].cat.categories
         rows = [("treatment_means", level, "") for level in self._compared]
         rows += [("treatment_differences", f"{a} − {b}", "") for a, b in combinations(self._compared, 2)]
-        rows += [
-            ("genotype_means", level, g) for level in self._compared for g in self.plots["genotype"].cat.categories
-        ]
+        rows += [("genotype_means", level, genotype) for level in self._compared for genotype in genotypes]
         names = [f"{table.removesuffix('s')}[{', '.join(map(repr, filter(None, rest)))}]" for table, *rest in rows]
         return pd.DataFrame(rows, names, ["table", "treatment", "genotype"])
 
-    def draws(self, fit: MixedFit, rng: np.random.Generator) -> np.ndarray:
+    def draws(self, draws: LabelledDraws, rng: np.random.Generator) -> np.ndarray:
         """(rows, draws). A genotype's mean is over the trial's environments, its interactions with them included."""
-        parts = np.split(fit.Sol.to_numpy().T, np.cumsum(list(self.sizes.values()))[:-1])
-        effects, variances = dict(zip(self.sizes, parts, strict=True)), fit.VCV
-        genotypes, treatments, values = self.plots["genotype"].cat.categories, [], []
-        for own in self._compared.values():
-            treatments.append(effects["experiment"][np.unique(own["experiment"].cat.codes)].mean(axis=0))
-            values.append(np.tile(treatments[-1], (len(genotypes), 1)))
-            for term in (name for name in self.call.random if name.startswith("genotype")):
-                roles = term.split("_")
-                settings = own[[role for role in roles if role != "genotype"]].drop_duplicates()
-                cells = self.call.data[list(dict.fromkeys([*roles, term]))].drop_duplicates()
-                cells = cells.merge(settings) if len(roles) > 1 else cells
-                wanted, who = len(settings) if len(roles) > 1 else 1, cells["genotype"].cat.codes.to_numpy()
-                np.add.at(values[-1], who, effects[term][cells[term].cat.codes] / wanted)
-                # Where a genotype was not grown, its interaction is a fresh one.
-                if (lacking := wanted - np.bincount(who, minlength=len(genotypes))).any():
-                    spread = np.sqrt(np.outer(lacking, variances[term])) / wanted
-                    values[-1] += spread * rng.standard_normal(spread.shape)
-        return np.vstack([*treatments, *(a - b for a, b in combinations(treatments, 2)), *values])
+        experiments = draws.by_level("experiment")
+        genetic = [term for term in self.model.terms if "genotype" in term.factors]
+        treatments, genotypes = [], []
+        for plots in self._compared.values():
+            treatments.append(experiments[np.unique(plots["experiment"].cat.codes)].mean(axis=0))
+            genotypes.append(treatments[-1] + sum(self._averaged(term, plots, draws, rng) for term in genetic))
+        differences = [a - b for a, b in combinations(treatments, 2)]
+        return np.vstack([*treatments, *differences, *genotypes])
+
+    def _averaged(self, term: Term, plots: pd.DataFrame, draws: LabelledDraws, rng: np.random.Generator) -> np.ndarray:
+        """Each genotype's mean effect over the settings of these plots. Where it was not grown, its effect is fresh."""
+        genotypes = self.plots["genotype"].cat.categories
+        cells = pd.DataFrame({"genotype": genotypes})
+        if settings := [role for role in term.factors if role != "genotype"]:
+            cells = cells.merge(plots[settings].drop_duplicates(), how="cross")
+        effects = draws.effects(term)
+        places = effects.places(cells).reshape(len(genotypes), -1)
+        totals = np.array([effects.draws[row[row >= 0]].sum(axis=0) for row in places])
+        lacking = (places < 0).sum(axis=1)
+        if lacking.any():
+            totals += np.sqrt(lacking[:, None] * draws.covariance(term)) * rng.standard_normal(totals.shape)
+        return totals / places.shape[1]

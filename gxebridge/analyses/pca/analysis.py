@@ -10,9 +10,8 @@ from gxebridge.analyses.job import Attempt, Drawn, Findings, Job
 from gxebridge.analyses.pca.fit import CovarianceFit
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.wording import interval
-from gxebridge.backends.pymc import covariance as native
-from gxebridge.backends.r import covariation as in_r
 from gxebridge.errors import InputError, check_choice, listing
+from gxebridge.fitting import dispatch, scripts
 from gxebridge.models.covariation import WISHART_SCALE, CovarianceModel
 from gxebridge.models.run import Run
 from gxebridge.results.draws import draws_table, estimate_table
@@ -118,9 +117,9 @@ def _analyse(found: Findings, level: str, rows: pd.DataFrame, job: Job, key: int
 
     def draw(attempt: Attempt) -> Drawn:
         run = attempt.run(1.4 * attempt.ess, PAPER, len(keys) + p * p, key)
-        sampled = (in_r if attempt.backend == "r" else native).sample(model, run, name)
+        sampled = dispatch.sample_own(model, run, attempt.backend, name)
         title = f"Means and {name} of {', '.join(rows.columns)}"
-        call = {"title": title, "section": in_r.script_section(model, model.names(), run)}
+        call = {"title": title, "section": scripts.covariation_section(model, model.names(), run)}
         made = {"backend": attempt.backend, "priors": PRIORS, "seed": job.seed}
         fit = CovarianceFit._of(sampled, model.names(), rows.reset_index(drop=True), call, made)
         sigma = np.moveaxis(sampled.values[p:], 0, -1).reshape(run.chains, run.draws, p, p)

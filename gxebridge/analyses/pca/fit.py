@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from gxebridge.analyses.own_fit import OwnFit
-from gxebridge.backends.pymc.covariance import build
+from gxebridge.fitting import dispatch
 from gxebridge.models.covariation import CovarianceModel
 
 
@@ -14,4 +14,4 @@ class CovarianceFit(OwnFit):
 
     @cached_property
     def pymc_model(self) -> Any:
-        return build(CovarianceModel(self.data.to_numpy()))
+        return dispatch.pymc_model(CovarianceModel(self.data.to_numpy()))

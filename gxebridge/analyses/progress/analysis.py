@@ -1,6 +1,7 @@
 """Regress genotype means on the year of release."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -15,7 +16,12 @@ from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.units import ALL, by_treatment, genotype_means
 from gxebridge.analyses.wording import interval
 from gxebridge.errors import InputError, listing
-from gxebridge.mcmcglmm.fit import MixedFit
+from gxebridge.fitting import scripts
+from gxebridge.models.mixed.covariances.unstructured import Unstructured
+from gxebridge.models.mixed.model import MixedModel
+from gxebridge.models.mixed.priors import WishartPrior
+from gxebridge.models.mixed.term import Term
+from gxebridge.models.rsyntax import Name
 from gxebridge.models.run import Run
 from gxebridge.numerics.estimates import hpd
 from gxebridge.results.draws import draws_table, estimate_table, is_established
@@ -64,7 +70,9 @@ def progress(
     found, failed = common.each_trait(means, lambda trait, own: _analyse(trait, own, years[own.index], job), notes)
     failed |= unfit
     options = {"release_year": str(release_year)}
-    return job.result("progress", trial, found, preamble=mixed.PREAMBLE, priors=PRIORS, options=options, failed=failed)
+    return job.result(
+        "progress", trial, found, preamble=scripts.MIXED_PREAMBLE, priors=PRIORS, options=options, failed=failed
+    )
 
 
 def _means(plots: pd.DataFrame, years: pd.Series, trait: str, notes: Notes) -> pd.DataFrame:
@@ -88,27 +96,34 @@ def _means(plots: pd.DataFrame, years: pd.Series, trait: str, notes: Notes) -> p
     return table
 
 
-def _call(means: pd.DataFrame, since: pd.Series, trait: str, notes: Notes) -> mixed.Mixed:
-    p, variances = means.shape[1], np.diag(means.var())
-    responses = [f"y{i + 1}" for i in range(p)]
-    data = means.set_axis(responses, axis=1).assign(year=since)
-    prior = {"B": mixed.flat(2 * p, means.to_numpy()), "R": {"V": variances, "nu": mixed.RESIDUAL_NU}}
-    if p == 1:
-        return mixed.Mixed("y1 ~ year", [], "~ units", data, prior)
-    fixed = f"cbind({', '.join(responses)}) ~ 0 + trait + trait:year"
-    if len(means.dropna()) < p + 3:
+def _responses(count: int) -> list[str]:
+    return [f"y{number}" for number in range(1, count + 1)]
+
+
+def _model(means: pd.DataFrame, since: pd.Series, trait: str, notes: Notes) -> MixedModel:
+    """A line for each treatment, whose means are one response."""
+    count, variances = means.shape[1], np.diag(means.var())
+    data = means.set_axis(_responses(count), axis=1).assign(year=since)
+    if count == 1:
+        return mixed.gaussian_model(data, mixed.formula(["y1"], "year", intercept=True))
+    if len(means.dropna()) < count + 3:
         notes.warn(f"{trait}: too few genotypes have every treatment, so the slopes count as independent.")
-        return mixed.Mixed(fixed, [], "~ idh(trait):units", data, prior)
-    # With these degrees of freedom, each treatment's line is exactly that of its own regression.
-    nu = p - 1 + mixed.RESIDUAL_NU
-    prior["R"] = {"V": variances * mixed.RESIDUAL_NU / nu, "nu": nu}
-    return mixed.Mixed(fixed, [], "~ us(trait):units", data, prior)
+        residual = replace(mixed.residuals_by("trait"), prior=WishartPrior(variances, mixed.RESIDUAL_NU))
+    else:
+        # With these degrees of freedom, each treatment's line is exactly that of its own regression.
+        nu = count - 1 + mixed.RESIDUAL_NU
+        prior = WishartPrior(variances * mixed.RESIDUAL_NU / nu, nu)
+        residual = Term.of("units", covariance=Unstructured, columns=Name("trait"), prior=prior)
+    return mixed.gaussian_model(data, mixed.formula(_responses(count), "trait", ("trait", "year")), residual=residual)
 
 
-def _lines(fit: MixedFit, levels: Sequence[str]) -> dict[str, np.ndarray]:
+def _lines(fitted: mixed.Fitted, levels: Sequence[str]) -> dict[str, np.ndarray]:
     """Each treatment's intercept and slope, as (2, chains, draws)."""
-    values = fit.Sol.to_numpy().T.reshape(2, len(levels), *fit.draws.index.levshape)
-    return {level: values[:, i] for i, level in enumerate(levels)}
+    names = [(f"trait{response}", f"trait{response}:year") for response in _responses(len(levels))]
+    if len(levels) == 1:
+        names = [("(Intercept)", "year")]
+    shape = (2, *fitted.fit.draws.index.levshape)
+    return {level: fitted.draws.fixed(*pair).reshape(shape) for level, pair in zip(levels, names, strict=True)}
 
 
 def _gains(lines: dict[str, np.ndarray], percent: bool) -> dict[tuple[str, str, str], np.ndarray]:
@@ -132,25 +147,27 @@ def _starts_above_zero(means: pd.DataFrame, since: pd.Series) -> bool:
 
 def _analyse(trait: str, means: pd.DataFrame, years: pd.Series, job: Job) -> Findings:
     first, levels = years.min(), list(means.columns)
-    call, percent = _call(means, years - first, trait, job.notes), _starts_above_zero(means, years - first)
+    model = _model(means, years - first, trait, job.notes)
+    percent = _starts_above_zero(means, years - first)
     if not percent:
         job.notes.warn(f"{trait}: the fitted value in {first:g} is not clearly above zero, so there is no percentage.")
     legend = ", ".join(f"y{i + 1} is {level}" for i, level in enumerate(levels))
     heading = rcode.comment(f"Genotype means of {trait}: {legend}. The years count from {first:g}.")
-    found = Findings(scripts=[f"{heading}\n{rcode.data_frame('data', call.data)}"])
+    found = Findings(scripts=[f"{heading}\n{scripts.mixed_data_section(model)}"])
 
     def draw(attempt: Attempt) -> Drawn:
         run = attempt.run(2 * attempt.ess, PAPER, 2 * len(levels), most_thin=1)
-        fit = call.fit(run, attempt.backend)
-        gains = _gains(_lines(fit, levels), percent)
+        fitted = mixed.fit(model, run, attempt.backend)
+        lines = _lines(fitted, levels)
+        gains = _gains(lines, percent)
         values, names = np.array(list(gains.values())), [f"{kind}[{pair or level}]" for level, kind, pair in gains]
         draws = draws_table(values, names)
         watched = draws.filter(regex=r"^slope\[").iloc[:, : len(levels)]
-        return Drawn(fit, estimate_table(values, names), draws, watched, call.script(trait, run))
+        section = scripts.mixed_section(model, run, trait)
+        return Drawn(fitted.fit, estimate_table(values, names), draws, watched, section, lines)
 
     drawn = job.posterior(found, trait, draw, 3 * len(levels))
-    assert isinstance(drawn.fit, MixedFit)
-    lines = _lines(drawn.fit, levels)
+    lines = drawn.derived
     keys = pd.DataFrame(list(_gains(lines, percent)), columns=["treatment", "parameter", "contrast"])
     slopes = pd.concat([keys[["treatment", "parameter"]], drawn.estimates.reset_index(drop=True)], axis=1)
     found.tables["slopes"] = slopes = slopes.assign(established=is_established(slopes), contrast=keys["contrast"])

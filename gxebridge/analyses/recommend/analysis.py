@@ -21,6 +21,7 @@ from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.units import ALL
 from gxebridge.analyses.wording import number
 from gxebridge.errors import InputError, check_between, check_choice, check_count, listing
+from gxebridge.fitting import scripts
 from gxebridge.numerics.estimates import ESTIMATE
 from gxebridge.results.provenance import Notes, Unheard
 from gxebridge.results.result import Result
@@ -127,7 +128,7 @@ def recommend(
     source = "pedigree" if pedigree is not None else "matrix" if related else None
     options |= {"residual": residual, "kinship": source, "sensitivity": bool(sensitivity)}
     return job.result(
-        "recommend", trial, found, preamble=mixed.PREAMBLE, priors=mixed.PRIORS, options=options, failed=failed
+        "recommend", trial, found, preamble=scripts.MIXED_PREAMBLE, priors=mixed.PRIORS, options=options, failed=failed
     )
 
 

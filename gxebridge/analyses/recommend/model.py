@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from gxebridge import rcode
 from gxebridge.analyses import mixed
 from gxebridge.analyses.units import ALL
-from gxebridge.backends.r import mcmcglmm as in_r
 from gxebridge.models.mixed.kinship import Kinship
-from gxebridge.trials.factors import combined
+from gxebridge.models.mixed.labelled import LabelledDraws
+from gxebridge.models.mixed.model import MixedModel
+from gxebridge.models.mixed.priors import WishartPrior
+from gxebridge.models.mixed.term import UNITS, Term
 
-ZONE, CELL = "genotype_zone", "genotype_environment"
+GENOTYPE, ZONE, CELL = ("genotype",), ("genotype", "zone"), ("genotype", "environment")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +25,6 @@ class Model:
     pooled: bool
     kinship: Kinship | None
     inverse_gamma: bool = False  # on the random terms, in place of the half-Cauchy
-    rough: bool = False
 
     def without(self, environment: str) -> "Model":
         plots = self.plots[self.plots["environment"] != environment].reset_index(drop=True)
@@ -37,67 +38,49 @@ class Model:
             return {}
         return {str(z): np.unique(own.cat.codes) for z, own in self.plots.groupby("zone", observed=True)["environment"]}
 
+    def _interacting(self) -> list[str]:
+        """The roles whose interaction with the genotypes can be told from the other terms."""
+        roles = ["zone"] if len(self.zones) > 1 else []
+        return [*roles, "environment"] if self.plots.duplicated(list(CELL)).any() else roles
+
+    def _blocks(self) -> list[str]:
+        """The roles that divide the environments further, without being single plots."""
+        counts = {
+            role: self.plots[role].nunique() for role in ("environment", "block", "subblock") if role in self.plots
+        }
+        return [inner for outer, inner in pairwise(counts) if counts[outer] < counts[inner] < len(self.plots)]
+
     @cached_property
-    def call(self) -> mixed.Mixed:
-        plots, environments = self.plots, self.plots["environment"].nunique()
+    def described(self) -> MixedModel:
+        terms = [Term.of("genotype", related_by=self.kinship)]
         # An interaction that is a factor of its own stays independent when the genotypes are related.
-        joined = {ZONE: combined([plots["genotype"], plots["zone"]])} if len(self.zones) > 1 else {}
-        if plots.duplicated(["genotype", "environment"]).any():
-            joined[CELL] = combined([plots["genotype"], plots["environment"]])
-        data, terms, outer = plots.assign(**joined), ["genotype", *joined], environments
-        for role in ("block", "subblock"):
-            if role in plots and outer < (outer := plots[role].nunique()) < len(plots):
-                terms.append(role)
-        prior = mixed.default_prior(plots["y"].to_numpy(), environments, len(terms), 1 if self.pooled else environments)
+        terms += [Term.of("genotype", role, alias=f"genotype_{role}") for role in self._interacting()]
+        terms += [Term.of(role) for role in self._blocks()]
         if self.inverse_gamma:
-            prior["G"] = {name: {"V": plots["y"].var(), "nu": mixed.RESIDUAL_NU} for name in prior["G"]}
-        related = None
-        if self.kinship:
-            data["genotype"] = data["genotype"].cat.set_categories(self.kinship.levels)
-            related = {"genotype": (self.kinship.inverse, self.kinship.levels)}
-        rcov = "~ units" if self.pooled else "~ idh(environment):units"
-        return mixed.Mixed("y ~ 0 + environment", terms, rcov, data, prior, True, related, self.rough)
-
-    @cached_property
-    def sizes(self) -> dict[str, int]:
-        return {name: len(self.call.data[name].cat.categories) for name in ("environment", *self.call.random)}
-
-    def script_data(self) -> str:
-        """R code that leaves `data` and, with kinship, `ginverse`."""
-        lines = [rcode.data_frame("data", self.call.data)]
-        if self.kinship:
-            inverse = "with(entries, sparseMatrix(i, j, x = x, dimnames = rep(list(levels(data$genotype)), 2)))"
-            lines += [
-                rcode.data_frame("entries", in_r.entries_of(self.kinship)),
-                f"ginverse <- list(genotype = {inverse})",
-            ]
-        return "\n".join(lines)
+            prior = WishartPrior(np.array([[self.plots["y"].var()]]), mixed.RESIDUAL_NU)
+            terms = [replace(term, prior=prior) for term in terms]
+        residual = UNITS if self.pooled else mixed.residuals_by("environment")
+        return mixed.gaussian_model(self.plots, mixed.formula(["y"], "environment"), terms, residual)
 
 
 class Effects:
-    """A model's draws by term, from an array (parameters, draws). An effect that has no plots is drawn afresh."""
+    """A model's draws by genotype, zone and environment. An effect that has no plots is drawn afresh."""
 
-    def __init__(self, model: Model, draws: np.ndarray, rng: np.random.Generator) -> None:
-        self.model, self._rng = model, rng
-        *parts, variances = np.split(draws, np.cumsum(list(model.sizes.values())))
-        self._effects, terms = dict(zip(model.sizes, parts, strict=True)), model.call.random
-        self.variances, self.residuals = dict(zip(terms, variances, strict=False)), variances[len(terms) :]
-        self.environments = self._effects["environment"]
-        self.genotypes = self._of_genotypes("genotype", model.call.data)
-        self.in_zones = {zone: self._of_genotypes(ZONE, self._rows(zone)) for zone in model.zones if ZONE in terms}
+    def __init__(self, model: Model, draws: LabelledDraws, rng: np.random.Generator) -> None:
+        self.model = model
+        self._draws = draws
+        self._rng = rng
+        self._terms = {term.factors: term for term in model.described.terms}
+        self.environments = draws.by_level("environment")
+        self.genotypes = self._of_genotypes(GENOTYPE)
+        self.in_zones = {zone: self._of_genotypes(ZONE, zone=zone) for zone in model.zones if ZONE in self._terms}
 
-    def _rows(self, zone: str) -> pd.DataFrame:
-        return self.model.call.data[self.model.call.data["zone"] == zone]
-
-    def _of_genotypes(self, term: str, rows: pd.DataFrame) -> np.ndarray:
-        if term == "genotype":
-            names, places = rows[term].cat.categories, np.arange(self.model.sizes[term])
-        else:
-            rows = rows.drop_duplicates(term)
-            names, places = pd.Index(rows["genotype"].astype(str)), rows[term].cat.codes.to_numpy()
-        found = names.get_indexer(self.model.genotypes)
-        values = self._effects[term][places[found]]
-        values[found < 0] = np.sqrt(self.variances[term]) * self._rng.standard_normal(values[found < 0].shape)
+    def _of_genotypes(self, factors: tuple[str, ...], **levels: str) -> np.ndarray:
+        effects = self._draws.effects(self._terms[factors])
+        places = effects.places(pd.DataFrame({"genotype": self.model.genotypes, **levels}))
+        values, untested = effects.draws[places], places < 0
+        spread = np.sqrt(self._draws.covariance(self._terms[factors]))
+        values[untested] = spread * self._rng.standard_normal(values[untested].shape)
         return values
 
     @cached_property
@@ -113,20 +96,21 @@ class Effects:
     @cached_property
     def interaction_sd(self) -> np.ndarray:
         """(environments, draws). Without replicates, the residual is the interaction."""
-        variance = self.variances.get(CELL, self.residuals)
+        variance = self._draws.covariance(self._terms.get(CELL, self.model.described.residual[0]))
         return np.broadcast_to(np.sqrt(variance), self.environments.shape)
+
+    def _at(self, term: Term, plots: pd.DataFrame) -> np.ndarray:
+        effects = self._draws.effects(term)
+        return effects.draws[effects.places(plots[list(term.factors)])]
 
     @cached_property
     def interactions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The genotype and environment of each tested cell, and the draws of its interaction."""
-        data = self.model.call.data
-        cells = data.drop_duplicates(["genotype", "environment"])
-        if CELL in self._effects:
-            draws = self._effects[CELL][cells[CELL].cat.codes]
+        cells = self.model.plots.drop_duplicates(list(CELL))
+        environments = cells["environment"].cat.codes.to_numpy()
+        if CELL in self._terms:
+            draws = self._at(self._terms[CELL], cells)
         else:
-            draws = data[["y"]].to_numpy() - sum(own[data[term].cat.codes] for term, own in self._effects.items())
-        return (
-            self.model.genotypes.get_indexer(cells["genotype"].astype(str)),
-            cells["environment"].cat.codes.to_numpy(),
-            draws,
-        )
+            fitted = self.environments[environments] + sum(self._at(term, cells) for term in self._terms.values())
+            draws = cells[["y"]].to_numpy() - fitted
+        return self.model.genotypes.get_indexer(cells["genotype"].astype(str)), environments, draws

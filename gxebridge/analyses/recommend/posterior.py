@@ -1,16 +1,18 @@
 """Sample the model until every reported quantity is precise enough."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from gxebridge.analyses import mixed
 from gxebridge.analyses.job import Attempt, Drawn, Findings, Job
 from gxebridge.analyses.recommend.decisions import environments_tested
 from gxebridge.analyses.recommend.model import Effects, Model
 from gxebridge.analyses.recommend.rule import Rule
 from gxebridge.analyses.recommend.views import Views, views
 from gxebridge.analyses.units import ALL
+from gxebridge.fitting import scripts
 from gxebridge.results.draws import draws_table, estimate_table
 
 _SWEEPS, _SWEEPS_WITH_ZONES = 25, 70  # of MCMCglmm for each effective draw; genotype × zone is slow to mix
@@ -27,7 +29,9 @@ class Posterior:
 
 def sample(found: Findings, name: str, model: Model, job: Job, rule: Rule | None = None) -> Posterior:
     """With a rule, the views of stability are worked out too."""
-    terms, size = [term.replace("_", ":") for term in model.call.random], sum(model.sizes.values())
+    described = model.described
+    terms = [":".join(term.factors) for term in described.terms]
+    size = len(described.design.names) + sum(len(layout.column) for layout in described.layouts.values())
     environments = model.plots["environment"].cat.categories
     components = [*terms, *(["residual"] if model.pooled else [f"residual[{e}]" for e in environments])]
     names = [f"value[{zone!r}, {genotype!r}]" for zone in (ALL, *model.zones) for genotype in model.genotypes]
@@ -37,15 +41,16 @@ def sample(found: Findings, name: str, model: Model, job: Job, rule: Rule | None
     ]
     in_r = _SWEEPS_WITH_ZONES if len(model.zones) > 1 else _SWEEPS
     tested = environments_tested(model)[ALL] > 0
-    found.scripts.append(model.script_data())
+    found.scripts.append(scripts.mixed_data_section(described))
 
     def draw(attempt: Attempt) -> Drawn:
         runs = {
-            on: attempt.run(sweeps * attempt.ess, None, size, most_thin=most)
+            on: replace(attempt.run(sweeps * attempt.ess, None, size, most_thin=most), keep_effects=True)
             for on, sweeps, most in (("r", in_r, 1000), ("pymc", 2.5, 1))
         }
-        fit, rng = model.call.fit(runs[attempt.backend], attempt.backend), np.random.default_rng(job.seed)
-        effects, shape = Effects(model, fit.draws.to_numpy().T, rng), fit.draws.index.levshape
+        fitted = mixed.fit(described, runs[attempt.backend], attempt.backend)
+        fit, rng = fitted.fit, np.random.default_rng(job.seed)
+        effects, shape = Effects(model, fitted.draws, rng), fit.draws.index.levshape
         values = np.vstack([*effects.values.values(), fit.VCV.to_numpy().T]).reshape(-1, *shape)
         draws, table = draws_table(values, names + components), estimate_table(values, names + components)
         posterior = Posterior(
@@ -55,6 +60,13 @@ def sample(found: Findings, name: str, model: Model, job: Job, rule: Rule | None
             views(effects, rule, tested, shape[0], rng) if rule else None,
         )
         table = pd.concat([table, posterior.views.estimates]) if posterior.views else table
-        return Drawn(fit, table, draws.iloc[:, compared], draws[terms], model.call.script(name, runs["r"]), posterior)
+        return Drawn(
+            fit,
+            table,
+            draws.iloc[:, compared],
+            draws[terms],
+            scripts.mixed_section(described, runs["r"], name),
+            posterior,
+        )
 
     return job.posterior(found, name, draw, len(components)).derived

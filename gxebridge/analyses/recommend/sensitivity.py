@@ -11,6 +11,7 @@ import pandas as pd
 from gxebridge._console import progress
 from gxebridge._cores import cores, threads
 from gxebridge._seeds import derived_seed
+from gxebridge.analyses import mixed
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.job import Job
 from gxebridge.analyses.recommend.model import Effects, Model
@@ -25,7 +26,7 @@ _MANY = 30  # environments, beyond which each matters little and gets a shorter 
 
 def _scenarios(model: Model, ess: int) -> Iterator[tuple[str, str, Callable[[], Model], int]]:
     """Kind, name, a maker of the model, and draws. Hundreds of models at once would not fit in memory."""
-    model, environments = replace(model, rough=True), model.plots["environment"].cat.categories
+    environments = model.plots["environment"].cat.categories
     residuals = "residuals per environment" if model.pooled else "pooled residuals"
     yield "residual model", residuals, partial(replace, model, pooled=not model.pooled), max(4 * ess, 400)
     yield "prior", "inverse-gamma priors", partial(replace, model, inverse_gamma=True), max(4 * ess, 400)
@@ -71,9 +72,10 @@ def refit(model: Model, main: pd.DataFrame, judge: Callable[[Effects], pd.DataFr
     def fit(
         key: int, kind: str, name: str, variant: Callable[[], Model], draws: int
     ) -> tuple[str, str, int, pd.DataFrame]:
-        run, own = Run(2, draws // 2, 300, 1, derived_seed(job.seed, 1, key)), variant()
-        values = own.call.sample(run, backend).values
-        return kind, name, draws, judge(Effects(own, values.reshape(len(values), -1), np.random.default_rng(run.seed)))
+        seed, changed = derived_seed(job.seed, 1, key), variant()
+        run = Run(2, draws // 2, 300, 1, seed, job.sampling.sampler, keep_effects=True, rough=True)
+        effects = Effects(changed, mixed.sample(changed.described, run, backend), np.random.default_rng(seed))
+        return kind, name, draws, judge(effects)
 
     scenarios = enumerate(_scenarios(model, min(job.sampling.ess, 1000)))
     # R's chains already use the cores.

@@ -16,7 +16,7 @@ from gxebridge.analyses.select.blup_indices import warn_of_redundancy
 from gxebridge.analyses.select.findings import findings
 from gxebridge.analyses.select.goal import goal_of
 from gxebridge.analyses.select.pool import Pool, pool_of
-from gxebridge.backends.r import psych
+from gxebridge.fitting import dispatch
 from gxebridge.fitting.choice import choose_backend
 from gxebridge.results.provenance import Notes, Unheard
 from gxebridge.results.result import Result
@@ -81,7 +81,7 @@ def select(
         trial,
         list(fitted.traits),
         backend=backend,
-        versions=fitted.versions | ({} if backend == "pymc" else psych.versions()),
+        versions=fitted.versions | ({} if backend == "pymc" else dispatch.psych_versions()),
         seed=seed,
         options=asdict(goal) | {"model": layout.model, "ess": sampling.ess},
         failed=fitted.failed,

@@ -7,9 +7,11 @@ import numpy as np
 from scipy import linalg, sparse
 
 from gxebridge._console import progress
-from gxebridge.backends.pymc import runtime
-from gxebridge.models.ammi import AmmiModel
+from gxebridge.backends.pymc import nuts
+from gxebridge.backends.pymc.versions import versions
+from gxebridge.models.ammi import AmmiModel, uniform_frame
 from gxebridge.models.run import Run
+from gxebridge.numerics.streams import chain_generators
 from gxebridge.results.sampled import Sampled
 
 SAMPLER = "Gibbs with the additive effects in one block, and joint rotations of pairs of axes"
@@ -39,6 +41,18 @@ def _additive(model: AmmiModel) -> tuple[np.ndarray, ...]:
 
 
 def sample(model: AmmiModel, run: Run, label: str = "AMMI") -> Sampled:
+    return _by_nuts(model, run) if run.sampler == "nuts" else _by_gibbs(model, run, label)
+
+
+def _dispersed_state(model: AmmiModel, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Axes that point anywhere, and singular values and an error variance of the data's order, but far apart."""
+    frames = [np.vstack([uniform_frame(model.axes, size, rng), np.full(size, size**-0.5)]) for size in model.shape]
+    singular_values = model.least_squares.singular_values[: model.axes] * rng.lognormal(0, 1, model.axes)
+    variance = model.error_variance or np.var(model.y) * rng.lognormal(0, 1)
+    return *frames, singular_values, np.array([variance], dtype=float)
+
+
+def _by_gibbs(model: AmmiModel, run: Run, label: str) -> Sampled:
     from gxebridge.backends.pymc.ammi_kernel import sweeps  # numba is slow to import
 
     prior, start, most = model.prior, model.least_squares, model.counts.max()
@@ -51,18 +65,26 @@ def sample(model: AmmiModel, run: Run, label: str = "AMMI") -> Sampled:
     values = np.empty((model.size, run.chains, run.draws))
     skipped = -(-run.warmup // run.thin)
     with progress(label) as update:
-        for chain, rng in enumerate(np.random.default_rng(run.seed).spawn(run.chains)):
-            frames = (np.vstack([frame, np.full(frame.shape[1], frame.shape[1] ** -0.5)]) for frame in towards)
-            # Too large a variance at first scatters the chains.
-            variance = np.array([model.error_variance or np.var(model.y)], dtype=float)
-            state = (*frames, start.singular_values[: model.axes].copy(), variance)
+        for chain, rng in enumerate(chain_generators(run.seed, run.chains)):
+            state = _dispersed_state(model, rng)
             for first in (*range(-skipped, 0, step), *range(0, run.draws, step)):
                 out = np.zeros((min(step, -first if first < 0 else run.draws - first), model.size))
                 sweeps(*fixed, state, run.thin, out, rng)
                 if first >= 0:
                     values[:, chain, first : first + step] = out.T
                 update((chain + (skipped + first) / (skipped + run.draws)) / run.chains)
-    return Sampled(values, [], SAMPLER, runtime.versions())
+    return Sampled(values, [], SAMPLER, versions("numba"))
+
+
+def _by_nuts(model: AmmiModel, run: Run) -> Sampled:
+    genotypes, environments = ([str(level) for level in range(size)] for size in model.shape)
+    effects = ["mean", "genotype", "environment", "sigma2", "singular_value"]
+    trace = nuts.sample(build(model, genotypes, environments), [*effects, "genotype_axes", "environment_axes"], run)
+    alpha, gamma = trace.variables["genotype_axes"], trace.variables["environment_axes"]
+    scale = model.facing(alpha, gamma) * np.sqrt(trace.variables["singular_value"])
+    trace.variables["genotype_score"] = scale[..., None] * alpha
+    trace.variables["environment_score"] = scale[..., None] * gamma
+    return trace.as_sampled(trace.stacked(list(model.parts)))
 
 
 def build(model: AmmiModel, genotypes: Sequence[str], environments: Sequence[str]) -> Any:
@@ -93,11 +115,13 @@ def build(model: AmmiModel, genotypes: Sequence[str], environments: Sequence[str
         steps = -np.diff(np.r_[start.singular_values[: model.axes], 0]) + 1e-3 * np.std(model.y)
         gaps = pm.HalfFlat("gaps", shape=model.axes, initval=steps)
         values = pm.Deterministic("singular_value", pt.cumsum(gaps[::-1])[::-1], dims="axes")
-        alpha, gamma = frame("alpha", start.genotypes), frame("gamma", start.environments)
+        alpha = pm.Deterministic("genotype_axes", frame("alpha", start.genotypes), dims=("axes", "genotypes"))
+        gamma = pm.Deterministic("environment_axes", frame("gamma", start.environments), dims=("axes", "environments"))
         cells = pm.Deterministic("interaction", (alpha.T * values) @ gamma, dims=("genotypes", "environments"))
-        variance = model.error_variance
-        if variance is None:
+        if model.error_variance is None:
             variance = pm.Deterministic("sigma2", pt.exp(pm.Flat("log_sigma2", initval=np.log(np.var(model.y)))))
+        else:
+            variance = pm.Deterministic("sigma2", pt.as_tensor(np.float64(model.error_variance)))
         expected = pt.dot(x, additive) + cells.reshape((g * a,))[model.genotype * a + model.environment]
         pm.Normal("y", expected, pt.sqrt(variance), observed=model.y)
     return built

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gxebridge.backends.pymc.runtime import versions
+from gxebridge.backends.pymc.versions import versions
 from gxebridge.numerics.linear import one_way, two_way
 
 

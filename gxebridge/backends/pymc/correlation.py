@@ -5,12 +5,17 @@ from typing import Any
 import numpy as np
 
 from gxebridge._console import progress
-from gxebridge.backends.pymc import runtime
+from gxebridge.backends.pymc import nuts
+from gxebridge.backends.pymc.versions import versions
 from gxebridge.models.covariation import MEAN_EXCESS_DF, CorrelationModel
 from gxebridge.models.run import Run
-from gxebridge.numerics import metropolis
+from gxebridge.numerics import metropolis, peaks
 from gxebridge.numerics.estimates import batches
+from gxebridge.numerics.streams import chain_generators
 from gxebridge.results.sampled import Sampled
+
+SAMPLER = "independence Metropolis"
+_SCOUTS = 4  # beside the chains, to look for other peaks
 
 
 class _Posterior:
@@ -53,12 +58,27 @@ class _Posterior:
         return np.where(allowed, density, -np.inf)
 
 
+def _dispersed_starts(count: int, rng: np.random.Generator) -> np.ndarray:
+    return np.r_[np.zeros(5), np.log(MEAN_EXCESS_DF) - 1.5] + rng.uniform(-1, 1, (count, 6)) * [1, 1, 1, 1, 1, 2.5]
+
+
 def sample(model: CorrelationModel, run: Run, label: str) -> Sampled:
-    posterior, start = _Posterior(model), np.r_[np.zeros(5), np.log(MEAN_EXCESS_DF)]
-    rng = np.random.default_rng(run.seed)
-    with progress(label) as update:
-        x, method = metropolis.sample(posterior.log_density, start, run.chains * run.draws, rng, update)
-    return Sampled(posterior.parameters(x).reshape(-1, run.chains, run.draws), [], method, runtime.versions())
+    if run.sampler == "nuts":
+        names = ["rho", "mu", "sigma", "nu"]
+        trace = nuts.sample(build(model), names, run)
+        return trace.as_sampled(trace.stacked(names))
+    posterior = _Posterior(model)
+    generators, shared = chain_generators(run.seed, run.chains), np.random.default_rng(run.seed)
+    starts = [_dispersed_starts(1, generator) for generator in generators]
+    survey = peaks.survey(posterior.log_density, np.vstack([*starts, _dispersed_starts(_SCOUTS, shared)]))
+    with progress(label) as report:
+        tuned = metropolis.tune(posterior.log_density, survey, run.chains * run.draws, shared, report)
+        chains = metropolis.sample(posterior.log_density, tuned, survey.summits, generators, run.draws, report)
+    values = posterior.parameters(np.concatenate(chains)).reshape(-1, run.chains, run.draws)
+    warnings = []
+    if len(tuned.peaks) > 1:
+        warnings.append("The posterior has separate modes, as some pairs may or may not be outliers. Plot the pairs.")
+    return Sampled(values, [], SAMPLER, versions(), warnings)
 
 
 def build(model: CorrelationModel) -> Any:

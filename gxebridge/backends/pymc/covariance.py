@@ -4,13 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from gxebridge.backends.pymc import runtime
+from gxebridge.backends.pymc import nuts
+from gxebridge.backends.pymc.versions import versions
 from gxebridge.models.covariation import MEAN_VARIANCE, WISHART_SCALE, CovarianceModel
 from gxebridge.models.run import Run
 from gxebridge.numerics import metropolis
+from gxebridge.numerics.streams import chain_generators
 from gxebridge.results.sampled import Sampled
 
 SAMPLER = "independence Metropolis on Σ with μ integrated out, then μ given Σ"
+_BURN_IN = 100
 
 
 def _inverse_wishart(df: int, scale: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -22,16 +25,24 @@ def _inverse_wishart(df: int, scale: np.ndarray, count: int, rng: np.random.Gene
     return root.swapaxes(1, 2) @ root
 
 
-def sample(model: CovarianceModel, run: Run, label: str) -> Sampled:
+def _chain(model: CovarianceModel, run: Run, rng: np.random.Generator) -> np.ndarray:
     """Under a flat μ, Σ would be inverse Wishart. That is the proposal, and N(0 | 0, Σ/n + 1000·I) its weight."""
-    (n, p), rng = model.rows.shape, np.random.default_rng(run.seed)
+    n, p = model.rows.shape
     scale = model.rows.T @ model.rows + WISHART_SCALE * np.eye(p)
-    offered = _inverse_wishart(n - 1 + p, scale, run.warmup + run.chains * run.draws, rng)
+    start = _inverse_wishart(p + 2, scale / n, 1, rng)  # as if from two rows, so far wider than the posterior
+    offered = np.vstack([start, _inverse_wishart(n - 1 + p, scale, _BURN_IN + run.draws, rng)])
     values, vectors = np.linalg.eigh(offered)
-    kept = metropolis.accepted(-np.log(values / n + MEAN_VARIANCE).sum(axis=1) / 2, rng)[run.warmup - 1 :]
+    kept = metropolis.accepted(-np.log(values / n + MEAN_VARIANCE).sum(axis=1) / 2, rng)[_BURN_IN:]
     noise = rng.standard_normal((len(kept), p)) / np.sqrt(n / values[kept] + 1 / MEAN_VARIANCE)
-    draws = np.hstack([np.einsum("dij,dj->di", vectors[kept], noise), offered[kept].reshape(len(kept), -1)])
-    return Sampled(draws.T.reshape(-1, run.chains, run.draws), [], SAMPLER, runtime.versions())
+    return np.hstack([np.einsum("dij,dj->di", vectors[kept], noise), offered[kept].reshape(len(kept), -1)]).T
+
+
+def sample(model: CovarianceModel, run: Run, label: str) -> Sampled:
+    if run.sampler == "nuts":
+        trace = nuts.sample(build(model), ["mu", "Sigma"], run)
+        return trace.as_sampled(trace.stacked(["mu", "Sigma"]))
+    chains = [_chain(model, run, generator) for generator in chain_generators(run.seed, run.chains)]
+    return Sampled(np.stack(chains, axis=1), [], SAMPLER, versions())
 
 
 def build(model: CovarianceModel) -> Any:

@@ -1,51 +1,41 @@
-"""The Gaussian MCMCglmm."""
+"""A mixed model's draws and `pm.Model`, in MCMCglmm's order and under its names."""
 
-import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from gxebridge.backends.pymc import runtime
-from gxebridge.backends.pymc.mixed import graph, posterior
-from gxebridge.backends.pymc.mixed.variances import Variance
-from gxebridge.models.mixed.assembly import assemble, unsupported
+from gxebridge.backends.pymc.mixed import graph, plan
+from gxebridge.backends.pymc.mixed.problem import Problem
+from gxebridge.backends.pymc.versions import versions
+from gxebridge.models.mixed.assembly import assemble
 from gxebridge.models.mixed.model import MixedModel
-from gxebridge.models.mixed.system import System
+from gxebridge.models.run import Run
 from gxebridge.results.sampled import Sampled, dic_details
 
 
-def _variances(model: MixedModel, system: System) -> list[Variance]:
-    priors = [*model.prior.get("G", [None] * len(model.random)), *model.prior.get("R", [None] * len(model.residual))]
-    if len(priors) != len(system.structures):
-        raise unsupported("covu, a covariance between random effects and residuals")
-    return list(map(Variance, system.structures, priors))
+def _variance_names(model: MixedModel) -> list[str]:
+    return [name for term in (*model.terms, *model.residual) for name in model.variance_names(term)]
 
 
-def sample(model: MixedModel, control: Mapping[str, Any], r_only: Mapping[str, Any]) -> Sampled:
-    if r_only:
-        raise unsupported(f"the argument {next(iter(r_only))}")
-    system = assemble(model)
-    variances = _variances(model, system)
-    chains, kept = control["chains"], math.ceil((control["nitt"] - control["burnin"]) / control["thin"])
-    draws = posterior.sample(
-        system,
-        variances,
-        lambda values: np.sum([v.log_prior(value) for v, value in zip(variances, values, strict=True)], axis=0),
-        chains * kept,
-        random_effects=control["pr"],
-        seed=control["seed"],
-        thinned=not control.get("rough"),
-    )
-    effects = system.effect_names[: len(draws.effects)]
-    counts = {"fixed": len(system.fixed_names), "Sol": len(effects), "VCV": len(draws.variances), "CP": 0}
-    dic = 2 * draws.deviance.mean() - draws.deviance_at_means
+def sample(model: MixedModel, run: Run) -> Sampled:
+    draws, chosen = plan.sample(Problem(assemble(model), run, wants_dic=not run.rough))
+    effects = list(model.design.names)
+    if run.keep_effects:
+        effects += [name for layout in model.layouts.values() for name in layout.names]
+    variances = _variance_names(model)
+    values = np.vstack([draws.effects, *(value.reshape(len(value), -1).T for value in draws.values)])
+    dic = None
+    if draws.deviance is not None:
+        dic = dic_details(2 * draws.deviance.mean() - draws.deviance_at_means, draws.deviance)
+    counts = {"fixed": len(model.design.names), "Sol": len(effects), "VCV": len(variances), "CP": 0}
     return Sampled(
-        np.vstack([draws.effects, draws.variances]).reshape(-1, chains, kept),
-        [*effects, *system.variance_names],
-        draws.sampler,
-        runtime.versions(),
-        details={"counts": counts, "dic": dic_details(dic, draws.deviance[None])},
+        values.reshape(-1, run.chains, run.draws),
+        [*effects, *variances],
+        draws.method or chosen.sampler.method,
+        versions(*chosen.sampler.libraries, *draws.libraries),
+        draws.warnings,
+        details={"counts": counts, "dic": dic},
+        plan=chosen.reason,
     )
 
 
@@ -53,15 +43,19 @@ def build(model: MixedModel) -> Any:
     """The posterior as a `pm.Model`, with the variables `Sol` (the fixed effects) and `VCV`."""
     import pymc as pm
 
+    built = graph.build(assemble(model), "Sol", {"effect": model.design.names})
+    with built.model as opened:
+        opened.add_coord("component", _variance_names(model))
+        pm.Deterministic("VCV", pm.math.concatenate([opened[name].ravel() for name in built.values]), dims="component")
+    return built.model
+
+
+def log_likelihoods(model: MixedModel, effects: np.ndarray, variances: np.ndarray, seed: int) -> np.ndarray:
+    """Pointwise (draws, units), from Sol and VCV as (parameters, draws)."""
+    from gxebridge.backends.pymc.mixed import deviance  # numba is slow to import
+
     system = assemble(model)
-    names = [f"G{i + 1}" for i in range(len(system.random))] + [f"R{i + 1}" for i in range(len(system.residuals))]
-    with pm.Model(coords={"effect": system.fixed_names, "component": system.variance_names}) as built:
-        start, precision = np.linalg.lstsq(system.x, system.y)[0], system.fixed_precision
-        if np.triu(precision, 1).any():
-            fixed = pm.MvNormal("Sol", system.fixed_mean, tau=precision, dims="effect", initval=start)
-        else:
-            fixed = pm.Normal("Sol", system.fixed_mean, tau=precision.diagonal(), dims="effect", initval=start)
-        values = list(map(graph.structure_variable, names, _variances(model, system)))
-        pm.Deterministic("VCV", pm.math.concatenate([value.ravel() for value in values]), dims="component")
-        graph.observe(system, pm.math.dot(system.x, fixed), values)
-    return built
+    shapes = [[covariance.size] * (1 + covariance.correlated) for covariance in system.covariances]
+    parts = np.split(variances, np.cumsum([np.prod(shape) for shape in shapes])[:-1])
+    values = [part.T.reshape(-1, *shape) for part, shape in zip(parts, shapes, strict=True)]
+    return deviance.log_likelihoods(system, effects, values, seed)

@@ -7,24 +7,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge import rcode
 from gxebridge._console import progress
 from gxebridge._cores import cores
 from gxebridge._seeds import derived_seed
 from gxebridge.backends.r.aliases import Aliases
-from gxebridge.backends.r.client import call
+from gxebridge.backends.r.client import Reply, call
 from gxebridge.errors import BackendError
 from gxebridge.models.mixed.kinship import Kinship
+from gxebridge.models.mixed.mcmcglmm_call import control_of, prior_list
+from gxebridge.models.mixed.mcmcglmm_syntax import formula_of
 from gxebridge.models.mixed.model import MixedModel
-from gxebridge.models.mixed.terms import VarianceTerm, formula_of
-from gxebridge.models.rsyntax import deparse, r_name
+from gxebridge.models.mixed.priors import WishartPrior
+from gxebridge.models.mixed.term import Term
+from gxebridge.models.run import Run
 from gxebridge.results.sampled import Sampled, dic_details
 
+SAMPLER = "MCMCglmm::MCMCglmm (Gibbs)"
 _ITERATION = re.compile(r"MCMC iteration = [1-9]")  # printed once in a thousand
 
 
-def seeds_of(control: Mapping[str, Any]) -> list[int]:
-    return [control["seed"], *(derived_seed(control["seed"], chain) for chain in range(1, control["chains"]))]
+def seeds_of(run: Run) -> list[int]:
+    return [run.seed, *(derived_seed(run.seed, chain) for chain in range(1, run.chains))]
 
 
 def _matrices(value: Any) -> Any:
@@ -34,17 +37,24 @@ def _matrices(value: Any) -> Any:
     return np.array(value, dtype=float) if isinstance(value, list) else value
 
 
-def options_of(model: MixedModel, control: Mapping[str, Any], r_only: Mapping[str, Any]) -> dict[str, Any]:
+def options_of(model: MixedModel, run: Run) -> dict[str, Any]:
+    """MCMCglmm's arguments, but for its formulas, data and kinships."""
+    options: dict[str, Any] = {"family": np.array([family.name for family in model.families])}
     prior = {
-        part: given if part == "B" else {f"{part}{i + 1}": entry for i, entry in enumerate(given)}
-        for part, given in model.prior.items()
+        part: given if part == "B" else {f"{part}{number}": entry for number, entry in enumerate(given, start=1)}
+        for part, given in prior_list(model).items()
     }
-    options = {"family": np.array(model.families), **_matrices({"prior": prior} if prior else {}), **_matrices(r_only)}
-    options |= {"singular.ok": True} if model.singular_ok else {}
-    return options | {name: control[name] for name in ("nitt", "thin", "burnin", "pr")}
+    if prior:
+        options["prior"] = _matrices(prior)
+    if model.error_variances is not None:
+        options["mev"] = model.error_variances
+    if model.keep_aliased:
+        options["singular.ok"] = True
+    control = control_of(run)
+    return options | _matrices(run.r_only) | {name: control[name] for name in ("nitt", "thin", "burnin", "pr")}
 
 
-def _pedigree(kinship: Kinship, levels: Any) -> pd.DataFrame:
+def pedigree_table(kinship: Kinship, levels: Any) -> pd.DataFrame:
     assert kinship.parents is not None
     codes = {"animal": np.arange(len(levels)), "dam": kinship.parents[:, 0], "sire": kinship.parents[:, 1]}
     return pd.DataFrame({name: pd.Categorical.from_codes(column, levels) for name, column in codes.items()})
@@ -55,99 +65,73 @@ def entries_of(kinship: Kinship) -> pd.DataFrame:
     return pd.DataFrame({"i": entries.row + 1, "j": entries.col + 1, "x": entries.data})
 
 
-def _spoils_dic(term: VarianceTerm, prior: Mapping[str, Any]) -> bool:
-    """Whether a residual block is wholly fixed at other than 1. Each variance of `idh` is a block of its own."""
-    first = int(prior.get("fix", 0)) - 1
-    return (first == 0 or (first > 0 and term.function != "us")) and bool((np.diag(prior["V"])[first:] != 1).any())
+def is_pedigree(name: str, kinship: Kinship) -> bool:
+    """R takes a pedigree for the factor `animal` alone. Any other gets its inverse relationship matrix."""
+    return name == "animal" and kinship.parents is not None
 
 
-def sample(model: MixedModel, control: Mapping[str, Any], r_only: Mapping[str, Any]) -> Sampled:
-    pedigrees = {name: kinship for name, kinship in model.kinships.items() if kinship.parents is not None}
-    aliases, reserved = Aliases(model.frame, keep=pedigrees), model.reserved
+def sample(model: MixedModel, run: Run) -> Sampled:
+    for term in model.terms:
+        term.covariance.check_in_r(model, term)
+    aliases = Aliases(
+        model.frame, keep=[name for name, kinship in model.kinships.items() if is_pedigree(name, kinship)]
+    )
+    reply = _call(model, run, aliases)
+    chains = [outcome["value"] for outcome in reply.value]
+    said = [*reply.warnings, *(" ".join(text.split()) for outcome in reply.value for text in outcome["warnings"])]
+    dics = [chain["dic"][0] for chain in chains if chain["dic"] is not None]
+    dic = None
+    if dics and np.isfinite(dics).all():
+        dic = dic_details(np.mean(dics), np.array([chain["deviance"] for chain in chains]))
+        if model.is_gaussian and any(map(_spoils_dic, model.residual)):
+            dic["comparable"] = False
+            said.append(
+                "MCMCglmm's DIC is wrong when a residual variance is fixed at anything but 1: its deviance has the "
+                "log-variance with the wrong sign. For a usable DIC, give nu=1e6 instead of fix, or use the PyMC "
+                "backend."
+            )
+    return Sampled(
+        np.stack([chain["draws"].T for chain in chains], axis=1),
+        aliases.restore_all(chains[0]["names"]),
+        SAMPLER,
+        reply.versions,
+        [f"R: {text}" for text in aliases.restore_all(dict.fromkeys(said))],
+        details={"counts": {part: int(count[0]) for part, count in chains[0]["counts"].items()}, "dic": dic},
+    )
+
+
+def _call(model: MixedModel, run: Run, aliases: Aliases) -> Reply:
     formulas = {
-        "fixed": aliases.formula(model.fixed.tree, reserved),
-        "rcov": aliases.formula(formula_of(model.residual), reserved | {"units"}),
+        "fixed": aliases.formula(model.fixed.tree, model.reserved),
+        "rcov": aliases.formula(formula_of(model.residual), model.reserved | {"units"}),
     }
-    if model.random:
-        formulas["random"] = aliases.formula(formula_of(model.random), reserved)
-    options = options_of(model, control, r_only)
-    if pedigrees:
-        options["pedigree"] = _pedigree(pedigrees["animal"], aliases.levels("animal"))
-    ginverse = {
-        aliases.column(name): {"entries": entries_of(kinship), "levels": aliases.levels(name)}
-        for name, kinship in model.kinships.items()
-        if name not in pedigrees
-    }
+    if model.terms:
+        formulas["random"] = aliases.formula(formula_of(model.terms), model.reserved)
+    options, ginverse = options_of(model, run), {}
+    for name, kinship in model.kinships.items():
+        if is_pedigree(name, kinship):
+            options["pedigree"] = pedigree_table(kinship, aliases.levels(name))
+        else:
+            ginverse[aliases.column(name)] = {"entries": entries_of(kinship), "levels": aliases.levels(name)}
     arguments = {"formulas": formulas, "data": aliases.frame, "options": options, "ginverse": ginverse}
-    arguments |= {"seeds": seeds_of(control), "cores": min(cores(), control["chains"])}
+    arguments |= {"seeds": seeds_of(run), "cores": min(cores(), run.chains)}
     done = 0
     with progress("MCMCglmm") as update:
 
         def follow(line: str) -> None:
             nonlocal done
             done += 1000 * len(_ITERATION.findall(line))
-            update(done / (control["chains"] * control["nitt"]))
+            update(done / (run.chains * run.iterations))
 
         try:
-            reply = call("gx_mcmcglmm", arguments, packages=("MCMCglmm", "coda"), on_line=follow)
+            return call("gx_mcmcglmm", arguments, packages=("MCMCglmm", "coda"), on_line=follow)
         except BackendError as error:
             raise BackendError(aliases.restore(str(error))) from None
-    chains = [outcome["value"] for outcome in reply.value]
-    said = [*reply.warnings, *(" ".join(text.split()) for outcome in reply.value for text in outcome["warnings"])]
-    dics = [chain["dic"][0] for chain in chains if chain["dic"] is not None]
-    deviance = np.array([chain["deviance"] for chain in chains])
-    dic = dic_details(np.mean(dics), deviance) if dics and np.isfinite(dics).all() else None
-    if dic and model.is_gaussian and any(map(_spoils_dic, model.residual, model.prior.get("R", []))):
-        dic["comparable"] = False
-        said.append(
-            "MCMCglmm's DIC is wrong when a residual variance is fixed at anything but 1: its deviance has the "
-            "log-variance with the wrong sign. For a usable DIC, give nu=1e6 instead of fix, or use the PyMC backend."
-        )
-    return Sampled(
-        np.stack([chain["draws"].T for chain in chains], axis=1),
-        aliases.restore_all(chains[0]["names"]),
-        "MCMCglmm::MCMCglmm (Gibbs)",
-        reply.versions,
-        [f"R: {text}" for text in aliases.restore_all(dict.fromkeys(said))],
-        {
-            "counts": {part: int(count[0]) for part, count in chains[0]["counts"].items()},
-            "dic": dic,
-        },
-    )
 
 
-def stand_alone(model: MixedModel, control: Mapping[str, Any], r_only: Mapping[str, Any], title: str) -> str:
-    """The same call for plain R. It leaves `chains`, a list of fits, and `fit`, the first."""
-    # MCMCglmm refuses these names in the data, and chokes on names that need backticks.
-    taken = {"family", "trait", "units", "MCMC_y", "MCMC_dummy"}
-    names = {
-        name: name if re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", name) and name not in taken else f"column{i + 1}"
-        for i, name in enumerate(model.frame.columns)
-    }
-
-    def spelt(tree: Any, reserved: set[str]) -> str:
-        return deparse(tree, lambda name: name if name in reserved else r_name(names[name]))
-
-    lines = [rcode.comment(title), *(rcode.comment(f"{new} is {old}") for old, new in names.items() if new != old)]
-    lines += ["library(MCMCglmm)", rcode.data_frame("data", model.frame.rename(columns=names))]
-    parts = [spelt(model.fixed.tree, model.reserved), "data = data"]
-    parts += [f"random = {spelt(formula_of(model.random), model.reserved)}"] if model.random else []
-    parts.append(f"rcov = {spelt(formula_of(model.residual), model.reserved | {'units'})}")
-    for name, kinship in model.kinships.items():
-        if kinship.parents is not None:
-            lines.append(rcode.data_frame("pedigree", _pedigree(kinship, kinship.levels)))
-            parts.append("pedigree = pedigree")
-        else:
-            levels = f"list(levels(data${r_name(names[name])}))"
-            lines.append(rcode.data_frame("entries", entries_of(kinship)))
-            lines.append(
-                f"inverse_{names[name]} <- with(entries, sparseMatrix(i, j, x = x, dimnames = rep({levels}, 2)))"
-            )
-    if related := [names[name] for name, kinship in model.kinships.items() if kinship.parents is None]:
-        parts.append(f"ginverse = list({', '.join(f'{r_name(name)} = inverse_{name}' for name in related)})")
-    parts += [rcode.arguments({name: value}) for name, value in options_of(model, control, r_only).items()]
-    fitting = "  MCMCglmm(\n    " + ",\n    ".join([*parts, "verbose = FALSE"]) + "\n  )"
-    lines.append(
-        f"chains <- lapply({rcode.literal(seeds_of(control))}, function(seed) {{\n  set.seed(seed)\n{fitting}\n}})"
-    )
-    return "\n\n".join([*lines, "fit <- chains[[1]]\nprint(summary(fit))\n"])
+def _spoils_dic(term: Term) -> bool:
+    """Whether a residual block is wholly fixed at other than 1. Each variance of `idh` is a block of its own."""
+    if not isinstance(term.prior, WishartPrior) or not term.prior.fix:
+        return False
+    whole_block = term.prior.fix == 1 or not term.covariance.correlated
+    return whole_block and bool((term.prior.V.diagonal()[term.prior.fix - 1 :] != 1).any())

@@ -1,7 +1,6 @@
 """Run rstanarm."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,8 +13,11 @@ from gxebridge._cores import cores
 from gxebridge.backends.r.aliases import Aliases
 from gxebridge.backends.r.client import call
 from gxebridge.errors import BackendError
-from gxebridge.models.glm import Glm
+from gxebridge.models.mixed.lme4_syntax import whole_formula
+from gxebridge.models.mixed.model import MixedModel
+from gxebridge.models.mixed.rstanarm_call import control_of, function_of, stated_priors_of, with_priors
 from gxebridge.models.rsyntax import deparse
+from gxebridge.models.run import Run
 from gxebridge.models.stan_priors import exponential
 from gxebridge.results.sampled import Sampled
 
@@ -23,52 +25,52 @@ PACKAGES = ("rstanarm", "rstan")
 _ITERATION = re.compile(r"Chain (\d+): Iteration: +(\d+) / (\d+)")
 
 
-def with_working_weights(model: Glm) -> tuple[Glm, float]:
+def with_working_weights(model: MixedModel) -> tuple[MixedModel, float]:
     """The model to give rstanarm so that its weights count, and the factor by which its σ is then too large.
 
     rstanarm 2.32 ignores Gaussian weights unless there is an offset. With one, a row contributes
     σ^(−w/2)·exp(−w·r²/2σ²), where the normal density has σ^(−w). So a negligible offset and weights of 2w
     give exactly the weighted likelihood, of σ·√2.
     """
-    if model.weights is None or model.family["name"] != "gaussian":
+    if model.weights is None or model.families[0].name != "gaussian":
         return model, 1.0
     factor = 2**0.5
-    aux = model.priors.get("prior_aux", exponential(autoscale=True).plain())
+    aux = stated_priors_of(model).get("prior_aux", exponential(autoscale=True).plain())
     if aux is not None and "rate" in aux:
         aux = {**aux, "rate": aux["rate"] / factor}
     elif aux is not None:
         aux = {**aux, "location": aux["location"] * factor, "scale": aux.get("scale", 1.0) * factor}
-    return replace(model, weights=2 * model.weights, priors={**model.priors, "prior_aux": aux}), factor
+    return with_priors(replace(model, weights=2 * model.weights), {**stated_priors_of(model), "prior_aux": aux}), factor
 
 
-def sample(model: Glm, control: Mapping[str, Any]) -> Sampled:
+def sample(model: MixedModel, run: Run) -> Sampled:
     model, sigma_factor = with_working_weights(model)
     aliases = Aliases(model.frame)
     arguments = {
-        "name": model.function,
-        "formula": aliases.formula(model.tree),
+        "name": function_of(model),
+        "formula": aliases.formula(whole_formula(model.fixed, model.terms)),
         "data": aliases.frame,
-        "family": dict(model.family),
-        "priors": dict(model.priors),
+        "family": {"name": model.families[0].name, "link": model.families[0].link},
+        "priors": dict(stated_priors_of(model)),
         "weights": model.weights,
-        "control": {name: value for name, value in control.items() if value is not None},
-        "cores": min(cores(), control["chains"]),
+        "control": {name: value for name, value in control_of(run).items() if value is not None},
+        "cores": min(cores(), run.chains),
     }
     done: dict[str, float] = {}
-    with progress(model.function) as update:
+    with progress(function_of(model)) as update:
 
         def follow(line: str) -> None:
             for chain, iteration, total in _ITERATION.findall(line):
                 done[chain] = int(iteration) / int(total)
-                update(sum(done.values()) / control["chains"])
+                update(sum(done.values()) / run.chains)
 
         try:
             reply = call("gx_stan", arguments, packages=PACKAGES, on_line=follow)
         except BackendError as error:
             raise BackendError(aliases.restore(str(error))) from None
     values = np.ascontiguousarray(reply.value["draws"].T)
-    if values.shape[1] != control["chains"]:
-        raise BackendError(f"Only {values.shape[1]} of Stan's {control['chains']} chains finished.")
+    if values.shape[1] != run.chains:
+        raise BackendError(f"Only {values.shape[1]} of Stan's {run.chains} chains finished.")
     values[-1] /= sigma_factor
     priors = {name: _used(prior) for name, prior in reply.value["priors"].items()}
     if aux := priors["prior_aux"]:
@@ -76,7 +78,7 @@ def sample(model: Glm, control: Mapping[str, Any]) -> Sampled:
     return Sampled(
         values,
         aliases.restore_all(reply.value["names"]),
-        f"rstanarm::{model.function} (NUTS)",
+        f"rstanarm::{function_of(model)} (NUTS)",
         reply.versions,
         [f"R: {text}" for text in aliases.restore_all(reply.warnings)],
         {"priors": priors},
@@ -96,11 +98,15 @@ def _used(prior: dict[str, Any] | None) -> dict[str, Any] | None:
     }
 
 
-def stand_alone(model: Glm, control: Mapping[str, Any], title: str) -> str:
+def stand_alone(model: MixedModel, run: Run, title: str) -> str:
     """The same call for plain R. It leaves `fit` and `draws`."""
     model, sigma_factor = with_working_weights(model)
-    family = f"{model.family['name']}(link = {rcode.literal(model.family['link'])})"
-    parts = [deparse(model.tree), "data = data", *([] if model.groups else [f"family = {family}"])]
+    family = f"{model.families[0].name}(link = {rcode.literal(model.families[0].link)})"
+    parts = [
+        deparse(whole_formula(model.fixed, model.terms)),
+        "data = data",
+        *([] if model.terms else [f"family = {family}"]),
+    ]
     lines = [rcode.comment(title), "library(rstanarm)", rcode.data_frame("data", model.frame)]
     closing = ["draws <- as.matrix(fit)"]
     if model.weights is not None:
@@ -115,9 +121,9 @@ def stand_alone(model: Glm, control: Mapping[str, Any], title: str) -> str:
         )
         parts.append("offset = gx_rows$offset")
         closing.append('draws[, "sigma"] <- draws[, "sigma"] / sqrt(2)')
-    for name, prior in model.priors.items():
+    for name, prior in stated_priors_of(model).items():
         given = {key: value for key, value in (prior or {}).items() if key != "distribution"}
         parts.append(f"{name} = " + (f"{prior['distribution']}({rcode.arguments(given)})" if prior else "NULL"))
-    parts.append(rcode.arguments({name: value for name, value in control.items() if value is not None}))
-    lines.append(f"fit <- {model.function}(\n  " + ",\n  ".join(parts) + "\n)")
+    parts.append(rcode.arguments({name: value for name, value in control_of(run).items() if value is not None}))
+    lines.append(f"fit <- {function_of(model)}(\n  " + ",\n  ".join(parts) + "\n)")
     return "\n\n".join([*lines, "\n".join([*closing, "print(summary(draws))\n"])])

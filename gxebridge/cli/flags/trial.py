@@ -40,6 +40,7 @@ def analysis(commands: Any, name: str, summary: str) -> Any:
     )
     run.add_argument("--ess", metavar="N", type=int, help="effective draws of every reported quantity (1000)")
     run.add_argument("--protocol", choices=("paper",), help="run the paper's own chain lengths")
+    run.add_argument("--sampler", choices=("auto", "nuts"), help="on PyMC: the fastest that fits (auto), or NUTS")
     run.add_argument("--seed", metavar="N", type=int, help="makes the run repeatable")
     batch = parser.add_argument_group("a batch", "Any of these makes a job of each trial and trait, saved as it ends.")
     batch.add_argument("--by", metavar="COL", help="split the file into trials by this column")

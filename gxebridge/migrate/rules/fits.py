@@ -8,9 +8,9 @@ from gxebridge.migrate.context import Context
 from gxebridge.migrate.python_code import call, quoted
 from gxebridge.migrate.rules.lists import mapping
 from gxebridge.migrate.values import Untranslatable, Value, number
-from gxebridge.models.glm import parse_family
-from gxebridge.models.grouping import parse_grouped
-from gxebridge.models.mixed.terms import parse_terms
+from gxebridge.models.mixed.family import parse_family
+from gxebridge.models.mixed.lme4_syntax import parse_grouped
+from gxebridge.models.mixed.mcmcglmm_syntax import parse_terms
 from gxebridge.models.rsyntax import Call, Name, Node, deparse, parse_script, walk
 
 _STAN = "... prior prior_intercept prior_aux adapt_delta chains iter warmup thin seed refresh cores open_progress"
@@ -153,7 +153,7 @@ def _stan(given: Arguments) -> Value:
     elif function == "stan_glmer":  # which then is the same model
         function = "stan_lmer"
     if "weights" in given:
-        if parse_family(family)["name"] == "gaussian":
+        if parse_family(family).name == "gaussian":
             context.remark("rstanarm 2.32 ignores Gaussian weights. Here they count, so the results differ.")
         named["weights"] = f"np.asarray({context.among(table, given.node('weights')).expect('vector').code})"
     for name, value in given.given("prior", "prior_intercept", "prior_aux").items():

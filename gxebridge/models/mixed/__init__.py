@@ -1,1 +1,1 @@
-"""Mixed models in MCMCglmm's notation."""
+"""The one description of a mixed model, which the mirrors and the analyses build and both backends read."""

@@ -1,21 +1,26 @@
-"""The description of an MCMCglmm model, checked once for both backends."""
+"""A mixed model: y ~ family(Xβ + Σ Z·u + e), with a covariance and a prior for each u and e."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from gxebridge.errors import InputError
-from gxebridge.models.design import Columns, Evaluator, design_matrix
+from gxebridge.models.design import Columns, Evaluator, design_matrix, offset
 from gxebridge.models.formula import Formula, columns_of
+from gxebridge.models.mixed.family import Family
 from gxebridge.models.mixed.kinship import Kinship
-from gxebridge.models.mixed.priors import Prior
-from gxebridge.models.mixed.terms import VarianceTerm
+from gxebridge.models.mixed.layout import Layout, columns_of_term, layout_of, spelling_of
+from gxebridge.models.mixed.priors import FixedPrior
+from gxebridge.models.mixed.term import UNITS, Term
 from gxebridge.models.rsyntax import Call, Node, r_name
 from gxebridge.numerics.linear import independent_columns
 
-# The families in which one response column makes one level of `trait`.
+# MCMCglmm's families in which one response column makes one level of `trait`.
 _ONE_TO_ONE = ("gaussian", "poisson", "exponential", "geometric", "ordinal", "threshold", "ztpoisson")
 
 
@@ -24,34 +29,62 @@ def responses_of(formula: Formula) -> list[Node]:
     return list(response.arguments) if isinstance(response, Call) and response.function == "cbind" else [response]
 
 
-def reserved_names(formula: Formula, families: list[str], columns: list[str]) -> set[str]:
+def reserved_names(formula: Formula, families: Sequence[Family], columns: Sequence[str]) -> set[str]:
     """MCMCglmm's own variables. A column of the data takes their place wherever they would be of no use."""
-    one_trait = len(responses_of(formula)) == 1 and families[0] in _ONE_TO_ONE
-    return {name for name, idle in (("trait", one_trait), ("units", True)) if not idle or name not in columns}
+    one_trait = len(responses_of(formula)) == 1 and families[0].name in _ONE_TO_ONE
+    reserved = {"trait", "units"} - set(columns)
+    return reserved if one_trait else reserved | {"trait"}
 
 
 @dataclass(frozen=True, eq=False)
 class MixedModel:
-    fixed: Formula
-    random: list[VarianceTerm]
-    residual: list[VarianceTerm]
-    families: list[str]
-    frame: pd.DataFrame
-    kinships: dict[str, Kinship]
-    prior: Prior
-    singular_ok: bool = False
+    """Several responses are stacked, trait after trait, and the factors `trait` and `units` tell their rows apart.
 
-    @property
-    def reserved(self) -> set[str]:
-        return reserved_names(self.fixed, self.families, list(self.frame.columns))
+    Attributes
+    ----------
+    fixed
+        The responses and the fixed effects.
+    fixed_prior
+        None is MCMCglmm's default.
+    package
+        The R package that fits the model on the R backend. Both backends follow it in which columns they drop, and in
+        the names and the order of the parameters.
+    error_variances
+        Known variances of the rows, on top of the residual.
+    weights
+        Powers of the rows' likelihoods.
+    keep_aliased
+        Keep fixed effects that are combinations of others.
+    """
+
+    frame: pd.DataFrame
+    fixed: Formula
+    terms: tuple[Term, ...] = ()
+    residual: tuple[Term, ...] = (UNITS,)
+    families: tuple[Family, ...] = (Family(),)
+    fixed_prior: FixedPrior | None = None
+    package: Literal["MCMCglmm", "rstanarm", "lme4"] = "MCMCglmm"
+    error_variances: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    keep_aliased: bool = False
 
     @property
     def is_gaussian(self) -> bool:
-        return set(self.families) == {"gaussian"}
+        return all(family.is_gaussian for family in self.families)
 
     @property
     def has_plain_traits(self) -> bool:
-        return set(self.families) <= set(_ONE_TO_ONE)
+        return all(family.name in _ONE_TO_ONE for family in self.families)
+
+    @property
+    def kinships(self) -> dict[str, Kinship]:
+        return {name: term.related_by for term in self.terms for name in term.groups if term.related_by is not None}
+
+    @property
+    def reserved(self) -> set[str]:
+        if self.package != "MCMCglmm":
+            return set()
+        return reserved_names(self.fixed, self.families, list(self.frame.columns))
 
     @cached_property
     def traits(self) -> list[str]:
@@ -61,9 +94,9 @@ class MixedModel:
         return [name[0] for name in names]
 
     def stacked(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The rows once for each trait in turn, with MCMCglmm's `trait` and `units`."""
-        count = len(self.traits)
-        long = frame.iloc[np.tile(np.arange(len(frame)), count)].reset_index(drop=True)
+        if self.package != "MCMCglmm":
+            return frame
+        long = frame.iloc[np.tile(np.arange(len(frame)), len(self.traits))].reset_index(drop=True)
         if "trait" in self.reserved:
             long["trait"] = pd.Categorical.from_codes(long.index // len(frame), list(map(r_name, self.traits)))
         if "units" in self.reserved:
@@ -80,22 +113,52 @@ class MixedModel:
         return np.concatenate(list(map(Evaluator(self.frame).numbers, responses_of(self.fixed))))
 
     @cached_property
+    def offset(self) -> np.ndarray:
+        return offset(self.fixed, self.evaluator)
+
+    @cached_property
     def full_design(self) -> Columns:
         return design_matrix(self.fixed, self.evaluator)
 
     @cached_property
     def estimable(self) -> np.ndarray:
         """Which fixed effects stay. Of those that are combinations of each other, the later ones go."""
-        x = self.full_design.values[~np.isnan(self.response)]
-        return np.ones(x.shape[1], dtype=bool) if self.singular_ok else independent_columns(x)
+        x = self.full_design.values
+        if self.package == "rstanarm":  # it drops only the constant columns, unless they are all 1
+            return (np.ptp(x, axis=0) > 0) | (x[0] == 1)
+        if self.keep_aliased:
+            return np.ones(x.shape[1], dtype=bool)
+        observed = ~np.isnan(self.response)
+        return independent_columns(x if observed.all() else x[observed])
 
-    def inside(self, term: VarianceTerm) -> Columns:
-        return term.columns(self.evaluator)
+    @cached_property
+    def design(self) -> Columns:
+        """The columns of the estimable fixed effects."""
+        if self.estimable.all():
+            return self.full_design
+        names = list(compress(self.full_design.names, self.estimable))
+        return Columns(self.full_design.values[:, self.estimable], names)
 
-    def size(self, term: VarianceTerm) -> int | None:
-        """The rows of the term's V, or None where only R can tell."""
-        if term.linking or term.function in ("idv", "idvm"):
+    @cached_property
+    def layouts(self) -> dict[Term, Layout]:
+        every_column = self.package != "MCMCglmm"
+        return {term: layout_of(term, self.evaluator, every_column=every_column) for term in self.terms}
+
+    @cached_property
+    def _columns(self) -> dict[Term, Columns]:
+        return {}
+
+    def columns(self, term: Term) -> Columns:
+        if term not in self._columns:
+            self._columns[term] = columns_of_term(term, self.evaluator)
+        return self._columns[term]
+
+    def size(self, term: Term) -> int | None:
+        """The rows of the term's covariance matrix, or None where only R can tell."""
+        by_trait = term.columns is not None and "trait" in columns_of(term.columns)
+        if term.r_only or (by_trait and not self.has_plain_traits):
             return None
-        if term.inside is not None and "trait" in columns_of(term.inside.right) and not self.has_plain_traits:
-            return None
-        return len(self.inside(term).names)
+        return int(term.covariance.variance_of(len(self.columns(term).names)).max()) + 1
+
+    def variance_names(self, term: Term) -> list[str]:
+        return term.covariance.names(spelling_of(term, self.columns(term)))

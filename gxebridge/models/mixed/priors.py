@@ -1,147 +1,154 @@
-"""MCMCglmm's prior, checked against the terms that it is for. R ignores a misspelt key; we refuse it."""
+"""The priors of a mixed model, as values. Each covariance class knows the density of the prior that it takes."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 
-from gxebridge.errors import InputError, listing, suggestion
-from gxebridge.models.mixed.prior_text import read_prior_text
-
-Prior = dict[str, Any]
-_TERM_KEYS = ("V", "nu", "fix", "alpha.mu", "alpha.V", "covu", "beta.mu", "beta.V")
+# One of rstanarm's priors, as the user stated it or as numbers in the data's units. None is flat.
+StanPrior = Mapping[str, Any] | None
 
 
-def checked_prior(
-    prior: Any, random: Mapping[str, int | None], residual: Mapping[str, int | None], fixed: Sequence[int] | None
-) -> Prior:
-    """The prior as plain lists: `B`, and `G` and `R` with an entry per term. What was not given stays out.
+@dataclass(frozen=True, eq=False)
+class WishartPrior:
+    """MCMCglmm's prior on a variance term: inverse Wishart with `nu` degrees of freedom and the scale nu·V.
 
-    `random` and `residual` map each term's label to its size; `fixed` holds the counts of fixed effects that B may
-    be for. A size of None is left for R to check.
+    Attributes
+    ----------
+    fix
+        The row of V, from 1, from which on the matrix is held at V. 0 holds none.
+    alpha_mean, alpha_variance
+        Parameter expansion: the matrix is A·η·A, where η has the prior above and A's diagonal is normal.
+    r_only
+        Other entries of R's list, such as `covu`.
     """
-    prior = read_prior_text(prior) if isinstance(prior, str) else {} if prior is None else prior
-    prior = _keys(prior, ("B", "G", "R"), "The prior")
-    checked: Prior = {}
-    if "B" in prior:
-        given = _keys(prior["B"], ("mu", "V"), "The prior of the fixed effects (B)")
-        if len(given) < 2:
-            raise InputError("The prior of the fixed effects (B) needs both mu and V.")
-        mean = _array(given["mu"], "mu", "the fixed effects (B)").ravel()
-        if fixed is not None and len(mean) not in fixed:
-            raise InputError(
-                f"The prior of the fixed effects (B) has {len(mean)} means, but there are {fixed[0]} effects."
-            )
-        checked["B"] = {"mu": mean.tolist(), "V": _covariance(given["V"], len(mean), "V", "the fixed effects (B)")}
-    shared = isinstance(prior.get("R"), Mapping) and any(
-        isinstance(entry, Mapping) and entry.get("covu") for entry in (prior["R"], *prior["R"].values())
-    )
-    if shared:  # the last random term then lives in the first residual prior
-        random, residual = dict(list(random.items())[:-1]), dict.fromkeys(residual)
-    for part, terms in (("G", random), ("R", residual)):
-        if part in prior:
-            entries = _by_term(prior[part], part, list(terms))
-            checked[part] = [
-                _term_prior(entry, part, *term) for entry, term in zip(entries, terms.items(), strict=True)
-            ]
-    if random and "R" in checked and "G" not in checked:  # R would want G's default spelt out
-        checked["G"] = [{"V": np.eye(size or 1).tolist(), "nu": 0.0} for size in random.values()]
-    return checked
 
+    V: np.ndarray
+    nu: float = 0.0
+    fix: int = 0
+    alpha_mean: np.ndarray | None = None
+    alpha_variance: np.ndarray | None = None
+    r_only: Mapping[str, Any] = field(default_factory=dict)
 
-def _keys(given: Any, known: Sequence[str], what: str) -> dict[str, Any]:
-    if not isinstance(given, Mapping):
-        raise InputError(f"{what} must be a dict with some of the keys {listing(known)}, not {type(given).__name__}.")
-    tidy = {}
-    for key, value in given.items():
-        name = "nu" if key == "n" else str(key).replace("_", ".")
-        if name not in known:
-            raise InputError(
-                f"{what} has the unknown key {key!r}.{suggestion(name, known)} Its keys are {listing(known)}."
-            )
-        if name in tidy:
-            raise InputError(f"{what} gives {name} twice.")
-        tidy[name] = value
-    return {name: value for name, value in tidy.items() if value is not None}
-
-
-def _by_term(given: Any, part: str, labels: list[str]) -> list[Any]:
-    """Entries in the order of the terms, from a list, from keys G1, G2, … or from the terms' own labels."""
-    if isinstance(given, Mapping) and not all(isinstance(value, Mapping) for value in given.values()):
-        if part == "G":
-            raise InputError(
-                f"The prior G holds one dict per term, as in {{'G1': {{…}}}}. The terms are {listing(labels)}."
-            )
-        given = [given]
-    if not isinstance(given, Mapping | list | tuple):
-        raise InputError(f"The prior {part} must be a dict, not {type(given).__name__}.")
-    if len(given) != len(labels):
-        terms = f"these terms: {listing(labels, 30)}" if labels else "no such terms"
-        raise InputError(f"The prior {part} has {len(given)} entries, but the model has {len(labels)}: {terms}.")
-    if not isinstance(given, Mapping):
-        return list(given)
-    squeezed = [re.sub(r"[\s`]", "", label) for label in labels]
-    found = {}
-    for position, (key, entry) in enumerate(given.items()):
-        name = re.sub(r"[\s`]", "", str(key))
-        if name != f"{part}{position + 1}":
-            if name not in squeezed:
-                raise InputError(
-                    f"The prior {part} has the key {key!r} in the place of the term {labels[position]!r}. "
-                    f"Use {part}1, {part}2, … in the order of the formula, or the terms' own names: {listing(labels)}."
-                )
-            position = squeezed.index(name)
-        if position in found:
-            raise InputError(f"The prior {part} has two entries for the term {labels[position]!r}.")
-        found[position] = entry
-    return [found[position] for position in range(len(labels))]
-
-
-def _array(value: Any, key: str, owner: str) -> np.ndarray:
-    try:
-        array = np.asarray(value, dtype=float)
-    except (TypeError, ValueError):
-        array = np.array(np.nan)
-    if not array.size or not np.isfinite(array).all():
-        raise InputError(f"In the prior of {owner}, {key} must be finite numbers, not {value!r}.")
-    return array
-
-
-def _covariance(value: Any, size: int | None, key: str, owner: str, *, zero: bool = False) -> list[list[float]]:
-    matrix = np.atleast_2d(_array(value, key, owner))
-    size = size or len(matrix)
-    if matrix.shape != (size, size):
-        shape = " × ".join(map(str, matrix.shape))
-        raise InputError(
-            f"In the prior of {owner}, {key} is {shape} but must be {size} × {size}, such as diag({size})."
+    @classmethod
+    def from_list(cls, entries: Mapping[str, Any]) -> "WishartPrior":
+        expanded = "alpha.V" in entries
+        return cls(
+            V=np.array(entries["V"], dtype=float),
+            nu=entries.get("nu", 0.0),
+            fix=int(entries.get("fix", 0)),
+            alpha_mean=np.array(entries["alpha.mu"], dtype=float) if expanded else None,
+            alpha_variance=np.array(entries["alpha.V"], dtype=float) if expanded else None,
+            r_only={key: entries[key] for key in ("covu", "beta.mu", "beta.V") if key in entries},
         )
-    scale = np.sqrt(np.abs(matrix.diagonal()))
-    definite = scale.all() and np.linalg.eigvalsh(matrix / np.outer(scale, scale))[0] > 0
-    if not np.allclose(matrix, matrix.T, atol=0) or not (definite or (zero and not matrix.any())):
-        raise InputError(f"In the prior of {owner}, {key} must be symmetric and positive definite.")
-    return matrix.tolist()
+
+    def as_list(self) -> dict[str, Any]:
+        """R's list, in plain values."""
+        entries: dict[str, Any] = {"V": self.V.tolist()}
+        if self.nu or self.fix != 1:
+            entries["nu"] = float(self.nu)
+        if self.fix:
+            entries["fix"] = float(self.fix)
+        if self.alpha_mean is not None and self.alpha_variance is not None:
+            entries |= {"alpha.mu": self.alpha_mean.tolist(), "alpha.V": self.alpha_variance.tolist()}
+        return entries | dict(self.r_only)
 
 
-def _term_prior(entry: Any, part: str, label: str, size: int | None) -> Prior:
-    owner = f"the term {label!r}"
-    given = _keys(entry, _TERM_KEYS, f"The prior of {owner} (in {part})")
-    if "V" not in given or ("nu" not in given and given.get("fix") != 1):
-        raise InputError(f"The prior of {owner} (in {part}) needs V and nu, or V and fix=1.")
-    checked: Prior = {key: _array(value, key, owner).tolist() for key, value in given.items()}
-    checked["V"] = _covariance(given["V"], size, "V", owner)
-    size = len(checked["V"])
-    for key in {"nu", "fix", "covu"} & set(given):
-        if np.size(checked[key]) != 1:
-            raise InputError(f"In the prior of {owner}, {key} must be one number.")
-        checked[key] = (bool if key == "covu" else float)(np.ravel(checked[key])[0])
-    if checked.get("fix", 0) not in range(size + 1):
-        raise InputError(f"In the prior of {owner}, fix must be a row of V, from 1 to {size}.")
-    if {"alpha.mu", "alpha.V"} & set(given):
-        if part == "R":
-            raise InputError(f"The prior of {owner} has alpha.mu or alpha.V, which only random terms (G) can have.")
-        if "alpha.mu" not in given or "alpha.V" not in given or np.size(checked["alpha.mu"]) != size:
-            raise InputError(f"To expand the prior of {owner}, give alpha.V and alpha.mu, with {size} values.")
-        checked["alpha.mu"] = np.ravel(checked["alpha.mu"]).tolist()
-        checked["alpha.V"] = _covariance(given["alpha.V"], size, "alpha.V", owner, zero=True)
-    return checked
+def half_cauchy(variances: np.ndarray) -> WishartPrior:
+    """Half-Cauchy on each SD of an uncorrelated term, with the roots of `variances` as the scales."""
+    size = len(variances)
+    return WishartPrior(np.eye(size), nu=1.0, alpha_mean=np.zeros(size), alpha_variance=np.diag(variances))
+
+
+@dataclass(frozen=True)
+class DecovPrior:
+    """rstanarm's prior on a group term."""
+
+    regularization: float = 1.0
+    concentration: float = 1.0
+    shape: float = 1.0
+    scale: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class AuxiliaryPrior:
+    """rstanarm's prior on σ: `location` plus an excess that is half-normal, half-t, exponential or flat."""
+
+    numbers: StanPrior
+
+    @property
+    def location(self) -> float:
+        return self.numbers["location"][0] if self.numbers else 0.0
+
+    def log_density(self, excess: np.ndarray) -> np.ndarray:
+        if self.numbers is None:
+            return np.zeros_like(excess)
+        z = excess / self.numbers["scale"][0]
+        if "df" in self.numbers:
+            df = self.numbers["df"][0]
+            return -(df + 1) / 2 * np.log1p(z**2 / df)
+        return -z if self.numbers["distribution"] == "exponential" else -(z**2) / 2
+
+
+TermPrior = WishartPrior | DecovPrior | AuxiliaryPrior
+
+
+@dataclass(frozen=True, eq=False)
+class NormalPrior:
+    """MCMCglmm's prior on the fixed effects. Single numbers stand for independent effects that all have them."""
+
+    mean: np.ndarray | float = 0.0
+    variance: np.ndarray | float = 1e10
+
+    is_normal = True
+
+    def centres(self, x: np.ndarray) -> np.ndarray:
+        return np.zeros(x.shape[1])
+
+    def arrays(self, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the covariance matrix."""
+        if isinstance(self.mean, np.ndarray) and isinstance(self.variance, np.ndarray):
+            return self.mean, self.variance
+        return np.full(size, self.mean), self.variance * np.eye(size)
+
+    def mean_and_precision(self, estimable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        mean, covariance = self.arrays(int(estimable.sum()))
+        if len(mean) > estimable.sum():
+            mean, covariance = mean[estimable], covariance[np.ix_(estimable, estimable)]
+        return mean, linalg.cho_solve(linalg.cho_factor(covariance), np.eye(len(mean)))
+
+
+@dataclass(frozen=True, eq=False)
+class CentredPrior:
+    """rstanarm's priors on the coefficients. That of the intercept is for the predictors at their means.
+
+    `stated` holds what the user gave, `prior_aux` included, so that R can apply its own defaults and scaling.
+    """
+
+    stated: Mapping[str, StanPrior]
+    has_intercept: bool
+    intercept: StanPrior = None
+    slopes: StanPrior = None
+
+    @property
+    def is_normal(self) -> bool:
+        return not any("df" in (prior or {}) for prior in (self.intercept, self.slopes))
+
+    def centres(self, x: np.ndarray) -> np.ndarray:
+        return np.r_[0, x[:, 1:].mean(axis=0)] if self.has_intercept else np.zeros(x.shape[1])
+
+    def mean_and_precision(self, estimable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For a t prior, those of the normal with its location and scale."""
+        location = np.zeros(estimable.sum())
+        scale = np.full(estimable.sum(), np.inf)
+        first_slope = int(self.has_intercept)
+        for prior, places in ((self.intercept, slice(first_slope)), (self.slopes, slice(first_slope, None))):
+            if prior is not None:
+                location[places] = prior["location"]
+                scale[places] = prior["scale"]
+        return location, np.diag(scale**-2.0)
+
+
+FixedPrior = NormalPrior | CentredPrior

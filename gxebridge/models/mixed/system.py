@@ -1,69 +1,129 @@
-"""A Gaussian mixed model as numbers: y = Xβ + Σ Z·u + e."""
+"""A mixed model as numbers: y = Xβ + Σ Z·u + e."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
+from scipy import sparse
 
+from gxebridge.models.mixed.covariances.base import Covariance
 from gxebridge.models.mixed.kinship import Kinship
+from gxebridge.models.mixed.priors import FixedPrior
 
-
-@dataclass(frozen=True, eq=False)
-class Structure:
-    """One variance term. Each group has `size` effects, whose covariance is diagonal or, if `full`, any."""
-
-    label: str
-    size: int
-    full: bool
-    names: list[str]  # of its variances, or of every cell of a full matrix
-    scale: np.ndarray  # for each column, the variance at which it would explain all of the response's
+Values = Sequence[np.ndarray]  # of each covariance, over draws: the random terms', and then the residuals'
 
 
 @dataclass(frozen=True, eq=False)
 class RandomEffects:
-    structure: Structure
-    design: Any  # sparse, rows × effects
-    column: np.ndarray  # of each effect. A full or related term has every group in each column, column by column
-    names: list[str]
-    kinship: Kinship | None
+    """The effects come column by column. A correlated or related term has every group in each column."""
+
+    covariance: Covariance
+    design: sparse.csr_array  # rows × effects
+    variance: np.ndarray  # which of the covariance's each effect has
+    kinship: Kinship | None = None
+
+    @property
+    def count(self) -> int:
+        return len(self.variance)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """The number of effects that have each variance."""
+        return np.bincount(self.variance, minlength=self.covariance.size)
 
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    structure: Structure
-    rows: np.ndarray  # groups × size: the row of y at each place, or −1
+    covariance: Covariance
+    rows: np.ndarray  # groups × columns: the row of y at each place, or −1
+    variance: np.ndarray  # which of the covariance's each column has
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """The number of rows that have each variance."""
+        return np.bincount(self.variance, (self.rows >= 0).sum(axis=0), self.covariance.size)
 
     @cached_property
     def patterns(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each pattern of observed places, with its groups' rows."""
+        """Each set of columns that some groups have, with those groups' rows."""
         present = self.rows >= 0
-        return [(seen, self.rows[(present == seen).all(axis=1)][:, seen]) for seen in np.unique(present, axis=0)]
+        sets = [columns for columns in np.unique(present, axis=0) if columns.any()]
+        return [(np.flatnonzero(columns), self.rows[(present == columns).all(axis=1)][:, columns]) for columns in sets]
 
-    @cached_property
-    def places(self) -> list[np.ndarray]:
-        """The rows at each place."""
-        return [column[column >= 0] for column in self.rows.T]
+    def among(self, kept: np.ndarray) -> "Residuals":
+        """For the rows that are `kept`, which are counted anew."""
+        position = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+        rows = position[self.rows]
+        return replace(self, rows=rows[(rows >= 0).any(axis=1)])
+
+
+@dataclass(frozen=True, eq=False)
+class FixedEffects:
+    """β ~ N(mean, precision⁻¹), if the prior is normal. The design has its `centres` taken out."""
+
+    design: np.ndarray
+    centres: np.ndarray
+    prior: FixedPrior
+    mean: np.ndarray
+    precision: np.ndarray
+
+    @property
+    def count(self) -> int:
+        return self.design.shape[1]
 
 
 @dataclass(frozen=True, eq=False)
 class System:
-    y: np.ndarray  # without the missing responses
-    x: np.ndarray
-    fixed_names: list[str]
-    fixed_mean: np.ndarray
-    fixed_precision: np.ndarray
-    random: list[RandomEffects]
-    residuals: list[Residuals]
+    """A missing response has no row, unless its residual is correlated with an observed one's. Then y is NaN."""
+
+    y: np.ndarray
+    fixed: FixedEffects
+    random: tuple[RandomEffects, ...]
+    residuals: tuple[Residuals, ...]
+    weights: np.ndarray | None = None
 
     @property
-    def structures(self) -> list[Structure]:
-        return [term.structure for term in self.random] + [term.structure for term in self.residuals]
+    def covariances(self) -> list[Covariance]:
+        return [term.covariance for term in self.random] + [term.covariance for term in self.residuals]
 
     @property
-    def effect_names(self) -> list[str]:
-        return [*self.fixed_names, *(name for term in self.random for name in term.names)]
+    def dimension(self) -> int:
+        """The number of free variances and covariances."""
+        return sum(covariance.dimension for covariance in self.covariances)
 
-    @property
-    def variance_names(self) -> list[str]:
-        return [name for structure in self.structures for name in structure.names]
+    @cached_property
+    def design(self) -> sparse.csr_array:
+        """W = [X Z]."""
+        return sparse.hstack([sparse.csr_array(self.fixed.design), *(term.design for term in self.random)], "csr")
+
+    @cached_property
+    def places(self) -> list[slice]:
+        """Where each random term's effects lie among the columns of W."""
+        ends = np.cumsum([self.fixed.count, *(term.count for term in self.random)]).tolist()
+        return [slice(start, end) for start, end in pairwise(ends)]
+
+    @cached_property
+    def hidden(self) -> np.ndarray:
+        """The rows whose value a sampler must fill in."""
+        return np.isnan(self.y)
+
+    @cached_property
+    def least_squares(self) -> np.ndarray:
+        """The fixed effects alone."""
+        x, y = self.fixed.design[~self.hidden], self.y[~self.hidden]
+        lengths = np.linalg.norm(x, axis=0) + 1e-300
+        return np.linalg.lstsq((x.T @ x) / np.outer(lengths, lengths), x.T @ y / lengths)[0] / lengths
+
+    def among(self, kept: np.ndarray) -> "System":
+        """The same effects, with only the rows that are `kept`."""
+        if kept.all():
+            return self
+        return replace(
+            self,
+            y=self.y[kept],
+            fixed=replace(self.fixed, design=self.fixed.design[kept]),
+            random=tuple(replace(term, design=term.design[kept]) for term in self.random),
+            residuals=tuple(term.among(kept) for term in self.residuals),
+        )

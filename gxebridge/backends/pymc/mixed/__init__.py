@@ -1,1 +1,1 @@
-"""Gaussian mixed models: variances are sampled with the effects integrated out, then the effects drawn exactly."""
+"""Mixed models. `graph` states the posterior as a `pm.Model`, and `plan` picks NUTS or a faster sampler of it."""

@@ -2,24 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from gxebridge.backends.pymc.mixed.variances import Values
-from gxebridge.models.mixed.system import RandomEffects, System
+from gxebridge.backends.pymc.mixed.precision import Precision
+from gxebridge.models.mixed.system import System, Values
 from gxebridge.numerics.compiling import LANES
 from gxebridge.numerics.estimates import batches
+from gxebridge.numerics.ldl import SparseFactoriser
+from gxebridge.numerics.linear_matrix import LinearMatrix
+
+_WORK_PER_CALL = 20_000_000  # multiplications in each lane; compiled code does not hear Ctrl-C
 
 
 @dataclass(frozen=True, eq=False)
-class _Block:
-    """`count` vectors whose covariance is the part `places` of one structure, or independent values of variances."""
+class Solved:
+    """The effects (effects, draws) for a `part` of the draws of the variances, and those draws' log-likelihoods."""
 
-    structure: int
-    places: np.ndarray
-    count: Any
+    part: slice
+    effects: np.ndarray
+    log_likelihood: np.ndarray
 
 
 class Equations:
@@ -29,88 +32,45 @@ class Equations:
     """
 
     def __init__(self, system: System) -> None:
-        from gxebridge.numerics.ldl import SparseFactoriser  # numba is slow to import, and balanced designs need none
-
         self.system = system
+        self._of_effects = Precision.of_effects(system.random)
+        self._of_residuals = Precision.of_residuals(system.residuals, len(system.y))
         # Taking the least-squares fit out of y spares the quadratic form its cancellation.
-        self.least_squares = np.linalg.lstsq(system.x.T @ system.x, system.x.T @ system.y)[0]
-        self.design = sparse.hstack([sparse.csr_array(system.x), *(term.design for term in system.random)], "csr")
-        bordered = sparse.hstack([self.design, (system.y - system.x @ self.least_squares)[:, None]], "csr")
-        self._size, p = bordered.shape[1], len(self.least_squares)
+        fixed, start = system.fixed, system.least_squares
+        bordered = sparse.hstack([system.design, (system.y - fixed.design @ start)[:, None]], "csr")
+        self._size = bordered.shape[1]
         departures = sparse.hstack(
-            [sparse.eye_array(p, self._size - 1), (system.fixed_mean - self.least_squares)[:, None]], "csr"
+            [sparse.eye_array(fixed.count, self._size - 1), (fixed.mean - start)[:, None]], "csr"
         )
-        matrices = [departures.T @ sparse.csr_array(system.fixed_precision) @ departures]
-        self._blocks: list[_Block] = []
-        offset = p
-        for index, term in enumerate(system.random):
-            matrices += self._random(index, term, offset)
-            offset += len(term.column)
-        for index, residual in enumerate(system.residuals, start=len(system.random)):
-            if not residual.structure.full:
-                counts = np.array([len(rows) for rows in residual.places])
-                self._blocks.append(_Block(index, np.arange(len(counts)), counts))
-                matrices += [part.T @ part for part in (bordered[rows] for rows in residual.places)]
-                continue
-            for pattern, rows in residual.patterns:
-                self._blocks.append(_Block(index, np.flatnonzero(pattern), len(rows)))
-                matrices += _products([bordered[column] for column in rows.T], None)
-        entries = [sparse.tril(matrix, format="coo") for matrix in matrices]
-        terms = np.repeat(np.arange(len(entries)), [entry.nnz for entry in entries])
-        rows, columns, values = (np.concatenate([getattr(e, name) for e in entries]) for name in ("row", "col", "data"))
-        self._factoriser = SparseFactoriser(self._size, terms, rows, columns, values)
+        parts = [
+            LinearMatrix.constant(departures.T @ sparse.csr_array(fixed.precision) @ departures),
+            self._of_effects.matrix.shifted(fixed.count),
+            self._of_residuals.matrix.sandwiched(bordered),
+        ]
+        self._factoriser = SparseFactoriser(LinearMatrix.total(parts))
         self.cost = self._factoriser.cost
-
-    def _random(self, index: int, term: RandomEffects, offset: int) -> list[Any]:
-        size, inverse = term.structure.size, term.kinship and term.kinship.inverse
-        picks = sparse.eye_array(len(term.column), self._size, k=offset, format="csr")
-        parts = [picks[term.column == column] for column in range(size)]
-        counts = np.bincount(term.column, minlength=size)
-        self._blocks.append(_Block(index, np.arange(size), counts[0] if term.structure.full else counts))
-        if term.structure.full:
-            return _products(parts, inverse)
-        return [matrix for part in parts for matrix in _products([part], inverse)]
 
     def _coefficients(self, values: Values) -> tuple[np.ndarray, np.ndarray]:
         """The factoriser's coefficients, and log|R| + log|G|."""
-        parts, log_determinant = [np.ones((len(values[0]), 1))], np.zeros(len(values[0]))
-        for block in self._blocks:
-            value = values[block.structure]
-            if value.ndim == 2:
-                parts.append(1 / value)
-                log_determinant += np.log(value) @ block.count
-            else:
-                value = value[:, block.places[:, None], block.places]
-                parts.append(np.linalg.inv(value)[:, *np.tril_indices(len(block.places))])
-                log_determinant += block.count * np.linalg.slogdet(value)[1]
-        return np.hstack(parts), log_determinant
+        count, terms = len(values[0]), len(self.system.random)
+        of_effects, log_g = self._of_effects.coefficients(values[:terms], count)
+        of_residuals, log_r = self._of_residuals.coefficients(values[terms:], count)
+        return np.vstack([np.ones(count), of_effects, of_residuals]), log_g + log_r
 
     def log_likelihood(self, values: Values) -> np.ndarray:
         coefficients, log_determinant = self._coefficients(values)
-        step = LANES * max(1, 20_000_000 // self.cost)  # compiled code does not hear Ctrl-C
-        found = [self._factoriser.evaluate(coefficients[i : i + step]) for i in range(0, len(coefficients), step)]
-        return -(log_determinant + np.concatenate(found)) / 2
+        step = LANES * max(1, _WORK_PER_CALL // self.cost)
+        starts = range(0, len(log_determinant), step)
+        rest = [self._factoriser.evaluate(coefficients[:, start : start + step]) for start in starts]
+        return -(log_determinant + np.concatenate(rest)) / 2
 
-    def effects(self, values: Values, rng: np.random.Generator) -> Iterator[tuple[slice, np.ndarray]]:
-        """Draws (effects, draws) of β and u given each draw of the variances, some draws at a time."""
-        return ((part, effects) for part, effects, _ in self.effects_and_likelihoods(values, rng))
-
-    def effects_and_likelihoods(
-        self, values: Values, rng: np.random.Generator
-    ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    def solved(self, values: Values, rng: np.random.Generator) -> Iterator[Solved]:
+        """Draws of β and u given each draw of the variances, some draws at a time."""
         coefficients, log_determinant = self._coefficients(values)
-        weight = max(4 * len(self.system.y), 4 * self._size, self.cost // 300)
-        for lanes in batches(-(-len(coefficients) // LANES), LANES * weight):
-            part = slice(LANES * lanes.start, LANES * lanes.stop)
-            effects, rest = self._factoriser.draw(coefficients[part], rng)
-            effects[: len(self.least_squares)] += self.least_squares[:, None]
-            yield part, effects, -(log_determinant[part] + rest) / 2
-
-
-def _products(parts: list[Any], between: Any) -> list[Any]:
-    """AᵢᵀMAⱼ + AⱼᵀMAᵢ for each pair of parts, in the order of a lower triangle."""
-    found = []
-    for i, j in zip(*np.tril_indices(len(parts)), strict=True):
-        product = parts[i].T @ (parts[j] if between is None else between @ parts[j])
-        found.append(product if i == j else product + product.T)
-    return found
+        weight = max(8 * len(self.system.y), 8 * self._size, self.cost // 300)
+        for lanes in batches(-(-len(log_determinant) // LANES), LANES * weight):
+            part = slice(LANES * lanes.start, min(LANES * lanes.stop, len(log_determinant)))
+            noise = rng.standard_normal((self._size, part.stop - part.start))
+            effects, rest = self._factoriser.draw(coefficients[:, part], noise)
+            effects[: self.system.fixed.count] += self.system.least_squares[:, None]
+            yield Solved(part, effects, -(log_determinant[part] + rest) / 2)

@@ -1,159 +1,104 @@
-"""Many residual variances: Gibbs sampling, with a chain in each of the factoriser's lanes.
+"""Gibbs sampling, for models with too many variances for one proposal, or with responses to fill in.
 
-No single proposal fits a hundred variances at once. But given the effects they are independent and well determined,
-so Gibbs steps mix quickly. Each random term's variance is drawn given its effects, and then once more with the
-effects scaling along, which frees a small variance (Yu & Meng 2011, J Comput Graph Stat 20:531). One that is still
-slow gets Metropolis steps on the marginal likelihood too.
+A chain is made of several runs laid end to end, each with its own start and burn-in. The runs are compared with each
+other before any draw is kept, so that one in another mode can't hide within its chain.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
 
-from gxebridge.backends.pymc.mixed.equations import Equations
-from gxebridge.backends.pymc.mixed.variances import Variance
-from gxebridge.numerics import metropolis
-from gxebridge.numerics.compiling import LANES
+from gxebridge.backends.pymc.mixed.problem import Draws, Problem, Sampler
+from gxebridge.errors import BackendError, listing
+from gxebridge.numerics import mixing
+from gxebridge.numerics.metropolis import Report
 
-_LEAST_RESIDUALS = 30
-_BURN_IN, _PILOT = 30, 70  # sweeps
-_SLOW = 0.12  # effective draws per sweep
+if TYPE_CHECKING:
+    from gxebridge.backends.pymc.mixed.sweeps import Sweeps
 
-
-def suits(equations: Equations, variances: Sequence[Variance], *, thinned: bool) -> bool:
-    """With fewer variances Metropolis is faster, unless the run is too short to repay its tuning."""
-    count = sum(term.structure.size for term in equations.system.residuals)
-    possible = all(v.free == v.structure.size and not v.structure.full for v in variances)
-    return possible and count >= (_LEAST_RESIDUALS if thinned else 2)
+_FIRST_SWEEPS = 30
+_PILOT_DRAWS = 40
+_PILOT_STEPS = (1, 2, 4, 8, 16, 32)  # sweeps between the draws of ever longer pilots
+_SETTLED = 6  # effective draws in each lane of a pilot
+_APART = 1.2  # R-hat between the lanes
+_PILOT_SHARE = 0.2  # of the work
 
 
-class _Chains:
-    def __init__(self, equations: Equations, variances: Sequence[Variance], rng: np.random.Generator) -> None:
-        self._equations, self._variances, self._rng = equations, variances, rng
-        system = equations.system
-        # Each row's place among all the residual variances.
-        places = [rows for term in system.residuals for rows in term.places]
-        self._group = np.empty(len(system.y), dtype=int)
-        for place, rows in enumerate(places):
-            self._group[rows] = place
-        entries = (np.ones(len(system.y)), (self._group, np.arange(len(system.y))))
-        self._totals = sparse.csr_array(entries, (len(places), len(system.y)))
-        self._slow: list[tuple[int, int, float]] = []
-        self._columns, offset = [], len(system.fixed_names)
-        for index, term in enumerate(system.random):
-            for column in range(term.structure.size):
-                own = np.flatnonzero(term.column == column)
-                inverse = term.kinship and term.kinship.inverse
-                self._columns.append((index, column, offset + own, sparse.csr_array(term.design[:, own]), inverse))
-            offset += len(term.column)
-        left = np.var(system.y - system.x @ equations.least_squares) / np.var(system.y) / len(variances)
-        self.values = [max(left, 1e-6) * v.structure.scale * rng.lognormal(0, 0.5, (LANES, 1)) for v in variances]
-
-    def sweep(self) -> tuple[list[np.ndarray], np.ndarray]:
-        """Returns a joint draw of the variances and the effects, from the middle of the sweep."""
-        system, rng = self._equations.system, self._rng
-        self._walk()
-        ((_, effects),) = self._equations.effects(self.values, rng)
-        values = [value.copy() for value in self.values]
-        errors = system.y[:, None] - self._equations.design @ effects
-        weights = (1 / np.hstack(self.values[len(system.random) :])).T[self._group]
-        for index, column, own, design, inverse in self._columns:
-            u, prior = effects[own], self._variances[index]
-            nu = prior.nu if prior.alpha is None else 0.0  # the part of the prior that is conjugate
-            pull, now = nu * prior.v[column, column], self.values[index][:, column].copy()
-            squares = np.einsum("ij,ij->j", u, u if inverse is None else inverse @ u)
-            offered = (squares + pull) / rng.chisquare(len(own) + nu, LANES)
-            self._offer(
-                index, column, offered, (nu / 2 + 1) * np.log(offered / now) + pull * (1 / offered - 1 / now) / 2
-            )
-
-            fitted = design @ u
-            weighted = weights * fitted
-            precision = np.maximum(np.einsum("ij,ij->j", weighted, fitted), 1e-300)
-            scale = (
-                1 + np.einsum("ij,ij->j", weighted, errors) / precision + rng.standard_normal(LANES) / precision**0.5
-            )
-            taken = self._offer(index, column, scale**2 * self.values[index][:, column], np.log(np.abs(scale)))
-            fitted *= np.where(taken, scale - 1, 0)
-            errors -= fitted
-        squares, counts, first = (self._totals @ errors**2).T, self._totals.sum(axis=1), 0
-        for index, prior in enumerate(self._variances[len(system.random) :], start=len(system.random)):
-            places = slice(first, first := first + prior.structure.size)
-            df = np.broadcast_to(counts[places] + prior.nu, squares[:, places].shape)
-            offered = (squares[:, places] + prior.nu * prior.v.diagonal()) / rng.chisquare(np.maximum(df, 1e-9))
-            self.values[index] = np.where(prior.allows(offered), offered, self.values[index])
-        return values, effects
-
-    def watch(self, pilot: np.ndarray) -> bool:
-        """From now on, help the random terms that were slow in the pilot (lanes, draws, variances), if any were."""
-        for place, (index, column, *_) in enumerate(self._columns):
-            if metropolis.efficiency_of(pilot[..., [place]]) < _SLOW:
-                self._slow.append((index, column, 2 * np.sqrt(pilot[..., place]).std()))
-        return bool(self._slow)
-
-    def _walk(self) -> None:
-        """Random steps in the slow terms' SDs, with all effects integrated out."""
-        if not self._slow:
-            return
-        height = self._equations.log_likelihood(self.values)
-        for index, column, stride in 2 * self._slow:
-            other, sd = [value.copy() for value in self.values], np.sqrt(self.values[index][:, column])
-            other[index][:, column] = offered = (sd + stride * self._rng.standard_normal(LANES)) ** 2
-            found = self._equations.log_likelihood(other)
-            taken = self._offer(index, column, offered, found - height + np.log(offered / sd**2) / 2)
-            height = np.where(taken, found, height)
-
-    def _offer(self, index: int, column: int, offered: np.ndarray, correction: np.ndarray) -> np.ndarray:
-        """A Metropolis step in which all but the prior and the correction has cancelled."""
-        prior, now = self._variances[index], self.values[index]
-        other = now.copy()
-        other[:, column] = offered
-        gain = prior.log_prior(other) - prior.log_prior(now) + correction
-        taken = prior.allows(other)[:, column] & (gain + self._rng.standard_exponential(LANES) > 0)
-        now[taken] = other[taken]
-        return taken
+@dataclass(frozen=True)
+class _Pilot:
+    thin: int
+    warnings: list[str]
 
 
-def rough(
-    equations: Equations, variances: Sequence[Variance], count: int, rng: np.random.Generator, report: metropolis.Report
-) -> tuple[list[np.ndarray], Iterator[tuple[slice, np.ndarray]]]:
-    """Every sweep's variances and effects, with the chains interleaved. Variances are final once their effects are."""
-    chains, values = _Chains(equations, variances, rng), [np.empty((count, v.structure.size)) for v in variances]
+def _pilot(sweeps: "Sweeps", report: Report) -> _Pilot:
+    """Burn in until the lanes have forgotten their starts, or have each settled in a place of their own."""
+    for attempt, step in enumerate(_PILOT_STEPS):
+        report(_PILOT_SHARE * attempt / len(_PILOT_STEPS))
+        watched = []
+        for _ in range(_PILOT_DRAWS):
+            sweeps.advance(step)
+            watched.append(sweeps.watched())
+        draws = np.stack(watched, axis=2)
+        efficiency = mixing.efficiency(draws)
+        if efficiency * _PILOT_DRAWS >= _SETTLED:
+            return _Pilot(mixing.thinning(efficiency / step), [])
+        within_lanes = mixing.efficiency(draws - draws.mean(axis=2, keepdims=True))
+        apart = mixing.ess_and_rhat(draws)[1] > _APART
+        if attempt >= 2 and apart.any() and within_lanes * _PILOT_DRAWS >= 3 * _SETTLED:
+            break
+    if not apart.any():
+        return _Pilot(mixing.thinning(efficiency / step), [])
+    labels = dict.fromkeys(np.array(sweeps.watched_labels())[apart])
+    warning = (
+        f"Runs from dispersed starts did not come together in {listing(labels)}. The posterior may have separate "
+        "modes, and the draws then weigh them wrongly. Look for a gross outlier, or for terms that the data can't "
+        "tell apart."
+    )
+    return _Pilot(mixing.thinning(within_lanes / step), [warning])
 
-    def effects() -> Iterator[tuple[slice, np.ndarray]]:
-        for start in range(-_BURN_IN * LANES, count, LANES):
-            with np.errstate(all="ignore"):
-                drawn, found = chains.sweep()
-            if start >= 0:
-                for value, own in zip(values, drawn, strict=True):
-                    value[start : start + LANES] = own[: count - start]
-                yield slice(start, start + LANES), found[:, : count - start]
-                report(start / count)
 
-    return values, effects()
+def _sample(problem: Problem, report: Report) -> Draws:
+    from gxebridge.backends.pymc.mixed.record import Record  # numba is slow to import
+    from gxebridge.backends.pymc.mixed.sweeps import Sweeps
+
+    sweeps = Sweeps(problem)
+    sweeps.advance(_FIRST_SWEEPS)
+    if not np.isfinite(sweeps.state.effects).all():
+        raise BackendError("The posterior can't be sampled: the model's equations are singular. Simplify the model.")
+    pilot = _Pilot(thin=1, warnings=[]) if problem.run.rough else _pilot(sweeps, report)
+    step = problem.draws_for_each_kept(sweeps.cost)
+    record = Record(problem, step)
+    length = math.ceil(record.length / sweeps.lanes_each)
+    chain, turn = np.divmod(np.arange(sweeps.lanes), sweeps.lanes_each)
+    state = sweeps.state
+    for draw in range(length):
+        sweeps.advance(math.ceil(pilot.thin / step))
+        places = turn * length + draw
+        used = slice(None) if places.max() < record.length else places < record.length
+        values = [value[used] for value in state.values]
+        record.add((chain * record.length + places)[used], values, state.effects[:, used], state.errors[:, used])
+        report(_PILOT_SHARE + (1 - _PILOT_SHARE) * draw / length)
+    draws = record.draws()
+    draws.warnings += pilot.warnings
+    return draws
 
 
-def sample(
-    equations: Equations, variances: Sequence[Variance], count: int, rng: np.random.Generator, report: metropolis.Report
-) -> list[np.ndarray]:
-    """Nearly independent draws of each structure, chain after chain."""
-    chains = _Chains(equations, variances, rng)
+def _obstacle(problem: Problem) -> str | None:
+    system = problem.system
+    if not system.fixed.prior.is_normal:
+        return "the fixed effects have a t prior"
+    reasons = [term.covariance.gibbs_obstacle(term.counts) for term in system.random]
+    reasons += [term.covariance.gibbs_obstacle(term.counts) for term in system.residuals]
+    return next((reason for reason in reasons if reason), None)
 
-    def advance(kept: int, thin: int, shares: tuple[float, float]) -> np.ndarray:
-        found = np.empty((LANES, kept, sum(v.structure.size for v in variances)))
-        for step in range(kept * thin):
-            with np.errstate(all="ignore"):
-                chains.sweep()
-            found[:, step // thin] = np.hstack(chains.values)
-            report(shares[0] + (shares[1] - shares[0]) * step / (kept * thin))
-        return found
 
-    advance(1, _BURN_IN, (0, 0.05))
-    pilot = advance(_PILOT, 1, (0.05, 0.1))
-    pilot = advance(_PILOT, 1, (0.1, 0.15)) if chains.watch(pilot) else pilot
-    thin = metropolis.thinning(metropolis.efficiency_of(pilot))
-    draws = advance(math.ceil(count / LANES), thin, (0.15, 1))
-    ends = np.cumsum([v.structure.size for v in variances])
-    return np.split(draws.reshape(-1, ends[-1])[:count], ends[:-1], axis=1)
+GIBBS = Sampler(
+    name="gibbs",
+    method="Gibbs on the sparse mixed-model equations, with each term's effects and SD also scaled together",
+    merit="Given the effects, each covariance can be drawn on its own.",
+    libraries=("numba",),
+    obstacle=_obstacle,
+    sample=_sample,
+)

@@ -1,99 +1,132 @@
-"""A mixed model as a `pm.Model`, with every effect explicit. It shares no algebra with the fast sampler."""
+"""A mixed model as a `pm.Model`, with every effect explicit. It shares no algebra with the fast samplers."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
-from gxebridge.backends.pymc.mixed.variances import Variance
-from gxebridge.models.mixed.system import RandomEffects, System
+from gxebridge.models.mixed.covariances.base import Tensor
+from gxebridge.models.mixed.priors import CentredPrior
+from gxebridge.models.mixed.system import RandomEffects, Residuals, System
 
 
-def structure_variable(name: str, variance: Variance) -> Any:
-    """In the open model: a vector of variances, or a covariance matrix."""
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A model, and the names of its variables."""
+
+    model: Any
+    effects: list[str]  # the fixed ones on the centred design, and then each random term's
+    values: list[str]  # of each covariance
+
+
+def build(system: System, fixed_name: str = "fixed", fixed_labels: dict[str, list[str]] | None = None) -> Graph:
+    """`fixed_labels` gives the fixed effects a dimension and its coordinates."""
     import pymc as pm
 
-    structure, free = variance.structure, variance.free
-    if not free:
-        return pm.math.constant(variance.v if structure.full else variance.v.diagonal())
-    if structure.full:
-        value = _inverse_wishart(name, variance)
-    elif variance.improper:
-        low, high = np.log(variance.floor), np.log(structure.scale[:free])
-        return _padded(pm.math.exp(pm.Uniform(f"{name}_log", low, high + 28, shape=free, initval=high - 2)), variance)
-    elif variance.alpha is not None and not variance.alpha[0].any():
-        scale = np.sqrt(variance.v.diagonal() * variance.alpha[1].diagonal())
-        return pm.HalfStudentT(f"{name}_sd", nu=variance.nu, sigma=scale, initval=np.sqrt(structure.scale) / 3) ** 2
-    else:
-        rate, start = variance.nu * variance.v.diagonal()[:free] / 2, structure.scale[:free] / 4
-        value = _padded(pm.InverseGamma(f"{name}_variance", variance.nu / 2, rate, initval=start), variance)
-    if variance.alpha is None:
-        return value
-    alpha = pm.Normal(f"{name}_alpha", variance.alpha[0], np.sqrt(variance.alpha[1].diagonal()), initval=np.ones(free))
-    return value * (alpha[:, None] * alpha if structure.full else alpha**2)
+    random_names = [f"G{number}" for number in range(1, len(system.random) + 1)]
+    residual_names = [f"R{number}" for number in range(1, len(system.residuals) + 1)]
+    effect_names = [f"u{number}" for number in range(1, len(system.random) + 1)]
+    observed = system.among(~system.hidden)
+    with pm.Model(coords=fixed_labels) as model:
+        mean = pm.math.dot(observed.fixed.design, _fixed_effects(system, fixed_name, tuple(fixed_labels or ()) or None))
+        residuals = [
+            pm.Deterministic(name, term.covariance.variable(name, None))
+            for name, term in zip(residual_names, system.residuals, strict=True)
+        ]
+        dispersion = pm.math.sqrt(residuals[-1].ravel()[0])
+        for name, effect_name, term in zip(random_names, effect_names, observed.random, strict=True):
+            value = pm.Deterministic(name, term.covariance.variable(name, dispersion))
+            mean += _contribution(effect_name, term, value)
+        for number, (residual, value) in enumerate(zip(observed.residuals, residuals, strict=True), start=1):
+            _observe("y" if len(residuals) == 1 else f"y{number}", observed, residual, mean, value)
+    return Graph(model, [fixed_name, *effect_names], random_names + residual_names)
 
 
-def _padded(free: Any, variance: Variance) -> Any:
+def _fixed_effects(system: System, name: str, dims: tuple[str, ...] | None) -> Tensor:
     import pymc as pm
 
-    return pm.math.concatenate([free, variance.v.diagonal()[variance.free :]])
+    fixed, start = system.fixed, system.least_squares
+    if isinstance(fixed.prior, CentredPrior):
+        return pm.Deterministic(name, _centred_coefficients(fixed.prior, start), dims=dims)
+    if np.triu(fixed.precision, 1).any():
+        return pm.MvNormal(name, fixed.mean, tau=fixed.precision, dims=dims, initval=start)
+    return pm.Normal(name, fixed.mean, tau=fixed.precision.diagonal(), dims=dims, initval=start)
 
 
-def _inverse_wishart(name: str, variance: Variance) -> Any:
-    """Σ = UUᵀ with U upper triangular, so that a fixed last block of Σ is a fixed last block of U."""
+def _centred_coefficients(prior: CentredPrior, start: np.ndarray) -> Tensor:
+    import pymc as pm
+
+    first_slope = int(prior.has_intercept)
+    parts = []
+    if prior.has_intercept:
+        numbers, common = prior.intercept, {"shape": 1, "initval": start[:1]}
+        if numbers is None:
+            parts.append(pm.Flat("centred_intercept", **common))
+        else:
+            common |= {"mu": np.array(numbers["location"]), "sigma": np.array(numbers["scale"])}
+            heavy = "df" in numbers
+            parts.append(
+                pm.StudentT("centred_intercept", nu=numbers["df"][0], **common)
+                if heavy
+                else pm.Normal("centred_intercept", **common)
+            )
+    if count := len(start) - first_slope:
+        numbers = prior.slopes
+        if numbers is None:
+            parts.append(pm.Flat("slopes", shape=count, initval=start[first_slope:]))
+        else:
+            z = pm.Normal("standard_slopes", shape=count)
+            z = t_quantile(z, np.array(numbers["df"])) if "df" in numbers else z
+            parts.append(np.array(numbers["location"]) + np.array(numbers["scale"]) * z)
+    return pm.math.concatenate(parts)
+
+
+def t_quantile(z: Tensor, df: np.ndarray) -> Tensor:
+    """Student's t from a normal deviate, as rstanarm approximates it: Abramowitz & Stegun (1964), 26.7.5."""
+    return (
+        z
+        + (z**3 + z) / (4 * df)
+        + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * df**2)
+        + (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / (384 * df**3)
+        + (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / (92160 * df**4)
+    )
+
+
+def _contribution(name: str, term: RandomEffects, value: Tensor) -> Tensor:
+    """What the term adds to each row."""
     import pymc as pm
     import pytensor.tensor as pt
 
-    size, free, scale = variance.structure.size, variance.free, np.sqrt(variance.structure.scale)
-    rows, columns = (index[np.triu_indices(size, 1)[0] < free] for index in np.triu_indices(size, 1))
-    held = np.zeros((size, size))
-    held[free:, free:] = np.linalg.cholesky(variance.v[free:, free:][::-1, ::-1])[::-1, ::-1]
-    low, high = np.log(variance.floor) / 2, np.log(scale[:free])
-    log_diagonal = pm.Uniform(f"{name}_log_root", low, high + 14, shape=free, initval=high - 1)
-    root = pt.as_tensor(held)[np.arange(free), np.arange(free)].set(pt.exp(log_diagonal))
-    root = root[rows, columns].set(scale[rows] * pm.Flat(f"{name}_root", shape=len(rows)))
-    pull = pt.linalg.solve_triangular(root, np.linalg.cholesky(variance.v), lower=False)
-    powers = np.arange(free) + 2 - (variance.nu + size + 1)  # the Jacobian's, less the determinant's
-    pm.Potential(f"{name}_prior", pt.dot(powers, log_diagonal) - variance.nu / 2 * (pull**2).sum())
-    return root @ root.T
-
-
-def _random_part(name: str, term: RandomEffects, value: Any) -> Any:
-    """The term's contribution to each observation."""
-    import pymc as pm
-    import pytensor.tensor as pt
-
-    size = term.structure.size
-    effects = pm.Normal(f"{name}_standard", shape=len(term.column))
+    effects = pm.Normal(f"{name}_standard", shape=term.count)
     if term.kinship is not None:
-        root = linalg.solve_triangular(
-            linalg.cholesky(term.kinship.inverse.toarray()), np.eye(len(term.kinship.levels))
-        )
-        effects = (effects.reshape((size, -1)) @ root.T).ravel()
-    if term.structure.full:
-        effects = (pt.linalg.cholesky(value) @ effects.reshape((size, -1))).ravel()
+        levels = len(term.kinship.levels)
+        root = linalg.solve_triangular(linalg.cholesky(term.kinship.inverse.toarray()), np.eye(levels))
+        effects = (effects.reshape((term.count // levels, levels)) @ root.T).ravel()
+    if term.covariance.correlated:
+        size = term.covariance.size
+        effects = (pt.linalg.cholesky(value) @ effects.reshape((size, term.count // size))).ravel()
     else:
-        effects = pt.sqrt(value)[term.column] * effects
-    effects, z = pm.Deterministic(name, effects), term.design.tocoo()
-    return pt.zeros(z.shape[0])[z.row].inc(z.data * effects[z.col])
+        effects = pt.sqrt(value)[term.variance] * effects
+    effects = pm.Deterministic(name, effects)
+    if (np.diff(term.design.indptr) == 1).all():
+        return term.design.data * effects[term.design.indices]
+    entries = term.design.tocoo()
+    return pt.zeros(entries.shape[0])[entries.row].inc(entries.data * effects[entries.col])
 
 
-def observe(system: System, mean: Any, values: Sequence[Any]) -> None:
-    """In the open model: the random effects `u1`, `u2`, … and the likelihood."""
+def _observe(name: str, system: System, residual: Residuals, mean: Tensor, value: Tensor) -> None:
     import pymc as pm
 
-    for number, (term, value) in enumerate(zip(system.random, values, strict=False), start=1):
-        mean = mean + _random_part(f"u{number}", term, value)
-    for number, (residual, value) in enumerate(
-        zip(system.residuals, values[len(system.random) :], strict=True), start=1
-    ):
-        if not residual.structure.full:
-            present = residual.rows >= 0
-            rows = residual.rows[present]
-            pm.Normal(f"y{number}", mean[rows], pm.math.sqrt(value)[np.nonzero(present)[1]], observed=system.y[rows])
-            continue
-        for pattern, rows in residual.patterns:
-            places = np.flatnonzero(pattern)
-            label = f"y{number}_{'_'.join(map(str, places + 1))}"
-            pm.MvNormal(label, mean[rows], cov=value[places][:, places], observed=system.y[rows])
+    if residual.covariance.correlated:
+        for columns, rows in residual.patterns:
+            label = f"{name}_{'_'.join(map(str, columns + 1))}"
+            pm.MvNormal(label, mean[rows], cov=value[columns][:, columns], observed=system.y[rows])
+        return
+    groups, columns = np.nonzero(residual.rows >= 0)
+    rows = residual.rows[groups, columns]
+    sd = pm.math.sqrt(value)[residual.variance[columns]]
+    if system.weights is None:
+        pm.Normal(name, mean[rows], sd, observed=system.y[rows])
+    else:
+        pm.Potential(name, system.weights[rows] * pm.logp(pm.Normal.dist(mean[rows], sd), system.y[rows]))

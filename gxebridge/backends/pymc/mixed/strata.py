@@ -1,13 +1,13 @@
 """Balanced designs: the likelihood is a function of a few sums of squares (Nelder 1965)."""
 
-from collections.abc import Sequence
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse import csgraph
 
-from gxebridge.models.mixed.system import System
+from gxebridge.models.mixed.system import System, Values
 
 _MOST_TERMS = 8
 _NEGLIGIBLE = 1e-3  # posterior SDs
@@ -48,14 +48,14 @@ class Strata:
     def of(cls, system: System) -> "Strata | None":
         """None unless the design is balanced."""
         n, designs = len(system.y), [term.design for term in system.random]
-        if len(system.residuals) > 1 or len(designs) > _MOST_TERMS or system.x.shape[1] >= n:
+        if len(system.residuals) > 1 or len(designs) > _MOST_TERMS or system.fixed.design.shape[1] >= n:
             return None
-        if any(s.size > 1 for s in system.structures) or any(term.kinship for term in system.random):
+        if any(c.size > 1 for c in system.covariances) or any(term.kinship for term in system.random):
             return None
         for z in designs:
             if (np.diff(z.indptr) != 1).any() or (z.data != 1).any() or np.ptp(z.sum(axis=0)):
                 return None
-        q, r = np.linalg.qr(system.x)
+        q, r = np.linalg.qr(system.fixed.design)
         if (np.abs(r.diagonal()) <= 1e-7 * np.linalg.norm(r, axis=0)).any():
             return None
         probe = np.random.default_rng(0).standard_normal((n, 1))
@@ -63,36 +63,49 @@ class Strata:
         gaps += [_average(z, q @ (q.T @ probe)) - q @ (q.T @ _average(z, probe)) for z in designs]
         return cls(system, q, r) if all(np.abs(gap).max() < 1e-10 for gap in gaps) else None
 
-    def log_likelihood(self, values: Sequence[np.ndarray]) -> np.ndarray:
+    def log_likelihood(self, values: Values) -> np.ndarray:
         variances = np.hstack(values) @ self._loadings.T
         return -(np.log(variances) @ self._df + (1 / variances) @ self._squares) / 2
 
-    def fixed_effects(self, values: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+    def fixed_effects(self, values: Values, rng: np.random.Generator) -> np.ndarray:
         sd = np.sqrt(self._loadings @ np.hstack(values).T)
         noise = [
             root @ (s * rng.standard_normal((root.shape[1], len(s)))) for root, s in zip(self._roots, sd, strict=True)
         ]
         return self._estimate[:, None] + sum(noise)
 
-    def prior_is_flat(self, fixed: np.ndarray) -> bool:
-        """Whether the prior on β, which these formulas leave out, would move its draws by nothing that matters."""
-        system, covariance = self._system, np.atleast_2d(np.cov(fixed))
-        pull = system.fixed_precision @ (self._estimate - system.fixed_mean)
-        return bool(max(np.sqrt(pull @ covariance @ pull), (covariance * system.fixed_precision).sum()) < _NEGLIGIBLE)
+    @cached_property
+    def prior_is_flat(self) -> bool:
+        """Whether the prior on β, which these formulas leave out, would move its draws by nothing that matters.
 
-    def deviance(self, values: Sequence[np.ndarray], rng: np.random.Generator) -> tuple[np.ndarray, float]:
-        """Draws of the deviance given the effects, and its value at the posterior means.
+        That is judged with every variance as large as the response's own.
+        """
+        prior = self._system.fixed
+        variances = self._loadings @ np.concatenate([covariance.scale for covariance in self._system.covariances])
+        covariance = sum(variance * root @ root.T for variance, root in zip(variances, self._roots, strict=True))
+        pull = prior.precision @ (self._estimate - prior.mean)
+        return bool(max(np.sqrt(pull @ covariance @ pull), (covariance * prior.precision).sum()) < _NEGLIGIBLE)
+
+    def _error_shares(self, values: Values) -> np.ndarray:
+        """σ²/λ in each stratum that has data."""
+        return (values[-1] / (np.hstack(values) @ self._loadings.T))[:, self._df > 0]
+
+    def deviance(self, values: Values, rng: np.random.Generator) -> np.ndarray:
+        """Draws of the deviance given the effects.
 
         In a stratum, the errors are normal about the share σ²/λ of the data, with variance σ²(1 − σ²/λ).
         """
-        error, n, used = values[-1], len(self._system.y), self._df > 0
-        share = (error / (np.hstack(values) @ self._loadings.T))[:, used]
-        spread, squares = error * np.maximum(1 - share, 0), self._squares[used]
+        error, share = values[-1], self._error_shares(values)
+        squares, df = self._squares[self._df > 0], self._df[self._df > 0]
+        spread = error * np.maximum(1 - share, 0)
         along = (share * np.sqrt(squares) + np.sqrt(spread) * rng.standard_normal(share.shape)) ** 2
-        across = 2 * spread * rng.standard_gamma((self._df[used] - 1) / 2, share.shape)
-        draws = ((along + across) / error).sum(axis=1) + rng.chisquare(len(self._estimate), len(error))
-        at_means = share.mean(axis=0) ** 2 @ squares / error.mean() + n * np.log(2 * np.pi * error.mean())
-        return draws + n * np.log(2 * np.pi * error[:, 0]), at_means
+        across = 2 * spread * rng.standard_gamma((df - 1) / 2, share.shape)
+        distance = ((along + across) / error).sum(axis=1) + rng.chisquare(len(self._estimate), len(error))
+        return distance + len(self._system.y) * np.log(2 * np.pi * error[:, 0])
+
+    def deviance_at_the_means(self, values: Values) -> float:
+        error, share = values[-1].mean(), self._error_shares(values).mean(axis=0)
+        return share**2 @ self._squares[self._df > 0] / error + len(self._system.y) * np.log(2 * np.pi * error)
 
 
 def _average(z: sparse.csr_array, values: np.ndarray) -> np.ndarray:

@@ -1,0 +1,63 @@
+"""Choose a mixed model's sampler, and say why."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
+
+from gxebridge._console import progress
+from gxebridge.backends.pymc.mixed.by_nuts import NUTS
+from gxebridge.backends.pymc.mixed.by_regression import REGRESSION
+from gxebridge.backends.pymc.mixed.collapsed import METROPOLIS, STRATA
+from gxebridge.backends.pymc.mixed.gibbs import GIBBS
+from gxebridge.backends.pymc.mixed.problem import Draws, PoorFitError, Problem, Sampler
+from gxebridge.backends.pymc.mixed.sieve import SIEVE
+from gxebridge.errors import BackendError, UnsupportedError
+
+SAMPLERS = (REGRESSION, STRATA, SIEVE, METROPOLIS, GIBBS, NUTS)  # the fastest first
+_ROUGH_SAMPLERS = (STRATA, GIBBS, *SAMPLERS)  # a rough run is too short to repay the tuning of a proposal
+_threads = cache(ThreadpoolController)
+
+
+@dataclass(frozen=True)
+class Plan:
+    sampler: Sampler
+    reason: str
+
+
+def choose(problem: Problem, *, without: Collection[str] = ()) -> Plan:
+    """The sampler that the run names, or else the fastest that takes the model."""
+    if problem.run.sampler != "auto":
+        sampler = next(sampler for sampler in SAMPLERS if sampler.name == problem.run.sampler)
+        if obstacle := sampler.obstacle(problem):
+            raise UnsupportedError(f"The sampler {sampler.name!r} can't take this model, as {obstacle}.")
+        return Plan(sampler, "It was asked for.")
+    last_obstacle = None
+    for sampler in _ROUGH_SAMPLERS if problem.run.rough else SAMPLERS:
+        if sampler.name in without:
+            continue
+        obstacle = sampler.obstacle(problem)
+        if obstacle is None and sampler.pays(problem):
+            break
+        last_obstacle = obstacle
+    if sampler in (GIBBS, NUTS) and last_obstacle and not without and not problem.run.rough:
+        return Plan(sampler, f"{last_obstacle[0].upper()}{last_obstacle[1:]}. {sampler.merit}")
+    return Plan(sampler, sampler.merit)
+
+
+def sample(problem: Problem) -> tuple[Draws, Plan]:
+    """The draws, and the plan that made them. Its reason starts with any sampler that was tried and given up."""
+    given_up: dict[str, str] = {}
+    # The matrices here are small, and BLAS's threads would only get in each other's way.
+    with _threads().limit(limits=1), progress("PyMC backend") as report:
+        while True:
+            plan = choose(problem, without=given_up)
+            try:
+                draws = plan.sampler.sample(problem, report)
+            except PoorFitError as trouble:
+                if problem.run.sampler != "auto":
+                    raise BackendError(f"The sampler {plan.sampler.name!r} failed: {trouble}.") from trouble
+                given_up[plan.sampler.name] = f"Fell back from the sampler {plan.sampler.name!r}, as {trouble}."
+            else:
+                return draws, Plan(plan.sampler, " ".join([*given_up.values(), plan.reason]))

@@ -1,0 +1,133 @@
+"""A posterior to sample, and what the samplers of it have in common."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from gxebridge.backends.pymc.mixed.strata import Strata
+from gxebridge.models.mixed.system import System, Values
+from gxebridge.models.run import Run
+from gxebridge.numerics.metropolis import Report
+from gxebridge.numerics.streams import chain_generators
+
+if TYPE_CHECKING:
+    from gxebridge.backends.pymc.mixed.equations import Equations
+
+# Where it is cheap, DIC gets at least this many draws, so that it is as precise as R's, which ignores thinning.
+_DIC_DRAWS = 4000
+CHEAP = 1_000_000  # multiplications in a factorisation
+
+
+class Likelihood(Protocol):
+    """Of the variances, with all effects integrated out."""
+
+    cost: int
+
+    def log_likelihood(self, values: Values) -> np.ndarray: ...
+
+
+@dataclass(eq=False)
+class Draws:
+    """The last axis of `effects`, and the first of each value, holds the kept draws chain after chain."""
+
+    effects: np.ndarray  # the fixed ones, and the random ones if they were asked for
+    values: list[np.ndarray]
+    deviance: np.ndarray | None = None  # chains × draws, of which there may be more than are kept
+    deviance_at_means: float = math.nan
+    warnings: list[str] = field(default_factory=list)
+    libraries: tuple[str, ...] = ()  # that ran, beside the sampler's own
+    method: str | None = None  # where it is more exact than the sampler's own
+
+
+class PoorFitError(Exception):
+    """A sampler's trial run shows that it would not serve. The message says why, and the plan tries the next."""
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """`obstacle` says why the sampler can't take a problem, and `pays` whether it is worth choosing where it can.
+
+    Both look at the model alone, so the choice does not depend on the seed.
+    """
+
+    name: str
+    method: str
+    merit: str  # why it is chosen, when it is
+    libraries: tuple[str, ...]
+    obstacle: Callable[["Problem"], str | None]
+    sample: Callable[["Problem", Report], Draws]
+    pays: Callable[["Problem"], bool] = lambda problem: True
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    system: System
+    run: Run
+    wants_dic: bool
+
+    @cached_property
+    def generators(self) -> list[np.random.Generator]:
+        """One for each chain."""
+        return chain_generators(self.run.seed, self.run.chains)
+
+    @cached_property
+    def tuning_generator(self) -> np.random.Generator:
+        """For what the chains share."""
+        return np.random.default_rng(self.run.seed)
+
+    @cached_property
+    def strata(self) -> Strata | None:
+        return Strata.of(self.system)
+
+    @cached_property
+    def equations(self) -> "Equations":
+        from gxebridge.backends.pymc.mixed.equations import Equations  # numba is slow to import
+
+        return Equations(self.system)
+
+    def draws_for_each_kept(self, cost: int) -> int:
+        if not self.wants_dic or cost > CHEAP:
+            return 1
+        return math.ceil(_DIC_DRAWS / (self.run.chains * self.run.draws))
+
+    def decode(self, coordinates: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        """Each covariance's value at each row of coordinates, and the log of the prior and the Jacobian."""
+        covariances = self.system.covariances
+        ends = np.cumsum([covariance.dimension for covariance in covariances])
+        values, density = [], np.zeros(len(coordinates))
+        with np.errstate(all="ignore"):
+            for covariance, part in zip(covariances, np.split(coordinates, ends[:-1], axis=1), strict=True):
+                value, jacobian = covariance.decode(part)
+                values.append(value)
+                density += jacobian
+            dispersion = np.sqrt(values[-1].reshape(len(coordinates), -1)[:, 0])
+            for covariance, value in zip(covariances, values, strict=True):
+                density += covariance.log_prior(value, dispersion)
+        return values, density
+
+    def log_density(self, likelihood: Likelihood, coordinates: np.ndarray) -> np.ndarray:
+        values, prior = self.decode(coordinates)
+        with np.errstate(all="ignore"):
+            density = prior + likelihood.log_likelihood(values)
+        return np.where(np.isfinite(density), density, -np.inf)
+
+    @cached_property
+    def _typical_share(self) -> float:
+        """What each term would have of the response's variance, if all shared alike what the fixed effects leave."""
+        system = self.system
+        left = np.nanvar(system.y - system.fixed.design @ system.least_squares)
+        whole = max(term.covariance.scale.mean() for term in system.residuals)
+        return float(np.clip(left / whole, 1e-6, 1)) / len(system.covariances)
+
+    def dispersed_starts(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Coordinates at which each term may explain from a hundredth of its typical share to far more than all."""
+        parts = []
+        for covariance in self.system.covariances:
+            log_shares = rng.uniform(-4.5, 2.5, (count, 1)) + rng.uniform(-1, 1, (count, covariance.size))
+            shares = np.maximum(self._typical_share * np.exp(log_shares), 1e-7)
+            parts.append(covariance.start(shares, rng.standard_normal((count, covariance.dimension))))
+        return np.hstack(parts)

@@ -1,0 +1,42 @@
+"""Gather joint draws as a sampler makes them."""
+
+import numpy as np
+
+from gxebridge.backends.pymc.mixed.deviance import Deviance
+from gxebridge.backends.pymc.mixed.problem import Draws, Problem
+from gxebridge.models.mixed.system import Values
+
+
+class Record:
+    """Each chain makes `step` draws for each that is kept. All of them count towards DIC."""
+
+    def __init__(self, problem: Problem, step: int = 1) -> None:
+        system, run = problem.system, problem.run
+        self._system = system
+        self._chains = run.chains
+        self._step = step
+        #: The number of draws that each chain must make.
+        self.length = run.draws * step
+        count = run.chains * self.length
+        self._deviance = Deviance(system, count) if problem.wants_dic else None
+        wanted = system.design.shape[1] if run.keep_effects else system.fixed.count
+        self._effects = np.empty((wanted, run.chains * run.draws))
+        self._values = [np.empty((count, *[c.size] * (1 + c.correlated))) for c in system.covariances]
+
+    def add(self, places: np.ndarray, values: Values, effects: np.ndarray, errors: np.ndarray | None = None) -> None:
+        """`places` count the draws chain after chain. Effects and errors have a column for each."""
+        for store, value in zip(self._values, values, strict=True):
+            store[places] = value
+        kept = places % self._step == 0
+        self._effects[:, places[kept] // self._step] = effects[: len(self._effects), kept]
+        if self._deviance is not None:
+            if errors is None:
+                errors = self._system.y[:, None] - self._system.design @ effects
+            self._deviance.add(places, values, errors)
+
+    def draws(self) -> Draws:
+        draws = Draws(self._effects, [value[:: self._step] for value in self._values], libraries=("numba",))
+        if self._deviance is not None:
+            draws.deviance = self._deviance.draws.reshape(self._chains, -1)
+            draws.deviance_at_means = self._deviance.at_the_means(self._values)
+        return draws

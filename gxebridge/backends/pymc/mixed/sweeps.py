@@ -1,0 +1,81 @@
+"""Many runs of one Gibbs sampler, which advance side by side in the factoriser's lanes."""
+
+import numpy as np
+
+from gxebridge.backends.pymc.mixed.blocks import SparseBlock, State
+from gxebridge.backends.pymc.mixed.latent import Latents
+from gxebridge.backends.pymc.mixed.precision import Precision
+from gxebridge.backends.pymc.mixed.problem import Problem
+from gxebridge.backends.pymc.mixed.scaling import Scaling
+from gxebridge.numerics.compiling import LANES
+from gxebridge.numerics.streams import Streams
+
+_MOST_LANES = 64
+_DRAWS_FOR_A_LANE = 150  # fewer would not repay its burn-in
+_CACHE = 100_000  # rows × lanes
+_WATCHED_FIXED = 12
+
+
+class Sweeps:
+    """Every lane starts from dispersed variances of its own. A chain is some of the lanes, which share its stream."""
+
+    def __init__(self, problem: Problem) -> None:
+        system, run = problem.system, problem.run
+        self._system = system
+        self._of_residuals = Precision.of_residuals(system.residuals, len(system.y))
+        self._blocks = [SparseBlock(system, range(len(system.random)), self._of_residuals)]
+        self._scaling = Scaling(system, self._of_residuals) if system.random else None
+        self._latents = Latents(system, self._of_residuals)
+        self.cost = sum(block.cost for block in self._blocks)
+
+        # More lanes spread Python's overhead, which is most of the time on a small model.
+        wanted = min(run.chains * run.draws // _DRAWS_FOR_A_LANE, _CACHE // len(system.y), _MOST_LANES)
+        self.lanes_each = max(max(wanted // LANES, 1) * LANES // run.chains, 1)
+        self._streams = Streams(problem.generators, self.lanes_each)
+        self.lanes = self._streams.lanes
+
+        starts = np.vstack([problem.dispersed_starts(self.lanes_each, rng) for rng in problem.generators])
+        values, _ = problem.decode(starts)
+        effects = np.zeros((system.design.shape[1], self.lanes))
+        effects[: system.fixed.count] = system.least_squares[:, None]
+        errors = np.nan_to_num(system.y[:, None] - system.design @ effects)
+        self.state = State(values, effects, errors, self._residual_coefficients(values))
+
+    def _residual_coefficients(self, values: list[np.ndarray]) -> np.ndarray:
+        return self._of_residuals.coefficients(values[len(self._system.random) :], self.lanes)[0]
+
+    def advance(self, sweeps: int) -> None:
+        with np.errstate(all="ignore"):
+            for _ in range(sweeps):
+                self._sweep()
+
+    def _sweep(self) -> None:
+        system, state, streams = self._system, self.state, self._streams
+        for block in self._blocks:
+            block.redraw(state, streams)
+            for index, squares in zip(block.terms, block.squares(state), strict=True):
+                term = system.random[index]
+                state.values[index] = term.covariance.redraw(state.values[index], squares, term.counts, streams)
+        if self._scaling is not None:
+            self._scaling.apply(state, streams)
+        pairs = zip(system.residuals, self._of_residuals.squares(state.errors), strict=True)
+        for index, (residual, squares) in enumerate(pairs, start=len(system.random)):
+            state.values[index] = residual.covariance.redraw(state.values[index], squares, residual.counts, streams)
+        state.residual_coefficients = self._residual_coefficients(state.values)
+        self._latents.redraw(state, streams)
+
+    def watched(self) -> np.ndarray:
+        """The parameters (parameters, lanes) by which mixing is judged: the covariances, and some fixed effects."""
+        parts = [
+            value[:, *np.tril_indices(value.shape[1])] if value.ndim == 3 else value for value in self.state.values
+        ]
+        fixed = self.state.effects[: self._system.fixed.count]
+        return np.vstack([np.hstack(parts).T, fixed[:: -(-len(fixed) // _WATCHED_FIXED)]])
+
+    def watched_labels(self) -> list[str]:
+        labels = [
+            covariance.label
+            for covariance in self._system.covariances
+            for _ in range(covariance.size * (covariance.size + 1) // 2 if covariance.correlated else covariance.size)
+        ]
+        return labels + ["the fixed effects"] * (len(self.watched()) - len(labels))

@@ -1,0 +1,73 @@
+"""A mixed model's draws and `pm.Model`, in rstanarm's order and under its names."""
+
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from gxebridge.backends.pymc.mixed import graph, plan
+from gxebridge.backends.pymc.mixed.by_nuts import NUTS
+from gxebridge.backends.pymc.mixed.problem import Problem
+from gxebridge.backends.pymc.versions import versions
+from gxebridge.models.mixed import lme4_names
+from gxebridge.models.mixed.assembly import assemble
+from gxebridge.models.mixed.covariances.base import Tensor
+from gxebridge.models.mixed.model import MixedModel
+from gxebridge.models.mixed.priors import AuxiliaryPrior, CentredPrior
+from gxebridge.models.run import Run
+from gxebridge.results.sampled import Sampled
+
+
+def sample(model: MixedModel, run: Run) -> Sampled:
+    system = assemble(model)
+    draws, chosen = plan.sample(Problem(system, run, wants_dic=False))
+    coefficients = draws.effects[: system.fixed.count]
+    coefficients[0] -= system.fixed.centres @ coefficients
+    parts = dict(zip(model.design.names, coefficients, strict=True))
+    terms = lme4_names.in_order(model)
+    for term in terms:
+        layout, effects = model.layouts[term], draws.effects[system.places[model.terms.index(term)]]
+        names = lme4_names.effects(layout)
+        parts |= {names[place]: effects[place] for place in lme4_names.effect_order(layout)}
+    parts["sigma"] = np.sqrt(draws.values[-1][:, 0])
+    for term in terms:
+        parts |= lme4_names.lower_triangle(model, term, draws.values[model.terms.index(term)])
+    warnings = list(draws.warnings)
+    if dropped := list(compress(model.full_design.names, ~model.estimable)):
+        warnings.append(f"Dropped empty interaction levels: {', '.join(dropped)}")
+    if run.adapt_delta is not None and chosen.sampler is not NUTS:
+        warnings.append("adapt_delta has no effect here: the PyMC backend draws this posterior without NUTS.")
+    return Sampled(
+        np.reshape(list(parts.values()), (-1, run.chains, run.draws)),
+        list(parts),
+        draws.method or chosen.sampler.method,
+        versions(*chosen.sampler.libraries, *draws.libraries),
+        warnings,
+        details={"priors": _priors_used(model)},
+        plan=chosen.reason,
+    )
+
+
+def _priors_used(model: MixedModel) -> dict[str, Any]:
+    prior, auxiliary = model.fixed_prior, model.residual[0].prior
+    assert isinstance(prior, CentredPrior)
+    assert isinstance(auxiliary, AuxiliaryPrior)
+    return {"prior": prior.slopes, "prior_intercept": prior.intercept, "prior_aux": auxiliary.numbers}
+
+
+def build(model: MixedModel) -> Any:
+    """The posterior as a `pm.Model`, with the variables `beta`, `sigma` and, with group terms, `Sigma`."""
+    import pymc as pm
+
+    system = assemble(model)
+    built = graph.build(system, "centred_beta", {"coefficient": model.design.names})
+    with built.model as opened:
+        centred, is_first = opened["centred_beta"], np.arange(system.fixed.count) == 0
+        pm.Deterministic("beta", centred - is_first * pm.math.dot(system.fixed.centres, centred), dims="coefficient")
+        cells: dict[str, Tensor] = {}
+        for term in lme4_names.in_order(model):
+            cells |= lme4_names.lower_triangle(model, term, opened[built.values[model.terms.index(term)]][None])
+        if cells:
+            opened.add_coord("group", list(cells))
+            pm.Deterministic("Sigma", pm.math.concatenate(list(cells.values())), dims="group")
+    return built.model

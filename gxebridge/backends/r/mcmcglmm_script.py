@@ -1,0 +1,94 @@
+"""A call to MCMCglmm, written for plain R."""
+
+import re
+
+from gxebridge import rcode
+from gxebridge.backends.r.mcmcglmm import entries_of, is_pedigree, options_of, pedigree_table, seeds_of
+from gxebridge.models.mixed.mcmcglmm_syntax import formula_of
+from gxebridge.models.mixed.model import MixedModel
+from gxebridge.models.mixed.priors import NormalPrior
+from gxebridge.models.rsyntax import Node, deparse, r_name
+from gxebridge.models.run import Run
+
+PREAMBLE = """library(MCMCglmm)
+
+# A list of fits, one for each chain.
+fit_chains <- function(seeds, ...) {
+  lapply(seeds, function(seed) {
+    set.seed(seed)
+    MCMCglmm(..., verbose = FALSE)
+  })
+}"""
+_TAKEN = ("family", "trait", "units", "MCMC_y", "MCMC_dummy")  # MCMCglmm refuses these as columns
+
+
+def _column_names(model: MixedModel) -> dict[str, str]:
+    """MCMCglmm also chokes on names that need backticks."""
+    return {
+        name: name if re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", name) and name not in _TAKEN else f"column{number}"
+        for number, name in enumerate(model.frame.columns, start=1)
+    }
+
+
+def data_section(model: MixedModel) -> str:
+    """R code that leaves `data` and any kinships."""
+    names = _column_names(model)
+    lines = [rcode.comment(f"{new} is {old}") for old, new in names.items() if new != old]
+    lines.append(rcode.data_frame("data", model.frame.rename(columns=names)))
+    for name, kinship in model.kinships.items():
+        if is_pedigree(name, kinship):
+            lines.append(rcode.data_frame("pedigree", pedigree_table(kinship, kinship.levels)))
+        else:
+            dimnames = f"rep(list(levels(data${r_name(names[name])})), 2)"
+            lines.append(rcode.data_frame("entries", entries_of(kinship)))
+            lines.append(f"inverse_{names[name]} <- with(entries, sparseMatrix(i, j, x = x, dimnames = {dimnames}))")
+    return "\n\n".join(lines)
+
+
+def _model_arguments(model: MixedModel) -> list[str]:
+    names = _column_names(model)
+
+    def spelt(tree: Node, reserved: set[str]) -> str:
+        return deparse(tree, lambda name: name if name in reserved else r_name(names[name]))
+
+    arguments = [f"fixed = {spelt(model.fixed.tree, model.reserved)}"]
+    if model.terms:
+        arguments.append(f"random = {spelt(formula_of(model.terms), model.reserved)}")
+    arguments += [f"rcov = {spelt(formula_of(model.residual), model.reserved | {'units'})}", "data = data"]
+    inverses = []
+    for name, kinship in model.kinships.items():
+        if is_pedigree(name, kinship):
+            arguments.append("pedigree = pedigree")
+        else:
+            inverses.append(f"{r_name(names[name])} = inverse_{names[name]}")
+    return [*arguments, f"ginverse = list({', '.join(inverses)})"] if inverses else arguments
+
+
+def stand_alone(model: MixedModel, run: Run, title: str) -> str:
+    """A whole script. It leaves `chains`, a list of fits, and `fit`, the first."""
+    arguments = _model_arguments(model)
+    arguments += [rcode.arguments({name: value}) for name, value in options_of(model, run).items()]
+    fitting = "  MCMCglmm(\n    " + ",\n    ".join([*arguments, "verbose = FALSE"]) + "\n  )"
+    chains = f"chains <- lapply({rcode.literal(seeds_of(run))}, function(seed) {{\n  set.seed(seed)\n{fitting}\n}})"
+    ending = "fit <- chains[[1]]\nprint(summary(fit))\n"
+    return "\n\n".join([rcode.comment(title), "library(MCMCglmm)", data_section(model), chains, ending])
+
+
+def section(model: MixedModel, run: Run, name: str) -> str:
+    """Part of an analysis's script, after PREAMBLE and the `data_section`. It keeps the chains in `results`."""
+    assert isinstance(model.fixed_prior, NormalPrior)
+    options = options_of(model, run)
+    prior = options.pop("prior")
+    size = len(prior.pop("B")["mu"])
+    arguments = [rcode.literal(seeds_of(run)), *_model_arguments(model), "prior = prior"]
+    arguments += [rcode.arguments({key: value}) for key, value in options.items()]
+    place = f"results[[{rcode.literal(name)}]]"
+    return "\n".join(
+        [
+            rcode.comment(name),
+            f"prior <- {rcode.literal(prior)}",
+            f"prior$B <- list(mu = rep(0, {size}), V = diag({size}) * {rcode.literal(model.fixed_prior.variance)})",
+            f"{place} <- fit_chains(\n  " + ",\n  ".join(arguments) + "\n)",
+            f"print(summary({place}[[1]]))",
+        ]
+    )

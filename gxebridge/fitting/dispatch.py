@@ -1,0 +1,69 @@
+"""Hand a model to the backend that is to fit it. A backend's modules load on first use, as imports are slow."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.errors import not_on_pymc
+from gxebridge.models.ammi import AmmiModel
+from gxebridge.models.covariation import CorrelationModel, CovarianceModel
+from gxebridge.models.mixed.model import MixedModel
+from gxebridge.models.prediction import Prediction
+from gxebridge.models.run import Run
+from gxebridge.models.stability import StabilityModel
+from gxebridge.results.sampled import Sampled
+
+OwnModel = AmmiModel | CorrelationModel | CovarianceModel  # with a sampler of ours in R too
+_OWN_MODULES = {
+    AmmiModel: {"r": "ammi", "pymc": "ammi"},
+    CorrelationModel: {"r": "covariation", "pymc": "correlation"},
+    CovarianceModel: {"r": "covariation", "pymc": "covariance"},
+}
+
+
+def _module(backend: str, name: str) -> ModuleType:
+    return import_module(f"gxebridge.backends.{backend}.{name}")
+
+
+def sample_mixed(model: MixedModel, run: Run, backend: str) -> Sampled:
+    if backend == "pymc" and run.r_only:
+        raise not_on_pymc(f"the argument {next(iter(run.r_only))}")
+    return _module(backend, model.package.lower()).sample(model, run)
+
+
+def sample_own(model: OwnModel, run: Run, backend: str, label: str) -> Sampled:
+    return _module(backend, _OWN_MODULES[type(model)][backend]).sample(model, run, label)
+
+
+def sample_stability(models: Sequence[StabilityModel], runs: Sequence[Run], backend: str, label: str) -> list[Sampled]:
+    return _module(backend, "stability").sample(models, runs, label)
+
+
+def reml(model: MixedModel, backend: str) -> Prediction:
+    return _module(backend, "reml").predict(model)
+
+
+def sums_of_squares(plots: pd.DataFrame, backend: str) -> tuple[pd.DataFrame, list[pd.DataFrame], dict[str, str]]:
+    """The joint table, one table per environment, and versions."""
+    return _module(backend, "anova").sums_of_squares(plots)
+
+
+def psych_versions() -> dict[str, str]:
+    return _module("r", "psych").versions()
+
+
+def pymc_model(model: MixedModel | OwnModel | dict[str, StabilityModel], *labels: Sequence[str]) -> Any:
+    """The posterior as a `pm.Model`. AMMI's takes the labels of its genotypes and environments."""
+    if isinstance(model, MixedModel):
+        return _module("pymc", model.package.lower()).build(model)
+    name = "stability" if isinstance(model, dict) else _OWN_MODULES[type(model)]["pymc"]
+    return _module("pymc", name).build(model, *labels)
+
+
+def log_likelihoods(model: MixedModel, effects: np.ndarray, variances: np.ndarray, seed: int) -> np.ndarray:
+    """Pointwise (draws, units), from MCMCglmm's Sol and VCV as (parameters, draws)."""
+    return _module("pymc", "mcmcglmm").log_likelihoods(model, effects, variances, seed)

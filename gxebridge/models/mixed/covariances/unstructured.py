@@ -1,0 +1,157 @@
+"""`us`: any covariance matrix."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gxebridge.models.mixed.covariances.base import LARGEST, SMALLEST, Covariance, Spelling, Tensor
+from gxebridge.models.mixed.covariances.diagonal import Diagonal
+from gxebridge.models.mixed.covariances.wishart import WishartCovariance
+from gxebridge.models.mixed.priors import WishartPrior
+from gxebridge.numerics.correlation_matrices import correlation_root
+from gxebridge.numerics.streams import Streams
+
+if TYPE_CHECKING:
+    from gxebridge.numerics.rescaling import ScalePrior
+
+_LEAST_OWN_SHARE = 1e-9  # of a variance, that earlier rows don't explain
+_STEEPEST = 100  # standardised slope on a fixed row
+
+
+class Unstructured(WishartCovariance):
+    """Inverse Wishart (nu, nu·V). The coordinates are log SDs, and then the atanh of partial correlations.
+
+    With `fix`, they describe the free rows given the fixed ones: their covariance, and their regression on those.
+    """
+
+    keyword = "us"
+    correlated = True
+
+    @classmethod
+    def create(cls, label: str, scale: np.ndarray, prior: WishartPrior | None) -> Covariance:
+        return super().create(label, scale, prior) if len(scale) > 1 else Diagonal.create(label, scale, prior)
+
+    @classmethod
+    def names(cls, spelling: Spelling) -> list[str]:
+        return [f"{row}:{column}.{spelling.group}" for column in spelling.columns for row in spelling.columns]
+
+    @property
+    def dimension(self) -> int:
+        return self.free * (self.free + 1) // 2 + self.free * (self.size - self.free)
+
+    def start(self, shares: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        return np.hstack([np.log(shares[:, : self.free]) / 2, 0.4 * noise[:, self.free :]])
+
+    def _allows(self, root: np.ndarray) -> np.ndarray:
+        """From the Cholesky root of the free rows."""
+        own, whole = root.diagonal(axis1=1, axis2=2) ** 2, (root**2).sum(axis=2)
+        inside = (own >= self.floor) & (own > _LEAST_OWN_SHARE * whole) & (whole <= LARGEST * self.scale[: self.free])
+        return inside.all(axis=1)
+
+    def _with_the_fixed(self, given_the_fixed: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        free = self.free
+        value = np.tile(self.v, (len(slopes), 1, 1))
+        value[:, :free, free:] = slopes @ self.v[free:, free:]
+        value[:, free:, :free] = value[:, :free, free:].swapaxes(1, 2)
+        value[:, :free, :free] = given_the_fixed + slopes @ value[:, free:, :free]
+        return value
+
+    def decode(self, coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        free, held = self.free, self.size - self.free
+        log_sd, partials, slopes = np.split(coordinates, [free, free * (free + 1) // 2], axis=1)
+        log_sd = np.clip(log_sd, np.log(SMALLEST) / 2 - 1, np.log(LARGEST) / 2 + 1)
+        root, jacobian = correlation_root(partials, free)
+        root *= (np.sqrt(self.scale[:free]) * np.exp(log_sd))[:, :, None]
+        inside = self._allows(root) & (np.abs(slopes) < _STEEPEST).all(axis=1)
+        root[~inside] = np.diag(np.sqrt(self.scale[:free]))  # anything that the algebra further on can take
+        value = root @ root.swapaxes(1, 2)
+        if held:
+            units = np.sqrt(self.scale[:free, None] / self.v.diagonal()[free:])
+            value = self._with_the_fixed(value, (inside[:, None] * slopes).reshape(len(value), free, held) * units)
+        return value, np.where(inside, jacobian + (free + 1) * log_sd.sum(axis=1), -np.inf)
+
+    def log_prior(self, value: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
+        from gxebridge.numerics import small_matrices
+
+        precision, log_determinant = small_matrices.inverse_and_log_determinant(value)
+        density = -(self.nu + self.size + 1) / 2 * log_determinant
+        if self.expanded:
+            return density + self.log_expansion(small_matrices.diagonals(precision))
+        return density - self.nu / 2 * (precision * self.v).sum(axis=(1, 2))
+
+    def variable(self, name: str, dispersion: Tensor) -> Tensor:
+        """Σ = UUᵀ with U upper triangular, so that a fixed last block of Σ is a fixed last block of U."""
+        import pymc as pm
+        import pytensor.tensor as pt
+
+        size, free, sd = self.size, self.free, np.sqrt(self.scale)
+        if not free:
+            return pm.math.constant(self.v)
+        held = np.zeros((size, size))
+        held[free:, free:] = np.linalg.cholesky(self.v[free:, free:][::-1, ::-1])[::-1, ::-1]
+        limits = np.log(self.floor) / 2, np.log(LARGEST * self.scale[:free]) / 2
+        log_diagonal = pm.Uniform(f"{name}_log_root", *limits, shape=free, initval=np.log(sd[:free]) - 1)
+        rows, columns = np.nonzero(np.triu(np.ones((free, size)), 1))
+        root = pt.as_tensor(held)[np.arange(free), np.arange(free)].set(pt.exp(log_diagonal))
+        root = root[rows, columns].set(sd[rows] * pm.Flat(f"{name}_root", shape=len(rows)))
+        precision_root = pt.linalg.solve_triangular(root, np.eye(size), lower=False)
+        powers = np.arange(free) + 2 - (self.nu + size + 1)  # the Jacobian's, less the determinant's
+        prior_root = np.linalg.cholesky(self.v)
+        if self.expanded:
+            # α is drawn from its prior, and Σ given α is inverse Wishart (nu, nu·AVA).
+            spread = np.sqrt(self.alpha_variance)
+            alpha = pm.Normal(f"{name}_alpha", self.alpha_mean, spread, initval=sd / np.sqrt(self.v.diagonal()) / 3)
+            pm.Potential(f"{name}_expansion", self.nu * pt.log(pt.abs(alpha)).sum())
+            prior_root = alpha[:, None] * prior_root
+        exponent = -self.nu / 2 * ((precision_root @ prior_root) ** 2).sum()
+        pm.Potential(f"{name}_prior", pt.dot(powers, log_diagonal) + exponent)
+        return root @ root.T
+
+    def gibbs_obstacle(self, counts: np.ndarray) -> str | None:
+        if self.free and counts[0] + self.nu <= self.size - 1:
+            return f"{self.label} has too few groups for so weak a prior"
+        return None
+
+    def redraw(self, value: np.ndarray, squares: np.ndarray, counts: np.ndarray, streams: Streams) -> np.ndarray:
+        from gxebridge.numerics import small_matrices
+
+        free, df = self.free, counts[0] + self.nu
+        if not free:
+            return value
+        scale = squares + self.nu * self.v
+        if self.expanded:
+            precisions = small_matrices.diagonals(small_matrices.inverse(value))
+            scale = squares + self.nu * self.v * self.alpha_squared(precisions, streams)[:, None]
+        if free == self.size:
+            offer = given_the_fixed = small_matrices.inverse_wishart(df, scale, streams)
+            root = small_matrices.cholesky(offer)
+        else:
+            spread = small_matrices.inverse(scale[:, free:, free:])
+            slopes = scale[:, :free, free:] @ spread
+            unexplained = scale[:, :free, :free] - slopes @ scale[:, free:, :free]
+            given_the_fixed = small_matrices.inverse_wishart(df, unexplained, streams)
+            root = small_matrices.cholesky(given_the_fixed)
+            slopes += root @ streams.normal(free, self.size - free) @ small_matrices.cholesky(spread).swapaxes(1, 2)
+            offer = self._with_the_fixed(given_the_fixed, slopes)
+        taken = self._allows(root)
+        if self.tilted:
+            offered_precisions = small_matrices.diagonals(small_matrices.inverse(offer))
+            taken &= streams.accepts(self.log_tilt(offered_precisions) - self.log_tilt(precisions))
+        return np.where(taken[:, None, None], offer, value)
+
+    def scale_prior(self, value: np.ndarray, streams: Streams) -> "ScalePrior":
+        from gxebridge.numerics import small_matrices
+        from gxebridge.numerics.rescaling import ScalePrior
+
+        if self.tilted or self.free < self.size:
+            return super().scale_prior(value, streams)
+        precision = small_matrices.inverse(value)
+        limits = {
+            "lowest": self.floor / small_matrices.diagonals(small_matrices.cholesky(value)) ** 2,
+            "highest": LARGEST * self.scale / small_matrices.diagonals(value),
+        }
+        if self.expanded:
+            ridge = self.alpha_squared(small_matrices.diagonals(precision), streams) / self.alpha_variance
+            return ScalePrior(ridge=ridge, power=0.0, barrier=np.zeros(value.shape), **limits)
+        barrier = self.nu * self.v * precision
+        return ScalePrior(ridge=np.zeros(value.shape[:2]), power=self.nu + 1, barrier=barrier, **limits)

@@ -1,0 +1,67 @@
+"""What the structures under MCMCglmm's inverse-Wishart prior share: fixed rows, cut-offs and parameter expansion.
+
+Under expansion, Σ = AηA with A = diag(α) and αᵢ ~ N(mᵢ, aᵢ). Let P = Σ⁻¹ and cᵢ = nu·Vᵢᵢ·Pᵢᵢ + 1/aᵢ. Each αᵢ then
+integrates to cᵢ^(−(nu+1)/2)·₁F₁((nu+1)/2; 1/2; mᵢ²/(2aᵢ²cᵢ)). The second factor, the tilt, is 1 where mᵢ = 0, and there
+αᵢ² given Σ is χ²(nu + 1)/cᵢ (Huang & Wand 2013, Bayesian Analysis 8:439).
+"""
+
+import numpy as np
+from scipy import special
+
+from gxebridge.errors import not_on_pymc
+from gxebridge.models.mixed.covariances.base import SMALLEST, Covariance
+from gxebridge.models.mixed.priors import WishartPrior
+from gxebridge.numerics.streams import Streams
+
+CUTOFF = 1e-8  # of `scale`: where an improper prior ends
+
+
+class WishartCovariance(Covariance):
+    def __init__(self, label: str, scale: np.ndarray, prior: WishartPrior) -> None:
+        super().__init__(label, scale)
+        self.v = prior.V
+        self.nu = prior.nu
+        #: The number of leading rows that are estimated. The rest stay at V.
+        self.free = prior.fix - 1 if prior.fix else self.size
+        self.expanded = prior.alpha_variance is not None and bool(prior.alpha_variance.any())
+        self.alpha_mean = np.zeros(self.size) if prior.alpha_mean is None else prior.alpha_mean
+        self.alpha_variance = np.zeros(self.size) if prior.alpha_variance is None else prior.alpha_variance.diagonal()
+        self.tilted = self.expanded and bool(self.alpha_mean.any())
+        self.improper = self.free > 0 and self.nu <= (self.size - 1 if self.correlated else 0)
+        self.floor = (CUTOFF if self.improper else SMALLEST) * scale[: self.free]
+        self._refuse_the_unsupported(prior)
+
+    @classmethod
+    def create(cls, label: str, scale: np.ndarray, prior: WishartPrior | None) -> Covariance:
+        return cls(label, scale, prior or WishartPrior(np.eye(len(scale))))
+
+    def _refuse_the_unsupported(self, prior: WishartPrior) -> None:
+        place = f"in the prior of {self.label}"
+        for key, value in prior.r_only.items():
+            if np.any(value):
+                raise not_on_pymc(f"{key}, {place}")
+        if self.expanded and self.free < self.size:
+            raise not_on_pymc(f"fix together with parameter expansion, {place}")
+        matrices = [prior.alpha_variance, self.v] if self.correlated else [prior.alpha_variance]
+        if self.expanded and any(np.triu(matrix, 1).any() for matrix in matrices if matrix is not None):
+            raise not_on_pymc(f"parameter expansion with a V or alpha.V that is not diagonal, {place}")
+        if self.nu < 0 and self.free:
+            raise not_on_pymc(f"a negative nu, {place}")
+
+    def _alpha_precision(self, precisions: np.ndarray) -> np.ndarray:
+        """c, from the diagonal of P."""
+        return self.nu * self.v.diagonal() * precisions + 1 / self.alpha_variance
+
+    def log_expansion(self, precisions: np.ndarray) -> np.ndarray:
+        """What takes the place of the inverse Wishart's exponent, once α is integrated out."""
+        return -(self.nu + 1) / 2 * np.log(self._alpha_precision(precisions)).sum(axis=1) + self.log_tilt(precisions)
+
+    def log_tilt(self, precisions: np.ndarray) -> np.ndarray:
+        if not self.tilted:
+            return np.zeros(len(precisions))
+        z = self.alpha_mean**2 / (2 * self.alpha_variance**2 * self._alpha_precision(precisions))
+        return (z + np.log(special.hyp1f1(-self.nu / 2, 0.5, -z))).sum(axis=1)  # Kummer's transformation
+
+    def alpha_squared(self, precisions: np.ndarray, streams: Streams) -> np.ndarray:
+        """A draw given Σ, as if the prior had no tilt."""
+        return streams.chisquare(np.full(self.size, self.nu + 1)) / self._alpha_precision(precisions)

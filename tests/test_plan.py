@@ -1,0 +1,200 @@
+"""The choice of sampler, its chains, and that every sampler finds the same posterior."""
+
+import warnings
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import fit_by
+from scipy import optimize, special, stats
+
+import gxebridge as gx
+from gxebridge.backends.pymc.mixed import plan, sieve
+from gxebridge.backends.pymc.mixed.problem import PoorFitError, Problem
+from gxebridge.mcmcglmm.description import describe
+from gxebridge.models.mixed import rstanarm_call
+from gxebridge.models.mixed.assembly import assemble
+from gxebridge.models.run import Run
+
+RESIDUAL = {"V": 1, "nu": 0.002}
+
+
+def expanded(variance, size=1):
+    return {"V": np.eye(size), "nu": size, "alpha.mu": np.zeros(size), "alpha.V": variance * np.eye(size)}
+
+
+def wishart(size):
+    return {"V": np.eye(size), "nu": size + 1}
+
+
+def simulated(genotypes=10, sites=4, blocks=2, seed=0):
+    rng = np.random.default_rng(seed)
+    g, e, b = np.indices((genotypes, sites, blocks)).reshape(3, -1)
+    y = e + rng.normal(size=genotypes)[g] + rng.normal(0, 0.7, (genotypes, sites))[g, e] + rng.normal(size=len(g))
+    table = {"gen": [f"G{i}" for i in g], "site": [f"S{i}" for i in e], "rep": b + 1, "x": rng.normal(size=len(g))}
+    return pd.DataFrame(table | {"y": y, "z": y + rng.normal(size=len(g))})
+
+
+PLOTS = simulated()
+SCALARS = {
+    "fixed": "y ~ site",
+    "random": "~gen + site:rep + gen:site",
+    "data": PLOTS,
+    "prior": {"R": wishart(1), "G": [expanded(4), expanded(4), wishart(1)]},
+}
+TWO_TRAITS = {"fixed": "cbind(y, z) ~ trait:site - 1", "random": "~us(trait):gen", "rcov": "~us(trait):units"}
+TWO_TRAITS |= {"data": PLOTS, "prior": {"R": wishart(2), "G": [expanded(4, 2)]}}
+
+
+def chosen(**model):
+    return plan.choose(Problem(assemble(describe(**model)), Run(4, 1000, 0, 1, 1), wants_dic=True))
+
+
+@pytest.mark.parametrize(
+    ("changes", "sampler", "reason"),
+    [
+        ({}, "strata", "balanced"),
+        ({"data": PLOTS[1:]}, "metropolis", "one proposal"),
+        ({"fixed": "y ~ x"}, "metropolis", "one proposal"),
+        ({"fixed": "y ~ 1", "prior": SCALARS["prior"] | {"B": {"mu": 0, "V": 1}}}, "metropolis", "one proposal"),
+        ({"data": simulated(150, 20)[1:]}, "sieve", "one factorisation"),
+        ({"data": simulated(4, 40), "rcov": "~idh(site):units", "prior": None}, "gibbs", "43 variances"),
+        (TWO_TRAITS | {"data": PLOTS.assign(z=PLOTS["z"][1:])}, "gibbs", "filled in"),
+    ],
+)
+def test_the_plan_follows_the_model_and_says_why(changes, sampler, reason):
+    choice = chosen(**SCALARS | changes)
+    assert choice.sampler.name == sampler
+    assert reason in choice.reason
+
+
+def test_the_readmes_model_gets_one_sampler_whatever_the_seed():
+    oats = gx.examples.oats().data
+    model = {"data": oats, "prior": {"R": RESIDUAL, "G": [expanded(oats["yield"].var())] * 2}, "backend": "pymc"}
+    fits = [gx.MCMCglmm("yield ~ nitrogen + variety", "~block + block:variety", **model, seed=k) for k in range(20)]
+    assert {fit.provenance["plan"] for fit in fits} == {plan.STRATA.merit}
+    assert set(fits[0].provenance["versions"]) == {"gxebridge", "python", "numpy", "scipy"}
+
+
+def test_a_fallback_is_recorded(monkeypatch):
+    def give_up(problem, report):
+        raise PoorFitError("it was made to")
+
+    monkeypatch.setattr(plan, "SAMPLERS", (replace(plan.STRATA, sample=give_up), plan.GIBBS))
+    made = gx.MCMCglmm(**SCALARS, seed=1, backend="pymc").provenance
+    assert made["sampler"].startswith("Gibbs")
+    assert made["plan"].startswith("Fell back from the sampler 'strata', as it was made to.")
+    assert "numba" in made["versions"]
+
+
+def test_a_sampler_that_is_asked_for_says_why_it_cannot():
+    with pytest.raises(gx.UnsupportedError, match="'strata' can't take this model, as the design is not balanced"):
+        fit_by("strata", **SCALARS | {"data": PLOTS[1:]})
+
+
+def test_gibbs_leaves_rstanarms_priors_to_others():
+    """It has no step for them, and must not put MCMCglmm's in their place."""
+    data = pd.concat([PLOTS] * 2, ignore_index=True)
+    terms = {f"g{k}": np.random.default_rng(k).integers(3, size=len(data)) for k in range(33)}
+    formula = "y ~ " + " + ".join(f"(1 | {name})" for name in terms)
+    call = {"formula": formula, "family": {}, "priors": {}, "weights": None}
+    system = assemble(rstanarm_call.from_plain(call, data.assign(**terms).astype(dict.fromkeys(terms, float))))
+    choice = plan.choose(Problem(system, Run(4, 1000, 0, 1, 1), wants_dic=False))
+    assert choice.sampler.name == "nuts"
+    assert "has no Gibbs step" in choice.reason
+
+
+@pytest.mark.parametrize("sampler", ["metropolis", "sieve", "gibbs"])
+def test_each_sampler_agrees_with_the_strata(sampler):
+    exact, other = (fit_by(name, **SCALARS, draws=4000, pr=True) for name in ("strata", sampler))
+    assert gx.crosscheck(exact, other, margin=0.15).verdict == "agree"
+    assert gx.crosscheck(exact.VCV, 1.2 * other.VCV, margin=0.15).verdict == "disagree"
+    assert other.summary()["eff.samp"].min() > 0.5 * len(other.draws)
+
+
+@pytest.mark.parametrize(
+    "prior",
+    [
+        {"R": wishart(2), "G": [expanded(4, 2)]},
+        {"R": {"V": np.eye(2) + 1, "nu": 3, "fix": 2}, "G": [wishart(2)]},
+        {"R": wishart(2), "G": [expanded(1, 2) | {"alpha.mu": [1, 2]}]},
+    ],
+    ids=["expanded", "fixed", "expanded off zero"],
+)
+def test_gibbs_agrees_with_metropolis_on_matrices(prior):
+    exact, other = (fit_by(name, **TWO_TRAITS | {"prior": prior}, draws=3000) for name in ("metropolis", "gibbs"))
+    assert gx.crosscheck(exact, other, margin=0.15).verdict == "agree"
+
+
+def test_a_wrong_cubic_leaves_the_sieves_posterior_as_it_is(monkeypatch):
+    exact, fitted = fit_by("strata", **SCALARS, draws=3000), sieve.Cubic.fitted
+
+    def tilted(values, log_likelihood):
+        return fitted(values, log_likelihood + 0.1 * np.log(values[-1][:, 0]) / np.log(values[-1]).std())
+
+    monkeypatch.setattr(sieve.Cubic, "fitted", tilted)
+    assert gx.crosscheck(exact, fit_by("sieve", **SCALARS, draws=12_000), margin=0.09).verdict == "agree"
+
+
+@pytest.mark.parametrize("sampler", ["strata", "metropolis", "sieve", "gibbs"])
+def test_chains_are_not_one_run_cut_up(sampler):
+    four = fit_by(sampler, **SCALARS, chains=4, draws=250).VCV
+    one = fit_by(sampler, **SCALARS, chains=1, draws=1000).VCV
+    assert not np.isin(four.loc[1:, "units"], one["units"]).any()
+    assert four["units"].groupby("chain").agg(set).pipe(lambda chains: not set.intersection(*chains))
+
+
+def with_an_outlier(size):
+    """All plots of one cell are far too high. That is either interaction, or their site's error."""
+    plots = simulated(genotypes=12, sites=4, blocks=3, seed=1)
+    plots.loc[(plots["gen"] == "G0") & (plots["site"] == "S0"), "y"] += size
+    prior = {"R": {"V": np.eye(4), "nu": 0.002}, "G": [expanded(plots["y"].var())] * 2}
+    return {"fixed": "y ~ site", "random": "~gen + gen:site", "rcov": "~idh(site):units", "data": plots, "prior": prior}
+
+
+TWO_MODES = with_an_outlier(35)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("chains", [1, 4])
+def test_metropolis_finds_both_modes_and_warns(chains, seed):
+    with pytest.warns(gx.GxEWarning, match="2 separate modes.*'gen:site', 'idh\\(site\\):units'"):
+        fit = gx.MCMCglmm(**TWO_MODES, nitt=7000, thin=1, chains=chains, seed=seed, backend="pymc")
+    as_error = (fit.VCV["siteS0.units"] > 10).groupby("chain").mean()
+    assert as_error.to_numpy() == pytest.approx(share_as_error(), abs=0.04)
+
+
+@cache
+def share_as_error():
+    """By importance sampling of the dense likelihood, from a wide t about the best point of each explanation."""
+    plots = TWO_MODES["data"]
+    same = [np.equal.outer(key, key) for key in (pd.factorize(plots["gen"])[0], np.arange(len(plots)) // 3)]
+    parts = np.array([*same, *(np.diag(plots["site"] == f"S{k}") for k in range(4))], dtype=float)
+    contrasts = np.linalg.svd(pd.get_dummies(plots["site"]).to_numpy(float))[0][:, 4:]
+    parts, y = contrasts.T @ parts @ contrasts, contrasts.T @ plots["y"].to_numpy()
+
+    def log_density(log_v):
+        v = np.exp(log_v)
+        covariance = np.tensordot(v, parts, 1)
+        prior = (log_v[:2] / 2 - np.log1p(v[:2] / plots["y"].var())).sum() - 0.001 * (log_v[2:] + 1 / v[2:]).sum()
+        return prior - (np.linalg.slogdet(covariance)[1] + y @ np.linalg.solve(covariance, y)) / 2
+
+    masses = []
+    for start in ([0, -2, 4, 0, 0, 0], [0, 3, 0, 0, 0, 0]):
+        peak = optimize.minimize(lambda x: -log_density(x), start)
+        proposal = stats.multivariate_t(peak.x, 1.3 * peak.hess_inv, df=4, seed=0)
+        points = np.clip(proposal.rvs(3000), -20, 12)
+        mine = (points[:, 2] > np.log(10)) == (start[2] > 0)
+        masses.append(special.logsumexp([log_density(x) for x in points[mine]] - proposal.logpdf(points[mine])))
+    return special.softmax(masses)[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_gibbs_shows_that_its_runs_are_in_different_modes(seed):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", gx.GxEWarning)
+        fit = fit_by("gibbs", **TWO_MODES, draws=250, seed=seed)
+    assert "did not come together" in " ".join(fit.notes)
+    assert gx.Fit.summary(fit)["rhat"].max() > 1.05
