@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from gxebridge.batch.run import run_many
     from gxebridge.calibration.run import calibrate
     from gxebridge.mcmcglmm.call import MCMCglmm
+    from gxebridge.mcmcglmm.pedigree import inverseA
     from gxebridge.report.output import plot, write_report
     from gxebridge.results.fit import Fit
     from gxebridge.results.result import Result
@@ -51,6 +52,7 @@ _HOMES = {
     "correlations": "analyses.correlations.analysis",
     "crosscheck": "validation.crosscheck",
     "interactions": "analyses.interactions.analysis",
+    "inverseA": "mcmcglmm.pedigree",
     "load": "_loading",
     "nitrogen_indices": "analyses.nitrogen",
     "pca": "analyses.pca.analysis",
@@ -88,6 +90,7 @@ __all__ = [
     "crosscheck",
     "examples",
     "interactions",
+    "inverseA",
     "load",
     "nitrogen_indices",
     "pca",

@@ -21,7 +21,10 @@ from gxebridge.results.draws import draws_array
 
 __all__ = [
     "HPDinterval",
+    "autocorr",
     "autocorr_diag",
+    "batchSE",
+    "crosscorr",
     "effectiveSize",
     "gelman_diag",
     "geweke_diag",
@@ -29,6 +32,8 @@ __all__ = [
     "raftery_diag",
     "summary",
 ]
+
+_MOST_CORRELATIONS = 50_000_000
 
 
 def geweke_diag(x: Any, frac1: float = 0.1, frac2: float = 0.5, *, backend: str = "auto") -> pd.DataFrame:
@@ -122,10 +127,90 @@ def HPDinterval(obj: Any, prob: float = 0.95, *, backend: str = "auto") -> pd.Da
 def autocorr_diag(mcmc_obj: Any, lags: Sequence[int] = (0, 1, 5, 10, 50), *, backend: str = "auto") -> pd.DataFrame:
     """Autocorrelations, averaged over chains, as `Lag 0`, `Lag 1`, … Lags past a chain's end are left out."""
     draws, names, engine = _prepare(mcmc_obj, backend, least=2)
-    kept = [lag for lag in (check_count("Each lag", k, 0) for k in np.ravel(lags)) if lag < draws.shape[-1]]
-    if not kept:
-        raise InputError(f"No lag is below the length of the chains, {draws.shape[-1]}.")
+    kept = _lags_within(lags, draws.shape[-1])
     return _table(engine.autocorrelation(draws, np.array(kept)), names, [f"Lag {lag}" for lag in kept])
+
+
+def autocorr(x: Any, lags: Sequence[int] = (0, 1, 5, 10, 50), *, backend: str = "auto") -> pd.DataFrame:
+    """The correlation of each parameter with earlier draws of each, as `coda::autocorr`.
+
+    Parameters
+    ----------
+    x
+        A Fit, or draws.
+    lags
+        In kept draws. Those past a chain's end are left out.
+    backend
+        "r", "pymc" or "auto".
+
+    Returns
+    -------
+    DataFrame
+        R's array, with a row for each `lag` and `parameter`, and a column for each parameter that many draws earlier.
+
+    Examples
+    --------
+    >>> gx.coda.autocorr(fit.VCV).loc["Lag 1"]
+    """
+    draws, names, engine = _prepare(x, backend, least=2)
+    kept = _lags_within(lags, draws.shape[-1])
+    _check_pairs(len(names), len(kept) * draws.shape[1])
+    rows = pd.MultiIndex.from_product([[f"Lag {lag}" for lag in kept], names], names=["lag", "parameter"])
+    values = engine.lagged_correlations(draws, np.array(kept))
+    return pd.DataFrame(values.reshape(len(rows), -1), rows, _chain_columns(names, draws.shape[1]))
+
+
+def crosscorr(x: Any, *, backend: str = "auto") -> pd.DataFrame:
+    """The correlations between parameters, as `coda::crosscorr`. Chains are pooled.
+
+    Parameters
+    ----------
+    x
+        A Fit, or draws.
+    backend
+        "r", "pymc" or "auto".
+
+    Returns
+    -------
+    DataFrame
+        A row and a column for each parameter.
+
+    Examples
+    --------
+    >>> gx.coda.crosscorr(fit.VCV)
+    """
+    draws, names, engine = _prepare(x, backend, least=2)
+    _check_pairs(len(names), 1)
+    return _table(engine.correlations(draws), names, names)
+
+
+def batchSE(x: Any, batchSize: int = 100, *, backend: str = "auto") -> pd.DataFrame:
+    """The Monte Carlo error of each posterior mean, from the means of consecutive batches, as `coda::batchSE`.
+
+    Parameters
+    ----------
+    x
+        A Fit, or draws.
+    batchSize
+        The draws in a batch: enough that the batches' means are nearly independent.
+    backend
+        "r", "pymc" or "auto".
+
+    Returns
+    -------
+    DataFrame
+        The column `batchSE`, with a row for each parameter.
+
+    Examples
+    --------
+    >>> gx.coda.batchSE(fit, batchSize=50)
+    """
+    size = check_count("batchSize", batchSize)
+    draws, names, engine = _prepare(x, backend, least=2)
+    _, chains, length = draws.shape
+    if chains * (length // size) < 2:
+        raise InputError(f"Chains of {length} draws don't give two batches of {size}. Choose a smaller batchSize.")
+    return _table(engine.batch_error(draws, size), names, ["batchSE"])
 
 
 def summary(
@@ -150,11 +235,30 @@ def _prepare(source: Any, backend: str, least: int) -> tuple[np.ndarray, list[st
     return draws, names, _r if choose_backend(backend) == "r" else _native
 
 
+def _lags_within(lags: Sequence[int], length: int) -> list[int]:
+    whole = [check_count("Each lag", lag, 0) for lag in np.ravel(lags)]
+    kept = [lag for lag in whole if lag < length]
+    if not kept:
+        raise InputError(f"No lag is below the length of the chains, {length}.")
+    return kept
+
+
+def _check_pairs(parameters: int, matrices: int) -> None:
+    if parameters**2 * matrices > _MOST_CORRELATIONS:
+        raise InputError(
+            f"{parameters:,} parameters give over {_MOST_CORRELATIONS:,} correlations. Choose some, such as fit.VCV."
+        )
+
+
 def _table(values: np.ndarray, names: list[str], columns: Any) -> pd.DataFrame:
     return pd.DataFrame(values.reshape(len(names), -1), pd.Index(names, name="parameter"), columns)
 
 
 def _by_chain(values: np.ndarray, names: list[str], columns: list[str]) -> pd.DataFrame:
-    chains = values.shape[1]
-    labels = pd.MultiIndex.from_product([columns, range(chains)], names=[None, "chain"])
-    return _table(values.swapaxes(1, 2), names, labels if chains > 1 else columns)
+    return _table(values.swapaxes(1, 2), names, _chain_columns(columns, values.shape[1]))
+
+
+def _chain_columns(columns: list[str], chains: int) -> pd.Index:
+    if chains == 1:
+        return pd.Index(columns)
+    return pd.MultiIndex.from_product([columns, range(chains)], names=[None, "chain"])

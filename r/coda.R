@@ -58,3 +58,16 @@ gx_summary <- function(draws, quantiles) {
   parameters <- dim(draws)[3]
   cbind(matrix(found$statistics, parameters), matrix(found$quantiles, parameters))
 }
+
+# For each chain, an array of lags x parameters x parameters.
+gx_lagged_correlations <- function(draws, lags) {
+  lapply(gx_chains(draws), function(chain) coda::autocorr(chain, lags = lags))
+}
+
+gx_crosscorr <- function(draws) coda::crosscorr(gx_chains(draws))
+
+# batchSE() is wrong for a single parameter, so the first is always given twice.
+gx_batch_se <- function(draws, size) {
+  chains <- gx_chains(draws[, , c(1, seq_len(dim(draws)[3])), drop = FALSE])
+  coda::batchSE(if (length(chains) > 1) chains else chains[[1]], size)[-1]
+}

@@ -22,6 +22,9 @@ CALLS = [
     (coda.HPDinterval, {"prob": 0.5}),
     (coda.autocorr_diag, {}),
     (coda.autocorr_diag, {"lags": [2, 3, 10**7]}),
+    (coda.autocorr, {}),
+    (coda.crosscorr, {}),
+    (coda.batchSE, {"batchSize": 20}),
     (coda.summary, {}),
     (coda.summary, {"quantiles": [0.1]}),
 ]
@@ -141,3 +144,23 @@ def test_rank_ess_and_rhat_match_arviz():
     # ArviZ adds one more autocorrelation at the end of Geyer's sequence.
     assert_allclose(ess, [float(arviz.ess(x, method="bulk")) for x in draws], rtol=0.03)
     assert_allclose(rhat, [float(arviz.rhat(x)) for x in draws], rtol=1e-8)
+
+
+@pytest.mark.r
+@pytest.mark.parametrize("backend", ["r", "pymc"])
+def test_correlations_and_batch_errors_equal_plain_coda(backend, tmp_path):
+    draws = pd.DataFrame(awkward_chains(257, chains=1)[0, :, :3], columns=list("abc"))
+    draws.to_csv(tmp_path / "d.csv", index=False)
+    code = """x <- coda::mcmc(read.csv("d.csv"), thin = 10); lagged <- coda::autocorr(x, lags = c(0, 3))
+    out <- rbind(lagged[1, , ], lagged[2, , ], coda::crosscorr(x), coda::batchSE(x, 50)); rownames(out) <- NULL"""
+    lagged = coda.autocorr(draws, [0, 3], backend=backend)
+    ours = [lagged, coda.crosscorr(draws, backend=backend), coda.batchSE(draws, 50, backend=backend).T]
+    assert_allclose(np.vstack(ours), r_table(code, tmp_path), rtol=1e-9)
+    assert list(lagged.loc["Lag 3"].index) == list(lagged.columns) == list("abc")
+    alone = coda.batchSE(draws["b"], 50, backend=backend)
+    assert_allclose(alone.loc["b"], ours[2]["b"])
+
+
+def test_a_batch_error_needs_two_batches():
+    with pytest.raises(gx.InputError, match="two batches of 100"):
+        coda.batchSE(np.arange(150.0), backend="pymc")

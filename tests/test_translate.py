@@ -82,13 +82,14 @@ def folder(tmp_path, shared):
     ("name", "compared", "left_out"),
     [
         ("multi_trait", 12, []),
-        ("animal_model", 11, ["plot(model1$VCV)"]),
+        ("animal_model", 11, []),
         ("interaction_dic", 7, []),
         ("stan_loop", 9, []),
         ("factors", 10, []),
         ("semantics", 60, []),
         ("wrangling", 41, []),
         ("lists", 20, []),
+        ("beside_a_fit", 10, []),
     ],
 )
 def test_a_translated_script_gives_the_numbers_of_rscript(name, compared, left_out, folder, monkeypatch):
@@ -106,6 +107,8 @@ def test_a_translated_script_gives_the_numbers_of_rscript(name, compared, left_o
     wrong, count = differences(variables, folder, renamed)
     assert not wrong, "\n".join(map(str, wrong.items()))
     assert count >= compared
+    if name == "animal_model":
+        assert (folder / "Pyplot001.png").is_file()
     if name == "multi_trait":  # another seed is another result, and the comparison sees that
         variables = run(translate(source.replace("set.seed(42)", "set.seed(43)")).code, folder, monkeypatch)
         assert {"model.2", "r.g"} <= set(differences(variables, folder, renamed)[0])

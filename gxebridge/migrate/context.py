@@ -178,9 +178,17 @@ class Context(ABC):
         if self.spoiled:
             raise Lacking("R's options", self.spoiled)
         self.trace.fits = True
-        seed, self.seed = self.seed, None
-        if seeded or not self.seeded:
+        if seeded:
+            self.seed = None
             return self.backend
+        return self.seed_argument(stan=stan) | self.backend
+
+    def seed_argument(self, *, stan: bool) -> dict[str, str]:
+        """For a call that uses random numbers."""
+        seed, self.seed = self.seed, None
+        if not self.seeded:
+            return {}
+        self.trace.steers = True
         if seed is None:
             self.wants_stream = True
             self.remark(
@@ -189,7 +197,7 @@ class Context(ABC):
             )
         if self.one_stream or seed is None:
             seed = "r_next_seed()"
-        return {"seed": f"r_stan_seed({seed})" if stan else seed} | self.backend
+        return {"seed": f"r_stan_seed({seed})" if stan else seed}
 
 
 def _copied(state: Mapping[str, Any]) -> dict[str, Any]:

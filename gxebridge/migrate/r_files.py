@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from gxebridge.errors import GxEError
-from gxebridge.models.sparse_tables import labelled_sparse
+from gxebridge.models.relationships import labelled_sparse
 from gxebridge.trials import limits
 from gxebridge.trials.rds import RObject, is_workspace, parse
 from gxebridge.validation.r_fits import as_fit

@@ -10,18 +10,40 @@ import matplotlib
 from gxebridge._files import PathLike
 from gxebridge._output import ANALYSIS, Folder, OccupiedError, claim, signed, write_page
 from gxebridge.errors import InputError, check_choice, listing, warn
-from gxebridge.report import data, dossier, evidence, style
+from gxebridge.report import data, dossier, evidence, style, traces
 from gxebridge.report.catalogue import is_joint, report_of
 from gxebridge.report.document import figures_of, render
 from gxebridge.report.spreadsheet import write_workbook
 from gxebridge.results.result import Result
 
 
-def plot(result: Result | evidence.Evidence, name: str | None = None, *, trait: str | None = None) -> Any:
-    """The named figure of the report as a matplotlib Figure or, without a name, a dict of all of them.
+def plot(result: Any, name: str | None = None, *, trait: str | None = None) -> Any:
+    """The figures of a report, or the traces and densities of a fit.
 
-    `trait` is needed only if the result has several, analysed one by one.
+    Parameters
+    ----------
+    result
+        A Result, a crosscheck or a calibration. Or a Fit, or draws in any form that `gxebridge.coda` takes.
+    name
+        One figure of the report, or one parameter of the fit.
+    trait
+        Needed only if a Result has several, analysed one by one.
+
+    Returns
+    -------
+    Figure or dict
+        A matplotlib Figure; for a report without `name`, a dict of all its figures. A fit's figure has a row for
+        each fixed effect and variance, up to 40.
+
+    Examples
+    --------
+    >>> gx.plot(fit).savefig("traces.png")
+    >>> gx.plot(decision, "ranking")
     """
+    if not isinstance(result, Result | evidence.Evidence):
+        if trait is not None:
+            raise InputError("A fit's traces go by parameter: leave out `trait`, and give `name`.")
+        return traces.plot(result, name)
     if isinstance(result, evidence.Evidence):
         if trait is not None:
             raise InputError("A crosscheck or a calibration has no traits: leave out `trait`.")

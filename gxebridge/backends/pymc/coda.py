@@ -45,3 +45,27 @@ def summary(x: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
     sd, root_n = flat.std(axis=1, ddof=1), np.sqrt(flat.shape[1])
     series_error = np.sqrt(convergence.spectrum0(x).mean(axis=1)) / root_n
     return np.column_stack([flat.mean(axis=1), sd, sd / root_n, series_error, *np.quantile(flat, quantiles, 1)])
+
+
+def lagged_correlations(x: np.ndarray, lags: np.ndarray) -> np.ndarray:
+    """As (lags, the later parameter, the earlier one, chains)."""
+    length = x.shape[-1]
+    centred = (x - x.mean(axis=-1, keepdims=True)).swapaxes(0, 1)
+    with np.errstate(invalid="ignore"):
+        unit = centred / np.linalg.norm(centred, axis=-1, keepdims=True)
+    products = [unit[..., lag:] @ unit[..., : length - lag].swapaxes(1, 2) for lag in lags]
+    return np.moveaxis(np.array(products), 1, -1)
+
+
+def correlations(x: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore", divide="ignore"):
+        matrix = np.atleast_2d(np.corrcoef(x.reshape(len(x), -1)))
+    np.fill_diagonal(matrix, 1)
+    return matrix
+
+
+def batch_error(x: np.ndarray, size: int) -> np.ndarray:
+    """The draws after a chain's last whole batch are in no mean, but count among the draws."""
+    parameters, chains, length = x.shape
+    means = x[..., : length - length % size].reshape(parameters, -1, size).mean(axis=-1)
+    return np.sqrt(size * means.var(axis=1, ddof=1) / (chains * length))

@@ -61,3 +61,15 @@ def autocorrelation(x: np.ndarray, lags: np.ndarray) -> np.ndarray:
 
 def summary(x: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
     return _run("gx_summary", x, quantiles=quantiles)
+
+
+def lagged_correlations(x: np.ndarray, lags: np.ndarray) -> np.ndarray:
+    return np.stack(_run("gx_lagged_correlations", x, lags=lags), axis=-1)
+
+
+def correlations(x: np.ndarray) -> np.ndarray:
+    return _run("gx_crosscorr", x)
+
+
+def batch_error(x: np.ndarray, size: int) -> np.ndarray:
+    return _run("gx_batch_se", x, size=size)

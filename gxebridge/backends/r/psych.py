@@ -1,10 +1,12 @@
 """psych, run in R. `x` holds observations if `observed`, and otherwise covariances."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from gxebridge.backends.r.client import call
+from gxebridge.numerics.common_factors import Scree, Screes, Simulation, Solution
 
 
 def _run(function: str, x: np.ndarray, observed: bool, **arguments: Any) -> Any:
@@ -27,3 +29,17 @@ def bartlett(x: np.ndarray, observed: bool, n: int) -> tuple[float, ...]:
 
 def versions() -> dict[str, str]:
     return call("invisible", {}, packages=["psych"]).versions
+
+
+def fa(x: np.ndarray, observed: bool, nfactors: int, rotate: str, method: str, rows: int | None) -> Solution:
+    fit = _run("gx_psych_fa", x, observed, nfactors=nfactors, rotate=rotate, fm=method, rows=rows)
+    statistic, p_value = map(float, fit.pop("test"))
+    return Solution(**fit | {"names": list(fit["names"])}, statistic=statistic, p_value=p_value)
+
+
+def parallel(x: np.ndarray, observed: bool, settings: Simulation) -> Screes:
+    result = _run("gx_psych_parallel", x, observed, **asdict(settings))
+    return Screes(
+        factors=Scree(result["fa.values"], result["fa.sim"], int(result["nfact"][0])),
+        components=Scree(result["pc.values"], result["pc.sim"], int(result["ncomp"][0])),
+    )

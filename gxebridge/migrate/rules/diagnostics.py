@@ -8,11 +8,18 @@ from gxebridge.migrate.values import FITS, Untranslatable, Value, number
 
 _MATRIX = Value("", "matrix", "number")
 _VECTOR = Value("", "vector", "number")
+_ARRAY = replace(_VECTOR, bare=True)
 _NUMBER = number("")
 _PSYCH = {
     "principal": dict.fromkeys(("loadings", "Vaccounted", "weights", "scores"), _MATRIX)
     | dict.fromkeys(("communality", "uniquenesses"), _VECTOR)
-    | {"values": replace(_VECTOR, bare=True)},
+    | {"values": _ARRAY},
+    "fa": dict.fromkeys(("loadings", "Structure", "Phi", "Vaccounted", "weights", "scores"), _MATRIX)
+    | dict.fromkeys(("communality", "uniquenesses"), _VECTOR)
+    | dict.fromkeys(("values", "e.values"), _ARRAY)
+    | dict.fromkeys(("dof", "STATISTIC", "PVAL"), _NUMBER),
+    "fa.parallel": dict.fromkeys(("fa.values", "pc.values", "fa.sim", "pc.sim"), _ARRAY)
+    | dict.fromkeys(("nfact", "ncomp"), _NUMBER),
     "KMO": {"MSA": _NUMBER, "MSAi": _VECTOR},
     "cortest.bartlett": dict.fromkeys(("chisq", "p.value", "df"), _NUMBER),
 }
@@ -85,6 +92,30 @@ def _autocorrelations(given: Arguments) -> Value:
     return Value(f"{_coda(given, given['mcmc.obj'].expect('vector', 'matrix', 'mcmc.list'))}.T", "matrix", "number")
 
 
+@translates("autocorr", "x lags")
+def _lagged_correlations(given: Arguments) -> Value:
+    return Value(_coda(given, given["x"].expect("vector", "matrix", "mcmc.list")), "three-way array")
+
+
+@translates("crosscorr")
+def _cross_correlations(given: Arguments) -> Value:
+    return Value(_coda(given, given["x"].expect("matrix", "mcmc.list")), "matrix", "number")
+
+
+@translates("batchSE", "x batchSize")
+def _batch_error(given: Arguments) -> Value:
+    return Value(f'{_coda(given, given["x"].expect("matrix", "mcmc.list"))}["batchSE"]', "vector", "number")
+
+
+@translates("plot traceplot densplot", "x ... main auto.layout ask col")
+def _plot(given: Arguments) -> Value:
+    given.ignore("main", "auto.layout", "ask", "col")
+    x = given["x"]
+    if x.kind not in FITS and not x.mcmc:
+        raise Untranslatable(f"{given.function}() is covered only for a fit or its draws")
+    return Value(f"r_plot({x.code})", "effect")
+
+
 @translates("posterior.mode", "x adjust")
 def _mode(given: Arguments) -> Value:
     x = given["x"].expect("vector", "matrix")
@@ -114,6 +145,22 @@ def _psych(given: Arguments) -> Value:
     return _psych_result(given, function, data, named)
 
 
+@translates("fa", "r nfactors n.obs n.iter rotate scores ... fm")
+def _factor_analysis(given: Arguments) -> Value:
+    data = given["r"].expect("matrix", "table", "unknown")
+    if given.constant("scores", "regression") not in ("regression", True):
+        raise Untranslatable("fa() is covered only with regression scores")
+    return _psych_result(given, "fa", data, given.codes("nfactors", "n.obs", "rotate", "fm"))
+
+
+@translates("fa.parallel", "x n.obs fm fa ... n.iter quant main plot ylabel show.legend")
+def _parallel_analysis(given: Arguments) -> Value:
+    given.ignore("main", "plot", "ylabel", "show.legend")
+    data = given["x"].expect("matrix", "table", "unknown")
+    named = given.codes("n.obs", "fm", "fa", "n.iter", "quant") | given.context.seed_argument(stan=False)
+    return _psych_result(given, "fa.parallel", data, named)
+
+
 def _psych_result(given: Arguments, function: str, data: Value, named: dict[str, str]) -> Value:
     fields = {name: value.changed(name.replace(".", "_")) for name, value in _PSYCH[function].items()}
     code = call(f"gx.psych.{function.replace('.', '_')}", data.code, named=named | given.context.backend)
@@ -122,4 +169,4 @@ def _psych_result(given: Arguments, function: str, data: Value, named: dict[str,
 
 @translates("loadings")
 def _loadings(given: Arguments) -> Value:
-    return Value(f"{given['x'].expect('result of principal').atom}.loadings", "matrix", "number")
+    return Value(f"{given['x'].expect('result of principal', 'result of fa').atom}.loadings", "matrix", "number")

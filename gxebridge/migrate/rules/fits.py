@@ -125,6 +125,16 @@ def _mcmcglmm(given: Arguments) -> Value:
     return Value(call("gx.MCMCglmm", fixed.code, named=named), "MCMCglmm")
 
 
+@translates("inverseA", "pedigree nodes")
+def _inverse_relationships(given: Arguments) -> Value:
+    if given.constant("nodes", "ALL") != "ALL":
+        raise Untranslatable("inverseA() is not covered for a phylogeny")
+    pedigree = given["pedigree"].expect("table", "matrix")
+    fields = {name: Value(name, "vector", "number", complete=True) for name in ("inbreeding", "dii")}
+    fields["Ainv"] = Value("Ainv", "matrix", "number", complete=True)
+    return Value(call("gx.inverseA", pedigree.pandas, named=given.context.backend), "result of inverseA", fields=fields)
+
+
 def _family(given: Arguments) -> str:
     node = given.node("family") if "family" in given else "gaussian"
     text = node if isinstance(node, str) else deparse(node)

@@ -1,9 +1,18 @@
-"""A sparse matrix with names for its rows and columns."""
+"""What a pedigree gives, and the table that holds an inverse of relationships."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 from scipy import sparse
+
+
+@dataclass(frozen=True, eq=False)
+class Relationships:
+    inverse: sparse.sparray
+    inbreeding: np.ndarray
+    mendelian: np.ndarray  # each individual's variance given its parents
 
 
 def labelled_sparse(matrix: sparse.sparray, rows: Sequence[str] | None, columns: Sequence[str] | None) -> pd.DataFrame:
