@@ -1,5 +1,8 @@
 """The mixed models of the benchmark, as arguments of MCMCglmm."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -43,15 +46,94 @@ def _animal() -> dict[str, Any]:
     return model | {"pedigree": gx.r_data("BTped", "MCMCglmm")}
 
 
+def _six_traits(*, missing: bool = False, expanded: bool = False, pedigree: bool = False) -> dict[str, Any]:
+    data = _maize_traits()
+    traits = ["PH", "EL", "ED", "CW", "KW", "NR"]
+    wishart = {"V": 0.2 * np.eye(6), "nu": 7}
+    model = {
+        "fixed": f"cbind({', '.join(traits)}) ~ 0 + trait:env",
+        "random": "~us(trait):gen",
+        "rcov": "~us(trait):units",
+        "data": data,
+        "prior": {"R": wishart, "G": [_expanded(np.ones(6)) if expanded else wishart]},
+    }
+    if missing:
+        data[traits] = data[traits].mask(np.random.default_rng(0).random((len(data), 6)) < 0.1)
+    if pedigree:  # simulated: the hybrids are crosses among six parents
+        hybrids, crosses = sorted(set(data["gen"])), combinations("ABCDEF", 2)
+        rows = [(hybrid, *parents) for hybrid, parents in zip(hybrids, crosses, strict=False)]
+        model |= {
+            "random": "~us(trait):animal",
+            "data": data.assign(animal=data["gen"]),
+            "pedigree": pd.DataFrame(rows),
+        }
+    return model
+
+
+def _maize_traits() -> pd.DataFrame:
+    data = pd.read_csv(DATA / "maize_olivoto_metan_traits.csv", dtype={"rep": str})
+    values = data.select_dtypes("number")
+    return data.assign(**(values - values.mean()) / values.std())
+
+
+def _populations() -> dict[str, Any]:
+    """Simulated: five traits of 4 plants in each of 40 lines from each of 4 populations."""
+    rng = np.random.default_rng(0)
+    line = np.repeat(np.arange(160), 4)
+    root = np.linalg.cholesky(0.6 * np.eye(5) + 0.4)
+    values = (0.7 * rng.normal(size=(160, 5))[line] + rng.normal(size=(len(line), 5))) @ root.T
+    data = pd.DataFrame(values, columns=list("abcde")).assign(line=line.astype(str), pop=(line // 40).astype(str))
+    each = [f"us(at.level(pop, {number}):trait)" for number in range(1, 5)]
+    wisharts = [{"V": 0.3 * np.eye(5), "nu": 6}] * 4
+    return {
+        "fixed": "cbind(a, b, c, d, e) ~ 0 + trait:pop",
+        "random": "~" + " + ".join(f"{term}:line" for term in each),
+        "rcov": "~" + " + ".join(f"{term}:units" for term in each),
+        "data": data,
+        "prior": {"R": wisharts, "G": wisharts},
+    }
+
+
+def _latent(name: str, fixed: str, random: str, family: str, within_block: str = "gen") -> dict[str, Any]:
+    data = pd.read_csv(DATA / f"{name}.csv")
+    data["plot"] = data["block"] + data[within_block]
+    if "plants" in data:
+        data["sound"] = data["plants"] - data["damaged"]
+    residual = {"V": 1, "fix": 1} if family == "threshold" else {"V": 1, "nu": 1}
+    prior = {"R": residual, "G": [_expanded(np.array([25.0]))] * 2}
+    return {"fixed": fixed, "random": random, "family": family, "data": data, "prior": prior}
+
+
+@dataclass(frozen=True)
+class Case:
+    """`sweeps` are R's: enough for the crosscheck to reach a verdict. `draws` are PyMC's, in all chains together."""
+
+    model: Callable[[], dict[str, Any]]
+    sweeps: int = 13_000
+    draws: int = 10_000
+
+
+_NITROGEN = "~gen + env:nitrogen:rep + gen:nitrogen + gen:env + gen:env:nitrogen"
+_FLY = ("wheat_gotway1997_fly", "cbind(damaged, sound) ~ 1", "~gen + block", "multinomial2")
 CASES = {
-    "maize_dasilva2015": lambda: _trial("maize_dasilva2015"),
-    "soy_zobel1988": lambda: _trial("soy_zobel1988", random="~gen + gen:env"),
-    "wheat_briwecs_gxnxe": lambda: _trial(
-        "wheat_briwecs_gxnxe", "env * nitrogen", "~gen + env:nitrogen:rep + gen:nitrogen + gen:env + gen:env:nitrogen"
+    "maize_dasilva2015": Case(lambda: _trial("maize_dasilva2015")),
+    "soy_zobel1988": Case(lambda: _trial("soy_zobel1988", random="~gen + gen:env"), sweeps=60_000),
+    "wheat_briwecs_gxnxe": Case(lambda: _trial("wheat_briwecs_gxnxe", "env * nitrogen", _NITROGEN), sweeps=18_000),
+    "maize_barrero2013_large": Case(lambda: _trial("maize_barrero2013_large"), sweeps=7000, draws=4000),
+    "per-site residuals": Case(lambda: _trial("wheat_buntaran2020_zones", by_site=True), sweeps=30_000),
+    "improper priors": Case(lambda: _trial("maize_dasilva2015") | {"prior": None}, sweeps=30_000),
+    "two traits": Case(_two_traits, sweeps=30_000),
+    "animal model": Case(_animal, sweeps=70_000),
+    "six traits": Case(_six_traits),
+    "six traits, 10% missing": Case(lambda: _six_traits(missing=True)),
+    "six traits, expanded": Case(lambda: _six_traits(expanded=True), sweeps=30_000),
+    "six traits, pedigree": Case(lambda: _six_traits(pedigree=True)),
+    "five traits in four populations": Case(_populations, sweeps=20_000),
+    "wheat_gotway1997_fly": Case(lambda: _latent(*_FLY), sweeps=60_000),
+    "beet_beall1940_worms": Case(
+        lambda: _latent("beet_beall1940_worms", "worms ~ trt", "~block + plot", "poisson", "trt"), sweeps=200_000
     ),
-    # R needs minutes for even this shorter chain.
-    "maize_barrero2013_large": lambda: _trial("maize_barrero2013_large") | {"nitt": 2600, "burnin": 600},
-    "per-site residuals": lambda: _trial("wheat_buntaran2020_zones", by_site=True),
-    "two traits": _two_traits,
-    "animal model": _animal,
+    "strawberry_jansen1990_scores": Case(
+        lambda: _latent("strawberry_jansen1990_scores", "score ~ block", "~gen + plot", "threshold"), sweeps=30_000
+    ),
 }

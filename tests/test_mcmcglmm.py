@@ -243,10 +243,9 @@ def test_bad_input_is_refused_before_r_is_needed(options, message, plots, no_r):
 @pytest.mark.parametrize(
     ("options", "feature"),
     [
-        ({"family": "poisson"}, "family 'poisson'"),
-        ({"random": "~corgh(site):gen", "prior": None}, "corgh"),
+        ({"family": "exponential"}, "family 'exponential'"),
+        ({"random": "~ante1(site):gen", "prior": None}, "ante1"),
         ({"random": "~mm(gen + site)", "prior": None}, "mm"),
-        ({"mev": np.ones(80)}, "mev"),
         ({"prior": {"G": [PROPER, EXPANDED | {"fix": 1}]}}, "fix together with parameter expansion"),
     ],
 )

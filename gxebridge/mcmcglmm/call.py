@@ -55,7 +55,8 @@ def MCMCglmm(
     fixed, random, rcov
         R formulas, such as "yield ~ site", "~ genotype + genotype:site" and "~ idh(site):units".
     family
-        One per response; "gaussian" serves for all. PyMC fits "gaussian" only.
+        One per response; "gaussian" serves for all. PyMC also fits "poisson", "multinomial2", "categorical" with
+        two levels, "threshold" and "ordinal".
     prior
         {"R": {"V": 1, "nu": 0.002}, "G": {"G1": {…}}}, or the R text of that list. G's keys may be term names.
     pedigree
@@ -66,7 +67,9 @@ def MCMCglmm(
         On PyMC these fix only the number of kept draws, which are nearly independent.
     pr
         Keep the random effects.
-    mev, start, pl, slice, trunc
+    mev
+        Known error variances of the rows, on top of the residual.
+    start, pl, slice, trunc
         As in R, and for the R backend only.
     seed
         On R, the first chain has exactly the draws that follow `set.seed(seed)`.

@@ -89,9 +89,12 @@ def _with_levels_of(kinship: Kinship, column: pd.Series) -> pd.Series:
 
 def _error_variances(mev: Any) -> np.ndarray:
     try:
-        return np.asarray(mev, dtype=float)
+        variances = np.asarray(mev, dtype=float).ravel(order="F")
     except (TypeError, ValueError) as error:
         raise InputError(f"mev must hold numbers: {error}") from error
+    if len(wrong := np.flatnonzero(~(variances >= 0) | np.isinf(variances))):
+        raise InputError(f"mev must hold variances, but is missing or negative at {listing(wrong + 1, quote=False)}.")
+    return variances
 
 
 def _families(family: Any, responses: int) -> tuple[Family, ...]:
@@ -105,13 +108,14 @@ def _families(family: Any, responses: int) -> tuple[Family, ...]:
 
 
 def _check_responses(model: MixedModel) -> None:
-    responses = responses_of(model.fixed)
-    if model.has_plain_traits and len(model.families) != len(responses):
-        raise InputError(f"There are {len(responses)} responses but {len(model.families)} families. Give one each.")
-    if model.is_gaussian:
-        for response, values in zip(responses, model.response.reshape(len(responses), -1), strict=True):
-            if len(np.unique(values[~np.isnan(values)])) < 2:
-                raise InputError(f"The response {deparse(response)} is constant or all missing: nothing to model.")
+    if not model.has_plain_traits:
+        return
+    by_trait = model.response.reshape(len(model.families), -1)
+    for family, (response, *_), values in zip(model.families, model.responses, by_trait, strict=True):
+        if len(np.unique(values[~np.isnan(values)])) < 1 + family.is_gaussian:
+            raise InputError(f"The response {deparse(response)} is constant or all missing: nothing to model.")
+    if model.error_variances is not None and model.error_variances.shape != model.response.shape:
+        raise InputError(f"mev has {model.error_variances.size} values, but the model has {by_trait.size} rows.")
 
 
 def _kinships(pedigree: Any, ginverse: Any, terms: Sequence[Term]) -> dict[str, Kinship]:

@@ -3,15 +3,16 @@
 import contextlib
 from dataclasses import replace
 from functools import cached_property
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gxebridge.errors import UnsupportedError, check_between
+from gxebridge.errors import UnsupportedError, check_between, check_choice
 from gxebridge.fitting import dispatch, scripts
 from gxebridge.mcmcglmm import genetics
-from gxebridge.mcmcglmm.prediction import predictions
+from gxebridge.mcmcglmm.prediction import Posterior, predictions
 from gxebridge.models.mixed.mcmcglmm_call import from_plain, run_of
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.numerics.convergence import effective_size
@@ -55,6 +56,11 @@ class MixedFit(Fit):
         return self._part("VCV")
 
     @property
+    def CP(self) -> pd.DataFrame:
+        """Draws of the cutpoints of ordered scores, but for the first, which is 0."""
+        return self._part("CP")
+
+    @property
     def DIC(self) -> float:
         """MCMCglmm's DIC, which is conditional on the random effects. NaN where R gives none."""
         return self._call["dic"]["value"] if self._call["dic"] else np.nan
@@ -89,6 +95,7 @@ class MixedFit(Fit):
         """An estimate of the share of the variance that is due to a random term, such as "genotype" or "animal".
 
         There is a row for each combination of levels at which the variances differ: each trait, or each site.
+        For a family other than the Gaussian, it is on the latent scale: nothing is added for the link.
 
         Parameters
         ----------
@@ -106,17 +113,26 @@ class MixedFit(Fit):
     def _estimates(self, draws: dict[str, np.ndarray]) -> pd.DataFrame:
         return estimate_table(np.reshape(list(draws.values()), (len(draws), *self.draws.index.levshape)), list(draws))
 
-    def predict(self, newdata: pd.DataFrame | None = None, *, marginal: Any = ...) -> pd.DataFrame:
+    def predict(
+        self, newdata: pd.DataFrame | None = None, *, marginal: str | EllipsisType | None = ..., type: str = "response"
+    ) -> pd.DataFrame:
         """An estimate of the expected response for each row and, with several, each trait.
 
         Parameters
         ----------
+        newdata
+            The rows to predict. By default, those that were fitted.
         marginal
             The random terms to average out, as in R: all by default, none if None, or those in a formula such as
             "~ block". Keeping a term needs `pr=True`.
+        type
+            "response" for the scale of the data, where ordered scores count from 0, or "terms" for the latent scale.
         """
-        effects = self._chains(list(self.draws.columns[self._columns("Sol")]))
-        return predictions(self._model, effects, self._call["names"][self._columns("Sol")], newdata, marginal)
+        check_choice("type", type, ("response", "terms"))
+        parts = (self._part(part).to_numpy().T for part in ("Sol", "VCV", "CP"))
+        effects, variances, cutpoints = parts
+        posterior = Posterior(effects, variances, cutpoints, chains=self.draws.index.levshape[0])
+        return predictions(self._model, posterior, newdata, marginal, on_latent_scale=type == "terms")
 
     @cached_property
     def pymc_model(self) -> Any:

@@ -10,13 +10,15 @@ from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.term import Term, find_term
 
 
-def _matrices(model: MixedModel, variances: np.ndarray) -> dict[Term, np.ndarray]:
+def matrices_of(model: MixedModel, variances: np.ndarray) -> dict[Term, np.ndarray]:
     """Each term's covariance matrix (draws, columns, columns), from the columns of VCV."""
     matrices = {}
     start = 0
     for term in (*model.terms, *model.residual):
         if model.size(term) is None:
             raise UnsupportedError(f"The term {term.label} is beyond this summary. Work from the draws in fit.VCV.")
+        if term is model.residual[0] and model.error_variances is not None:
+            start += 1  # the known errors' variance, which is 1
         end = start + len(model.variance_names(term))
         cells, width = variances[:, start:end], len(model.columns(term).names)
         if term.covariance.correlated:
@@ -32,27 +34,30 @@ def _matrices(model: MixedModel, variances: np.ndarray) -> dict[Term, np.ndarray
 def heritabilities(
     model: MixedModel, variances: np.ndarray, name: str, divisors: Mapping[str, float]
 ) -> dict[str, np.ndarray]:
-    if not model.is_gaussian:
-        raise UnsupportedError("Heritability depends on the link for this family. Work from the draws in fit.VCV.")
-    matrices, genetic = _matrices(model, variances), find_term(name, model.terms)
+    if not model.has_plain_traits:
+        raise UnsupportedError("This family has several latent values to a row. Work from the draws in fit.VCV.")
+    matrices, genetic = matrices_of(model, variances), find_term(name, model.terms)
     if wrong := [key for key, value in divisors.items() if not isinstance(value, int | float) or not value > 0]:
         raise InputError(f"The divisors of {listing(wrong)} must be positive numbers.")
     weights = {find_term(key, list(matrices)): 1 / value for key, value in divisors.items()}
-    insides = {term: model.columns(term) for term in matrices}
-    rows = np.hstack([inside.values for inside in insides.values()])
+    columns = {term: model.columns(term) for term in matrices}
+    rows = np.hstack([own.values for own in columns.values()])
     if not np.isin(rows, (0, 1)).all():
         raise UnsupportedError("With random slopes, heritability changes with the covariate. Work from fit.VCV.")
-    names = np.array([name for inside in insides.values() for name in inside.names])
-    found = {}
+    names = np.array([name for own in columns.values() for name in own.names])
+    shares = {}
     for row in np.sort(np.unique(rows, axis=0, return_index=True)[1]):
-        parts = {t: weights.get(t, 1) * (matrices[t] @ i.values[row] @ i.values[row]) for t, i in insides.items()}
+        parts = {
+            term: weights.get(term, 1) * (matrices[term] @ own.values[row] @ own.values[row])
+            for term, own in columns.items()
+        }
         labels = [name for name in dict.fromkeys(names[rows[row] > 0]) if name not in ("", "(Intercept)")]
-        found[", ".join(labels) or genetic.label] = parts[genetic] / sum(parts.values())
-    return found
+        shares[", ".join(labels) or genetic.label] = parts[genetic] / sum(parts.values())
+    return shares
 
 
 def correlations(model: MixedModel, variances: np.ndarray, name: str) -> dict[str, np.ndarray]:
-    matrices = _matrices(model, variances)
+    matrices = matrices_of(model, variances)
     term = find_term(name, list(matrices))
     matrix, names = matrices[term], model.columns(term).names
     if not term.covariance.correlated or len(names) < 2:

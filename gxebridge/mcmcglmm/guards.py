@@ -6,6 +6,7 @@ import numpy as np
 
 from gxebridge.errors import listing
 from gxebridge.models.frame import is_factor
+from gxebridge.models.mixed.covariances.correlation import Correlation
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.priors import TermPrior, WishartPrior
 from gxebridge.models.rsyntax import Name
@@ -30,6 +31,24 @@ def _is_proper(prior: TermPrior | None) -> bool:
     return isinstance(prior, WishartPrior) and (prior.nu != 0 or prior.fix == 1)
 
 
+def _inexact_in_r(model: MixedModel) -> list[str]:
+    all_thresholds = all(family.name == "threshold" for family in model.families)
+    terms = model.terms if all_thresholds else (*model.terms, *model.residual)
+    return [term.label for term in terms if issubclass(term.covariance, Correlation)]
+
+
+def _without_a_scale(model: MixedModel) -> list[str]:
+    """Traits of scores or single successes, in a model that holds no residual variance fixed."""
+    held = any(
+        issubclass(term.covariance, Correlation) or (isinstance(term.prior, WishartPrior) and term.prior.fix)
+        for term in model.residual
+    )
+    if held or not model.has_plain_traits:
+        return []
+    pairs = zip(model.traits, model.families, strict=True)
+    return [trait for trait, family in pairs if family.name in ("categorical", "threshold", "ordinal")]
+
+
 def before(model: MixedModel, notes: Notes) -> None:
     formulas = [model.fixed, *(term.formula for term in model.terms if term.formula)]
     for name in {n.text: None for f in formulas for term in f.terms for n in term if isinstance(n, Name)}:
@@ -44,6 +63,16 @@ def before(model: MixedModel, notes: Notes) -> None:
     if model.is_gaussian and not model.estimable.all():
         dropped = listing(compress(model.full_design.names, ~model.estimable))
         notes.warn(f"These fixed effects are not estimable and were removed: {dropped}.")
+    if inexact := _inexact_in_r(model):
+        notes.warn(
+            f"The backends can differ on {listing(inexact)}. MCMCglmm draws these correlations as if the variances "
+            "were free, which is exact only for the residuals of threshold traits. The PyMC backend holds them fixed."
+        )
+    if unscaled := _without_a_scale(model):
+        notes.warn(
+            f"The data can't tell the residual variance of {listing(unscaled)}, so the results rest on its prior. "
+            "Hold it at 1 with {'V': 1, 'fix': 1} in the prior's R."
+        )
     if improper := _improper(model):
         notes.warn(
             f"The prior of {listing(improper)} is improper (nu = 0, MCMCglmm's default), and so is the posterior: a "
@@ -54,7 +83,8 @@ def before(model: MixedModel, notes: Notes) -> None:
 def after(model: MixedModel, sampled: Sampled, notes: Notes) -> None:
     counts = sampled.details["counts"]
     variances = np.arange(counts["Sol"], counts["Sol"] + counts["VCV"])
-    watched, names = np.r_[: counts["fixed"], variances], np.array(sampled.names)
+    cutpoints = counts["Sol"] + counts["VCV"] + np.arange(counts["CP"])
+    watched, names = np.r_[: counts["fixed"], variances, cutpoints], np.array(sampled.names)
     sizes, rhats = ess_and_rhat(sampled.values[watched])
     if sampled.values.shape[1] > 1 and (apart := rhats > _HIGH_RHAT).any():
         notes.warn(

@@ -1,5 +1,6 @@
-"""The `.gxe` file: a zip of a JSON manifest, JSON tables and netCDF draws. docs/interface.md has the format."""
+"""The `.gxe` file: a zip of a JSON manifest, JSON tables, netCDF draws and arrays. docs/interface.md has the format."""
 
+import hashlib
 import io
 import json
 import re
@@ -18,9 +19,10 @@ from gxebridge._version import __version__
 from gxebridge.errors import InputError, listing
 from gxebridge.results.draws import draws_array, draws_table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_GROWTH = 4_000_000_000  # bytes that unpacking may add; draws are stored as they are, and add none
 _MANIFEST = "manifest.json"
+LARGE_ARRAY = 10_000  # numbers, from which an array is a member of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,17 @@ class Draws:
     """Marks a table as draws, to be stored as netCDF."""
 
     table: pd.DataFrame
+
+
+def array_member(array: np.ndarray) -> str:
+    """An array is named by its content. So fits that share it store it once, and an R script can find it."""
+    return f"arrays/{hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()[:16]}.npy"
+
+
+def _npy(array: np.ndarray) -> memoryview:
+    buffer = io.BytesIO()
+    np.save(buffer, np.ascontiguousarray(array), allow_pickle=False)
+    return buffer.getbuffer()
 
 
 def write(path: PathLike, kind: str, content: Mapping[str, Any]) -> None:
@@ -42,8 +55,12 @@ def write(path: PathLike, kind: str, content: Mapping[str, Any]) -> None:
             elif isinstance(value, pd.DataFrame):
                 name = f"tables/{number}.json"
                 archive.writestr(name, json.dumps(_typed(value), allow_nan=False))
+            elif value.size >= LARGE_ARRAY:
+                name = array_member(value)
+                if name not in archive.namelist():
+                    archive.writestr(name, _npy(value), zipfile.ZIP_STORED)
             else:
-                return value.tolist()  # NumPy's numbers and arrays
+                return value.tolist()  # NumPy's numbers and small arrays
             return {"$member": name}
 
         manifest = {"format": "gxe", "format_version": FORMAT_VERSION, "gxebridge": __version__, "type": kind}
@@ -69,9 +86,11 @@ def read(path: PathLike) -> tuple[str, dict[str, Any]]:
                     return file.read(member.file_size)
 
             def resolve(entry: dict[str, Any]) -> Any:
-                if list(entry) != ["$member"] or not str(entry["$member"]).startswith(("tables/", "draws/")):
+                if list(entry) != ["$member"] or not str(entry["$member"]).startswith(("tables/", "draws/", "arrays/")):
                     return entry
                 stored = unpack(entry["$member"])
+                if entry["$member"].endswith(".npy"):
+                    return np.load(io.BytesIO(stored), allow_pickle=False)
                 return _from_netcdf(stored) if entry["$member"].endswith(".nc") else _table(json.loads(stored))
 
             text = unpack(_MANIFEST)

@@ -83,6 +83,8 @@ def sample(model: MixedModel, run: Run) -> Sampled:
     dic = None
     if dics and np.isfinite(dics).all():
         dic = dic_details(np.mean(dics), np.array([chain["deviance"] for chain in chains]))
+        if chains[0]["counts"]["CP"][0]:
+            dic["comparable"] = False  # MCMCglmm's deviance at the means is not at the mean cutpoints
         if model.is_gaussian and any(map(_spoils_dic, model.residual)):
             dic["comparable"] = False
             said.append(

@@ -7,11 +7,13 @@ import pandas as pd
 from scipy import sparse
 
 from gxebridge.errors import InputError, not_on_pymc
+from gxebridge.models.mixed import families
 from gxebridge.models.mixed.covariances.base import Covariance
+from gxebridge.models.mixed.covariances.diagonal import Scalar
 from gxebridge.models.mixed.layout import Groups
 from gxebridge.models.mixed.model import MixedModel
-from gxebridge.models.mixed.priors import NormalPrior
-from gxebridge.models.mixed.system import FixedEffects, RandomEffects, Residuals, System
+from gxebridge.models.mixed.priors import NormalPrior, WishartPrior
+from gxebridge.models.mixed.system import FixedEffects, Outcome, RandomEffects, Residuals, System
 from gxebridge.models.mixed.term import Term
 from gxebridge.models.rsyntax import Name
 
@@ -19,20 +21,39 @@ from gxebridge.models.rsyntax import Name
 def assemble(model: MixedModel) -> System:
     _refuse_the_unsupported(model)
     y = model.response - model.offset
-    # Each row's variance is that of its own trait.
-    spread = np.repeat(np.nanvar(y.reshape(-1, len(model.frame)), axis=1, ddof=1), len(model.frame))
-    random = tuple(_random_effects(model, term, spread) for term in model.terms)
-    system = System(y, _fixed_effects(model), random, _residuals(model, spread), model.weights)
-    return _with_whole_groups(system)
+    rows = len(model.frame)
+    outcomes = []
+    variances = np.nanvar(y.reshape(-1, rows), axis=1, ddof=1)
+    for trait, family in enumerate(model.latent_responses):
+        if family is not None:
+            outcomes.append(Outcome(family, trait * rows + np.flatnonzero(family.observed)))
+            variances[trait] += 1  # the data may hide the latent values' spread
+    spread = np.repeat(variances, rows)  # each row's variance is that of its own trait
+    random = [_random_effects(model, term, spread) for term in model.terms]
+    if model.error_variances is not None:
+        random.append(_known_errors(model.error_variances))
+    residuals = _residuals(model, spread)
+    return _with_whole_groups(
+        System(y, _fixed_effects(model), tuple(random), residuals, model.weights, tuple(outcomes))
+    )
+
+
+def _known_errors(variances: np.ndarray) -> RandomEffects:
+    """A standard normal effect for each row, which loads on it with its known SD."""
+    rows = np.flatnonzero(variances)
+    design = sparse.csr_array((np.sqrt(variances[rows]), (rows, np.arange(len(rows)))), (len(variances), len(rows)))
+    covariance = Scalar("mev", np.ones(1), WishartPrior(np.eye(1), fix=1))
+    return RandomEffects(covariance, design, np.zeros(len(rows), dtype=int))
 
 
 def _refuse_the_unsupported(model: MixedModel) -> None:
     for family in model.families:
-        if not family.is_gaussian:
-            link = f" with the {family.link} link" if model.package == "rstanarm" else ""
-            raise not_on_pymc(f"the family {family.name!r}{link}")
-    if model.error_variances is not None:
-        raise not_on_pymc("the argument mev")
+        if model.package != "MCMCglmm" and not family.is_gaussian:
+            raise not_on_pymc(f"the family {family.name!r} with the {family.link} link")
+        if not family.is_gaussian and family.name not in families.by_name():
+            raise not_on_pymc(f"the family {family.name!r}")
+    if not model.has_plain_traits:
+        raise not_on_pymc("the family 'categorical' with other than two levels")
     for term in (*model.terms, *model.residual):
         if term.r_only:
             raise not_on_pymc(f"{term.r_only}(), in the term {term.label}")

@@ -1,19 +1,33 @@
 """Relationships between the levels of a random factor, from a pedigree or from the user's inverse matrix."""
 
 import heapq
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.sparse.linalg import splu
 
 from gxebridge._labels import label
 from gxebridge.errors import InputError, listing
 
 _UNKNOWN = ("", "0", "NA", "*", ".")
+_DENSE = 0.25  # the share of entries from which a matrix is kept whole
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """The kinship of some levels, U·diag(values)·Uᵀ with the `vectors` U, and the other levels given those.
+
+    Given Uᵀu, the others' effects have the mean slopes·Uᵀu, and the covariance whose root is `root_of_the_rest`.
+    """
+
+    values: np.ndarray
+    vectors: np.ndarray
+    slopes: np.ndarray
+    root_of_the_rest: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,24 +36,60 @@ class Kinship:
 
     levels: list[str]
     parents: np.ndarray | None = None
-    given: Any = None
+    given: sparse.csr_array | np.ndarray | None = None
+    _spectra: dict[bytes, Spectrum] = field(default_factory=dict)  # the last one, as refits often need it again
+
+    @property
+    def is_dense(self) -> bool:
+        return isinstance(self.given, np.ndarray)
 
     @cached_property
-    def inverse(self) -> Any:
-        return self.given if self.parents is None else _inverse_relationship(self.parents)
+    def inverse(self) -> sparse.csr_array:
+        return sparse.csr_array(self.given) if self.parents is None else _inverse_relationship(self.parents)
+
+    def spectrum(self, positions: np.ndarray) -> Spectrum:
+        """Of a dense kinship, for the levels at these ascending positions."""
+        key = positions.tobytes()
+        spectrum = self._spectra.get(key) or _spectrum(np.asarray(self.given), positions)
+        self._spectra.clear()
+        self._spectra[key] = spectrum
+        return spectrum
 
     def plain(self) -> dict[str, Any]:
         if self.parents is not None:
             return {"levels": self.levels, "parents": self.parents.tolist()}
-        entries = self.given.tocoo()
-        return {"levels": self.levels, "entries": [part.tolist() for part in (entries.data, *entries.coords)]}
+        if self.is_dense:
+            return {"levels": self.levels, "inverse": self.given}
+        entries = self.inverse.tocoo()
+        return {"levels": self.levels, "entries": [entries.data, *entries.coords]}
 
     @classmethod
     def from_plain(cls, stored: dict[str, Any]) -> "Kinship":
         if "parents" in stored:
             return cls(stored["levels"], np.array(stored["parents"]))
+        if "inverse" in stored:
+            return cls(stored["levels"], given=np.asarray(stored["inverse"]))
         values, *places = stored["entries"]
-        return cls(stored["levels"], given=sparse.csr_array((values, places)))
+        return cls(stored["levels"], given=_dense_if_full(sparse.csr_array((values, places))))
+
+
+def _spectrum(inverse: np.ndarray, kept: np.ndarray) -> Spectrum:
+    rest = np.setdiff1d(np.arange(len(inverse)), kept)
+    precision, slopes, root = inverse, np.empty((0, len(kept))), np.empty((0, 0))
+    if len(rest):
+        root = linalg.solve_triangular(linalg.cholesky(inverse[np.ix_(rest, rest)]), np.eye(len(rest)))
+        explained = root.T @ inverse[np.ix_(rest, kept)]
+        precision = inverse[np.ix_(kept, kept)] - explained.T @ explained
+        slopes = -root @ explained
+    precisions, vectors = np.linalg.eigh(precision)
+    return Spectrum(1 / precisions, vectors, slopes @ vectors, root)
+
+
+def _dense_if_full(matrix: sparse.csr_array | np.ndarray) -> sparse.csr_array | np.ndarray:
+    entries = np.count_nonzero(matrix) if isinstance(matrix, np.ndarray) else matrix.nnz
+    if entries < _DENSE * matrix.shape[0] ** 2:
+        return sparse.csr_array(matrix)
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def from_pedigree(pedigree: Any) -> Kinship:
@@ -111,11 +161,12 @@ def from_inverse(name: str, given: Any) -> Kinship:
         raise InputError(f"{what} must be a DataFrame labelled by level, or a pair (matrix, levels).")
     levels = [label(level) for level in given[1]]
     try:
-        matrix = sparse.csr_array(given[0], dtype=float)
+        matrix = sparse.csr_array(given[0], dtype=float) if sparse.issparse(given[0]) else np.array(given[0], float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be a matrix of numbers: {error}") from error
-    if matrix.shape != (len(set(levels)),) * 2 or len(levels) != matrix.shape[0] or not np.isfinite(matrix.data).all():
+    if matrix.shape != (len(set(levels)),) * 2 or len(levels) != matrix.shape[0] or not np.isfinite(matrix.sum()):
         raise InputError(f"{what} must be a square matrix of finite numbers, with one distinct label per row.")
+    matrix = _dense_if_full(matrix)
     if abs(matrix - matrix.T).max() > 1e-6 * abs(matrix).max() or not _positive_definite(matrix):
         raise InputError(
             f"The kinship matrix {what} is not symmetric and positive definite. It must be the inverse of the "
@@ -124,10 +175,13 @@ def from_inverse(name: str, given: Any) -> Kinship:
     return Kinship(levels, given=matrix)
 
 
-def _positive_definite(matrix: Any) -> bool:
+def _positive_definite(matrix: sparse.csr_array | np.ndarray) -> bool:
     try:
-        factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-    except RuntimeError:
+        if isinstance(matrix, np.ndarray):
+            pivots = np.linalg.cholesky(matrix).diagonal() ** 2
+        else:
+            factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+            pivots = factors.U.diagonal() * (factors.perm_r == factors.perm_c)
+    except (RuntimeError, np.linalg.LinAlgError):
         return False
-    pivots = factors.U.diagonal()
-    return bool((factors.perm_r == factors.perm_c).all() and pivots.min() > 1e-12 * matrix.diagonal().max())
+    return bool(pivots.min() > 1e-12 * matrix.diagonal().max())

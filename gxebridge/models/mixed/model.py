@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Literal
 
 import numpy as np
@@ -12,6 +12,8 @@ import pandas as pd
 from gxebridge.errors import InputError
 from gxebridge.models.design import Columns, Evaluator, design_matrix, offset
 from gxebridge.models.formula import Formula, columns_of
+from gxebridge.models.mixed import families
+from gxebridge.models.mixed.families.base import LatentResponse
 from gxebridge.models.mixed.family import Family
 from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.models.mixed.layout import Layout, columns_of_term, layout_of, spelling_of
@@ -72,9 +74,48 @@ class MixedModel:
     def is_gaussian(self) -> bool:
         return all(family.is_gaussian for family in self.families)
 
-    @property
+    @cached_property
+    def _kinds(self) -> list[type[LatentResponse] | None]:
+        known = families.by_name() if self.package == "MCMCglmm" else {}
+        return [known.get(family.name) for family in self.families]
+
+    @cached_property
+    def responses(self) -> list[list[Node]]:
+        """Of each family, from among those in cbind(). Only where the traits are plain."""
+        columns = responses_of(self.fixed)
+        if self.package != "MCMCglmm":
+            return [columns]
+        ends = np.cumsum([0, *(kind.columns if kind else 1 for kind in self._kinds)])
+        if ends[-1] != len(columns):
+            raise InputError(
+                f"There are {len(columns)} responses but {len(self.families)} families, which take {ends[-1]}. Give "
+                "one each; 'multinomial2' takes two columns, the successes and the failures."
+            )
+        return [columns[start:end] for start, end in pairwise(ends)]
+
+    @cached_property
     def has_plain_traits(self) -> bool:
-        return all(family.name in _ONE_TO_ONE for family in self.families)
+        """Whether each family makes one level of `trait`."""
+        if not all(kind or family.name in _ONE_TO_ONE for kind, family in zip(self._kinds, self.families, strict=True)):
+            return False
+        pairs = zip(self._kinds, self.responses, strict=True)
+        return all(kind.is_one_trait(columns, Evaluator(self.frame)) for kind, columns in pairs if kind)
+
+    @cached_property
+    def latent_responses(self) -> list[LatentResponse | None]:
+        """Of each trait. None where it is Gaussian, or only R knows the family."""
+        if not self.has_plain_traits:
+            return [None] * len(self.families)
+        pairs = zip(self._kinds, self.responses, strict=True)
+        return [kind(columns, Evaluator(self.frame)) if kind else None for kind, columns in pairs]
+
+    @property
+    def cutpoint_names(self) -> list[str]:
+        return [
+            f"cutpoint.trait{r_name(trait)}.{number + 1}"
+            for trait, family in zip(self.traits, self.latent_responses, strict=False)
+            for number in range(len(family.start.cutpoints) if family else 0)
+        ]
 
     @property
     def kinships(self) -> dict[str, Kinship]:
@@ -88,10 +129,15 @@ class MixedModel:
 
     @cached_property
     def traits(self) -> list[str]:
-        names = [columns_of(response)[:1] for response in responses_of(self.fixed)]
-        if not all(names) or len({name[0] for name in names}) < len(names):
+        firsts = [columns[0] for columns in self.responses] if self.has_plain_traits else responses_of(self.fixed)
+        columns = [columns_of(response)[:1] for response in firsts]
+        if not all(columns) or len({own[0] for own in columns}) < len(columns):
             raise InputError("Each response in cbind() must start with a column of its own, which names the trait.")
-        return [name[0] for name in names]
+        names = [own[0] for own in columns]
+        for trait, family in enumerate(self.latent_responses):
+            if family is not None:
+                names[trait] = family.trait_name(names[trait], alone=len(names) == 1)
+        return names
 
     def stacked(self, frame: pd.DataFrame) -> pd.DataFrame:
         if self.package != "MCMCglmm":
@@ -109,8 +155,15 @@ class MixedModel:
 
     @cached_property
     def response(self) -> np.ndarray:
-        """Trait after trait, with NaN where it is missing."""
-        return np.concatenate(list(map(Evaluator(self.frame).numbers, responses_of(self.fixed))))
+        """Trait after trait, with NaN where it is missing. A rough guess stands for latent values."""
+        parts: list[np.ndarray] = []
+        for columns, family in zip(self.responses, self.latent_responses, strict=True):
+            if family is None:
+                parts += map(Evaluator(self.frame).numbers, columns)
+            else:
+                parts.append(np.full(len(self.frame), np.nan))
+                parts[-1][family.observed] = family.start.values[:, 0]
+        return np.concatenate(parts)
 
     @cached_property
     def offset(self) -> np.ndarray:

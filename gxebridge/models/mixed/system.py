@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from gxebridge.models.mixed.covariances.base import Covariance
+from gxebridge.models.mixed.families.base import LatentResponse
 from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.models.mixed.priors import FixedPrior
 
@@ -75,14 +76,26 @@ class FixedEffects:
 
 
 @dataclass(frozen=True, eq=False)
+class Outcome:
+    """A trait that is not Gaussian. The `rows` hold its latent values, one for each of its observations."""
+
+    family: LatentResponse
+    rows: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class System:
-    """A missing response has no row, unless its residual is correlated with an observed one's. Then y is NaN."""
+    """A missing response has no row, unless its residual is correlated with an observed one's. Then y is NaN.
+
+    In the rows of an outcome, y is a rough guess at the latent values.
+    """
 
     y: np.ndarray
     fixed: FixedEffects
     random: tuple[RandomEffects, ...]
     residuals: tuple[Residuals, ...]
     weights: np.ndarray | None = None
+    outcomes: tuple[Outcome, ...] = ()
 
     @property
     def covariances(self) -> list[Covariance]:
@@ -106,8 +119,16 @@ class System:
 
     @cached_property
     def hidden(self) -> np.ndarray:
-        """The rows whose value a sampler must fill in."""
+        """The rows whose response is missing."""
         return np.isnan(self.y)
+
+    @cached_property
+    def unseen(self) -> np.ndarray:
+        """The rows whose value a sampler must fill in: the missing and the latent."""
+        unseen = self.hidden.copy()
+        for outcome in self.outcomes:
+            unseen[outcome.rows] = True
+        return unseen
 
     @cached_property
     def least_squares(self) -> np.ndarray:
@@ -117,13 +138,15 @@ class System:
         return np.linalg.lstsq((x.T @ x) / np.outer(lengths, lengths), x.T @ y / lengths)[0] / lengths
 
     def among(self, kept: np.ndarray) -> "System":
-        """The same effects, with only the rows that are `kept`."""
+        """The same effects, with only the rows that are `kept`. Those of the outcomes must all be."""
         if kept.all():
             return self
+        position = np.cumsum(kept) - 1
         return replace(
             self,
             y=self.y[kept],
             fixed=replace(self.fixed, design=self.fixed.design[kept]),
             random=tuple(replace(term, design=term.design[kept]) for term in self.random),
             residuals=tuple(term.among(kept) for term in self.residuals),
+            outcomes=tuple(replace(outcome, rows=position[outcome.rows]) for outcome in self.outcomes),
         )

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from gxebridge.backends.pymc.mixed.precision import Precision
+from gxebridge.models.mixed.families.base import Latent
 from gxebridge.models.mixed.system import System
 from gxebridge.numerics.ldl import SparseFactoriser
 from gxebridge.numerics.linear_matrix import LinearMatrix
@@ -19,6 +20,7 @@ class State:
     effects: np.ndarray
     errors: np.ndarray
     residual_coefficients: np.ndarray  # those of R⁻¹
+    latents: list[Latent]  # of each outcome
 
 
 class SparseBlock:

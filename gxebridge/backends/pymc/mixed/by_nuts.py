@@ -5,6 +5,7 @@ import numpy as np
 from gxebridge.backends.pymc import nuts
 from gxebridge.backends.pymc.mixed import graph
 from gxebridge.backends.pymc.mixed.problem import Draws, Problem, Sampler
+from gxebridge.models.mixed.families.base import Latent
 from gxebridge.models.mixed.system import System, Values
 from gxebridge.numerics.estimates import batches
 from gxebridge.numerics.metropolis import Report
@@ -15,16 +16,22 @@ def _sample(problem: Problem, report: Report) -> Draws:
 
     system = problem.system
     built = graph.build(system)
-    trace = nuts.sample(built.model, built.effects + built.values, problem.run, report)
+    names = built.effects + built.values + built.latents + built.cutpoints
+    trace = nuts.sample(built.model, names, problem.run, report)
     count = problem.run.chains * problem.run.draws
-    effects = np.hstack([trace.variables[name].reshape(count, -1) for name in built.effects]).T
-    values = [trace.variables[name].reshape(count, *trace.variables[name].shape[2:]) for name in built.values]
+    flat = {name: draws.reshape(count, *draws.shape[2:]) for name, draws in trace.variables.items()}
+    effects = np.hstack([flat[name] for name in built.effects]).T
+    pairs = zip(built.latents, built.cutpoints, strict=True)
+    latents = [Latent(flat[name].T, flat[cutpoints].T[1:]) for name, cutpoints in pairs]
     record = Record(problem)
     for part in batches(count, len(system.y)):
         errors = system.y[:, None] - system.design @ effects[:, part]
-        some_values = [value[part] for value in values]
+        some_latents = [latent.of_draws(part) for latent in latents]
+        for outcome, latent in zip(system.outcomes, some_latents, strict=True):
+            errors[outcome.rows] += latent.values - system.y[outcome.rows, None]
+        some_values = [flat[name][part] for name in built.values]
         _fill_in(system, some_values, errors, problem.tuning_generator)
-        record.add(np.arange(count)[part], some_values, effects[:, part], errors)
+        record.add(np.arange(count)[part], some_values, effects[:, part], errors, some_latents)
     draws = record.draws()
     draws.warnings += trace.warnings
     draws.libraries = nuts.libraries()

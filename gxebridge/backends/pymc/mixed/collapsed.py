@@ -25,7 +25,9 @@ def obstacle(problem: Problem) -> str | None:
         return "the fixed effects have a t prior"
     if system.weights is not None:
         return "the rows have weights"
-    if system.hidden.any():
+    if problem.unrotated.outcomes:
+        return "the responses are not all Gaussian"
+    if problem.unrotated.hidden.any():
         return "some responses must be filled in"
     if system.dimension > MOST_PARAMETERS or in_matrices > _MOST_IN_MATRICES:
         return f"{system.dimension} variances and covariances are too many for one proposal"

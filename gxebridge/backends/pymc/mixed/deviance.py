@@ -1,38 +1,81 @@
-"""MCMCglmm's deviance, which is conditional on the random effects and on any imputed responses."""
+"""MCMCglmm's deviance, which is conditional on the random effects, on latent values and on imputed responses."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from gxebridge.backends.pymc.mixed.equations import Equations
+from gxebridge.backends.pymc.mixed.latent import Conditionals
 from gxebridge.backends.pymc.mixed.precision import Precision
+from gxebridge.errors import UnsupportedError
+from gxebridge.models.mixed.families.base import Latent
 from gxebridge.models.mixed.system import System, Values
 
 
+def has_deviance(system: System) -> bool:
+    """Several thresholds with correlated residuals would need a multivariate normal integral. R gives none either."""
+    thresholds = sum(outcome.family.decisive for outcome in system.outcomes)
+    return thresholds < 2 or not any(term.covariance.correlated for term in system.residuals)
+
+
+class _Marginal:
+    """The normal density of some rows' errors, with the other rows integrated out."""
+
+    def __init__(self, system: System, rows: np.ndarray) -> None:
+        self._rows = slice(None) if rows.all() else rows
+        self._precision = Precision.of_residuals([term.among(rows) for term in system.residuals], int(rows.sum()))
+
+    def deviance(self, values: Values, errors: np.ndarray) -> np.ndarray:
+        return self._precision.deviance(values, errors[self._rows])
+
+
 class Deviance:
-    """Collects the deviance of each draw, and the means at which DIC's other half is evaluated."""
+    """Collects the deviance of each draw, and the means at which DIC's other half is evaluated.
+
+    Gaussian responses count given the unseen rows, but for a threshold's. That counts given all the others.
+    """
 
     def __init__(self, system: System, count: int) -> None:
         self._system = system
-        self._of_all = Precision.of_residuals(system.residuals, len(system.y))
-        self._of_hidden = None
-        if system.hidden.any():
-            hidden = [term.among(system.hidden) for term in system.residuals]
-            self._of_hidden = Precision.of_residuals(hidden, int(system.hidden.sum()))
+        counted = np.ones(len(system.y), dtype=bool)
+        for outcome in system.outcomes:
+            counted[outcome.rows] = not outcome.family.decisive
+        given = counted & system.unseen
+        self._of_counted = None if system.unseen.all() else _Marginal(system, counted)
+        self._of_given = _Marginal(system, given) if self._of_counted and given.any() else None
+        if system.outcomes:
+            self._of_all = Precision.of_residuals(system.residuals, len(system.y))
+            self._conditionals = [Conditionals(outcome.rows, self._of_all) for outcome in system.outcomes]
         self.draws = np.empty(count)
-        self._total_errors = np.zeros(len(system.y))
+        self._mean_errors = np.zeros((len(system.y), 1))
+        self._mean_latents = [np.zeros((len(outcome.rows), 1)) for outcome in system.outcomes]
 
-    def add(self, places: np.ndarray, values: Values, errors: np.ndarray) -> None:
+    def add(self, places: np.ndarray, values: Values, errors: np.ndarray, latents: Sequence[Latent]) -> None:
         """`errors` has a column for each draw."""
-        self._total_errors += errors.sum(axis=1)
-        self.draws[places] = self._at(values, errors)
+        self._mean_errors += errors.sum(axis=1, keepdims=True) / len(self.draws)
+        for mean, latent in zip(self._mean_latents, latents, strict=True):
+            mean += latent.values.sum(axis=1, keepdims=True) / len(self.draws)
+        self.draws[places] = self._at(values, errors, latents)
 
-    def at_the_means(self, values: Values) -> float:
+    def at_the_means(self, values: Values, cutpoints: Sequence[np.ndarray]) -> float:
         means = [value.mean(axis=0, keepdims=True) for value in values]
-        return self._at(means, self._total_errors[:, None] / len(self.draws)).item()
+        pairs = zip(self._mean_latents, cutpoints, strict=True)
+        latents = [Latent(mean, own.mean(axis=1, keepdims=True)) for mean, own in pairs]
+        return self._at(means, self._mean_errors, latents).item()
 
-    def _at(self, values: Values, errors: np.ndarray) -> np.ndarray:
-        hidden, values = self._system.hidden, values[len(self._system.random) :]
-        deviance = self._of_all.deviance(values, errors) + (~hidden).sum() * np.log(2 * np.pi)
-        return deviance if self._of_hidden is None else deviance - self._of_hidden.deviance(values, errors[hidden])
+    def _at(self, values: Values, errors: np.ndarray, latents: Sequence[Latent]) -> np.ndarray:
+        system = self._system
+        values = values[len(system.random) :]
+        deviance = np.full(errors.shape[1], (~system.unseen).sum() * np.log(2 * np.pi))
+        if self._of_counted is not None:
+            deviance += self._of_counted.deviance(values, errors)
+        if self._of_given is not None:
+            deviance -= self._of_given.deviance(values, errors)
+        if system.outcomes:
+            coefficients, _ = self._of_all.coefficients(values, errors.shape[1])
+            for outcome, rows, latent in zip(system.outcomes, self._conditionals, latents, strict=True):
+                deviance -= 2 * outcome.family.log_likelihood(latent, rows.latent_values(latent, coefficients, errors))
+        return deviance
 
 
 def log_likelihoods(system: System, effects: np.ndarray, values: Values, seed: int) -> np.ndarray:
@@ -40,6 +83,8 @@ def log_likelihoods(system: System, effects: np.ndarray, values: Values, seed: i
 
     Effects that were not kept are drawn anew, given the variances.
     """
+    if system.outcomes:
+        raise UnsupportedError("The pointwise likelihood covers Gaussian responses only.")
     system = system.among(~system.hidden)
     if len(effects) < system.design.shape[1]:
         drawn = Equations(system).solved(values, np.random.default_rng(seed))

@@ -78,7 +78,9 @@ def _sample(problem: Problem, report: Report) -> Draws:
         places = turn * length + draw
         used = slice(None) if places.max() < record.length else places < record.length
         values = [value[used] for value in state.values]
-        record.add((chain * record.length + places)[used], values, state.effects[:, used], state.errors[:, used])
+        latents = [latent.of_draws(used) for latent in state.latents]
+        places += chain * record.length
+        record.add(places[used], values, state.effects[:, used], state.errors[:, used], latents)
         report(_PILOT_SHARE + (1 - _PILOT_SHARE) * draw / length)
     draws = record.draws()
     draws.warnings += pilot.warnings

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
+from gxebridge.backends.pymc.mixed.graph_likelihood import Likelihood
 from gxebridge.models.mixed.covariances.base import Tensor
 from gxebridge.models.mixed.priors import CentredPrior
-from gxebridge.models.mixed.system import RandomEffects, Residuals, System
+from gxebridge.models.mixed.system import RandomEffects, System
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +19,8 @@ class Graph:
     model: Any
     effects: list[str]  # the fixed ones on the centred design, and then each random term's
     values: list[str]  # of each covariance
+    latents: list[str]  # of each outcome
+    cutpoints: list[str]  # of each outcome
 
 
 def build(system: System, fixed_name: str = "fixed", fixed_labels: dict[str, list[str]] | None = None) -> Graph:
@@ -38,9 +41,12 @@ def build(system: System, fixed_name: str = "fixed", fixed_labels: dict[str, lis
         for name, effect_name, term in zip(random_names, effect_names, observed.random, strict=True):
             value = pm.Deterministic(name, term.covariance.variable(name, dispersion))
             mean += _contribution(effect_name, term, value)
+        likelihood = Likelihood(observed, mean)
         for number, (residual, value) in enumerate(zip(observed.residuals, residuals, strict=True), start=1):
-            _observe("y" if len(residuals) == 1 else f"y{number}", observed, residual, mean, value)
-    return Graph(model, [fixed_name, *effect_names], random_names + residual_names)
+            likelihood.observe("y" if len(residuals) == 1 else f"y{number}", residual, value)
+        latent_names = likelihood.name_the_latents()
+    values = random_names + residual_names
+    return Graph(model, [fixed_name, *effect_names], values, latent_names, likelihood.cutpoint_names)
 
 
 def _fixed_effects(system: System, name: str, dims: tuple[str, ...] | None) -> Tensor:
@@ -113,20 +119,3 @@ def _contribution(name: str, term: RandomEffects, value: Tensor) -> Tensor:
         return term.design.data * effects[term.design.indices]
     entries = term.design.tocoo()
     return pt.zeros(entries.shape[0])[entries.row].inc(entries.data * effects[entries.col])
-
-
-def _observe(name: str, system: System, residual: Residuals, mean: Tensor, value: Tensor) -> None:
-    import pymc as pm
-
-    if residual.covariance.correlated:
-        for columns, rows in residual.patterns:
-            label = f"{name}_{'_'.join(map(str, columns + 1))}"
-            pm.MvNormal(label, mean[rows], cov=value[columns][:, columns], observed=system.y[rows])
-        return
-    groups, columns = np.nonzero(residual.rows >= 0)
-    rows = residual.rows[groups, columns]
-    sd = pm.math.sqrt(value)[residual.variance[columns]]
-    if system.weights is None:
-        pm.Normal(name, mean[rows], sd, observed=system.y[rows])
-    else:
-        pm.Potential(name, system.weights[rows] * pm.logp(pm.Normal.dist(mean[rows], sd), system.y[rows]))

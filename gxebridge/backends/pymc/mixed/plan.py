@@ -48,9 +48,18 @@ def choose(problem: Problem, *, without: Collection[str] = ()) -> Plan:
 
 def sample(problem: Problem) -> tuple[Draws, Plan]:
     """The draws, and the plan that made them. Its reason starts with any sampler that was tried and given up."""
+    turned = problem if problem.run.sampler == NUTS.name else problem.rotated()
+    if turned.rotation is None or GIBBS.obstacle(turned):  # NUTS could not fill in the rotation's grid
+        return _sample(problem)
+    draws, plan = _sample(turned)
+    draws.effects = turned.rotation.restored(draws.effects, draws.values, turned.tuning_generator)
+    return draws, Plan(plan.sampler, f"The kinship's eigenvectors make the lines independent. {plan.reason}")
+
+
+def _sample(problem: Problem) -> tuple[Draws, Plan]:
     given_up: dict[str, str] = {}
-    # The matrices here are small, and BLAS's threads would only get in each other's way.
-    with _threads().limit(limits=1), progress("PyMC backend") as report:
+    # The matrices here are small, and BLAS's threads would only get in each other's way. A rotation's are not.
+    with _threads().limit(limits=None if problem.rotation else 1), progress("PyMC backend") as report:
         while True:
             plan = choose(problem, without=given_up)
             try:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
+from gxebridge.backends.pymc.mixed.rotation import Rotation
 from gxebridge.backends.pymc.mixed.strata import Strata
 from gxebridge.models.mixed.system import System, Values
 from gxebridge.models.run import Run
@@ -36,6 +37,7 @@ class Draws:
 
     effects: np.ndarray  # the fixed ones, and the random ones if they were asked for
     values: list[np.ndarray]
+    cutpoints: list[np.ndarray] = field(default_factory=list)  # of each outcome, with the draws on the last axis
     deviance: np.ndarray | None = None  # chains × draws, of which there may be more than are kept
     deviance_at_means: float = math.nan
     warnings: list[str] = field(default_factory=list)
@@ -68,6 +70,17 @@ class Problem:
     system: System
     run: Run
     wants_dic: bool
+    rotation: Rotation | None = None  # that made the system
+
+    def rotated(self) -> "Problem":
+        """The same posterior with its related lines made independent, where that can be done."""
+        rotation = Rotation.of(self.system)
+        return self if rotation is None else replace(self, system=rotation.system, rotation=rotation)
+
+    @property
+    def unrotated(self) -> System:
+        """It tells which rows are missing or latent."""
+        return self.rotation.grid if self.rotation else self.system
 
     @cached_property
     def generators(self) -> list[np.random.Generator]:

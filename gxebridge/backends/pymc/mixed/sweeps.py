@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from gxebridge.backends.pymc.mixed.blocks import SparseBlock, State
+from gxebridge.backends.pymc.mixed.blocks import State
 from gxebridge.backends.pymc.mixed.latent import Latents
+from gxebridge.backends.pymc.mixed.partition import blocks_of
 from gxebridge.backends.pymc.mixed.precision import Precision
 from gxebridge.backends.pymc.mixed.problem import Problem
 from gxebridge.backends.pymc.mixed.scaling import Scaling
@@ -23,9 +24,9 @@ class Sweeps:
         system, run = problem.system, problem.run
         self._system = system
         self._of_residuals = Precision.of_residuals(system.residuals, len(system.y))
-        self._blocks = [SparseBlock(system, range(len(system.random)), self._of_residuals)]
+        self._blocks = blocks_of(system, self._of_residuals)
         self._scaling = Scaling(system, self._of_residuals) if system.random else None
-        self._latents = Latents(system, self._of_residuals)
+        self._latents = Latents(problem.unrotated, self._of_residuals, problem.rotation)
         self.cost = sum(block.cost for block in self._blocks)
 
         # More lanes spread Python's overhead, which is most of the time on a small model.
@@ -39,7 +40,9 @@ class Sweeps:
         effects = np.zeros((system.design.shape[1], self.lanes))
         effects[: system.fixed.count] = system.least_squares[:, None]
         errors = np.nan_to_num(system.y[:, None] - system.design @ effects)
-        self.state = State(values, effects, errors, self._residual_coefficients(values))
+        self.state = State(
+            values, effects, errors, self._residual_coefficients(values), self._latents.start(self.lanes)
+        )
 
     def _residual_coefficients(self, values: list[np.ndarray]) -> np.ndarray:
         return self._of_residuals.coefficients(values[len(self._system.random) :], self.lanes)[0]
@@ -70,7 +73,8 @@ class Sweeps:
             value[:, *np.tril_indices(value.shape[1])] if value.ndim == 3 else value for value in self.state.values
         ]
         fixed = self.state.effects[: self._system.fixed.count]
-        return np.vstack([np.hstack(parts).T, fixed[:: -(-len(fixed) // _WATCHED_FIXED)]])
+        cutpoints = [latent.cutpoints for latent in self.state.latents]
+        return np.vstack([np.hstack(parts).T, fixed[:: -(-len(fixed) // _WATCHED_FIXED)], *cutpoints])
 
     def watched_labels(self) -> list[str]:
         labels = [

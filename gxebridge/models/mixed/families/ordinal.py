@@ -1,0 +1,34 @@
+"""Ordered scores that cut l plus a further standard normal, which makes the link a probit."""
+
+import numpy as np
+
+from gxebridge.models.mixed.covariances.base import Tensor
+from gxebridge.models.mixed.families.base import Latent, Normal
+from gxebridge.models.mixed.families.threshold import Threshold
+from gxebridge.numerics.streams import Streams
+
+
+class Ordinal(Threshold):
+    name = "ordinal"
+    decisive = False
+
+    def redraw(self, latent: Latent, prior: Normal, streams: Streams) -> Latent:
+        """First the sum that is cut, and then l given it."""
+        cut = super().redraw(latent, Normal(prior.mean, prior.variance + 1), streams)
+        weight = prior.variance / (prior.variance + 1)
+        noise = np.sqrt(weight) * streams.normal(len(cut.values)).T
+        return Latent(prior.mean + weight * (cut.values - prior.mean) + noise, cut.cutpoints)
+
+    def log_likelihood(self, latent: Latent, prior: Normal) -> np.ndarray:
+        return self._intervals(latent.cutpoints, latent.values, 1.0).log_probability()
+
+    def variable(self, name: str, mean: Tensor, sd: Tensor, places: np.ndarray, cutpoints: Tensor) -> Tensor:
+        import pymc as pm
+
+        total_sd = pm.math.sqrt(sd**2 + 1)
+        cut = self._observe(name, mean, total_sd, places, cutpoints)
+        return mean + sd / total_sd * (sd * cut + pm.Normal(f"{name}_standard", shape=len(places)))
+
+    @classmethod
+    def expected(cls, prior: Normal, cutpoints: np.ndarray) -> np.ndarray:
+        return super().expected(Normal(prior.mean, prior.variance + 1), cutpoints)

@@ -1,0 +1,115 @@
+"""Ordered scores: the interval between cutpoints in which l lies. The first cutpoint is 0, and the others are flat."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy import special
+
+from gxebridge.errors import InputError
+from gxebridge.models.design import Evaluator
+from gxebridge.models.mixed.covariances.base import Tensor
+from gxebridge.models.mixed.families.base import Latent, LatentResponse, Normal
+from gxebridge.models.rsyntax import Node, deparse
+from gxebridge.numerics.streams import Streams
+
+_TINY = 1e-300
+_FAR = 1e4  # stands for infinity, where a gradient is needed
+
+
+@dataclass(frozen=True, eq=False)
+class _Intervals:
+    """On the standard normal's scale. They are mirrored to the left where `side` is −1, as its tail is exact there."""
+
+    side: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    below: np.ndarray  # the probability to their left
+    inside: np.ndarray
+
+    def log_probability(self) -> np.ndarray:
+        return np.log(np.maximum(self.inside, _TINY)).sum(axis=0)
+
+
+class Threshold(LatentResponse):
+    name: ClassVar[str] = "threshold"
+    decisive: ClassVar[bool] = True
+
+    def __init__(self, responses: Sequence[Node], evaluator: Evaluator) -> None:
+        factor = evaluator.factor(responses[0])
+        if len(factor.cat.categories) < 2:
+            raise InputError(f"The response {deparse(responses[0])} is constant or all missing: nothing to model.")
+        self.observed = factor.notna().to_numpy()
+        self._scores = factor.cat.codes.to_numpy(dtype=int)[self.observed]
+        self._frequencies = np.bincount(self._scores)
+        shares = np.cumsum(self._frequencies) / len(self._scores)
+        cutpoints = special.ndtri(shares[:-1])
+        middles = special.ndtri(shares - self._frequencies / len(self._scores) / 2)
+        self.start = Latent(middles[self._scores, None] - cutpoints[0], cutpoints[1:, None] - cutpoints[0])
+
+    def _intervals(self, cutpoints: np.ndarray, mean: np.ndarray, sd: np.ndarray | float) -> _Intervals:
+        edge = np.ones((1, cutpoints.shape[1]))
+        edges = np.vstack([-np.inf * edge, 0 * edge, cutpoints, np.inf * edge])
+        lower = (edges[self._scores] - mean) / sd
+        upper = (edges[self._scores + 1] - mean) / sd
+        side = np.where(lower > -upper, -1.0, 1.0)
+        lower, upper = np.minimum(lower, -upper), np.minimum(upper, -lower)
+        below = special.ndtr(lower)
+        return _Intervals(side, lower, upper, below, special.ndtr(upper) - below)
+
+    def _new_cutpoints(self, cutpoints: np.ndarray, prior: Normal, streams: Streams) -> np.ndarray:
+        """Metropolis with the latent values integrated out, as they would hold the cutpoints fast (Cowles 1996).
+
+        It walks on the log of each interval's width, which is about as precise as the log of its frequency.
+        """
+        sd = np.sqrt(prior.variance)
+        precision = self._frequencies[1:-1, None] * len(cutpoints)
+        steps = 2 * streams.normal(len(cutpoints)).T / np.sqrt(precision)
+        offer = np.cumsum(np.diff(cutpoints, axis=0, prepend=0) * np.exp(steps), axis=0)
+        gain = self._intervals(offer, prior.mean, sd).log_probability() + steps.sum(axis=0)
+        gain -= self._intervals(cutpoints, prior.mean, sd).log_probability()
+        return np.where(streams.accepts(gain), offer, cutpoints)
+
+    def redraw(self, latent: Latent, prior: Normal, streams: Streams) -> Latent:
+        cutpoints = self._new_cutpoints(latent.cutpoints, prior, streams) if len(latent.cutpoints) else latent.cutpoints
+        sd = np.sqrt(prior.variance)
+        intervals = self._intervals(cutpoints, prior.mean, sd)
+        share = intervals.below + intervals.inside * streams.uniform(len(self._scores)).T
+        standard = np.clip(special.ndtri(np.clip(share, _TINY, 1 - 1e-16)), intervals.lower, intervals.upper)
+        return Latent(prior.mean + sd * intervals.side * standard, cutpoints)
+
+    def log_likelihood(self, latent: Latent, prior: Normal) -> np.ndarray:
+        return self._intervals(latent.cutpoints, prior.mean, np.sqrt(prior.variance)).log_probability()
+
+    def cutpoint_variable(self, name: str) -> Tensor:
+        import pymc as pm
+
+        widths = np.diff(self.start.cutpoints[:, 0], prepend=0)
+        if not len(widths):
+            return super().cutpoint_variable(name)
+        return pm.HalfFlat(f"{name}_widths", shape=len(widths), initval=widths).cumsum()
+
+    def _observe(self, name: str, mean: Tensor, sd: Tensor, places: np.ndarray, cutpoints: Tensor) -> Tensor:
+        """Add the scores' likelihood, and give a standard normal deviate that is held to each one's interval."""
+        import pymc as pm
+        import pytensor.tensor as pt
+
+        edges, scores = pt.concatenate([np.array([-_FAR, 0]), cutpoints, np.array([_FAR])]), self._scores[places]
+        lower, upper = (edges[scores] - mean) / sd, (edges[scores + 1] - mean) / sd
+        side = pt.switch(lower > -upper, -1.0, 1.0)
+        below = pt.erfc(-pt.minimum(lower, -upper) / np.sqrt(2)) / 2
+        inside = pt.erfc(-pt.minimum(upper, -lower) / np.sqrt(2)) / 2 - below
+        pm.Potential(name, pt.log(inside + _TINY).sum())
+        position = pm.Uniform(f"{name}_position", shape=len(places))
+        share = below + inside * pt.switch(side > 0, position, 1 - position)
+        return -side * np.sqrt(2) * pt.erfcinv(2 * pt.clip(share, _TINY, 1 - 1e-16))
+
+    def variable(self, name: str, mean: Tensor, sd: Tensor, places: np.ndarray, cutpoints: Tensor) -> Tensor:
+        return mean + sd * self._observe(name, mean, sd, places, cutpoints)
+
+    @classmethod
+    def expected(cls, prior: Normal, cutpoints: np.ndarray) -> np.ndarray:
+        """The mean score, where the lowest is 0."""
+        sd = np.sqrt(prior.variance)
+        return special.ndtr(prior.mean / sd) + sum(special.ndtr((prior.mean - cut) / sd) for cut in cutpoints)
