@@ -157,6 +157,7 @@ DATA = "d <- data.frame(y = c(1, 3, 2, 6, 4), x = c(0.5, 1.5, 2.5, 4.5, 3.5))\n"
         ("d$z <- rnorm(5)\nd$y <- d$y + d$z", "Line 4 of the R script needs the column y, but line 2"),
         ("d$z <- rnorm(5)\nd <- na.omit(d)", "needs d, but line 2"),
         ("d$z <- rnorm(5)\nd <- subset(d, z > 0)", "needs d, but line 2"),
+        ("x <- jitter(d$x)\nd$x <- NULL", "Line 4 of the R script needs x, but line 2"),
         ("source('absent.R')", "needs d, but line 2"),
         ("f <- function() d <<- d[-1, ]\nf()", "needs d, but line 3"),
         ("k <- 1\nfor (i in 1:2) {\n  d$y <- d$y * k\n  k <- runif(1)\n}", "needs the column y, but line 5"),
@@ -221,7 +222,7 @@ kept <- trial[trial$ok, "y"]
 saveRDS(m, "m.rds")
 save(m, shares, file = "m.RData")
 shares <- 0
-load("m.RData")
+loaded <- load("m.RData")
 back <- readRDS("m.rds")$DIC
 """
 
@@ -236,7 +237,7 @@ def test_files_that_r_saved_and_sourced_files_are_read(at_hand, tmp_path, monkey
     rscript(SAVING, tmp_path)
     translation = translate(source, folders=(tmp_path,)) if at_hand else early
     assert "NOT TRANSLATED" not in translation.code
-    rscript(source + "rm(inverse, trial, old)" + DUMP, tmp_path)
+    rscript(source + "rm(loaded, inverse, trial, old)" + DUMP, tmp_path)
     written_by_r = (tmp_path / "m.rds").read_bytes()
     wrong, count = differences(run(translation.code, tmp_path, monkeypatch), tmp_path, {})
     assert (wrong, count) == ({}, 6)

@@ -31,6 +31,7 @@ class Function:
     node: Call
     place: Place
     source: str
+    is_inner: bool  # it is defined within another, whose variables it sees
 
 
 @dataclass

@@ -8,7 +8,7 @@ from gxebridge.migrate.python_code import call, quoted
 from gxebridge.migrate.rules.indexing import columns
 from gxebridge.migrate.rules.saved import DATA_SETS, UNSEEN, data_set, unseen_object
 from gxebridge.migrate.values import NULL, Lacking, Untranslatable, Value, literal, number, texts
-from gxebridge.models.rsyntax import Call, Name, Node, walk
+from gxebridge.models.rsyntax import COMPUTED, Call, Name, Node, deparse, walk
 
 PACKAGES = (
     *("base", "stats", "utils", "methods", "parallel", "graphics", "Matrix", "here"),
@@ -42,6 +42,8 @@ class Expressions(Context):
         if defined and (defined.kind == "function" or (defined.kind == "unknown" and defined.element != "data")):
             return RULES[SCRIPT_FUNCTION].translate(Arguments.of(node, ("...",), self))
         if function not in RULES or package not in ("", *PACKAGES):
+            if node.function == COMPUTED:
+                raise Untranslatable(f"{deparse(node.arguments[0])}() is not covered")
             brackets = "()" if node.function[-1:].isalnum() else ""
             raise Untranslatable(f"{node.function}{brackets} is not covered")
         given = Arguments.of(node, RULES[function].parameters, self)

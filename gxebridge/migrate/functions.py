@@ -65,6 +65,8 @@ def _call(given: Arguments) -> Value:
     for name, default in defaults.items():
         if name in matched:
             arguments[name] = matched.partial(name)
+            if arguments[name].kind == "function" and arguments[name].known.is_inner:
+                raise Untranslatable("it hands on a function that is defined within another")
         elif any(isinstance(part, Name) and part.text in defaults for part in walk(default)):
             raise Untranslatable(f"the default of {name} in {function.name}() depends on another argument")
         elif default != EMPTY:
@@ -74,7 +76,7 @@ def _call(given: Arguments) -> Value:
     matched.check_all_read()
     scope = dict(context.variables) if context.script_variables is None else context.script_variables
     with context.setting(script_variables=scope, place=function.place):
-        body = _body(context, function.node, arguments, scope)
+        body = _body(context, function.node, arguments, dict(context.variables) if function.is_inner else scope)
     passed = {name: value for name, value in arguments.items() if value.kind != "function"}
     name = _version(context, function, list(passed), body.lines)
     return replace(body.result, code=call(name, *(value.code for value in passed.values())))

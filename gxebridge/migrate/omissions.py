@@ -5,7 +5,7 @@ from dataclasses import replace
 from gxebridge.migrate.context import Context
 from gxebridge.migrate.effects import Effects, column_set_by
 from gxebridge.migrate.python_code import Lines, commented, quoted
-from gxebridge.migrate.values import Lacking, Place, Untranslatable, Value
+from gxebridge.migrate.values import Lacking, Place, Untranslatable, Value, stop_message
 from gxebridge.models.rsyntax import Call, Name, Statement
 
 NOT_TRANSLATED = "NOT TRANSLATED"
@@ -30,18 +30,6 @@ def left_out(context: Context, statement: Statement, error: Untranslatable) -> L
     if effects.may_use_random_numbers:
         context.seed = None
     return lines
-
-
-def stop_message(place: Place, error: Untranslatable) -> str:
-    if isinstance(error, Lacking):
-        problem = f"needs {error.name}, but {error.origin} was not translated"
-    else:
-        problem = f"fits a model, but was not translated, as {error}"
-    where = f"Line {place.line} of {place.file or 'the R script'}"
-    return (
-        f"{where} {problem}. Write that in Python and remove this stop, or run the R script as it is, "
-        "with `gxebridge run`."
-    )
 
 
 def _lose_variables(context: Context, effects: Effects, origin: Place) -> Lines:

@@ -125,7 +125,10 @@ def _with_definitions(context: Context, lines: Lines) -> Lines:
     for line in lines:
         margin, mark, number = line.partition(DEFINITION)
         if mark:
-            body += [margin + text if text else "" for text in _definitions(context, int(number), margin)]
+            body += [
+                margin + text if text else ""
+                for text in _with_definitions(context, _definitions(context, int(number), margin))
+            ]
         else:
             body.append(line)
     return body

@@ -14,6 +14,7 @@ from gxebridge.migrate.expressions import piped
 from gxebridge.migrate.omissions import left_out
 from gxebridge.migrate.python_code import Lines, commented, indented
 from gxebridge.migrate.rules.printing import shown
+from gxebridge.migrate.rules.saved import load
 from gxebridge.migrate.values import ARRAYS, Lacking, Place, Untranslatable, Value, either, element_of
 from gxebridge.models.rsyntax import Block, Call, Name, Node, Statement, parse_script
 
@@ -131,7 +132,11 @@ def _assignment(context: Context, statement: Statement, target: Node, source: No
         target = target.arguments[0]
     name = name_of(target)
     if isinstance(source, Call) and source.function == "function":
-        return _definition(context, Function(name, source, context.place, statement.source))
+        return _definition(
+            context, Function(name, source, context.place, statement.source, is_inner=context.outside is not None)
+        )
+    if isinstance(source, Call) and source.function == "load":
+        return load(context, source, names_into=name)
     lines = []
     if isinstance(source, Call) and source.function == "<-":
         lines = _assignment(context, statement, *source.arguments)
@@ -159,10 +164,8 @@ def _assignment(context: Context, statement: Statement, target: Node, source: No
 
 
 def _definition(context: Context, function: Function) -> Lines:
-    if context.outside is not None:
-        raise Untranslatable("a function within a function is not covered")
     context.variables[function.name] = Value(context.spelt(function.name), "function", known=function)
-    context.trace.steers = True
+    context.trace.steers |= not function.is_inner
     if function not in context.functions:
         context.functions.append(function)
     return [f"{DEFINITION}{context.functions.index(function)}"]

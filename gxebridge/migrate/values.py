@@ -32,6 +32,18 @@ class Lacking(Untranslatable):
         self.origin = origin
 
 
+def stop_message(place: Place, error: Untranslatable) -> str:
+    if isinstance(error, Lacking):
+        problem = f"needs {error.name}, but {error.origin} was not translated"
+    else:
+        problem = f"fits a model, but was not translated, as {error}"
+    where = f"Line {place.line} of {place.file or 'the R script'}"
+    return (
+        f"{where} {problem}. Write that in Python and remove this stop, or run the R script as it is, "
+        "with `gxebridge run`."
+    )
+
+
 @dataclass(frozen=True)
 class Value:
     """A vector is a Series, and a matrix or a table a DataFrame. A list is a Python list, or a dict if it has names.

@@ -50,3 +50,13 @@ both <- MCMCglmm(as.formula(paste("c(y, z) * 10 ~", "trait - 1")), rcov = ~ us(t
 both.names <- colnames(both$Sol)
 set.seed(2)
 loose <- MCMCglmm(z ~ gen, data = d, nitt = 400, burnin = 100, verbose = FALSE, DIC = TRUE)
+
+# A response that needs a column of its own, and a function within a function
+set.seed(3)
+angular <- MCMCglmm(asin(sqrt(y / 10)) ~ gen, data = d, nitt = 400, burnin = 100, verbose = FALSE)
+widths <- function(draws, prob) {
+  width <- function(x) HPDinterval(as.mcmc(x), prob)[2] - HPDinterval(as.mcmc(x), prob)[1]
+  apply(draws, 2, width)
+}
+wide <- widths(angular$Sol, 0.9)
+inside <- sum(angular$Sol > 0 & angular$Sol < 0.5)

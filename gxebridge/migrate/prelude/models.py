@@ -48,8 +48,10 @@ def r_ginverse(inverses: dict[str, pd.DataFrame]) -> dict[str, Any]:
 
 
 def r_with_variables(data: pd.DataFrame, variables: dict[str, Any]) -> pd.DataFrame:
-    """A name in a formula that is no column is a variable of the script."""
-    for name in variables.keys() - set(data.columns):
+    """A name in a formula that is no column is a variable of the script. For one that is lost, a stop stands in."""
+    for name in sorted(variables.keys() - set(data.columns)):
+        if isinstance(variables[name], SystemExit):
+            raise variables[name]
         columns = pd.DataFrame(variables[name])
         if columns.shape[1] > 1:
             raise ValueError(f"The formula has the matrix {name}, which only `gxebridge run` covers.")

@@ -6,8 +6,9 @@ from gxebridge.errors import GxEError
 from gxebridge.migrate.calls import Arguments, translates
 from gxebridge.migrate.context import Context
 from gxebridge.migrate.python_code import call, quoted
-from gxebridge.migrate.rules.lists import mapping
-from gxebridge.migrate.values import Untranslatable, Value, number
+from gxebridge.migrate.rules.lists import Named, mapping
+from gxebridge.migrate.rules.tables import with_computed
+from gxebridge.migrate.values import Lacking, Untranslatable, Value, number, stop_message
 from gxebridge.models.mixed.family import parse_family
 from gxebridge.models.mixed.lme4_syntax import parse_grouped
 from gxebridge.models.mixed.mcmcglmm_syntax import parse_terms
@@ -73,6 +74,28 @@ def _reformulate(given: Arguments) -> Value:
     return Value(f'{left}" ~ " + " + ".join({given["termlabels"].expect("scalar", "vector").listed})', "formula")
 
 
+def _model_and_table(given: Arguments, argument: str) -> tuple[Value, Value]:
+    """A response that a formula here can't state, such as asin(sqrt(p)), is made a column first."""
+    context = given.context
+    node = given.node(argument)
+    table = given.partial("data").expect("table", "unknown")
+    if isinstance(node, Call) and node.function == "~" and len(node.arguments) == 2:
+        response, predictors = node.arguments
+        if len(_responses(response)) == 1 and not _is_covered(response):
+            column = Name(deparse(response))
+            table = with_computed(context, table.expect("table"), [(column.text, response)])
+            node = Call("~", (column, predictors))
+    return context.value(node).expect("formula", "scalar"), table
+
+
+def _is_covered(response: Node) -> bool:
+    try:
+        _formula_of(Call("~", (response, 1.0)))
+    except Untranslatable:
+        return False
+    return True
+
+
 def _data(context: Context, data: Value, formulas: list[Value]) -> str:
     """The table, which may lack columns that the formulas don't name. They may also name the script's vectors."""
     texts = [formula.known for formula in formulas if formula.kind != "null"]
@@ -80,11 +103,17 @@ def _data(context: Context, data: Value, formulas: list[Value]) -> str:
         return data.entire().code
     names = {node.text: None for text in texts for node in walk(_parsed(text)) if isinstance(node, Name)}
     data.entire(None if "." in names else names)
-    variables = [name for name in names if name in context.variables and name not in {*data.fields, "trait", "units"}]
-    vectors = [name for name in variables if context.variables[name].kind in ("vector", "matrix")]
-    if not vectors:
-        return data.code
-    return call("r_with_variables", data.code, mapping([(name, context.value(Name(name))) for name in vectors]))
+    stand_ins: Named = []
+    for name in names:
+        variable = context.variables.get(name)
+        if variable is None or name in {*data.fields, "trait", "units"}:
+            continue
+        if variable.lost:
+            stop = stop_message(context.place, Lacking(name, variable.lost))
+            stand_ins.append((name, Value(f"SystemExit({quoted(stop)})", "unknown")))
+        elif variable.kind in ("vector", "matrix"):
+            stand_ins.append((name, context.value(Name(name))))
+    return call("r_with_variables", data.code, mapping(stand_ins)) if stand_ins else data.code
 
 
 def _prior_by_position(context: Context, prior: Value) -> str:
@@ -105,13 +134,12 @@ def _mcmcglmm(given: Arguments) -> Value:
     given.ignore("verbose", "saveX", "saveZ", "saveXL", "DIC")
     if given.constant("nodes", "ALL") != "ALL":
         raise Untranslatable("MCMCglmm() is not covered for a phylogeny")
-    fixed = given["fixed"].expect("formula")
+    fixed, table = _model_and_table(given, "fixed")
     terms = {name: value.expect("formula", "null") for name, value in given.given("random", "rcov").items()}
     named = {name: value.code for name, value in terms.items()}
     if "family" in given:
         family = given["family"].expect("scalar", "vector")
         named["family"] = family.code if family.bare or family.kind == "scalar" else f"list({family.code})"
-    table = given.partial("data").expect("table", "unknown")
     data = _data(context, table, [fixed, *terms.values()])
     named["data"] = call("r_check_levels", data, fixed.code) if table.filtered else data
     if "prior" in given:
@@ -152,8 +180,7 @@ def _stan(given: Arguments) -> Value:
     context = given.context
     given.ignore("refresh", "cores", "open_progress")
     function = given.function
-    model = given["formula"].expect("formula", "scalar")
-    table = given.partial("data").expect("table", "unknown")
+    model, table = _model_and_table(given, "formula")
     named = {"data": _data(context, table, [model])}
     family = _family(given)
     if parse_family(family) != parse_family("gaussian"):

@@ -29,11 +29,15 @@ def list_of(pairs: Named) -> Value:
     return Value(mapping(pairs), "list", "text" if is_named else "any", fields=fields, item=item)
 
 
+def _storable(value: Value) -> Value:
+    if value.kind == "function" or value.code.startswith(("raise ", "assert ")):
+        raise Untranslatable("it puts a function or a stop into a list")
+    return Value(value.code, "unknown", "data") if value.kind == "effect" else value
+
+
 @translates("list", "...")
 def _list(given: Arguments) -> Value:
-    pairs = given.dots()
-    if any(value.kind in ("function", "effect") for _, value in pairs):
-        raise Untranslatable("it puts a function, or the value of a command, into a list")
+    pairs = [(name, _storable(value)) for name, value in given.dots()]
     names = [name for name, _ in pairs if name]
     if len(set(names)) < len(names):
         given.context.remark("the list has a name twice. The second element keeps its position, but not its name.")
@@ -58,8 +62,7 @@ def part(x: Value, index: Value) -> Value:
 
 
 def with_element(x: Value, index: Value, value: Value) -> Value:
-    if value.kind in ("function", "effect"):
-        raise Untranslatable("it puts a function, or the value of a command, into a list")
+    value = _storable(value)
     code = call("r_with_item", x.code, index.code, value.code)
     if value.kind == "null":
         return Value(code, "list", bare=x.bare, item=x.item)

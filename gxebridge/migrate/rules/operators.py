@@ -108,7 +108,9 @@ def _logic(given: Arguments) -> Value:
     a, b = logical(given["a"]), logical(given["b"])
     if a.kind == b.kind == "scalar":
         return _flags(infix(a.code, "and" if "&" in given.function else "or", b.code), a, a, b)
-    left, right, shape = _paired(a.expect("scalar", "vector"), b.expect("scalar", "vector"), "array")
+    if {a.kind, b.kind} == {"vector", "matrix"}:
+        raise Untranslatable("it combines a matrix with a vector")
+    left, right, shape = _paired(a, b, "array" if b.kind == "vector" else "to_numpy()")
     return _flags(infix(left, given.function[0], right), shape, a, b)
 
 

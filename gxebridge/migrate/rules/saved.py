@@ -14,7 +14,7 @@ from gxebridge.migrate.context import Context
 from gxebridge.migrate.python_code import Lines, call, listed, quoted
 from gxebridge.migrate.r_files import RDS_OBJECT, Unreadable, converted, read_named
 from gxebridge.migrate.rules.lists import list_of, mapping
-from gxebridge.migrate.values import NULL, Untranslatable, Value
+from gxebridge.migrate.values import NULL, Untranslatable, Value, texts
 from gxebridge.models.rsyntax import Call, Name
 from gxebridge.trials.rds import RObject
 
@@ -82,7 +82,13 @@ def _read(file: Path) -> dict[str, Value]:
     return {name: _described(item, converted(item, file)) for name, item in objects.items()}
 
 
-def load(context: Context, node: Call) -> Lines:
+def load(context: Context, node: Call, names_into: str = "") -> Lines:
+    """R's load() gives the names of the objects, which a script may keep."""
+    lines = _load(context, node)
+    return [*lines, context.define(names_into, texts("list(r_loaded)"))] if names_into else lines
+
+
+def _load(context: Context, node: Call) -> Lines:
     given = Arguments.of(node, ("file", "...", "verbose"), context)
     path = given["file"].expect("scalar")
     given.ignore("verbose")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 from gxebridge.migrate.calls import Arguments, Pairs, call_of, name_of, translates
+from gxebridge.migrate.context import Context
 from gxebridge.migrate.python_code import call, listed, quoted
 from gxebridge.migrate.rules.indexing import columns, rows, with_column
 from gxebridge.migrate.rules.operators import logical
@@ -107,20 +108,25 @@ def _rename(given: Arguments) -> Value:
     return table.changed(f'{table.atom}.rename(columns={{{pairs}}}, errors="raise")', fields={})
 
 
+def with_computed(context: Context, table: Value, pairs: Pairs) -> Value:
+    """The table with these columns, each worked out from the table as it was."""
+
+    def rule(source: Value) -> Value:
+        result = source
+        for key, node in pairs:
+            result = with_column(result, literal(name_of(key or 0.0)), context.among(source, node))
+        return result
+
+    return _within(table, rule)
+
+
 @translates("transform mutate", "_data ...")
 def _transform(given: Arguments) -> Value:
     """mutate() sees the columns that it has just made, and transform() does not."""
-
-    def rule(pairs: Pairs, table: Value) -> Value:
-        made = [(literal(name_of(key or 0.0)), given.context.among(table, node)) for key, node in pairs]
-        for name, column in made:
-            table = with_column(table, name, column)
-        return table
-
     table = _table(given, "_data")
     pairs = given.dot_nodes()
     for step in [[pair] for pair in pairs] if given.function == "mutate" else [pairs]:
-        table = _within(table, partial(rule, step))
+        table = with_computed(given.context, table, step)
     return table
 
 
