@@ -83,6 +83,15 @@ def test_a_backend_that_is_wrong_is_caught(monkeypatch):
     assert run(f"{DATA}MCMCglmm(y ~ 1, {SHORT})$DIC", "--backend", "both") == 4
 
 
+@pytest.mark.r
+def test_rows_without_a_level_of_a_random_factor_get_no_effect_of_it():
+    code = f"""{DATA}d$y <- d$y + 3 * (d$g == 1) - 3 * (d$g == 2); d$g[c(7, 8, 21:26)] <- NA
+    prior <- list(R = list(V = 1, nu = 8), G = list(G1 = list(V = 1, nu = 8)))
+    m <- MCMCglmm(y ~ 1, ~g, data = d, prior = prior, nitt = 60100, burnin = 100, thin = 10, verbose = FALSE)"""
+    assert run(code, "--backend", "both") == 0
+    assert list(pd.read_csv("out/fits.csv")["verdict"]) == ["agree"]
+
+
 def test_a_fit_with_other_parameters_than_rs_is_refused():
     data = pd.DataFrame({"y": [1.0, 2, 4, 3, 7], "x": [0.1, 0.5, 0.2, 0.9, 0.4]})
     fit = gx.MCMCglmm("y ~ x", data=data, nitt=30, burnin=0, thin=1, backend="pymc")

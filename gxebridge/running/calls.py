@@ -22,6 +22,7 @@ Arguments = dict[str, Any]
 
 def mixed_arguments(given: Mapping[str, Any]) -> Arguments:
     arguments = {name.replace(".", "_"): value for name, value in given.items() if name not in SAMPLER_ONLY}
+    arguments["data"] = given["data"].set_axis(range(1, len(given["data"]) + 1))  # as R counts the rows
     if "ginverse" in given:
         arguments["ginverse"] = {name: _inverse(entries) for name, entries in given["ginverse"].items()}
     if "pr" in given:
