@@ -11,7 +11,8 @@ def _factor_value(code: str, source: Value) -> Value:
 
 @translates("factor ordered", "x levels labels exclude ordered")
 def _factor(given: Arguments) -> Value:
-    x = given["x"].expect("vector")
+    x = given["x"].expect("scalar", "vector")
+    x = x.item or x  # in transform(), a column comes before a variable of its name
     named = {name: value.expect("scalar", "vector").listed for name, value in given.given("levels", "labels").items()}
     named |= {"ordered": "True"} if given.function == "ordered" else given.codes("ordered")
     return _factor_value(call("r_factor", x.pandas, named=named), x)
