@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from gxebridge.analyses.blup.analysis import blup
     from gxebridge.analyses.correlations.analysis import correlations
     from gxebridge.analyses.interactions.analysis import interactions
+    from gxebridge.analyses.kinship import kinship
     from gxebridge.analyses.nitrogen import nitrogen_indices
     from gxebridge.analyses.pca.analysis import pca
     from gxebridge.analyses.progress.analysis import progress
@@ -53,6 +54,7 @@ _HOMES = {
     "crosscheck": "validation.crosscheck",
     "interactions": "analyses.interactions.analysis",
     "inverseA": "mcmcglmm.pedigree",
+    "kinship": "analyses.kinship",
     "load": "_loading",
     "nitrogen_indices": "analyses.nitrogen",
     "pca": "analyses.pca.analysis",
@@ -91,6 +93,7 @@ __all__ = [
     "examples",
     "interactions",
     "inverseA",
+    "kinship",
     "load",
     "nitrogen_indices",
     "pca",

@@ -12,6 +12,8 @@ from scipy import optimize, special, stats
 
 import gxebridge as gx
 from gxebridge.backends.pymc.mixed import plan, sieve
+from gxebridge.backends.pymc.mixed.partition import blocks_of
+from gxebridge.backends.pymc.mixed.precision import Precision
 from gxebridge.backends.pymc.mixed.problem import PoorFitError, Problem
 from gxebridge.mcmcglmm.description import describe
 from gxebridge.models.mixed import rstanarm_call
@@ -46,6 +48,7 @@ SCALARS = {
 }
 TWO_TRAITS = {"fixed": "cbind(y, z) ~ trait:site - 1", "random": "~us(trait):gen", "rcov": "~us(trait):units"}
 TWO_TRAITS |= {"data": PLOTS, "prior": {"R": wishart(2), "G": [expanded(4, 2)]}}
+THREE_TRAITS = TWO_TRAITS | {"fixed": "cbind(y, z, x) ~ trait * site", "prior": {"R": wishart(3), "G": [wishart(3)]}}
 
 
 def chosen(**model):
@@ -61,6 +64,8 @@ def chosen(**model):
         ({"fixed": "y ~ 1", "prior": SCALARS["prior"] | {"B": {"mu": 0, "V": 1}}}, "metropolis", "one proposal"),
         ({"data": simulated(150, 20)[1:]}, "sieve", "one factorisation"),
         ({"data": simulated(4, 40), "rcov": "~idh(site):units", "prior": None}, "gibbs", "43 variances"),
+        (THREE_TRAITS, "canonical", "share one design"),
+        (THREE_TRAITS | {"fixed": "cbind(y, z, x) ~ trait + site"}, "metropolis", "one proposal"),
         (TWO_TRAITS | {"data": PLOTS.assign(z=PLOTS["z"][1:])}, "gibbs", "filled in"),
     ],
 )
@@ -126,6 +131,28 @@ def test_each_sampler_agrees_with_the_strata(sampler):
 def test_gibbs_agrees_with_metropolis_on_matrices(prior):
     exact, other = (fit_by(name, **TWO_TRAITS | {"prior": prior}, draws=3000) for name in ("metropolis", "gibbs"))
     assert gx.crosscheck(exact, other, margin=0.15).verdict == "agree"
+
+
+@pytest.mark.parametrize("related", [False, True])
+def test_the_canonical_sampler_agrees_with_gibbs_in_every_effect_and_in_dic(related):
+    model = THREE_TRAITS | {"data": PLOTS[3:].assign(animal=PLOTS["gen"]), "draws": 2500, "pr": True}
+    if related:
+        pedigree = pd.DataFrame({"id": PLOTS["gen"].unique(), "dam": list("aabbb") * 2, "sire": list("xy") * 5})
+        model |= {"random": "~us(trait):animal", "pedigree": pedigree}
+    canonical, gibbs = fit_by("canonical", **model), fit_by("gibbs", **model)
+    check = gx.crosscheck(canonical, gibbs, margin=0.15)
+    assert (check.verdict, "DIC" in set(check.table["parameter"])) == ("agree", True), check
+
+
+def test_gibbs_in_two_blocks_agrees_with_metropolis():
+    """Hundreds of incomplete blocks, crossed with the genotypes, would fill the equations."""
+    plots = simulated(genotypes=120, sites=6)
+    plots["block"] = np.random.default_rng(0).integers(240, size=len(plots)).astype(str)
+    model = SCALARS | {"random": "~gen + block + gen:site", "data": plots}
+    system = assemble(describe(**model))
+    blocks = blocks_of(system, Precision.of_residuals(system.residuals, len(plots)))
+    assert [list(block.terms) for block in blocks] == [[0, 2], [1]]
+    assert gx.crosscheck(fit_by("gibbs", **model), fit_by("sieve", **model)).verdict == "agree"
 
 
 def test_a_wrong_cubic_leaves_the_sieves_posterior_as_it_is(monkeypatch):

@@ -10,7 +10,7 @@ from gxebridge.models.mixed.covariances.correlation import Correlation
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.priors import TermPrior, WishartPrior
 from gxebridge.models.rsyntax import Name
-from gxebridge.numerics.mixing import ess_and_rhat
+from gxebridge.numerics.mixing import screened
 from gxebridge.results.provenance import Notes
 from gxebridge.results.sampled import Sampled
 
@@ -85,7 +85,7 @@ def after(model: MixedModel, sampled: Sampled, notes: Notes) -> None:
     variances = np.arange(counts["Sol"], counts["Sol"] + counts["VCV"])
     cutpoints = counts["Sol"] + counts["VCV"] + np.arange(counts["CP"])
     watched, names = np.r_[: counts["fixed"], variances, cutpoints], np.array(sampled.names)
-    sizes, rhats = ess_and_rhat(sampled.values[watched])
+    sizes, rhats = screened(sampled.values[watched], LOW_ESS)
     if sampled.values.shape[1] > 1 and (apart := rhats > _HIGH_RHAT).any():
         notes.warn(
             f"The chains disagree about {listing(names[watched[apart]])}: R-hat is up to {rhats[apart].max():.2f}. "

@@ -78,6 +78,18 @@ def ess_and_rhat(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return ess(scores), np.fmax(_potential_reduction(scores), _potential_reduction(folded))
 
 
+def screened(x: np.ndarray, enough: float) -> tuple[np.ndarray, np.ndarray]:
+    """As `ess_and_rhat` of (parameters, chains, draws), but only a lower bound where a thinned chain has `enough`."""
+    step = int(x[0].size // (4 * enough))
+    if step < 2:
+        return ess_and_rhat(x)
+    sizes, rhats = ess_and_rhat(x[..., ::step])
+    doubtful = (sizes < 1.5 * enough) | (rhats > 1.02)
+    if doubtful.any():
+        sizes[doubtful], rhats[doubtful] = ess_and_rhat(x[doubtful])
+    return sizes, rhats
+
+
 def efficiency(x: np.ndarray) -> float:
     """Effective draws per draw of the slowest of the parameters (parameters, chains, draws) that move at all."""
     sizes = ess(normal_scores(x))

@@ -11,7 +11,7 @@ from gxebridge.numerics.streams import Streams
 
 
 @compiled
-def _cholesky(matrices: np.ndarray) -> np.ndarray:
+def cholesky_kernel(matrices: np.ndarray) -> np.ndarray:
     roots = np.zeros_like(matrices)
     for m in range(len(matrices)):
         for i in range(matrices.shape[1]):
@@ -24,7 +24,7 @@ def _cholesky(matrices: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _lower_inverse(roots: np.ndarray) -> np.ndarray:
+def lower_inverse_kernel(roots: np.ndarray) -> np.ndarray:
     inverses = np.zeros_like(roots)
     for m in range(len(roots)):
         for i in range(roots.shape[1]):
@@ -39,7 +39,7 @@ def _lower_inverse(roots: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _cross_product(matrices: np.ndarray) -> np.ndarray:
+def cross_product_kernel(matrices: np.ndarray) -> np.ndarray:
     products = np.empty_like(matrices)
     for m in range(len(matrices)):
         for i in range(matrices.shape[1]):
@@ -52,27 +52,38 @@ def _cross_product(matrices: np.ndarray) -> np.ndarray:
     return products
 
 
+@compiled
+def _triangles(below: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
+    count, size = diagonal.shape
+    matrices = np.zeros((count, size, size))
+    for m in range(count):
+        for i in range(size):
+            matrices[m, i, i] = diagonal[m, i]
+            for j in range(i):
+                matrices[m, i, j] = below[m, i * (i - 1) // 2 + j]
+    return matrices
+
+
 def diagonals(matrices: np.ndarray) -> np.ndarray:
     return matrices.diagonal(axis1=1, axis2=2)
 
 
 def cholesky(matrices: np.ndarray) -> np.ndarray:
     """The lower triangular roots."""
-    return _cholesky(np.array(matrices, dtype=float, order="C"))
+    return cholesky_kernel(np.array(matrices, dtype=float, order="C"))
 
 
 def inverse(matrices: np.ndarray) -> np.ndarray:
-    return _cross_product(_lower_inverse(cholesky(matrices)))
+    return cross_product_kernel(lower_inverse_kernel(cholesky(matrices)))
 
 
 def inverse_and_log_determinant(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     roots = cholesky(matrices)
-    return _cross_product(_lower_inverse(roots)), 2 * np.log(diagonals(roots)).sum(axis=1)
+    return cross_product_kernel(lower_inverse_kernel(roots)), 2 * np.log(diagonals(roots)).sum(axis=1)
 
 
 def inverse_wishart(df: float, scales: np.ndarray, streams: Streams) -> np.ndarray:
     """A draw for each lane's scale matrix, by Bartlett's decomposition."""
     size = scales.shape[1]
-    bartlett = streams.normal(size, size)  # only its lower triangle is read
-    bartlett[:, range(size), range(size)] = np.sqrt(streams.chisquare(df - np.arange(size)))
-    return _cross_product(_lower_inverse(bartlett) @ cholesky(scales).swapaxes(1, 2))
+    bartlett = _triangles(streams.normal(size * (size - 1) // 2), np.sqrt(streams.chisquare(df - np.arange(size))))
+    return cross_product_kernel(lower_inverse_kernel(bartlett) @ cholesky(scales).swapaxes(1, 2))

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+_AHEAD = 32  # sweeps
+
 
 def chain_generators(seed: int, chains: int) -> list[np.random.Generator]:
     """Independent streams, of which the first few are the same however many are asked for."""
@@ -15,6 +17,8 @@ class Streams:
 
     def __init__(self, generators: Sequence[np.random.Generator], lanes_each: int = 1) -> None:
         self.lanes = len(generators) * lanes_each
+        self._lanes_each = lanes_each
+        self._chisquares: dict[bytes, list[np.ndarray]] = {}
         self._shares = [
             (generator, slice(chain * lanes_each, (chain + 1) * lanes_each))
             for chain, generator in enumerate(generators)
@@ -39,12 +43,16 @@ class Streams:
         return values
 
     def chisquare(self, df: np.ndarray) -> np.ndarray:
-        """For each lane, a value for each of the degrees of freedom."""
-        values = np.empty((self.lanes, len(df)))
-        shape = df[0] / 2 if len(df) == 1 else df / 2  # NumPy is much quicker with a single number
-        for generator, lanes in self._shares:
-            generator.standard_gamma(shape, out=values[lanes])
-        return 2 * values
+        """For each lane, a value for each of the degrees of freedom.
+
+        NumPy is slow to start on such a call, and a sampler makes the same few in every sweep. So they are drawn ahead.
+        """
+        stock = self._chisquares.setdefault(df.tobytes(), [])
+        if not stock:
+            shape = (self._lanes_each, _AHEAD, len(df))
+            values = np.concatenate([generator.chisquare(df, shape) for generator, _ in self._shares])
+            stock.extend(values.swapaxes(0, 1))
+        return stock.pop()
 
     def accepts(self, log_ratio: np.ndarray) -> np.ndarray:
         """Metropolis's verdict on each proposal. One whose ratio is NaN is refused."""

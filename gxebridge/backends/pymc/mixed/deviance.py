@@ -78,6 +78,14 @@ class Deviance:
         return deviance
 
 
+def at_one_point(system: System, values: Values, effects: np.ndarray) -> float:
+    """The deviance of Gaussian responses, none of which is missing."""
+    deviance = Deviance(system, count=1)
+    errors = system.y - system.design @ effects
+    deviance.add(np.zeros(1, dtype=int), [value[None] for value in values], errors[:, None], latents=())
+    return deviance.draws.item()
+
+
 def log_likelihoods(system: System, effects: np.ndarray, values: Values, seed: int) -> np.ndarray:
     """(draws, units): of each observation, or of each group that shares a residual covariance.
 

@@ -7,6 +7,7 @@ from functools import cache
 from threadpoolctl import ThreadpoolController
 
 from gxebridge._console import progress
+from gxebridge.backends.pymc.mixed.by_canonical import CANONICAL
 from gxebridge.backends.pymc.mixed.by_nuts import NUTS
 from gxebridge.backends.pymc.mixed.by_regression import REGRESSION
 from gxebridge.backends.pymc.mixed.collapsed import METROPOLIS, STRATA
@@ -15,7 +16,7 @@ from gxebridge.backends.pymc.mixed.problem import Draws, PoorFitError, Problem, 
 from gxebridge.backends.pymc.mixed.sieve import SIEVE
 from gxebridge.errors import BackendError, UnsupportedError
 
-SAMPLERS = (REGRESSION, STRATA, SIEVE, METROPOLIS, GIBBS, NUTS)  # the fastest first
+SAMPLERS = (REGRESSION, STRATA, CANONICAL, SIEVE, METROPOLIS, GIBBS, NUTS)  # the fastest first
 _ROUGH_SAMPLERS = (STRATA, GIBBS, *SAMPLERS)  # a rough run is too short to repay the tuning of a proposal
 _threads = cache(ThreadpoolController)
 

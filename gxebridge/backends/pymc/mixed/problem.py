@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
+from gxebridge.backends.pymc.mixed.multitrait import MultiTrait
 from gxebridge.backends.pymc.mixed.rotation import Rotation
 from gxebridge.backends.pymc.mixed.strata import Strata
 from gxebridge.models.mixed.system import System, Values
@@ -95,6 +96,10 @@ class Problem:
     @cached_property
     def strata(self) -> Strata | None:
         return Strata.of(self.system)
+
+    @cached_property
+    def multitrait(self) -> MultiTrait | None:
+        return MultiTrait.of(self.system)
 
     @cached_property
     def equations(self) -> "Equations":

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gxebridge.backends.pymc.mixed.blocks import State
+from gxebridge.backends.pymc.mixed.error_scaling import ErrorScaling
 from gxebridge.backends.pymc.mixed.latent import Latents
 from gxebridge.backends.pymc.mixed.partition import blocks_of
 from gxebridge.backends.pymc.mixed.precision import Precision
@@ -26,6 +27,7 @@ class Sweeps:
         self._of_residuals = Precision.of_residuals(system.residuals, len(system.y))
         self._blocks = blocks_of(system, self._of_residuals)
         self._scaling = Scaling(system, self._of_residuals) if system.random else None
+        self._error_scaling = ErrorScaling.of(system)
         self._latents = Latents(problem.unrotated, self._of_residuals, problem.rotation)
         self.cost = sum(block.cost for block in self._blocks)
 
@@ -64,6 +66,8 @@ class Sweeps:
         pairs = zip(system.residuals, self._of_residuals.squares(state.errors), strict=True)
         for index, (residual, squares) in enumerate(pairs, start=len(system.random)):
             state.values[index] = residual.covariance.redraw(state.values[index], squares, residual.counts, streams)
+        if self._error_scaling is not None:
+            self._error_scaling.apply(state, streams)
         state.residual_coefficients = self._residual_coefficients(state.values)
         self._latents.redraw(state, streams)
 

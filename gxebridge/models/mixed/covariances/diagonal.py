@@ -30,13 +30,13 @@ class Diagonal(WishartCovariance):
             return variances
         return np.hstack([variances, np.tile(self.v.diagonal()[self.free :], (len(variances), 1))])
 
-    def _allows(self, variances: np.ndarray) -> np.ndarray:
+    def allows(self, variances: np.ndarray) -> np.ndarray:
         return (variances >= self.floor) & (variances <= LARGEST * self.scale[: self.free])
 
     def decode(self, coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         log_shares = np.clip(2 * coordinates, np.log(SMALLEST) - 1, np.log(LARGEST) + 1)
         variances = self.scale[: self.free] * np.exp(log_shares)
-        jacobian = np.where(self._allows(variances).all(axis=1), log_shares.sum(axis=1), -np.inf)
+        jacobian = np.where(self.allows(variances).all(axis=1), log_shares.sum(axis=1), -np.inf)
         return self._with_the_fixed(variances), jacobian
 
     def log_prior(self, value: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
@@ -79,7 +79,7 @@ class Diagonal(WishartCovariance):
         if self.expanded:
             prior_squares = prior_squares * self.alpha_squared(1 / now, streams)
         offer = (squares[:, : self.free] + prior_squares) / streams.chisquare(counts[: self.free] + self.nu)
-        taken = self._allows(offer)
+        taken = self.allows(offer)
         if self.tilted:
             taken = (taken.all(axis=1) & streams.accepts(self.log_tilt(1 / offer) - self.log_tilt(1 / now)))[:, None]
         return self._with_the_fixed(np.where(taken, offer, now))

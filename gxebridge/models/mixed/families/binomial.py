@@ -13,7 +13,7 @@ from gxebridge.models.mixed.families.base import Latent, Normal, counts
 from gxebridge.models.mixed.families.smooth import SmoothResponse
 from gxebridge.models.rsyntax import Name, Node
 
-_NODES = np.linspace(-6, 6, 61)  # of a standard normal. The trapezium rule converges fast on them
+_NODES = np.linspace(-6, 6, 31)  # of a standard normal. The trapezium rule converges fast on them
 
 
 class Binomial(SmoothResponse):

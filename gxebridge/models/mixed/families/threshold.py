@@ -1,8 +1,7 @@
 """Ordered scores: the interval between cutpoints in which l lies. The first cutpoint is 0, and the others are flat."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -18,8 +17,7 @@ _TINY = 1e-300
 _FAR = 1e4  # stands for infinity, where a gradient is needed
 
 
-@dataclass(frozen=True, eq=False)
-class _Intervals:
+class _Intervals(NamedTuple):
     """On the standard normal's scale. They are mirrored to the left where `side` is −1, as its tail is exact there."""
 
     side: np.ndarray
@@ -58,26 +56,28 @@ class Threshold(LatentResponse):
         below = special.ndtr(lower)
         return _Intervals(side, lower, upper, below, special.ndtr(upper) - below)
 
-    def _new_cutpoints(self, cutpoints: np.ndarray, prior: Normal, streams: Streams) -> np.ndarray:
+    def _new_cutpoints(self, cutpoints: np.ndarray, prior: Normal, streams: Streams) -> tuple[np.ndarray, _Intervals]:
         """Metropolis with the latent values integrated out, as they would hold the cutpoints fast (Cowles 1996).
 
         It walks on the log of each interval's width, which is about as precise as the log of its frequency.
         """
         sd = np.sqrt(prior.variance)
+        intervals = self._intervals(cutpoints, prior.mean, sd)
+        if not len(cutpoints):
+            return cutpoints, intervals
         precision = self._frequencies[1:-1, None] * len(cutpoints)
         steps = 2 * streams.normal(len(cutpoints)).T / np.sqrt(precision)
         offer = np.cumsum(np.diff(cutpoints, axis=0, prepend=0) * np.exp(steps), axis=0)
-        gain = self._intervals(offer, prior.mean, sd).log_probability() + steps.sum(axis=0)
-        gain -= self._intervals(cutpoints, prior.mean, sd).log_probability()
-        return np.where(streams.accepts(gain), offer, cutpoints)
+        offered = self._intervals(offer, prior.mean, sd)
+        taken = streams.accepts(offered.log_probability() - intervals.log_probability() + steps.sum(axis=0))
+        chosen = (np.where(taken, new, old) for new, old in zip(offered, intervals, strict=True))
+        return np.where(taken, offer, cutpoints), _Intervals(*chosen)
 
     def redraw(self, latent: Latent, prior: Normal, streams: Streams) -> Latent:
-        cutpoints = self._new_cutpoints(latent.cutpoints, prior, streams) if len(latent.cutpoints) else latent.cutpoints
-        sd = np.sqrt(prior.variance)
-        intervals = self._intervals(cutpoints, prior.mean, sd)
+        cutpoints, intervals = self._new_cutpoints(latent.cutpoints, prior, streams)
         share = intervals.below + intervals.inside * streams.uniform(len(self._scores)).T
         standard = np.clip(special.ndtri(np.clip(share, _TINY, 1 - 1e-16)), intervals.lower, intervals.upper)
-        return Latent(prior.mean + sd * intervals.side * standard, cutpoints)
+        return Latent(prior.mean + np.sqrt(prior.variance) * intervals.side * standard, cutpoints)
 
     def log_likelihood(self, latent: Latent, prior: Normal) -> np.ndarray:
         return self._intervals(latent.cutpoints, prior.mean, np.sqrt(prior.variance)).log_probability()
