@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -80,6 +81,48 @@ def kidiq(backend: str) -> Found:
     data = gx.r_data("kidiq", "rstanarm")
     fit = gx.rstanarm.stan_glm("kid_score ~ mom_hs", data=data, iter=6000, seed=1, backend=backend)
     return figures(list(fit.draws.columns), "77.6 11.8 19.9", fit.draws.median(), 1.25 * errors(fit, 4000)), fit
+
+
+def medians(fit: gx.Fit, names: list[str], published: str, draws: int = 2000) -> Found:
+    """Against the medians that rstanarm prints. `draws` is about the ESS behind those."""
+    return figures(names, published, fit.draws[names].median(), 1.25 * errors(fit, draws)[names]), fit
+
+
+def wells(backend: str) -> Found:
+    data = gx.r_data("wells", "rstanarm").eval("dist100 = dist / 100").eval("educ4 = educ / 4")
+    formula = "switch ~ dist100 + arsenic + educ4"
+    fit = gx.rstanarm.stan_glm(formula, data=data, family="binomial", iter=4000, seed=1, backend=backend)
+    return medians(fit, list(fit.draws.columns), "-0.22 -0.90 0.47 0.17")
+
+
+def roaches(family: str, published: str, backend: str) -> Found:
+    data = gx.r_data("roaches", "rstanarm").eval("roach100 = roach1 / 100")
+    model = {"data": data, "family": family, "offset": np.log(data["exposure2"])}
+    fit = gx.rstanarm.stan_glm("y ~ roach100 + treatment + senior", **model, iter=4000, seed=1, backend=backend)
+    return medians(fit, list(fit.draws.columns), published)
+
+
+def clotting(backend: str) -> Found:
+    """The times are those of McCullagh and Nelder (1989), Generalized Linear Models, section 8.4.2."""
+    times = [118, 58, 42, 35, 27, 25, 21, 19, 18, 69, 35, 26, 21, 18, 16, 13, 12, 12]
+    plasma = np.log([5, 10, 15, 20, 30, 40, 60, 80, 100] * 2)
+    data = pd.DataFrame({"clot_time": times, "log_plasma": plasma, "lot_id": np.repeat(["1", "2"], 9)})
+    prior = gx.rstanarm.normal(0, 1, autoscale=True)
+    model = {"data": data, "family": "Gamma", "prior": prior, "prior_intercept": prior}
+    fit = gx.rstanarm.stan_glm("clot_time ~ log_plasma * lot_id", **model, iter=6000, seed=1, backend=backend)
+    return medians(fit, list(fit.draws.columns), "-0.016 0.015 -0.007 0.008 7.982", draws=1000)
+
+
+def cbpp(backend: str) -> Found:
+    formula, data = "cbind(incidence, size - incidence) ~ size + period + (1 | herd)", gx.r_data("cbpp", "lme4")
+    fit = gx.rstanarm.stan_glmer(formula, data=data, family="binomial", iter=5000, seed=1, backend=backend)
+    return medians(fit, list(fit.draws.columns[:5]), "-1.5 0.0 -1.0 -1.1 -1.6", draws=500)
+
+
+def sleep(backend: str) -> Found:
+    data = gx.r_data("sleepstudy", "lme4")
+    fit = gx.rstanarm.stan_lmer("Reaction ~ Days + (Days | Subject)", data=data, iter=6000, seed=1, backend=backend)
+    return medians(fit, ["(Intercept)", "Days", "sigma"], "251.3 10.5 25.9", draws=1000)
 
 
 def perry(backend: str) -> Found:
@@ -186,6 +229,12 @@ EXAMPLES: dict[str, Callable[[str], Found]] = {
     "`MCMCglmm`: PlodiaPO, its help page": plodia,
     "`MCMCglmm`: PlodiaPO with plates, the tests of easystats": plodia_plates,
     "`stan_glm`: KidIQ, Gelman, Hill and Vehtari": kidiq,
+    "`stan_glm`, binomial: wells, Gelman, Hill and Vehtari": wells,
+    "`stan_glm`, Poisson: roaches, Gelman, Hill and Vehtari": partial(roaches, "poisson", "3.09 0.70 -0.52 -0.38"),
+    "`stan_glm`, negative binomial: the same": partial(roaches, "neg_binomial_2", "2.84 1.31 -0.78 -0.33 0.27"),
+    "`stan_glm`, Gamma: clotting, rstanarm's vignette": clotting,
+    "`stan_glmer`: cbpp, rstanarm's help": cbpp,
+    "`stan_lmer`, random slopes: sleepstudy, multilevelmod's manual": sleep,
     "`progress`: wheat, Perry (1989)": perry,
     "`principal`: Harman's 24 tests": harman,
     "`anova`: maize, da Silva et al. (2015)": dasilva,

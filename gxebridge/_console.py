@@ -5,28 +5,43 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from gxebridge.errors import MUTED
 
 _DELAY = 1.0  # seconds; shorter jobs stay quiet
+_hidden = ContextVar("hidden", default=False)
 _screen = threading.Lock()  # one bar at a time
 
 
+@contextmanager
+def progress_shown(wanted: bool) -> Iterator[None]:
+    """Unless it is `wanted`, no bar appears in this thread. Warnings still do."""
+    token = _hidden.set(_hidden.get() or not wanted)
+    try:
+        yield
+    finally:
+        _hidden.reset(token)
+
+
 def _watched() -> bool:
-    return not MUTED.get() and ("ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty()))
+    if MUTED.get() or _hidden.get():
+        return False
+    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
 
 
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[float], None]]:
     """Yield a function that takes the share of the job that is done."""
     started = time.monotonic()
+    watched = _watched()  # updates may come from another thread
     bar: Any = None
 
     def update(share: float) -> None:
         nonlocal bar
         if bar is None:
-            if time.monotonic() - started < _DELAY or not _watched() or not _screen.acquire(blocking=False):
+            if time.monotonic() - started < _DELAY or not watched or not _screen.acquire(blocking=False):
                 return
             bar = _start(label)
         bar.update(bar.task_ids[0], completed=min(share, 1.0))

@@ -6,7 +6,8 @@ gx_stan_prior <- function(prior) {
     normal = rstanarm::normal,
     student_t = rstanarm::student_t,
     cauchy = rstanarm::cauchy,
-    exponential = rstanarm::exponential
+    exponential = rstanarm::exponential,
+    decov = rstanarm::decov
   )
   do.call(make, lapply(prior[names(prior) != "distribution"], unlist))
 }
@@ -23,9 +24,9 @@ gx_stan_family <- function(name, link = NULL) {
   do.call(make, as.list(c(link = link)))
 }
 
-# Runs stan_glm or stan_lmer. `priors` holds only those that the user gave, so that the others keep their defaults.
+# Runs stan_glm, stan_lmer or stan_glmer. `priors` holds only those that the user gave: the others keep their defaults.
 # Returns the draws as an array of iterations x chains x parameters.
-gx_stan <- function(name, formula, data, family, priors, weights, control, cores = 1) {
+gx_stan <- function(name, formula, data, family, priors, weights, offset, control, cores = 1) {
   weighted_gaussian <- !is.null(weights) && family$name == "gaussian"
   if (weighted_gaussian && utils::packageVersion("rstanarm") > "2.32.2") {
     stop("Gaussian weights are checked only up to rstanarm 2.32.2. Use the private R, or the PyMC backend.")
@@ -33,9 +34,9 @@ gx_stan <- function(name, formula, data, family, priors, weights, control, cores
   arguments <- c(
     list(stats::as.formula(formula, env = globalenv()), data = data, cores = cores),
     list(refresh = max(1, control$iter %/% 50)),
-    if (name == "stan_glm") list(family = do.call(gx_stan_family, family)),
+    if (name != "stan_lmer") list(family = do.call(gx_stan_family, family)),
     if (!is.null(weights)) list(weights = weights),
-    if (weighted_gaussian) list(offset = rep(1e-300, nrow(data))), # without one, the weights are ignored
+    if (!is.null(offset)) list(offset = offset),
     lapply(priors, gx_stan_prior),
     control
   )

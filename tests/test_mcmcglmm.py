@@ -181,12 +181,6 @@ def test_prior_text_is_read_as_r_would():
     assert found == {"a": [[0.5, 0], [0, 1]], "b": [[1, 2], [3, 4]], "c": [0, 0, 0], "d": [[5, 0], [0, 5]], "e": -4}
 
 
-def test_priors_match_by_name_too(plots):
-    by_place = fit(plots, prior={"G": {"G1": PROPER, "G2": EXPANDED}})
-    by_name = fit(plots, prior={"G": {"gen:site": EXPANDED, "gen": {"V": 1, "n": 1}}})
-    pd.testing.assert_frame_equal(by_place.draws, by_name.draws)
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -210,7 +204,7 @@ LOOP = pd.DataFrame({"id": ["a", "b", "c"], "dam": ["c", "a", "b"], "sire": None
         ({"prior": {"G": [PROPER, {"V": 1, "Nu": 1}]}}, "term 'gen:site'.*unknown key 'Nu'. Did you mean 'nu'"),
         ({"prior": {"r": PROPER}}, "unknown key 'r'"),
         ({"prior": {"G": [PROPER]}}, "1 entries, but the model has 2"),
-        ({"prior": {"G": {"G2": PROPER, "G1": PROPER}}}, "'G2' in the place of the term 'gen'"),
+        ({"prior": {"G": {"gen:site": PROPER, "gne": PROPER}}}, "each term's own name once"),
         ({"random": "~us(site):gen", "prior": {"G": [PROPER]}}, r"'us\(site\):gen', V is 1 × 1 but must be 4 × 4"),
         ({"prior": {"R": {"V": -1, "nu": 1}}}, "positive definite"),
         ({"prior": {"B": {"mu": [0, 0], "V": np.eye(2)}}}, "2 means, but there are 4"),

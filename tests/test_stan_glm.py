@@ -109,6 +109,24 @@ def test_weights_count_as_repeated_rows(plots, backend):
 
 
 @pytest.mark.r
+def test_weights_of_one_half_count_on_r(plots):
+    call = {"data": plots, "weights": np.full(len(plots), 0.5), "iter": 4000, "seed": 1}
+    in_r, native = (stan_glm("y ~ `N rate`", **call, backend=name) for name in ("r", "pymc"))
+    assert gx.crosscheck(in_r, native).verdict == "agree"
+
+
+def test_subset_and_offset_equal_their_longhand(plots, backend):
+    call = {"chains": 1, "iter": 300, "seed": 1, "backend": backend}
+    kept = plots["variety"] != "B:2"
+    short = stan_glm("y ~ variety", data=plots, subset=kept, offset="w", **call)
+    long = stan_glm("y ~ variety + offset(w)", data=plots[kept], **call)
+    assert_allclose(short.draws, long.draws)
+    assert_allclose(short.predict(plots.head(2), offset="w"), long.predict(plots.head(2)))
+    with pytest.raises(gx.InputError, match="new rows need that argument"):
+        short.predict(plots.head(2))
+
+
+@pytest.mark.r
 def test_the_script_keeps_the_weights_that_plain_rstanarm_drops(plots, tmp_path):
     fit = stan_glm("y ~ `N rate`", data=plots.round(3), weights="w", chains=1, seed=1, backend="r")
     code = """
@@ -150,18 +168,16 @@ def test_the_script_gives_the_same_draws_and_summaries_in_plain_r(plots, tmp_pat
     ("formula", "family"),
     [("cbind(k, 20 - k) ~ x", "binomial(link = 'probit')"), ("k ~ x", "poisson"), ("sick ~ x", "binomial")],
 )
-def test_r_fits_other_families_and_pymc_refuses_them(formula, family, tmp_path):
+def test_other_families_predict_as_glm_does(formula, family, tmp_path):
     rng = np.random.default_rng(1)
     x = rng.normal(size=400)
     k = rng.binomial(20, stats.norm.cdf(0.3 * x))
     data = pd.DataFrame({"x": x, "k": k, "sick": np.where(k > 10, "yes", "no")})
-    fit = stan_glm(formula, data=data, family=family, seed=1, backend="r")
+    fit = stan_glm(formula, data=data, family=family, seed=1, backend="pymc")
     data.to_csv(tmp_path / "d.csv")
     code = f"out <- fitted(glm({formula}, {family}, read.csv('d.csv', stringsAsFactors = TRUE)))"
     found = fit.predict()
     assert (np.abs(found["median"] - r_table(code, tmp_path)["out"].to_numpy()) < 0.25 * found["sd"]).all()
-    with pytest.raises(gx.UnsupportedError, match=f"the family '{family[:7]}.*backend='r'"):
-        stan_glm(formula, data=data, family=family, backend="pymc")
 
 
 def test_empty_cells_and_missing_rows_are_reported(plots, backend):
@@ -229,6 +245,12 @@ def test_auto_takes_pymc_with_a_warning_where_r_is_hidden(plots, no_r):
         ("y ~ w + I(2 * w)", {"prior": None}, "improper"),
         ("y ~ w", {"weights": [1, 2]}, "2 weights for 18 rows"),
         ("y ~ w", {"weights": -np.ones(18)}, "not negative"),
+        ("y ~ w", {"subset": range(18)}, "True or False for each row"),
+        ("y ~ w", {"subset": np.zeros(18, bool)}, "true in no row"),
+        ("y ~ w", {"offset": [1, 2]}, "2 values of offset for 18 rows"),
+        ("y ~ w", {"offset": np.full(18, -np.inf)}, "offset must be finite"),
+        ("y ~ w", {"prior": gx.rstanarm.decov()}, "makes prior_covariance and no other"),
+        ("y ~ w", {"refresh": "no"}, "refresh must be a whole number"),
         ("y ~ w", {"iter": 100, "warmup": 100}, "includes warmup"),
         ("y ~ w", {"family": "normal"}, "family must be one of"),
         ("y ~ w", {"seed": 2**40}, "largest that R takes"),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gxebridge._console import progress_shown
 from gxebridge._memory import check_draws
 from gxebridge._seeds import choose_seed
 from gxebridge.errors import InputError, check_count
@@ -27,7 +28,7 @@ def MCMCglmm(
     fixed: str,
     random: str | None = None,
     rcov: str = "~units",
-    family: str | Sequence[str] = "gaussian",
+    family: str | Sequence[str] | None = "gaussian",
     *,
     data: pd.DataFrame,
     prior: Mapping[str, Any] | str | None = None,
@@ -43,6 +44,7 @@ def MCMCglmm(
     pl: bool = False,
     slice: bool = False,
     trunc: bool = False,
+    verbose: bool = True,
     chains: int = 1,
     seed: int | None = None,
     backend: str = "auto",
@@ -57,8 +59,10 @@ def MCMCglmm(
     family
         One per response; "gaussian" serves for all. PyMC also fits "poisson", "multinomial2", "categorical" with
         two levels, "threshold" and "ordinal".
+        None takes each row's from the data's column `family`, beside a column `trait`.
     prior
-        {"R": {"V": 1, "nu": 0.002}, "G": {"G1": {…}}}, or the R text of that list. G's keys may be term names.
+        {"R": {"V": 1, "nu": 0.002}, "G": {"G1": {…}}}, or the R text of that list. As in R, the entries
+        go to the terms by position. In a dict, keys that are the terms' own names go by name.
     pedigree
         Individual, dam and sire, for the random factor `animal`.
     ginverse
@@ -71,11 +75,14 @@ def MCMCglmm(
         Known error variances of the rows, on top of the residual.
     start, pl, slice, trunc
         As in R, and for the R backend only.
+    verbose
+        False hides the progress bar.
     seed
         On R, the first chain has exactly the draws that follow `set.seed(seed)`.
     sampler
         "auto" for the fastest that takes the model, or "nuts" for `pm.sample` on the fit's `pymc_model`.
     """
+    notes = Notes()
     model = describe(
         fixed,
         random,
@@ -87,6 +94,7 @@ def MCMCglmm(
         ginverse=ginverse,
         singular_ok=bool(singular_ok),
         mev=mev,
+        notes=notes,
     )
     control = {
         "nitt": check_count("nitt", nitt),
@@ -105,9 +113,9 @@ def MCMCglmm(
     remedy = f"Raise thin or lower nitt{', or set pr=False' if pr else ''}."
     check_draws(run.chains * run.draws, _quantities(model, run), remedy)
     backend = choose_backend(backend, sampler=sampler)
-    notes = Notes()
     guards.before(model, notes)
-    sampled = dispatch.sample_mixed(model, run, backend)
+    with progress_shown(bool(verbose)):
+        sampled = dispatch.sample_mixed(model, run, backend)
     for text in sampled.warnings:
         if not (model.is_gaussian and "not estimable" in text):  # already said, and by name
             notes.warn(text)

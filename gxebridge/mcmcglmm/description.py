@@ -8,29 +8,31 @@ import numpy as np
 import pandas as pd
 
 from gxebridge._labels import as_factor
-from gxebridge.errors import InputError, listing
+from gxebridge.errors import InputError, UnsupportedError, listing
 from gxebridge.mcmcglmm.priors import checked_prior
-from gxebridge.models.formula import Formula, columns_of, parse_formula
-from gxebridge.models.frame import as_table, model_frame
-from gxebridge.models.mixed.family import Family
+from gxebridge.models.formula import Formula, chosen_levels, columns_of, parse_formula
+from gxebridge.models.frame import as_table, is_factor, model_frame
+from gxebridge.models.mixed.family import BY_ROW, Family
 from gxebridge.models.mixed.kinship import Kinship, from_inverse, from_pedigree
 from gxebridge.models.mixed.mcmcglmm_call import with_kinships, with_prior
 from gxebridge.models.mixed.mcmcglmm_syntax import parse_terms
 from gxebridge.models.mixed.model import MixedModel, reserved_names, responses_of
 from gxebridge.models.mixed.term import Term
-from gxebridge.models.rsyntax import deparse
+from gxebridge.models.rsyntax import Call, Node, deparse, walk
+from gxebridge.results.provenance import Notes
 
 _FAMILY = re.compile(
     r"gaussian|poisson|categorical|ordinal|threshold|exponential|geometric|cen(gaussian|poisson|exponential)"
     r"|(zi|zt|hu|za)poisson|(zi|hu|nz)binom(ial)?|ncst|msst|(zt)?multinomial[0-9]+|ztmb[0-9]+"
 )
+_LONG_FAMILIES = ("gaussian", "poisson", "exponential", "geometric")  # one column each, and no levels or cutpoints
 
 
 def describe(
     fixed: str,
     random: str | None = None,
     rcov: str = "~units",
-    family: str | Sequence[str] = "gaussian",
+    family: str | Sequence[str] | None = "gaussian",
     *,
     data: Any,
     prior: Any = None,
@@ -38,15 +40,20 @@ def describe(
     ginverse: Any = None,
     singular_ok: bool = False,
     mev: Any = None,
+    notes: Notes | None = None,
 ) -> MixedModel:
+    notes = Notes() if notes is None else notes
     table = as_table(data)
     formula = parse_formula(fixed, list(table.columns))
     if formula.offsets:
         raise InputError("MCMCglmm has no offsets. Subtract the offset from the response instead.")
     terms = () if random is None else parse_terms(random, "random")
     residual = parse_terms(rcov, "rcov")
-    families = _families(family, len(responses_of(formula)))
+    families = _of_long_data(table, formula) if family is None else _families(family, len(responses_of(formula)))
     frame = _frame(table, formula, terms, residual, reserved_names(formula, families, list(table.columns)))
+    _check_positions(table, frame, [formula.right, *(term.tree for term in (*terms, *residual))])
+    if families[0].name == BY_ROW:
+        frame = frame.assign(**{name: as_factor(table[name]).array for name in ("family", "trait")})
     kinships = _kinships(pedigree, ginverse, terms)
     for name, kinship in kinships.items():
         frame[name] = _with_levels_of(kinship, frame[name])
@@ -60,7 +67,7 @@ def describe(
         keep_aliased=singular_ok,
     )
     _check_responses(model)
-    return with_prior(model, checked_prior(prior, model))
+    return with_prior(model, checked_prior(prior, model, notes))
 
 
 def _frame(
@@ -69,14 +76,31 @@ def _frame(
     predictors = [name for name in columns_of(formula.right, *(term.tree for term in terms)) if name not in reserved]
     predictors += [name for name in columns_of(*(term.tree for term in residual)) if name not in reserved | {"units"}]
     frame = model_frame(table, list(dict.fromkeys([*columns_of(formula.response), *predictors])))
+    variables = [term.columns for term in terms if term.columns is not None]
+    needed_in_full = columns_of(formula.right, *variables, *(term.tree for term in residual))
     for name in predictors:
         gaps = frame[name].isna().to_numpy()
-        if gaps.any():
+        if gaps.all() or (gaps.any() and name in needed_in_full):
             raise InputError(
                 f"The predictor {name!r} is missing in rows {listing(frame.index[gaps], quote=False)}. "
-                "Only responses may be missing: fill it in, or remove those rows."
+                "Only responses and the levels of random factors may be missing: fill it in, or remove those rows."
             )
     return frame
+
+
+def _check_positions(table: pd.DataFrame, frame: pd.DataFrame, trees: Sequence[Node]) -> None:
+    """In at.level(x, 2), R counts the levels that no row has, which the frame has lost."""
+    for node in (node for tree in trees for node in walk(tree)):
+        if not isinstance(node, Call) or node.function not in ("at.level", "at.set"):
+            continue
+        name, chosen = columns_of(node)[0], chosen_levels(node)
+        if name not in frame or not is_factor(table[name]) or not isinstance(chosen[0], int):
+            continue
+        is_used = table[name].value_counts(sort=False).to_numpy() > 0
+        if not is_used[: int(max(chosen))].all():
+            raise InputError(
+                f"{deparse(node)} is ambiguous, as {name!r} has levels that no row uses. Give the level in quotes."
+            )
 
 
 def _with_levels_of(kinship: Kinship, column: pd.Series) -> pd.Series:
@@ -105,6 +129,22 @@ def _families(family: Any, responses: int) -> tuple[Family, ...]:
             "'categorical', 'threshold', 'ordinal', 'multinomial2' and the others on its help page."
         )
     return tuple(map(Family.of_mcmcglmm, families * responses if families == ["gaussian"] else families))
+
+
+def _of_long_data(table: pd.DataFrame, formula: Formula) -> tuple[Family, ...]:
+    """With family=None, the columns `family` and `trait` say what each row holds."""
+    if len(responses_of(formula)) > 1 or not {"family", "trait"} <= set(table.columns):
+        raise InputError("With family=None, the data need one response, and the columns 'family' and 'trait'.")
+    labels = model_frame(table, ["family", "trait"])
+    if (gaps := labels.isna().any(axis=1)).any():
+        raise InputError(f"'family' or 'trait' is missing in rows {listing(labels.index[gaps], quote=False)}.")
+    families = _families(list(labels["family"].unique()), 1)
+    if others := [family.name for family in families if family.name not in _LONG_FAMILIES]:
+        raise UnsupportedError(
+            f"family=None takes rows of {listing(_LONG_FAMILIES)}, but not {listing(others)}. Give each trait a "
+            "column, and write the response as cbind(a, b)."
+        )
+    return families if len(families) == 1 else (Family.of_mcmcglmm(BY_ROW),)
 
 
 def _check_responses(model: MixedModel) -> None:

@@ -13,7 +13,7 @@ from gxebridge.errors import UnsupportedError, check_between, check_choice
 from gxebridge.fitting import dispatch, scripts
 from gxebridge.mcmcglmm import genetics
 from gxebridge.mcmcglmm.prediction import Posterior, predictions
-from gxebridge.models.mixed.mcmcglmm_call import from_plain, run_of
+from gxebridge.models.mixed.mcmcglmm_call import as_fitted, from_plain, run_of
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.numerics.convergence import effective_size
 from gxebridge.numerics.estimates import hpd, kernel_mode
@@ -28,7 +28,8 @@ class MixedFit(Fit):
     @cached_property
     def _model(self) -> MixedModel:
         mev = self._call["r_only"].get("mev")  # where a file may have it
-        return from_plain({"mev": mev} | self._call["model"], self.data)
+        model = from_plain({"mev": mev} | self._call["model"], self.data)
+        return as_fitted(model, self._call["names"])
 
     @property
     def _variance_model(self) -> MixedModel:

@@ -17,6 +17,8 @@ from gxebridge.results.sampled import Sampled
 LOW_ESS = 200
 _HIGH_RHAT = 1.05
 _MOST_CODES = 30  # with more distinct whole numbers than this, a column is taken for a measurement
+_FARTHEST = 3000  # SDs from 0. At 25,000, MCMCglmm 2.36 gave a residual variance four times too large
+_LARGEST_EFFECT = 1e5  # the SD of the default prior
 _NEAR_ZERO = 1e-6  # of var(y)
 
 
@@ -60,6 +62,12 @@ def before(model: MixedModel, notes: Notes) -> None:
                     f"{name!r} holds {len(values)} whole numbers and is fitted as a slope. If those are codes for "
                     f"levels, write factor({name}); if a slope is meant, I({name}) says so."
                 )
+    for name in dict.fromkeys(name for term in model.terms for name in term.groups if name in model.frame):
+        if (gaps := model.frame[name].isna().to_numpy()).any():
+            rows = listing(model.frame.index[gaps], quote=False)
+            notes.warn(f"The random factor {name!r} is missing in rows {rows}. As in R, they get none of its effects.")
+    if model.has_plain_traits or model.has_families_by_row:
+        _warn_of_extreme_scales(model, notes)
     if model.is_gaussian and not model.estimable.all():
         dropped = listing(compress(model.full_design.names, ~model.estimable))
         notes.warn(f"These fixed effects are not estimable and were removed: {dropped}.")
@@ -78,6 +86,29 @@ def before(model: MixedModel, notes: Notes) -> None:
             f"The prior of {listing(improper)} is improper (nu = 0, MCMCglmm's default), and so is the posterior: a "
             "small variance can stick near zero. Try {'V': 1, 'nu': 1, 'alpha.mu': 0, 'alpha.V': var(y)} for each term."
         )
+
+
+def _warn_of_extreme_scales(model: MixedModel, notes: Notes) -> None:
+    """A covariate such as a northing or a date makes the intercept vast, and MCMCglmm's arithmetic inexact."""
+    x, names = model.full_design.values, np.array(model.full_design.names)
+    largest = np.abs(x).max(axis=0)
+    spreads = np.array([column[column != 0].std() if column.any() else 0 for column in x.T])  # within its own level
+    far = (spreads > 1e-12 * largest) & (largest > _FARTHEST * spreads)
+    if far.any():
+        notes.warn(
+            f"The values of {listing(names[far])} lie far from 0 for their spread, which can make MCMCglmm's slopes "
+            "and variances badly wrong. Centre the covariate: subtract its mean, or write scale(x, scale = FALSE)."
+        )
+    elif model.fixed_prior is None and model.is_gaussian:
+        observed = ~np.isnan(model.response)
+        design = model.design.values[observed] / largest[model.estimable].clip(min=1e-300)
+        effects = np.linalg.lstsq(design.T @ design, design.T @ model.response[observed])[0]
+        vast = np.abs(effects) > _LARGEST_EFFECT * largest[model.estimable]
+        if vast.any():
+            notes.warn(
+                f"The effects of {listing(names[model.estimable][vast])} are so large that the default prior, with its "
+                "SD of 100,000, pulls them towards 0. Centre the covariates, rescale the response, or give a prior B."
+            )
 
 
 def after(model: MixedModel, sampled: Sampled, notes: Notes) -> None:

@@ -10,14 +10,16 @@ from gxebridge.errors import InputError, listing, suggestion
 from gxebridge.models.mixed.mcmcglmm_call import PriorList
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.prior_text import read_prior_text
+from gxebridge.results.provenance import Notes
 
 Prior = dict[str, Any]
 _TERM_KEYS = ("V", "nu", "fix", "alpha.mu", "alpha.V", "covu", "beta.mu", "beta.V")
 
 
-def checked_prior(prior: Any, model: MixedModel) -> PriorList:
+def checked_prior(prior: Any, model: MixedModel, notes: Notes) -> PriorList:
     """The user's prior, as plain lists with an entry for each term."""
-    if isinstance(prior, str):
+    is_r_text = isinstance(prior, str)
+    if is_r_text:
         prior = read_prior_text(prior)
     prior = _keys({} if prior is None else prior, ("B", "G", "R"), "The prior")
     checked: PriorList = {"B": _fixed_prior(prior["B"], model)} if "B" in prior else {}
@@ -28,7 +30,8 @@ def checked_prior(prior: Any, model: MixedModel) -> PriorList:
         random, residual = dict(list(random.items())[:-1]), dict.fromkeys(residual)
     for part, sizes in (("G", random), ("R", residual)):
         if part in prior:
-            entries = zip(_by_term(prior[part], part, list(sizes)), sizes.items(), strict=True)
+            in_order = _by_term(prior[part], part, list(sizes), notes, by_name=not is_r_text)
+            entries = zip(in_order, sizes.items(), strict=True)
             checked[part] = [_term_prior(entry, part, label, size) for entry, (label, size) in entries]
     if random and "R" in checked and "G" not in checked:  # R would want G's default spelt out
         checked["G"] = [{"V": np.eye(size or 1).tolist(), "nu": 0.0} for size in random.values()]
@@ -70,8 +73,8 @@ def _keys(given: Any, known: Sequence[str], what: str) -> dict[str, Any]:
     return {name: value for name, value in tidy.items() if value is not None}
 
 
-def _by_term(given: Any, part: str, labels: list[str]) -> list[Any]:
-    """Entries in the order of the terms, from a list, from keys G1, G2, … or from the terms' own labels."""
+def _by_term(given: Any, part: str, labels: list[str], notes: Notes, *, by_name: bool) -> list[Any]:
+    """Entries in the order of the terms. As in R they go by position, unless a dict's keys are the terms' labels."""
     if isinstance(given, Mapping) and not all(isinstance(value, Mapping) for value in given.values()):
         if part == "G":
             raise InputError(
@@ -85,21 +88,32 @@ def _by_term(given: Any, part: str, labels: list[str]) -> list[Any]:
         raise InputError(f"The prior {part} has {len(given)} entries, but the model has {len(labels)}: {terms}.")
     if not isinstance(given, Mapping):
         return list(given)
-    squeezed = [re.sub(r"[\s`]", "", label) for label in labels]
-    found = {}
-    for position, (key, entry) in enumerate(given.items()):
-        name = re.sub(r"[\s`]", "", str(key))
-        if name != f"{part}{position + 1}":
-            if name not in squeezed:
-                raise InputError(
-                    f"The prior {part} has the key {key!r} in the place of the term {labels[position]!r}. "
-                    f"Use {part}1, {part}2, … in the order of the formula, or the terms' own names: {listing(labels)}."
-                )
-            position = squeezed.index(name)
-        if position in found:
-            raise InputError(f"The prior {part} has two entries for the term {labels[position]!r}.")
-        found[position] = entry
-    return [found[position] for position in range(len(labels))]
+    keys, entries = [str(key) for key in given], list(given.values())
+    places = {_squeezed(label): place for place, label in enumerate(labels)}
+    named = [places.get(_squeezed(key)) for key in keys]
+    numbered = {f"{part}{place + 1}": place for place in range(len(labels))}
+    if by_name and any(place not in (None, position) for position, place in enumerate(named)):
+        claimed = [position if place is None else place for position, place in enumerate(named)]
+        if len(set(claimed)) < len(claimed):
+            raise InputError(
+                f"The prior {part} has the keys {listing(keys)}. Use {part}1, {part}2, … in the order of the formula, "
+                f"or each term's own name once: {listing(labels)}."
+            )
+        notes.warn(
+            f"The entries of the prior {part} go to the terms by name: {listing(keys)}. R goes by position, and would "
+            f"give them to {listing(labels)}."
+        )
+        return [entries[claimed.index(place)] for place in range(len(labels))]
+    if any((places | numbered).get(_squeezed(key), position) != position for position, key in enumerate(keys)):
+        notes.warn(
+            f"As in R, the entries {listing(keys)} of the prior {part} go to the terms {listing(labels)} by position, "
+            "whatever their names."
+        )
+    return entries
+
+
+def _squeezed(label: str) -> str:
+    return re.sub(r"[\s`]", "", label)
 
 
 def _array(value: Any, key: str, owner: str) -> np.ndarray:
@@ -144,8 +158,8 @@ def _term_prior(entry: Any, part: str, label: str, size: int | None) -> Prior:
     if {"alpha.mu", "alpha.V"} & set(given):
         if part == "R":
             raise InputError(f"The prior of {owner} has alpha.mu or alpha.V, which only random terms (G) can have.")
-        if "alpha.mu" not in given or "alpha.V" not in given or np.size(checked["alpha.mu"]) != size:
-            raise InputError(f"To expand the prior of {owner}, give alpha.V and alpha.mu, with {size} values.")
-        checked["alpha.mu"] = np.ravel(checked["alpha.mu"]).tolist()
+        checked["alpha.mu"] = np.ravel(checked.get("alpha.mu", np.zeros(size))).tolist()
+        if "alpha.V" not in given or len(checked["alpha.mu"]) != size:
+            raise InputError(f"To expand the prior of {owner}, give alpha.V, and any alpha.mu with {size} values.")
         checked["alpha.V"] = _covariance(given["alpha.V"], size, "alpha.V", owner, zero=True)
     return checked

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gxebridge.errors import InputError, listing
+from gxebridge.errors import InputError, UnsupportedError, check_between, listing
 
 Numbers = float | Sequence[float]
 _ARGUMENTS = {
@@ -19,7 +19,7 @@ _ARGUMENTS = {
 
 @dataclass(frozen=True, repr=False)
 class Prior:
-    """A prior made by `normal`, `student_t`, `cauchy` or `exponential`."""
+    """A prior made by `normal`, `student_t`, `cauchy`, `exponential` or `decov`."""
 
     distribution: str
     arguments: Mapping[str, Any]
@@ -68,12 +68,42 @@ def exponential(rate: float = 1, autoscale: bool = False) -> Prior:
     return _prior("exponential", autoscale, rate)
 
 
+def decov(regularization: float = 1, concentration: float = 1, shape: float = 1, scale: float = 1) -> Prior:
+    """rstanarm's prior on the covariance of each group term, for `prior_covariance`.
+
+    Parameters
+    ----------
+    regularization
+        Of the LKJ prior on the correlations. Above 1, it draws them towards 0.
+    concentration
+        Of the symmetric Dirichlet that shares the variance out between a term's columns.
+    shape, scale
+        Of the gamma prior on a term's typical SD, in units of the family's auxiliary parameter, such as σ.
+
+    Returns
+    -------
+    Prior
+
+    Examples
+    --------
+    >>> decov(regularization=2)
+    decov(regularization=2.0, concentration=1.0, shape=1.0, scale=1.0)
+    """
+    given = {"regularization": regularization, "concentration": concentration, "shape": shape, "scale": scale}
+    for name, value in given.items():
+        if np.size(value) > 1:
+            raise UnsupportedError(f"decov() takes one {name} for all group terms, not one for each.")
+    return Prior("decov", {name: check_between(name, np.ravel(value)[0], 0, np.inf) for name, value in given.items()})
+
+
 def stated_priors(slopes: Sequence[str], **given: Any) -> dict[str, dict[str, Any] | None]:
     """Check the priors that the user gave. Those left at `...` are left out, and None is flat."""
     stated: dict[str, dict[str, Any] | None] = {}
     for name, prior in given.items():
         if prior is ...:
             continue
+        if (name == "prior_covariance") != (isinstance(prior, Prior) and prior.distribution == "decov"):
+            raise InputError(f"rstanarm.decov() makes prior_covariance and no other prior, but {name} is {prior!r}.")
         if prior is not None:
             if not isinstance(prior, Prior):
                 raise InputError(f"{name} must be None or come from rstanarm.{' or .'.join(_ARGUMENTS)}.")
@@ -89,33 +119,63 @@ def stated_priors(slopes: Sequence[str], **given: Any) -> dict[str, dict[str, An
     return stated
 
 
-def gaussian_priors(
-    stated: Mapping[str, Mapping[str, Any] | None], y: np.ndarray, slopes: np.ndarray, intercept: bool
-) -> dict[str, dict[str, Any] | None]:
-    """Each prior's distribution, df, location and scale in the units of the data.
+@dataclass(frozen=True, eq=False)
+class Units:
+    """What rstanarm's default and autoscaled priors take from a model.
 
-    Autoscaling multiplies a scale by sd(y) and, for a slope, divides it by sd(x).
+    Attributes
+    ----------
+    centre, spread
+        The mean and the SD of a Gaussian response. Otherwise 0 and 1.
+    link_factor
+        On the scales of the coefficients' priors, whether autoscaled or not.
+    slopes
+        The columns of the design, but for the intercept.
     """
-    spread = slopes.std(axis=0, ddof=1)
+
+    centre: float
+    spread: float
+    link_factor: float
+    slopes: np.ndarray
+    has_intercept: bool
+    has_auxiliary: bool
+
+
+def described_priors(stated: Mapping[str, Mapping[str, Any] | None], units: Units) -> dict[str, dict[str, Any] | None]:
+    """Each prior's distribution, df, location and scale, and the `adjusted_scale` that autoscaling makes of that.
+
+    Autoscaling multiplies a scale by the response's spread and, for a slope, divides it by sd(x).
+    """
+    sds = np.where(np.ptp(units.slopes, axis=0) > 0, units.slopes.std(axis=0, ddof=1), 1)
     defaults = {
-        "prior": (normal(autoscale=True), 2.5, 1 / np.where(np.ptp(slopes, axis=0) > 0, spread, 1)),
-        "prior_intercept": (normal(float(y.mean()), autoscale=True), 2.5, np.ones(int(intercept))),
-        "prior_aux": (exponential(autoscale=True), 1.0, np.ones(1)),
+        "prior": (normal(autoscale=True), 1 / sds),
+        "prior_intercept": (normal(units.centre, autoscale=True), np.ones(int(units.has_intercept))),
+        "prior_aux": (exponential(autoscale=True), np.ones(int(units.has_auxiliary))),
     }
-    resolved: dict[str, dict[str, Any] | None] = {}
-    for name, (default, default_scale, factor) in defaults.items():
+    described: dict[str, dict[str, Any] | None] = dict.fromkeys(defaults)
+    for name, (default, factors) in defaults.items():
         prior = stated.get(name, default.plain())
-        if prior is None or not len(factor):
-            resolved[name] = None
+        if prior is None or not len(factors):
             continue
-        scale = np.asarray(1 / prior["rate"] if "rate" in prior else prior.get("scale", default_scale))
-        numbers = {
-            "location": prior.get("location", 0.0),
-            "scale": scale * factor * y.std(ddof=1) if prior["autoscale"] else scale,
-        }
+        if name == "prior_aux":
+            scale = np.asarray(1 / prior["rate"] if "rate" in prior else prior.get("scale", 1.0))
+        else:
+            scale = units.link_factor * np.asarray(prior.get("scale", 2.5))
+        numbers = {"location": prior.get("location", 0.0), "scale": scale}
+        if prior["autoscale"]:
+            numbers["adjusted_scale"] = scale * factors * units.spread
         if prior["distribution"] in ("student_t", "cauchy"):
             numbers["df"] = prior.get("df", 1.0)
-        resolved[name] = {"distribution": prior["distribution"]} | {
-            key: np.broadcast_to(value, factor.shape).tolist() for key, value in numbers.items()
+        described[name] = {"distribution": prior["distribution"]} | {
+            key: np.broadcast_to(value, factors.shape).tolist() for key, value in numbers.items()
         }
-    return resolved
+    return described
+
+
+def in_data_units(described: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    """One prior, with the scale that takes effect as its `scale`."""
+    if described is None:
+        return None
+    numbers = dict(described)
+    numbers["scale"] = numbers.pop("adjusted_scale", numbers["scale"])
+    return numbers

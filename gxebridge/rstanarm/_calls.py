@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from gxebridge._console import progress_shown
 from gxebridge._memory import check_draws
 from gxebridge._seeds import choose_seed
 from gxebridge.errors import InputError, check_between, check_count
@@ -22,6 +23,7 @@ from gxebridge.results.fit import Fit
 from gxebridge.results.provenance import Notes, provenance
 from gxebridge.rstanarm._description import describe
 from gxebridge.rstanarm._fit import GlmFit
+from gxebridge.rstanarm._rows import ByRow
 
 
 def stan_glm(
@@ -33,11 +35,14 @@ def stan_glm(
     prior_intercept: Any = ...,
     prior_aux: Any = ...,
     weights: Any = None,
+    subset: Any = None,
+    offset: Any = None,
     chains: int = 4,
     iter: int = 2000,
     warmup: int | None = None,
     thin: int = 1,
     adapt_delta: float | None = None,
+    refresh: int | None = None,
     seed: int | None = None,
     backend: str = "auto",
     sampler: str = "auto",
@@ -49,14 +54,22 @@ def stan_glm(
     formula
         An R formula, such as "yield ~ nitrogen * variety". It is parsed, never evaluated.
     family
-        As R writes it: "poisson", "binomial(link = 'probit')". PyMC fits "gaussian" only.
+        As R writes it: "poisson", "binomial(link = 'probit')". PyMC fits "binomial", "poisson", "neg_binomial_2" and
+        "Gamma" with all their links, and "gaussian" with the identity.
     prior, prior_intercept, prior_aux
         For the slopes, the intercept at the predictors' means, and σ. None is flat. The Gaussian defaults are
         N(0, 2.5·sd(y)/sd(x)), N(mean(y), 2.5·sd(y)) and Exponential(1/sd(y)).
     weights
-        A column's name, or a number per row. Each multiplies its row's log-likelihood, like a count of rows.
+        A column's name, or a number per row. Each multiplies its row's log-likelihood, like a count of rows. For
+        a binomial response that is a proportion, they are the numbers of trials.
+    subset
+        The rows to fit: True or False for each, or the name of such a column.
+    offset
+        Added to the linear predictor: a column's name, or a number per row.
     iter, warmup, thin
         `iter` includes the warm-up, which defaults to half. On PyMC they fix only the number of kept draws.
+    refresh
+        0 hides the progress bar.
     backend
         "r", "pymc", or "auto" for R where it is installed.
     sampler
@@ -65,7 +78,62 @@ def stan_glm(
     table = as_table(data)
     priors = {"prior": prior, "prior_intercept": prior_intercept, "prior_aux": prior_aux}
     run = _run(chains, iter, warmup, thin, adapt_delta, seed, sampler)
-    return _fit(parse_formula(formula, list(table.columns)), (), table, family, priors, weights, run, backend)
+    fixed = parse_formula(formula, list(table.columns))
+    return _fit(fixed, (), table, family, priors, ByRow(weights, offset, subset), run, backend, refresh)
+
+
+def stan_glmer(
+    formula: str,
+    *,
+    data: pd.DataFrame,
+    family: str = "gaussian",
+    prior: Any = ...,
+    prior_intercept: Any = ...,
+    prior_aux: Any = ...,
+    prior_covariance: Any = ...,
+    weights: Any = None,
+    subset: Any = None,
+    offset: Any = None,
+    chains: int = 4,
+    iter: int = 2000,
+    warmup: int | None = None,
+    thin: int = 1,
+    adapt_delta: float | None = None,
+    refresh: int | None = None,
+    seed: int | None = None,
+    backend: str = "auto",
+    sampler: str = "auto",
+) -> Fit:
+    """Fit a Bayesian generalised linear mixed model, as `rstanarm::stan_glmer` does.
+
+    The arguments that are not listed here are those of `stan_glm`.
+
+    Parameters
+    ----------
+    formula
+        With group terms such as "(1 | genotype)", "(1 | site/block)", "(dose | genotype)" for a slope that is
+        correlated with the intercept, or "(dose || genotype)" for one that is not.
+    prior_covariance
+        From `decov`, for every group term. The default is `decov()`.
+
+    Returns
+    -------
+    Fit
+        Its draws are the coefficients, the group effects `b[…]`, any auxiliary parameter, and `Sigma[…]`.
+
+    Examples
+    --------
+    >>> formula = "cbind(damaged, plants - damaged) ~ 1 + (1 | gen) + (1 | block)"
+    >>> fit = gx.rstanarm.stan_glmer(formula, data=plots, family="binomial")  # doctest: +SKIP
+    """
+    table = as_table(data)
+    fixed, groups = parse_grouped(formula, list(table.columns))
+    if not groups:
+        raise InputError(f"The formula {formula!r} has no group term such as (1 | genotype). Add one, or use stan_glm.")
+    priors = {"prior": prior, "prior_intercept": prior_intercept, "prior_aux": prior_aux}
+    priors["prior_covariance"] = prior_covariance
+    run = _run(chains, iter, warmup, thin, adapt_delta, seed, sampler)
+    return _fit(fixed, groups, table, family, priors, ByRow(weights, offset, subset), run, backend, refresh)
 
 
 def stan_lmer(
@@ -75,27 +143,41 @@ def stan_lmer(
     prior: Any = ...,
     prior_intercept: Any = ...,
     prior_aux: Any = ...,
+    prior_covariance: Any = ...,
+    weights: Any = None,
+    subset: Any = None,
+    offset: Any = None,
     chains: int = 4,
     iter: int = 2000,
     warmup: int | None = None,
     thin: int = 1,
     adapt_delta: float | None = None,
+    refresh: int | None = None,
     seed: int | None = None,
     backend: str = "auto",
     sampler: str = "auto",
 ) -> Fit:
-    """Fit a Bayesian linear mixed model, as `rstanarm::stan_lmer` does. The arguments are those of `stan_glm`.
-
-    The formula has group terms such as "(1 | genotype) + (1 | site/block)", under rstanarm's default `decov()`
-    prior. PyMC fits random intercepts; R fits random slopes too.
-    """
-    table = as_table(data)
-    fixed, groups = parse_grouped(formula, list(table.columns))
-    if not groups:
-        raise InputError(f"The formula {formula!r} has no group term such as (1 | genotype). Add one, or use stan_glm.")
-    priors = {"prior": prior, "prior_intercept": prior_intercept, "prior_aux": prior_aux}
-    run = _run(chains, iter, warmup, thin, adapt_delta, seed, sampler)
-    return _fit(fixed, groups, table, "gaussian", priors, None, run, backend)
+    """Fit a Bayesian linear mixed model, as `rstanarm::stan_lmer` does: `stan_glmer` with the Gaussian family."""
+    return stan_glmer(
+        formula,
+        data=data,
+        prior=prior,
+        prior_intercept=prior_intercept,
+        prior_aux=prior_aux,
+        prior_covariance=prior_covariance,
+        weights=weights,
+        subset=subset,
+        offset=offset,
+        chains=chains,
+        iter=iter,
+        warmup=warmup,
+        thin=thin,
+        adapt_delta=adapt_delta,
+        refresh=refresh,
+        seed=seed,
+        backend=backend,
+        sampler=sampler,
+    )
 
 
 def _fit(
@@ -104,16 +186,19 @@ def _fit(
     table: pd.DataFrame,
     family: str,
     priors: Mapping[str, Any],
-    weights: Any,
+    by_row: ByRow,
     run: Run,
     backend: str,
+    refresh: int | None,
 ) -> Fit:
     notes = Notes()
-    model = describe(fixed, terms, table, family=parse_family(family), priors=priors, weights=weights, notes=notes)
+    wants_progress = refresh is None or check_count("refresh", refresh, least=-1) > 0  # scripts use -1 for 0 too
+    model = describe(fixed, terms, table, family=parse_family(family), priors=priors, by_row=by_row, notes=notes)
     effects = sum(len(layout.column) for layout in model.layouts.values())
     check_draws(run.chains * run.draws, len(model.design.names) + effects + 1, "Lower iter or chains, or raise thin.")
     backend = choose_backend(backend, sampler=run.sampler, r_has_nuts=True)
-    sampled = dispatch.sample_mixed(model, run, backend)
+    with progress_shown(wants_progress):
+        sampled = dispatch.sample_mixed(model, run, backend)
     for text in sampled.warnings:
         notes.warn(text)
     made = provenance(

@@ -1,14 +1,19 @@
 """rstanarm's summaries of a fit."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gxebridge.errors import InputError, UnsupportedError, check_between, listing
+from gxebridge.models.mixed.rstanarm_call import decov_of, stated_priors_of, units_of
+from gxebridge.models.stan_priors import described_priors
 from gxebridge.results.draws import draws_array
 from gxebridge.results.fit import Fit
-from gxebridge.rstanarm._fit import GlmFit
+from gxebridge.rstanarm._fit import stan_fit
+from gxebridge.rstanarm._linear import linear_predictor
 
 
 def posterior_interval(object: Fit, prob: float = 0.9, pars: Sequence[str] | None = None) -> pd.DataFrame:
@@ -26,19 +31,60 @@ def posterior_interval(object: Fit, prob: float = 0.9, pars: Sequence[str] | Non
 def bayes_R2(object: Fit) -> pd.Series:
     """Draws of var(μ)/(var(μ) + σ²), the R² of Gelman et al. (2019), Am Stat 73:307.
 
-    For a 0/1 response, σ² is the mean of μ(1 − μ).
+    For a binomial response, μ is the expected number of successes, and σ² the mean of their variances.
     """
-    if not isinstance(object, GlmFit):
-        raise InputError("bayes_R2 takes a fit from gxebridge.rstanarm.")
-    family = object._model.families[0].name
-    if family not in ("gaussian", "binomial") or object._call["formula"].startswith("cbind("):
-        raise UnsupportedError("bayes_R2 covers the gaussian family, and the binomial with a 0/1 response.")
-    n, centre, total, squares = len(object.data), next(object._expected(None))[0], 0, 0
-    for means in object._expected(None):
-        total, squares = total + (means - centre).sum(axis=0), squares + ((means - centre) ** 2).sum(axis=0)
-    explained, mean = np.ravel((squares - total**2 / n) / (n - 1)), np.ravel(centre + total / n)
-    if family == "gaussian":
-        residual = object.draws["sigma"].to_numpy() ** 2
-    else:
-        residual = mean * (1 - mean) - explained * (n - 1) / n
-    return pd.Series(explained / (explained + residual), object.draws.index, name="R2")
+    fit = stan_fit(object, "bayes_R2")
+    family, aux, count = fit._model.observations, fit._auxiliary(fit.draws), len(fit.data)
+    if family.name not in ("gaussian", "binomial"):
+        raise UnsupportedError("bayes_R2 covers the gaussian and binomial families, as in R.")
+    total, squares, residual = np.zeros((3, len(fit.draws)))
+    for rows, eta in linear_predictor(fit._model, fit.draws).parts():
+        mean, trials = family.link.mean(eta), family.trials[rows, None]
+        departures = trials * mean - family.y.mean()  # spares the sums a large mean
+        total += departures.sum(axis=0)
+        squares += (departures**2).sum(axis=0)
+        residual += (trials * family.variance(mean, aux)).sum(axis=0) / count
+    explained = (squares - total**2 / count) / (count - 1)
+    return pd.Series(explained / (explained + residual), fit.draws.index, name="R2")
+
+
+def prior_summary(object: Fit) -> dict[str, dict[str, Any] | None]:
+    """The priors that a fit used, as `rstanarm::prior_summary` lists them.
+
+    Parameters
+    ----------
+    object
+        A fit of `stan_glm`, `stan_lmer` or `stan_glmer`.
+
+    Returns
+    -------
+    dict
+        `prior`, `prior_intercept`, `prior_aux` and `prior_covariance`, where the model has such parameters. A flat
+        prior is None. Any other has its `dist` and its numbers: for `prior`, a list with one for each slope. Where it
+        was autoscaled, `adjusted_scale` is the scale that took effect.
+
+    Examples
+    --------
+    >>> fit = gx.rstanarm.stan_glm("yield ~ nitrogen", data=gx.examples.oats().data, seed=1, backend="pymc")
+    >>> gx.rstanarm.prior_summary(fit)["prior_intercept"]["scale"]
+    2.5
+    """
+    model = stan_fit(object, "prior_summary")._model
+    stated, units = stated_priors_of(model), units_of(model)
+    present = {"prior": units.slopes.shape[1], "prior_intercept": units.has_intercept, "prior_aux": units.has_auxiliary}
+    described = described_priors(stated, units)
+    summary = {name: _as_r_lists_it(prior, name) for name, prior in described.items() if present[name]}
+    if model.terms:
+        summary["prior_covariance"] = {"dist": "decov"} | asdict(decov_of(stated))
+    return summary
+
+
+def _as_r_lists_it(prior: dict[str, Any] | None, name: str) -> dict[str, Any] | None:
+    if prior is None:
+        return None
+    entries = {"dist": prior["distribution"]}
+    entries |= {key: value if name == "prior" else value[0] for key, value in prior.items() if key != "distribution"}
+    if entries["dist"] == "exponential":
+        del entries["location"]
+        entries["rate"] = 1 / entries.pop("scale")
+    return entries

@@ -13,7 +13,7 @@ from gxebridge.mcmcglmm.fit import MixedFit
 from gxebridge.models import stan_priors
 from gxebridge.models.formula import columns_of
 from gxebridge.models.frame import drop_unused_levels, model_frame
-from gxebridge.models.mixed.family import INVERSE_LINKS
+from gxebridge.models.mixed.glm.links import LINKS
 from gxebridge.models.mixed.labelled import distinct_names
 from gxebridge.models.mixed.lme4_syntax import parse_grouped
 from gxebridge.models.mixed.mcmcglmm_call import from_plain
@@ -25,13 +25,14 @@ from gxebridge.results.inference_data import inference_data
 from gxebridge.results.provenance import provenance
 from gxebridge.results.sampled import dic_details
 from gxebridge.rstanarm._fit import GlmFit
+from gxebridge.rstanarm._linear import linear_predictor
 from gxebridge.validation.rds import RObject, read_rds
 
 # The arguments that the rebuilt model keeps, or that leave the posterior as it is.
 _HARMLESS = {
     None, "formula", "data", "family", "subset", "na.action", "prior", "prior_intercept", "prior_aux", "chains", "iter",
     "warmup", "thin", "seed", "adapt_delta", "cores", "refresh", "open_progress", "mean_PPD", "algorithm", "control",
-    "save_warmup", "init", "verbose",
+    "save_warmup", "init", "verbose", "prior_covariance",
 }  # fmt: skip
 
 
@@ -171,13 +172,20 @@ def _stan(found: RObject) -> Fit:
     return SavedStanFit(draws, pd.DataFrame(), made, (f"Only the draws were read, as {reason}.",), call)
 
 
-def _stan_prior(name: str, info: RObject) -> dict[str, Any] | None:
+def _stan_prior(name: str, info: RObject, link: str) -> dict[str, Any] | None:
     if not info or info["dist"].type != "character" or (distribution := info["dist"].value[0]) is None:
         return None
     if distribution not in stan_priors._ARGUMENTS:
         raise UnsupportedError(f"{name} is {distribution}()")
-    numbers = [info[key].array().ravel() for key in stan_priors._ARGUMENTS[distribution]]
-    return getattr(stan_priors, distribution)(*numbers, autoscale=bool(info["adjusted_scale"])).plain()
+    numbers = {key: info[key].array().ravel() for key in stan_priors._ARGUMENTS[distribution]}
+    if name != "prior_aux":  # R lists the scale with the link's factor in it
+        numbers["scale"] = numbers["scale"] / LINKS[link].prior_factor
+    return getattr(stan_priors, distribution)(**numbers, autoscale=bool(info["adjusted_scale"])).plain()
+
+
+def _decov(info: RObject) -> dict[str, Any]:
+    numbers: dict[str, Any] = {key: info[key].array() for key in ("regularization", "concentration", "shape", "scale")}
+    return stan_priors.decov(**numbers).plain()
 
 
 def _row_names(frame: RObject) -> pd.Index:
@@ -188,7 +196,7 @@ def _row_names(frame: RObject) -> pd.Index:
 
 
 def _rebuilt(found: RObject, draws: pd.DataFrame, function: str, seed: int) -> GlmFit:
-    if function not in ("stan_glm", "stan_lmer"):
+    if function not in ("stan_glm", "stan_lmer", "stan_glmer"):
         raise UnsupportedError(f"it comes from {function}")
     if others := [tag for tag, _ in found["call"].value if tag not in _HARMLESS]:
         raise UnsupportedError(f"the call has the argument {others[0]}")
@@ -200,10 +208,13 @@ def _rebuilt(found: RObject, draws: pd.DataFrame, function: str, seed: int) -> G
     frame = drop_unused_levels(model_frame(used, columns_of(formula.tree, *(group.tree for group in groups))))
     run, arguments = found["stanfit"]["sim"], found["stanfit"]["stan_args"].value[0]
     control = {name: int(run[name].value[0]) for name in ("chains", "iter", "warmup", "thin")}
-    priors = {name: _stan_prior(name, found["prior.info"][name]) for name in ("prior", "prior_intercept", "prior_aux")}
+    link, used_priors = found["family"]["link"].value[0], found["prior.info"]
+    priors = {name: _stan_prior(name, used_priors[name], link) for name in ("prior", "prior_intercept", "prior_aux")}
+    if groups:
+        priors["prior_covariance"] = _decov(used_priors["prior_covariance"])
     call: dict[str, Any] = {
         "formula": deparse(_tree(found["formula"])),
-        "family": {"name": found["family"]["family"].value[0], "link": found["family"]["link"].value[0]},
+        "family": {"name": found["family"]["family"].value[0], "link": link},
         "priors": priors,
         "weights": None,
         "control": control | {"adapt_delta": arguments["control"]["adapt_delta"].array().item(), "seed": seed},
@@ -212,8 +223,9 @@ def _rebuilt(found: RObject, draws: pd.DataFrame, function: str, seed: int) -> G
     values, names = draws_array(draws)
     # Names alone don't show that our design matrix is R's, which other contrasts would change. Its fitted values do.
     medians = draws_table(np.median(values, axis=(1, 2), keepdims=True), names)
-    ours = np.concatenate(list(GlmFit(medians, frame, made, (), call)._expected(None))).ravel()
-    theirs = INVERSE_LINKS[call["family"]["link"]](found["linear.predictors"].array().ravel())
+    predictor = linear_predictor(GlmFit(medians, frame, made, (), call)._model, medians)
+    ours = np.concatenate([eta for _, eta in predictor.parts()]).ravel()
+    theirs = found["linear.predictors"].array().ravel()
     if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=0, atol=1e-8 * np.abs(theirs).max()):
         raise UnsupportedError("the formula and data don't give the fitted values that R saved")
     return GlmFit(draws, frame, made, ("Read from an rds file.",), call)

@@ -1,6 +1,5 @@
 """A mixed model's draws and `pm.Model`, in rstanarm's order and under its names."""
 
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from gxebridge.models.mixed import lme4_names
 from gxebridge.models.mixed.assembly import assemble
 from gxebridge.models.mixed.covariances.base import Tensor
 from gxebridge.models.mixed.model import MixedModel
-from gxebridge.models.mixed.priors import AuxiliaryPrior, CentredPrior
+from gxebridge.models.mixed.priors import CentredPrior
 from gxebridge.models.run import Run
 from gxebridge.results.sampled import Sampled
 
@@ -29,12 +28,12 @@ def sample(model: MixedModel, run: Run) -> Sampled:
         layout, effects = model.layouts[term], draws.effects[system.places[model.terms.index(term)]]
         names = lme4_names.effects(layout)
         parts |= {names[place]: effects[place] for place in lme4_names.effect_order(layout)}
-    parts["sigma"] = np.sqrt(draws.values[-1][:, 0])
+    auxiliary = np.sqrt(draws.values[-1][:, 0]) if model.is_gaussian else draws.auxiliary
+    if model.observations.auxiliary:
+        parts[model.observations.auxiliary] = auxiliary
     for term in terms:
         parts |= lme4_names.lower_triangle(model, term, draws.values[model.terms.index(term)])
     warnings = list(draws.warnings)
-    if dropped := list(compress(model.full_design.names, ~model.estimable)):
-        warnings.append(f"Dropped empty interaction levels: {', '.join(dropped)}")
     if run.adapt_delta is not None and chosen.sampler is not NUTS:
         warnings.append("adapt_delta has no effect here: the PyMC backend draws this posterior without NUTS.")
     return Sampled(
@@ -49,14 +48,13 @@ def sample(model: MixedModel, run: Run) -> Sampled:
 
 
 def _priors_used(model: MixedModel) -> dict[str, Any]:
-    prior, auxiliary = model.fixed_prior, model.residual[0].prior
+    prior = model.fixed_prior
     assert isinstance(prior, CentredPrior)
-    assert isinstance(auxiliary, AuxiliaryPrior)
-    return {"prior": prior.slopes, "prior_intercept": prior.intercept, "prior_aux": auxiliary.numbers}
+    return {"prior": prior.slopes, "prior_intercept": prior.intercept, "prior_aux": prior.auxiliary}
 
 
 def build(model: MixedModel) -> Any:
-    """The posterior as a `pm.Model`, with the variables `beta`, `sigma` and, with group terms, `Sigma`."""
+    """The posterior as a `pm.Model`, with `beta`, any auxiliary parameter such as `sigma`, and any `Sigma`."""
     import pymc as pm
 
     system = assemble(model)

@@ -40,6 +40,8 @@ def _matrices(value: Any) -> Any:
 def options_of(model: MixedModel, run: Run) -> dict[str, Any]:
     """MCMCglmm's arguments, but for its formulas, data and kinships."""
     options: dict[str, Any] = {"family": np.array([family.name for family in model.families])}
+    if model.has_families_by_row:
+        options["family"] = None
     prior = {
         part: given if part == "B" else {f"{part}{number}": entry for number, entry in enumerate(given, start=1)}
         for part, given in prior_list(model).items()
@@ -70,12 +72,18 @@ def is_pedigree(name: str, kinship: Kinship) -> bool:
     return name == "animal" and kinship.parents is not None
 
 
+def long_columns(model: MixedModel) -> tuple[str, ...]:
+    """The columns that R finds by their names, where each row has its own family."""
+    return ("family", "trait") if model.has_families_by_row else ()
+
+
 def sample(model: MixedModel, run: Run) -> Sampled:
     for term in model.terms:
         term.covariance.check_in_r(model, term)
-    aliases = Aliases(
-        model.frame, keep=[name for name, kinship in model.kinships.items() if is_pedigree(name, kinship)]
-    )
+    pedigrees = [name for name, kinship in model.kinships.items() if is_pedigree(name, kinship)]
+    aliases = Aliases(model.frame, keep=[*pedigrees, *long_columns(model)])
+    if model.has_families_by_row:
+        aliases.frame["family"] = model.frame["family"].array  # its levels are checked names of R's
     reply = _call(model, run, aliases)
     chains = [outcome["value"] for outcome in reply.value]
     said = [*reply.warnings, *(" ".join(text.split()) for outcome in reply.value for text in outcome["warnings"])]

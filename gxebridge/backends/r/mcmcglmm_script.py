@@ -3,7 +3,7 @@
 import re
 
 from gxebridge import rcode
-from gxebridge.backends.r.mcmcglmm import entries_of, is_pedigree, options_of, pedigree_table, seeds_of
+from gxebridge.backends.r.mcmcglmm import entries_of, is_pedigree, long_columns, options_of, pedigree_table, seeds_of
 from gxebridge.models.mixed.mcmcglmm_syntax import formula_of
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.priors import NormalPrior
@@ -24,8 +24,9 @@ _TAKEN = ("family", "trait", "units", "MCMC_y", "MCMC_dummy")  # MCMCglmm refuse
 
 def _column_names(model: MixedModel) -> dict[str, str]:
     """MCMCglmm also chokes on names that need backticks."""
+    taken = set(_TAKEN) - set(long_columns(model))
     return {
-        name: name if re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", name) and name not in _TAKEN else f"column{number}"
+        name: name if re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", name) and name not in taken else f"column{number}"
         for number, name in enumerate(model.frame.columns, start=1)
     }
 

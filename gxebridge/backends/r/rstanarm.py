@@ -1,7 +1,7 @@
 """Run rstanarm."""
 
 import re
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -14,14 +14,16 @@ from gxebridge.backends.r.aliases import Aliases
 from gxebridge.backends.r.client import call
 from gxebridge.errors import BackendError
 from gxebridge.models.mixed.lme4_syntax import whole_formula
-from gxebridge.models.mixed.model import MixedModel
-from gxebridge.models.mixed.rstanarm_call import control_of, function_of, stated_priors_of, with_priors
+from gxebridge.models.mixed.model import OFFSET, MixedModel
+from gxebridge.models.mixed.rstanarm_call import control_of, decov_of, function_of, stated_priors_of, with_priors
 from gxebridge.models.rsyntax import deparse
 from gxebridge.models.run import Run
-from gxebridge.models.stan_priors import exponential
+from gxebridge.models.stan_priors import decov, exponential
 from gxebridge.results.sampled import Sampled
 
 PACKAGES = ("rstanarm", "rstan")
+_NEGLIGIBLE = 1e-300
+_SAID_ALREADY = ("Dropped empty interaction levels", "fixed-effect model matrix is rank deficient")
 _ITERATION = re.compile(r"Chain (\d+): Iteration: +(\d+) / (\d+)")
 
 
@@ -40,7 +42,21 @@ def with_working_weights(model: MixedModel) -> tuple[MixedModel, float]:
         aux = {**aux, "rate": aux["rate"] / factor}
     elif aux is not None:
         aux = {**aux, "location": aux["location"] * factor, "scale": aux.get("scale", 1.0) * factor}
-    return with_priors(replace(model, weights=2 * model.weights), {**stated_priors_of(model), "prior_aux": aux}), factor
+    stated = {**stated_priors_of(model), "prior_aux": aux}
+    if model.terms:  # their SDs are in units of σ
+        covariance = decov_of(stated)
+        stated["prior_covariance"] = decov(**asdict(covariance) | {"scale": covariance.scale / factor}).plain()
+    weights = 2 * model.weights
+    if (weights == 1).all():  # rstanarm would take those for no weights
+        weights = weights + 1e-12
+    return with_priors(replace(model, weights=weights), stated), factor
+
+
+def _offset_argument(model: MixedModel) -> np.ndarray | None:
+    given = model.frame[OFFSET].to_numpy() if OFFSET in model.frame else None
+    if model.weights is None or model.families[0].name != "gaussian":
+        return given
+    return np.full(len(model.frame), _NEGLIGIBLE) if given is None else given + _NEGLIGIBLE
 
 
 def sample(model: MixedModel, run: Run) -> Sampled:
@@ -53,6 +69,7 @@ def sample(model: MixedModel, run: Run) -> Sampled:
         "family": {"name": model.families[0].name, "link": model.families[0].link},
         "priors": dict(stated_priors_of(model)),
         "weights": model.weights,
+        "offset": _offset_argument(model),
         "control": {name: value for name, value in control_of(run).items() if value is not None},
         "cores": min(cores(), run.chains),
     }
@@ -71,16 +88,17 @@ def sample(model: MixedModel, run: Run) -> Sampled:
     values = np.ascontiguousarray(reply.value["draws"].T)
     if values.shape[1] != run.chains:
         raise BackendError(f"Only {values.shape[1]} of Stan's {run.chains} chains finished.")
-    values[-1] /= sigma_factor
+    names = aliases.restore_all(reply.value["names"])
+    values[np.array(names) == "sigma"] /= sigma_factor
     priors = {name: _used(prior) for name, prior in reply.value["priors"].items()}
     if aux := priors["prior_aux"]:
         aux |= {key: [aux[key][0] / sigma_factor] for key in ("location", "scale")}
     return Sampled(
         values,
-        aliases.restore_all(reply.value["names"]),
+        names,
         f"rstanarm::{function_of(model)} (NUTS)",
         reply.versions,
-        [f"R: {text}" for text in aliases.restore_all(reply.warnings)],
+        [f"R: {text}" for text in aliases.restore_all(reply.warnings) if not text.startswith(_SAID_ALREADY)],
         {"priors": priors},
     )
 
@@ -105,13 +123,15 @@ def stand_alone(model: MixedModel, run: Run, title: str) -> str:
     parts = [
         deparse(whole_formula(model.fixed, model.terms)),
         "data = data",
-        *([] if model.terms else [f"family = {family}"]),
+        *([] if function_of(model) == "stan_lmer" else [f"family = {family}"]),
     ]
     lines = [rcode.comment(title), "library(rstanarm)", rcode.data_frame("data", model.frame)]
     closing = ["draws <- as.matrix(fit)"]
-    if model.weights is not None:
-        lines.append(rcode.data_frame("gx_rows", pd.DataFrame({"weight": model.weights, "offset": 1e-300})))
-        parts.append("weights = gx_rows$weight")
+    given = {"weights": model.weights, "offset": _offset_argument(model)}
+    by_row = {name: values for name, values in given.items() if values is not None}
+    if by_row:
+        lines.append(rcode.data_frame("gx_rows", pd.DataFrame(by_row)))
+        parts += [f"{name} = gx_rows${name}" for name in by_row]
     if sigma_factor != 1:
         lines.append(
             rcode.comment(
@@ -119,11 +139,10 @@ def stand_alone(model: MixedModel, run: Run, title: str) -> str:
                 "one. So the weights are doubled, and sigma and its prior are sqrt(2) times too large in `fit`."
             )
         )
-        parts.append("offset = gx_rows$offset")
         closing.append('draws[, "sigma"] <- draws[, "sigma"] / sqrt(2)')
     for name, prior in stated_priors_of(model).items():
-        given = {key: value for key, value in (prior or {}).items() if key != "distribution"}
-        parts.append(f"{name} = " + (f"{prior['distribution']}({rcode.arguments(given)})" if prior else "NULL"))
+        numbers = {key: value for key, value in (prior or {}).items() if key != "distribution"}
+        parts.append(f"{name} = " + (f"{prior['distribution']}({rcode.arguments(numbers)})" if prior else "NULL"))
     parts.append(rcode.arguments({name: value for name, value in control_of(run).items() if value is not None}))
     lines.append(f"fit <- {function_of(model)}(\n  " + ",\n  ".join(parts) + "\n)")
     return "\n\n".join([*lines, "\n".join([*closing, "print(summary(draws))\n"])])

@@ -131,15 +131,15 @@ def _prior_by_position(context: Context, prior: Value) -> str:
 )
 def _mcmcglmm(given: Arguments) -> Value:
     context = given.context
-    given.ignore("verbose", "saveX", "saveZ", "saveXL", "DIC")
+    given.ignore("saveX", "saveZ", "saveXL", "DIC")
     if given.constant("nodes", "ALL") != "ALL":
         raise Untranslatable("MCMCglmm() is not covered for a phylogeny")
     fixed, table = _model_and_table(given, "fixed")
     terms = {name: value.expect("formula", "null") for name, value in given.given("random", "rcov").items()}
     named = {name: value.code for name, value in terms.items()}
     if "family" in given:
-        family = given["family"].expect("scalar", "vector")
-        named["family"] = family.code if family.bare or family.kind == "scalar" else f"list({family.code})"
+        family = given["family"].expect("scalar", "vector", "null")
+        named["family"] = family.code if family.bare or family.kind != "vector" else f"list({family.code})"
     data = _data(context, table, [fixed, *terms.values()])
     named["data"] = call("r_check_levels", data, fixed.code) if table.filtered else data
     if "prior" in given:
@@ -148,7 +148,7 @@ def _mcmcglmm(given: Arguments) -> Value:
         named["ginverse"] = f"r_ginverse({given['ginverse'].expect('list').code})"
     for name, value in given.given("nitt", "thin", "burnin").items():
         named[name] = value.whole
-    named |= given.codes("pedigree", "pr", "singular.ok", "mev", "start", "pl", "slice", "trunc")
+    named |= given.codes("pedigree", "pr", "singular.ok", "mev", "start", "pl", "slice", "trunc", "verbose")
     named |= context.fitting(stan=False)
     return Value(call("gx.MCMCglmm", fixed.code, named=named), "MCMCglmm")
 
@@ -173,29 +173,29 @@ def _family(given: Arguments) -> str:
     return text
 
 
-@translates("stan_glm", f"formula family data weights {_STAN}")
-@translates("stan_lmer", f"formula data {_STAN}")
-@translates("stan_glmer", f"formula data family {_STAN}")
+@translates("stan_glm", f"formula family data weights subset na.action offset {_STAN}")
+@translates("stan_lmer", f"formula data subset weights na.action offset {_STAN} prior_covariance")
+@translates("stan_glmer", f"formula data family subset weights na.action offset {_STAN} prior_covariance")
 def _stan(given: Arguments) -> Value:
     context = given.context
-    given.ignore("refresh", "cores", "open_progress")
+    given.ignore("cores", "open_progress")
     function = given.function
     model, table = _model_and_table(given, "formula")
     named = {"data": _data(context, table, [model])}
     family = _family(given)
     if parse_family(family) != parse_family("gaussian"):
-        if function == "stan_glmer":
-            raise Untranslatable("stan_glmer() is covered only for the Gaussian family")
         named["family"] = quoted(family)
-    elif function == "stan_glmer":  # which then is the same model
-        function = "stan_lmer"
-    if "weights" in given:
-        if parse_family(family).name == "gaussian":
-            context.remark("rstanarm 2.32 ignores Gaussian weights. Here they count, so the results differ.")
-        named["weights"] = f"np.asarray({context.among(table, given.node('weights')).expect('vector').code})"
-    for name, value in given.given("prior", "prior_intercept", "prior_aux").items():
+    if "weights" in given and parse_family(family).name == "gaussian":
+        context.remark("rstanarm 2.32 ignores Gaussian weights. Here they count, so the results differ.")
+    for name in ("weights", "subset", "offset"):
+        if name in given:
+            values = context.among(table, given.node(name)).expect("vector")
+            if name == "subset" and values.element != "flag":
+                raise Untranslatable("subset is covered only as a condition, not as row numbers")
+            named[name] = f"np.asarray({values.code})"
+    for name, value in given.given("prior", "prior_intercept", "prior_aux", "prior_covariance").items():
         named[name] = value.expect("prior", "null").code
-    for name, value in given.given("chains", "iter", "warmup", "thin", "seed").items():
+    for name, value in given.given("chains", "iter", "warmup", "thin", "refresh", "seed").items():
         named[name] = value.whole
     named |= given.codes("adapt_delta")
     named |= context.fitting(stan=True, seeded="seed" in named)
@@ -208,6 +208,53 @@ def _stan(given: Arguments) -> Value:
 def _stan_prior(given: Arguments) -> Value:
     named = given.codes("df", "location", "scale", "rate", "autoscale")
     return Value(call(f"gx.rstanarm.{given.function}", named=named), "prior")
+
+
+@translates("decov", "regularization concentration shape scale")
+def _decov(given: Arguments) -> Value:
+    numbers = given.given("regularization", "concentration", "shape", "scale")
+    named = {name: value.expect("scalar").code for name, value in numbers.items()}
+    return Value(call("gx.rstanarm.decov", named=named), "prior")
+
+
+@translates("ranef VarCorr", "object")
+def _group_summary(given: Arguments) -> Value:
+    part = Value("", "table" if given.function == "ranef" else "matrix", "number", complete=True)
+    return Value(
+        call(f"gx.rstanarm.{given.function}", given["object"].expect("stanreg").code), "list", "text", item=part
+    )
+
+
+@translates("prior_summary", "object")
+def _prior_summary(given: Arguments) -> Value:
+    return Value(call("gx.rstanarm.prior_summary", given["object"].expect("stanreg").code), "result of prior_summary")
+
+
+@translates("loo", "x ... cores")
+def _loo(given: Arguments) -> Value:
+    given.ignore("cores")
+    fields = {"estimates": Value("estimates", "matrix", "number", complete=True)}
+    return Value(call("gx.rstanarm.loo", given["x"].expect("stanreg").code), "result of loo", fields=fields)
+
+
+@translates("posterior_predict", "object newdata draws re.form fun seed offset")
+def _simulated(given: Arguments) -> Value:
+    fit = given["object"].expect("stanreg")
+    named = given.codes("newdata")
+    if "re.form" in given:
+        terms = given.node("re.form")
+        if terms != Name("NULL"):
+            if terms != Name("NA") and not (isinstance(terms, Call) and terms.function == "~"):
+                raise Untranslatable("re.form is covered only written out")
+            named["re_form"] = quoted("NA" if terms == Name("NA") else deparse(terms))
+    if "offset" in given:
+        named["offset"] = f"np.asarray({given['offset'].expect('vector').code})"
+    named |= {name: value.whole for name, value in given.given("draws", "seed").items()}
+    if "seed" not in named:
+        named |= given.context.seed_argument(stan=False)
+    given.context.remark("the simulated values differ from R's by Monte Carlo error.")
+    code = call("gx.rstanarm.posterior_predict", fit.code, named=named)
+    return Value(f"{code}.reset_index(drop=True)", "matrix", "number", complete=True)
 
 
 @translates("coef coefficients fixef se", "object")
@@ -238,10 +285,23 @@ def _interval(given: Arguments) -> Value:
     return Value(code, "matrix", "number")
 
 
-@translates("predict", "object newdata marginal")
+@translates("predict", "object newdata marginal type")
 def _predict(given: Arguments) -> Value:
-    fit = given["object"].expect("MCMCglmm")
+    fit = given["object"].expect("MCMCglmm", "stanreg")
+    if fit.kind == "stanreg":
+        return _stan_prediction(given, fit)
     named = given.codes("newdata")
+    if "type" in given:
+        named["type"] = given["type"].expect("scalar").code
     if "marginal" in given:
         named["marginal"] = given["marginal"].expect("formula", "null").code
     return Value(call(f"{fit.atom}.predict", named=named) + '[["mean"]].reset_index(drop=True)', "matrix", "number")
+
+
+def _stan_prediction(given: Arguments, fit: Value) -> Value:
+    """R's default is the link scale. It averages over the draws for new rows, and takes medians for the fitted ones."""
+    named = given.codes("newdata") | {"type": quoted(given.constant("type", "link"))}
+    column = "mean" if "newdata" in named else "median"
+    if column == "median":
+        given.context.remark("R predicts from the coefficients' medians, and this is the median of the predictions.")
+    return Value(call(f"{fit.atom}.predict", named=named) + f'["{column}"]', "vector", "number", complete=True)

@@ -6,20 +6,26 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gxebridge.errors import InputError, not_on_pymc
+from gxebridge.errors import InputError, listing, not_on_pymc
+from gxebridge.models.design import Evaluator
 from gxebridge.models.mixed import families
 from gxebridge.models.mixed.covariances.base import Covariance
 from gxebridge.models.mixed.covariances.diagonal import Scalar
+from gxebridge.models.mixed.families.poisson import Poisson
 from gxebridge.models.mixed.layout import Groups
 from gxebridge.models.mixed.model import MixedModel
-from gxebridge.models.mixed.priors import NormalPrior, WishartPrior
-from gxebridge.models.mixed.system import FixedEffects, Outcome, RandomEffects, Residuals, System
+from gxebridge.models.mixed.priors import AuxiliaryPrior, CentredPrior, NormalPrior, WishartPrior
+from gxebridge.models.mixed.system import FixedEffects, Glm, Outcome, RandomEffects, Residuals, System
 from gxebridge.models.mixed.term import Term
 from gxebridge.models.rsyntax import Name
 
 
 def assemble(model: MixedModel) -> System:
+    if model.package == "rstanarm" and not model.is_gaussian:
+        return _without_residual(model)
     _refuse_the_unsupported(model)
+    if model.has_families_by_row:
+        return _by_row(model)
     y = model.response - model.offset
     rows = len(model.frame)
     outcomes = []
@@ -38,6 +44,35 @@ def assemble(model: MixedModel) -> System:
     )
 
 
+def _by_row(model: MixedModel) -> System:
+    """Gaussian rows and counts, in one column."""
+    if others := set(model.frame["family"]) - {"gaussian", "poisson"}:
+        raise not_on_pymc(f"family=None with rows of the family {listing(sorted(others))}")
+    if model.error_variances is not None:
+        raise not_on_pymc("family=None together with mev")
+    counted = (model.frame["family"] == "poisson").to_numpy()
+    counts = Poisson([model.fixed.response], Evaluator(model.frame[counted]))
+    outcome = Outcome(counts, np.flatnonzero(counted)[counts.observed])
+    y = model.response.copy()
+    y[outcome.rows] = counts.start.values[:, 0]
+    spread = np.where(counted, np.nanvar(y[counted]) + 1, np.nanvar(y[~counted]))
+    random = tuple(_random_effects(model, term, spread) for term in model.terms)
+    return _with_whole_groups(System(y, _fixed_effects(model), random, _residuals(model, spread), None, (outcome,)))
+
+
+def _without_residual(model: MixedModel) -> System:
+    observations, prior = model.observations, model.fixed_prior
+    assert isinstance(prior, CentredPrior)
+    if not observations.on_pymc:
+        raise not_on_pymc(f"the family {observations.name!r} with the {observations.link.name} link")
+    if observations.sign and not model.fixed.intercept:
+        raise not_on_pymc(f"the {observations.link.name} link without an intercept")
+    y = observations.link.predictor(observations.rough_means()) - model.offset
+    random = tuple(_random_effects(model, term, np.ones(len(y))) for term in model.terms)
+    glm = Glm(observations, model.offset, AuxiliaryPrior(prior.auxiliary) if observations.auxiliary else None)
+    return System(y, _fixed_effects(model), random, residuals=(), glm=glm)
+
+
 def _known_errors(variances: np.ndarray) -> RandomEffects:
     """A standard normal effect for each row, which loads on it with its known SD."""
     rows = np.flatnonzero(variances)
@@ -47,12 +82,10 @@ def _known_errors(variances: np.ndarray) -> RandomEffects:
 
 
 def _refuse_the_unsupported(model: MixedModel) -> None:
-    for family in model.families:
-        if model.package != "MCMCglmm" and not family.is_gaussian:
-            raise not_on_pymc(f"the family {family.name!r} with the {family.link} link")
+    for family in () if model.has_families_by_row else model.families:
         if not family.is_gaussian and family.name not in families.by_name():
             raise not_on_pymc(f"the family {family.name!r}")
-    if not model.has_plain_traits:
+    if not model.has_plain_traits and not model.has_families_by_row:
         raise not_on_pymc("the family 'categorical' with other than two levels")
     for term in (*model.terms, *model.residual):
         if term.r_only:

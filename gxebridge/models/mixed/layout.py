@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from gxebridge.models.rsyntax import Name, deparse, r_name
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    of_row: np.ndarray
+    of_row: np.ndarray  # −1 where a level is missing
     levels: Sequence[tuple[str, ...]]  # of each group, one for each factor
     codes: np.ndarray  # groups × factors: those levels' positions
 
@@ -30,6 +31,12 @@ class Groups:
         if len(factors) == 1:
             levels = [(level,) for level in factors[0].cat.categories.tolist()]
             return cls(codes + factors[0].cat.codes.to_numpy(), levels, np.arange(len(levels))[:, None])
+        known = np.all([factor.notna() for factor in factors], axis=0)
+        if not known.all():
+            groups = cls.of([factor[known] for factor in factors], known.sum())
+            codes = np.full(rows, -1)
+            codes[known] = groups.of_row
+            return cls(codes, groups.levels, groups.codes)
         for factor in reversed(factors):
             combined = codes * len(factor.cat.categories) + factor.cat.codes.to_numpy()
             _, first_rows, codes = np.unique(combined, return_index=True, return_inverse=True)
@@ -76,7 +83,14 @@ class Layout:
 def columns_of_term(term: Term, evaluator: Evaluator) -> Columns:
     if term.formula is None:
         return Columns(np.ones((len(evaluator.frame), 1)), [""])
-    return design_matrix(term.formula, evaluator)
+    columns = design_matrix(term.formula, evaluator)
+    if term.keeps_empty_columns:
+        return columns
+    fitted = columns if evaluator.fitted is evaluator else design_matrix(term.formula, evaluator.fitted)
+    used = np.count_nonzero(fitted.values, axis=0) > 0
+    if not used.any():
+        raise InputError(f"The term {term.label} is 0 in every row. Remove it.")
+    return columns if used.all() else Columns(columns.values[:, used], list(compress(columns.names, used)))
 
 
 def spelling_of(term: Term, columns: Columns) -> Spelling:
@@ -87,15 +101,17 @@ def spelling_of(term: Term, columns: Columns) -> Spelling:
     return Spelling(columns.names, formula, ":".join(map(r_name, term.groups)))
 
 
-def layout_of(term: Term, evaluator: Evaluator, *, every_column: bool = False) -> Layout:
+def layout_of(term: Term, evaluator: Evaluator, *, every_column: bool = False, new_groups: bool = False) -> Layout:
     """Independent effects exist only where there are rows, and related ones at all levels.
 
-    A group has an effect in `every_column` if that is asked for, or if they are correlated.
+    A group has an effect in `every_column` if that is asked for, or if they are correlated. With `new_groups`, the
+    rows may have levels that the fitted frame lacks.
     """
     columns = columns_of_term(term, evaluator)
-    groups = Groups.of([evaluator.factor(Name(name)) for name in term.groups], len(evaluator.frame))
+    grouping = Evaluator(evaluator.frame) if new_groups else evaluator
+    groups = Groups.of([grouping.factor(Name(name)) for name in term.groups], len(evaluator.frame))
     count = len(groups.levels)
-    rows, used_columns = np.nonzero(columns.values)
+    rows, used_columns = np.nonzero((columns.values != 0) & (groups.of_row >= 0)[:, None])
     cells = used_columns * count + groups.of_row[rows]
     if term.related_by is not None:
         effects = np.arange(len(columns.names) * count)

@@ -1,10 +1,10 @@
-"""lme4's formulas, whose group terms look like `(1 | genotype)` and `(1 + x | site/block)`."""
+"""lme4's formulas, whose group terms look like `(1 | genotype)`, `(1 + x | site/block)` and `(x || site)`."""
 
 from collections.abc import Sequence
 from functools import reduce
 
 from gxebridge.errors import InputError
-from gxebridge.models.formula import Formula, parse_formula
+from gxebridge.models.formula import Formula, expand, parse_formula
 from gxebridge.models.mixed.covariances.decov import Decov
 from gxebridge.models.mixed.priors import DecovPrior
 from gxebridge.models.mixed.term import Term
@@ -21,6 +21,9 @@ def parse_grouped(text: str, columns: Sequence[str]) -> tuple[Formula, tuple[Ter
             case Call(function="(", arguments=(Call(function="|", arguments=(inside, groups)),)):
                 terms.extend(_group_term(inside, factors) for factors in _nested(groups))
                 return None
+            case Call(function="(", arguments=(Call(function="||", arguments=(inside, groups)),)):
+                terms.extend(_group_term(part, factors) for part in _apart(inside) for factors in _nested(groups))
+                return None
             case Call(function="+" | "-" as sign, arguments=(before, after)):
                 left = fixed_part(before)
                 right = fixed_part(after) if sign == "+" else after
@@ -30,8 +33,6 @@ def parse_grouped(text: str, columns: Sequence[str]) -> tuple[Formula, tuple[Ter
     if isinstance(tree, Call) and tree.function == "~" and len(tree.arguments) == 2:
         right = fixed_part(tree.arguments[1])
         text = deparse(Call("~", (tree.arguments[0], 1.0 if right is None else right)))
-    if len({term.factors for term in terms}) < len(terms):
-        raise InputError("The formula has two group terms for the same factor. Join them in one.")
     return parse_formula(text, columns), tuple(terms)
 
 
@@ -43,9 +44,19 @@ def whole_formula(fixed: Formula, terms: Sequence[Term]) -> Call:
 def _group_term(inside: Node, factors: tuple[str, ...]) -> Term:
     spelling = Call("(", (Call("|", (inside, Term(factors).tree)),))
     with_intercept = Call("+", (1.0, inside))
-    term = Term(factors, covariance=Decov, columns=with_intercept, prior=DecovPrior(), spelling=spelling)
+    term = Term(factors, Decov, with_intercept, prior=DecovPrior(), spelling=spelling, keeps_empty_columns=True)
     _ = term.formula  # refuses a function that is not allowed
     return term
+
+
+def _apart(inside: Node) -> list[Node]:
+    """As in lme4, (x + z || g) stands for (1 | g) + (0 + x | g) + (0 + z | g)."""
+    formula = expand(0.0, inside)
+    products = [reduce(lambda left, right: Call(":", (left, right)), term) for term in formula.terms]
+    intercept: list[Node] = [1.0] if formula.intercept else []
+    if not intercept and not products:
+        raise InputError(f"The group term with {deparse(inside)} before its bars has no columns.")
+    return [*intercept, *(Call("+", (0.0, product)) for product in products)]
 
 
 def _nested(node: Node) -> list[tuple[str, ...]]:

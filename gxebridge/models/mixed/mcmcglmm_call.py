@@ -81,6 +81,19 @@ def from_plain(stored: Mapping[str, Any], frame: pd.DataFrame) -> MixedModel:
     return with_prior(model, stored["prior"])
 
 
+def as_fitted(model: MixedModel, parameters: Sequence[str]) -> MixedModel:
+    """Some saved fits have variances for a term's empty columns too, which their `parameters` show."""
+
+    def restored(term: Term) -> Term:
+        if term.columns is None or model.size(term) is None:
+            return term
+        whole = replace(term, keeps_empty_columns=True)
+        of_empty_columns = set(model.variance_names(whole)) - set(model.variance_names(term))
+        return term if of_empty_columns.isdisjoint(parameters) else whole
+
+    return replace(model, terms=tuple(map(restored, model.terms)), residual=tuple(map(restored, model.residual)))
+
+
 def control_of(run: Run) -> dict[str, Any]:
     lengths = {"nitt": run.iterations, "thin": run.thin, "burnin": run.warmup}
     return lengths | {"pr": run.keep_effects, "chains": run.chains, "seed": run.seed}

@@ -14,7 +14,9 @@ from gxebridge.models.design import Columns, Evaluator, design_matrix, offset
 from gxebridge.models.formula import Formula, columns_of
 from gxebridge.models.mixed import families
 from gxebridge.models.mixed.families.base import LatentResponse
-from gxebridge.models.mixed.family import Family
+from gxebridge.models.mixed.family import BY_ROW, Family
+from gxebridge.models.mixed.glm import FAMILIES
+from gxebridge.models.mixed.glm.base import Observations
 from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.models.mixed.layout import Layout, columns_of_term, layout_of, spelling_of
 from gxebridge.models.mixed.priors import FixedPrior
@@ -22,6 +24,7 @@ from gxebridge.models.mixed.term import UNITS, Term
 from gxebridge.models.rsyntax import Call, Node, r_name
 from gxebridge.numerics.linear import independent_columns
 
+OFFSET = "(offset)"  # the column of a frame that holds rstanarm's argument `offset`
 # MCMCglmm's families in which one response column makes one level of `trait`.
 _ONE_TO_ONE = ("gaussian", "poisson", "exponential", "geometric", "ordinal", "threshold", "ztpoisson")
 
@@ -33,7 +36,7 @@ def responses_of(formula: Formula) -> list[Node]:
 
 def reserved_names(formula: Formula, families: Sequence[Family], columns: Sequence[str]) -> set[str]:
     """MCMCglmm's own variables. A column of the data takes their place wherever they would be of no use."""
-    one_trait = len(responses_of(formula)) == 1 and families[0].name in _ONE_TO_ONE
+    one_trait = len(responses_of(formula)) == 1 and families[0].name in (*_ONE_TO_ONE, BY_ROW)
     reserved = {"trait", "units"} - set(columns)
     return reserved if one_trait else reserved | {"trait"}
 
@@ -74,6 +77,10 @@ class MixedModel:
     def is_gaussian(self) -> bool:
         return all(family.is_gaussian for family in self.families)
 
+    @property
+    def has_families_by_row(self) -> bool:
+        return self.families[0].name == BY_ROW
+
     @cached_property
     def _kinds(self) -> list[type[LatentResponse] | None]:
         known = families.by_name() if self.package == "MCMCglmm" else {}
@@ -108,6 +115,12 @@ class MixedModel:
             return [None] * len(self.families)
         pairs = zip(self._kinds, self.responses, strict=True)
         return [kind(columns, Evaluator(self.frame)) if kind else None for kind, columns in pairs]
+
+    @cached_property
+    def observations(self) -> Observations:
+        """The response of one of rstanarm's models."""
+        (family,) = self.families
+        return FAMILIES[family.name](family.link, responses_of(self.fixed), self.evaluator, self.weights)
 
     @property
     def cutpoint_names(self) -> list[str]:
@@ -167,7 +180,10 @@ class MixedModel:
 
     @cached_property
     def offset(self) -> np.ndarray:
-        return offset(self.fixed, self.evaluator)
+        return self.offset_in(self.evaluator)
+
+    def offset_in(self, evaluator: Evaluator) -> np.ndarray:
+        return offset(self.fixed, evaluator) + np.asarray(evaluator.frame.get(OFFSET, 0.0))
 
     @cached_property
     def full_design(self) -> Columns:
@@ -177,8 +193,11 @@ class MixedModel:
     def estimable(self) -> np.ndarray:
         """Which fixed effects stay. Of those that are combinations of each other, the later ones go."""
         x = self.full_design.values
-        if self.package == "rstanarm":  # it drops only the constant columns, unless they are all 1
-            return (np.ptp(x, axis=0) > 0) | (x[0] == 1)
+        if self.package == "rstanarm":
+            varying = np.ptp(x, axis=0) > 0
+            is_mean = np.arange(x.shape[1]) == 0 if self.fixed.intercept else x[0] == 1
+            # stan_glm leaves aliased columns to their priors. With group terms, lme4 has dropped them first.
+            return (varying | is_mean) & (independent_columns(x) if self.terms and not self.keep_aliased else True)
         if self.keep_aliased:
             return np.ones(x.shape[1], dtype=bool)
         observed = ~np.isnan(self.response)
@@ -208,7 +227,7 @@ class MixedModel:
 
     def size(self, term: Term) -> int | None:
         """The rows of the term's covariance matrix, or None where only R can tell."""
-        by_trait = term.columns is not None and "trait" in columns_of(term.columns)
+        by_trait = term.columns is not None and "trait" in self.reserved.intersection(columns_of(term.columns))
         if term.r_only or (by_trait and not self.has_plain_traits):
             return None
         return int(term.covariance.variance_of(len(self.columns(term).names)).max()) + 1

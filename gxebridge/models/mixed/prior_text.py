@@ -52,6 +52,14 @@ def read_prior_text(text: str) -> Any:
     return _value(parse(text, "prior"))
 
 
+def _holds_terms(node: Call) -> bool:
+    """Whether this is a list of terms' priors whose names repeat or are partly absent, which R does not mind."""
+    keys = [key for key, _ in node.named()]
+    inner = [argument for argument in node.arguments if isinstance(argument, Call) and argument.function == "list"]
+    are_terms = len(inner) == len(keys) and all("V" in entry.keywords for entry in inner)
+    return are_terms and not {"B", "R"} & set(keys) and (None in keys or len(set(keys)) < len(keys))
+
+
 def _value(node: Node) -> Any:
     if isinstance(node, Name):
         if node.text in ("pi", "T", "F"):
@@ -68,6 +76,8 @@ def _value(node: Node) -> Any:
         raise InputError(
             f"The prior calls {node.function!r}, which is not allowed. It may use arithmetic and: {known}."
         )
+    if node.function == "list" and _holds_terms(node):
+        return [_value(argument) for argument in node.arguments]
     unnamed = [_value(value) for key, value in node.named() if key is None]
     named = {key: _value(value) for key, value in node.named() if key is not None}
     if len(named) + len(unnamed) < len(node.arguments) or (node.function == "list" and named and unnamed):

@@ -74,7 +74,7 @@ class DecovPrior:
 
 @dataclass(frozen=True, eq=False)
 class AuxiliaryPrior:
-    """rstanarm's prior on σ: `location` plus an excess that is half-normal, half-t, exponential or flat."""
+    """rstanarm's prior on σ or its like: `location` plus an excess that is half-normal, half-t, exponential or flat."""
 
     numbers: StanPrior
 
@@ -83,13 +83,16 @@ class AuxiliaryPrior:
         return self.numbers["location"][0] if self.numbers else 0.0
 
     def log_density(self, excess: np.ndarray) -> np.ndarray:
-        if self.numbers is None:
-            return np.zeros_like(excess)
-        z = excess / self.numbers["scale"][0]
-        if "df" in self.numbers:
-            df = self.numbers["df"][0]
-            return -(df + 1) / 2 * np.log1p(z**2 / df)
-        return -z if self.numbers["distribution"] == "exponential" else -(z**2) / 2
+        return np.zeros_like(excess) if self.numbers is None else _log_kernel(self.numbers, excess)
+
+
+def _log_kernel(numbers: Mapping[str, Any], excess: np.ndarray) -> np.ndarray:
+    """Of one parameter's prior, at this excess over its location."""
+    z = excess / numbers["scale"][0]
+    if "df" in numbers:
+        df = numbers["df"][0]
+        return -(df + 1) / 2 * np.log1p(z**2 / df)
+    return -z if numbers["distribution"] == "exponential" else -(z**2) / 2
 
 
 TermPrior = WishartPrior | DecovPrior | AuxiliaryPrior
@@ -124,17 +127,24 @@ class NormalPrior:
 class CentredPrior:
     """rstanarm's priors on the coefficients. That of the intercept is for the predictors at their means.
 
-    `stated` holds what the user gave, `prior_aux` included, so that R can apply its own defaults and scaling.
+    `stated` holds what the user gave, `prior_aux` and `prior_covariance` included, so that R can apply its own
+    defaults and scaling.
     """
 
     stated: Mapping[str, StanPrior]
     has_intercept: bool
     intercept: StanPrior = None
     slopes: StanPrior = None
+    auxiliary: StanPrior = None
 
     @property
     def is_normal(self) -> bool:
         return not any("df" in (prior or {}) for prior in (self.intercept, self.slopes))
+
+    def log_density_of_intercept(self, value: np.ndarray) -> np.ndarray:
+        if self.intercept is None:
+            return np.zeros_like(value)
+        return _log_kernel(self.intercept, value - self.intercept["location"][0])
 
     def centres(self, x: np.ndarray) -> np.ndarray:
         return np.r_[0, x[:, 1:].mean(axis=0)] if self.has_intercept else np.zeros(x.shape[1])

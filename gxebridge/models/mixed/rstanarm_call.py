@@ -1,7 +1,8 @@
 """A model from the arguments of rstanarm's functions, and back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,11 @@ from gxebridge.models.mixed.covariances.residual_sd import ResidualSd
 from gxebridge.models.mixed.family import Family
 from gxebridge.models.mixed.lme4_syntax import parse_grouped, whole_formula
 from gxebridge.models.mixed.model import MixedModel
-from gxebridge.models.mixed.priors import AuxiliaryPrior, CentredPrior, StanPrior
+from gxebridge.models.mixed.priors import AuxiliaryPrior, CentredPrior, DecovPrior, StanPrior
 from gxebridge.models.mixed.term import Term
 from gxebridge.models.rsyntax import deparse
 from gxebridge.models.run import Run
-from gxebridge.models.stan_priors import gaussian_priors
+from gxebridge.models.stan_priors import Units, described_priors, in_data_units
 
 
 def stan_model(
@@ -28,13 +29,29 @@ def stan_model(
 
 def with_priors(model: MixedModel, stated: Mapping[str, StanPrior]) -> MixedModel:
     """`stated` leaves out the priors that keep their defaults."""
-    has_intercept = model.fixed.intercept
-    if not model.is_gaussian:
-        return replace(model, fixed_prior=CentredPrior(stated, has_intercept))
-    numbers = gaussian_priors(stated, model.response, model.design.values[:, int(has_intercept) :], has_intercept)
-    fixed_prior = CentredPrior(stated, has_intercept, numbers["prior_intercept"], numbers["prior"])
-    residual = Term.of("units", covariance=ResidualSd, prior=AuxiliaryPrior(numbers["prior_aux"]))
-    return replace(model, fixed_prior=fixed_prior, residual=(residual,))
+    numbers = {name: in_data_units(prior) for name, prior in described_priors(stated, units_of(model)).items()}
+    auxiliary = numbers["prior_aux"]
+    fixed_prior = CentredPrior(stated, model.fixed.intercept, numbers["prior_intercept"], numbers["prior"], auxiliary)
+    terms = tuple(replace(term, prior=decov_of(stated)) for term in model.terms)
+    residual = (Term.of("units", covariance=ResidualSd, prior=AuxiliaryPrior(auxiliary)),) if model.is_gaussian else ()
+    return replace(model, fixed_prior=fixed_prior, terms=terms, residual=residual)
+
+
+def units_of(model: MixedModel) -> Units:
+    observations = model.observations
+    return Units(
+        centre=float(observations.y.mean()) if model.is_gaussian else 0.0,
+        spread=float(observations.y.std(ddof=1)) if observations.name == "gaussian" else 1.0,
+        link_factor=observations.link.prior_factor,
+        slopes=model.design.values[:, int(model.fixed.intercept) :],
+        has_intercept=model.fixed.intercept,
+        has_auxiliary=observations.auxiliary is not None,
+    )
+
+
+def decov_of(stated: Mapping[str, StanPrior]) -> DecovPrior:
+    given = stated.get("prior_covariance") or {}
+    return DecovPrior(**{name: value for name, value in given.items() if name != "distribution"})
 
 
 def stated_priors_of(model: MixedModel) -> Mapping[str, StanPrior]:
@@ -43,7 +60,9 @@ def stated_priors_of(model: MixedModel) -> Mapping[str, StanPrior]:
 
 
 def function_of(model: MixedModel) -> str:
-    return "stan_lmer" if model.terms else "stan_glm"
+    if not model.terms:
+        return "stan_glm"
+    return "stan_lmer" if model.is_gaussian else "stan_glmer"
 
 
 def to_plain(model: MixedModel) -> dict[str, Any]:
@@ -56,10 +75,14 @@ def to_plain(model: MixedModel) -> dict[str, Any]:
     }
 
 
-def from_plain(stored: Mapping[str, Any], frame: pd.DataFrame) -> MixedModel:
+def from_plain(stored: Mapping[str, Any], frame: pd.DataFrame, parameters: Collection[str] = ()) -> MixedModel:
+    """The fit's `parameters` show whether it kept aliased columns beside group terms, as some saved fits did."""
     fixed, terms = parse_grouped(stored["formula"], list(frame.columns))
     weights = None if stored["weights"] is None else np.array(stored["weights"])
-    return with_priors(stan_model(frame, fixed, terms, Family(**stored["family"]), weights), stored["priors"])
+    model = stan_model(frame, fixed, terms, Family(**stored["family"]), weights)
+    if any(name in parameters for name in compress(model.full_design.names, ~model.estimable)):
+        model = replace(model, keep_aliased=True)
+    return with_priors(model, stored["priors"])
 
 
 def control_of(run: Run) -> dict[str, Any]:

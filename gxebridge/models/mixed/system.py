@@ -10,8 +10,9 @@ from scipy import sparse
 
 from gxebridge.models.mixed.covariances.base import Covariance
 from gxebridge.models.mixed.families.base import LatentResponse
+from gxebridge.models.mixed.glm.base import Observations
 from gxebridge.models.mixed.kinship import Kinship
-from gxebridge.models.mixed.priors import FixedPrior
+from gxebridge.models.mixed.priors import AuxiliaryPrior, FixedPrior
 
 Values = Sequence[np.ndarray]  # of each covariance, over draws: the random terms', and then the residuals'
 
@@ -84,10 +85,19 @@ class Outcome:
 
 
 @dataclass(frozen=True, eq=False)
+class Glm:
+    """A response that has no residual: its linear predictor is Xβ + Σ Z·u + offset."""
+
+    observations: Observations
+    offset: np.ndarray
+    auxiliary_prior: AuxiliaryPrior | None
+
+
+@dataclass(frozen=True, eq=False)
 class System:
     """A missing response has no row, unless its residual is correlated with an observed one's. Then y is NaN.
 
-    In the rows of an outcome, y is a rough guess at the latent values.
+    In the rows of an outcome, y is a rough guess at the latent values. In a `glm`, it is one at Xβ + Σ Z·u.
     """
 
     y: np.ndarray
@@ -96,6 +106,7 @@ class System:
     residuals: tuple[Residuals, ...]
     weights: np.ndarray | None = None
     outcomes: tuple[Outcome, ...] = ()
+    glm: Glm | None = None
 
     @property
     def covariances(self) -> list[Covariance]:

@@ -31,6 +31,8 @@ class Term:
         The term as a user wrote it, where the fields above would not give that back.
     r_only
         The function in it that only R knows, such as `mm` or `ante1`.
+    keeps_empty_columns
+        A column that is 0 in every row still has a variance, as in lme4. MCMCglmm leaves it out.
     """
 
     factors: tuple[str, ...]
@@ -41,6 +43,7 @@ class Term:
     alias: str | None = None
     spelling: Node | None = None
     r_only: str | None = None
+    keeps_empty_columns: bool = False
 
     @classmethod
     def of(cls, *factors: str, **details: Any) -> "Term":

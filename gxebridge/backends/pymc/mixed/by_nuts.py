@@ -12,15 +12,26 @@ from gxebridge.numerics.metropolis import Report
 
 
 def _sample(problem: Problem, report: Report) -> Draws:
+    built = graph.build(problem.system)
+    names = built.effects + built.values + built.latents + built.cutpoints + built.auxiliary
+    trace = nuts.sample(built.model, names, problem.run, report)
+    flat = {name: draws.reshape(-1, *draws.shape[2:]) for name, draws in trace.variables.items()}
+    effects = np.hstack([flat[name] for name in built.effects]).T
+    if problem.system.glm:
+        auxiliary = flat[built.auxiliary[0]] if built.auxiliary else None
+        draws = Draws(effects, [flat[name] for name in built.values], auxiliary=auxiliary)
+    else:
+        draws = _with_deviance(problem, built, flat, effects)
+    draws.warnings += trace.warnings
+    draws.libraries = nuts.libraries()
+    draws.method = nuts.method()
+    return draws
+
+
+def _with_deviance(problem: Problem, built: graph.Graph, flat: dict[str, np.ndarray], effects: np.ndarray) -> Draws:
     from gxebridge.backends.pymc.mixed.record import Record  # numba is slow to import
 
-    system = problem.system
-    built = graph.build(system)
-    names = built.effects + built.values + built.latents + built.cutpoints
-    trace = nuts.sample(built.model, names, problem.run, report)
-    count = problem.run.chains * problem.run.draws
-    flat = {name: draws.reshape(count, *draws.shape[2:]) for name, draws in trace.variables.items()}
-    effects = np.hstack([flat[name] for name in built.effects]).T
+    system, count = problem.system, effects.shape[1]
     pairs = zip(built.latents, built.cutpoints, strict=True)
     latents = [Latent(flat[name].T, flat[cutpoints].T[1:]) for name, cutpoints in pairs]
     record = Record(problem)
@@ -32,11 +43,7 @@ def _sample(problem: Problem, report: Report) -> Draws:
         some_values = [flat[name][part] for name in built.values]
         _fill_in(system, some_values, errors, problem.tuning_generator)
         record.add(np.arange(count)[part], some_values, effects[:, part], errors, some_latents)
-    draws = record.draws()
-    draws.warnings += trace.warnings
-    draws.libraries = nuts.libraries()
-    draws.method = nuts.method()
-    return draws
+    return record.draws()
 
 
 def _fill_in(system: System, values: Values, errors: np.ndarray, rng: np.random.Generator) -> None:

@@ -1,15 +1,16 @@
 """A mixed model as a `pm.Model`, with every effect explicit. It shares no algebra with the fast samplers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
+from gxebridge.backends.pymc.mixed import graph_glm
 from gxebridge.backends.pymc.mixed.graph_likelihood import Likelihood
 from gxebridge.models.mixed.covariances.base import Tensor
-from gxebridge.models.mixed.priors import CentredPrior
-from gxebridge.models.mixed.system import RandomEffects, System
+from gxebridge.models.mixed.priors import CentredPrior, StanPrior
+from gxebridge.models.mixed.system import Glm, RandomEffects, System
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,14 +20,17 @@ class Graph:
     model: Any
     effects: list[str]  # the fixed ones on the centred design, and then each random term's
     values: list[str]  # of each covariance
-    latents: list[str]  # of each outcome
-    cutpoints: list[str]  # of each outcome
+    latents: list[str] = field(default_factory=list)  # of each outcome
+    cutpoints: list[str] = field(default_factory=list)  # of each outcome
+    auxiliary: list[str] = field(default_factory=list)  # of a family that has no residual, if it has one
 
 
 def build(system: System, fixed_name: str = "fixed", fixed_labels: dict[str, list[str]] | None = None) -> Graph:
     """`fixed_labels` gives the fixed effects a dimension and its coordinates."""
     import pymc as pm
 
+    if system.glm:
+        return _build_glm(system, system.glm, fixed_name, fixed_labels)
     random_names = [f"G{number}" for number in range(1, len(system.random) + 1)]
     residual_names = [f"R{number}" for number in range(1, len(system.residuals) + 1)]
     effect_names = [f"u{number}" for number in range(1, len(system.random) + 1)]
@@ -49,6 +53,32 @@ def build(system: System, fixed_name: str = "fixed", fixed_labels: dict[str, lis
     return Graph(model, [fixed_name, *effect_names], values, latent_names, likelihood.cutpoint_names)
 
 
+def _build_glm(system: System, glm: Glm, fixed_name: str, fixed_labels: dict[str, list[str]] | None) -> Graph:
+    import pymc as pm
+
+    prior, sign = system.fixed.prior, glm.observations.sign
+    assert isinstance(prior, CentredPrior)
+    random_names = [f"G{number}" for number in range(1, len(system.random) + 1)]
+    effect_names = [f"u{number}" for number in range(1, len(system.random) + 1)]
+    start = system.least_squares.copy()
+    if sign:
+        start[0] = sign * np.median(np.abs(system.y + glm.offset))
+    with pm.Model(coords=fixed_labels) as model:
+        coefficients = _centred_coefficients(prior, start, sign)
+        aux = graph_glm.auxiliary(glm)
+        eta = pm.math.dot(system.fixed.design, coefficients) + glm.offset
+        for name, effect_name, term in zip(random_names, effect_names, system.random, strict=True):
+            eta += _contribution(effect_name, term, pm.Deterministic(name, term.covariance.variable(name, aux)))
+        if sign:
+            shift = graph_glm.bounded_shift(glm, eta, coefficients[0])
+            eta += shift
+            coefficients = coefficients[0].inc(shift)
+        pm.Deterministic(fixed_name, coefficients, dims=tuple(fixed_labels or ()) or None)
+        graph_glm.observe(glm, eta, aux)
+    auxiliary = [glm.observations.auxiliary] if glm.observations.auxiliary else []
+    return Graph(model, [fixed_name, *effect_names], random_names, auxiliary=auxiliary)
+
+
 def _fixed_effects(system: System, name: str, dims: tuple[str, ...] | None) -> Tensor:
     import pymc as pm
 
@@ -60,23 +90,13 @@ def _fixed_effects(system: System, name: str, dims: tuple[str, ...] | None) -> T
     return pm.Normal(name, fixed.mean, tau=fixed.precision.diagonal(), dims=dims, initval=start)
 
 
-def _centred_coefficients(prior: CentredPrior, start: np.ndarray) -> Tensor:
+def _centred_coefficients(prior: CentredPrior, start: np.ndarray, sign: int = 0) -> Tensor:
     import pymc as pm
 
     first_slope = int(prior.has_intercept)
     parts = []
     if prior.has_intercept:
-        numbers, common = prior.intercept, {"shape": 1, "initval": start[:1]}
-        if numbers is None:
-            parts.append(pm.Flat("centred_intercept", **common))
-        else:
-            common |= {"mu": np.array(numbers["location"]), "sigma": np.array(numbers["scale"])}
-            heavy = "df" in numbers
-            parts.append(
-                pm.StudentT("centred_intercept", nu=numbers["df"][0], **common)
-                if heavy
-                else pm.Normal("centred_intercept", **common)
-            )
+        parts.append(_intercept(prior.intercept, start[:1], sign))
     if count := len(start) - first_slope:
         numbers = prior.slopes
         if numbers is None:
@@ -88,7 +108,23 @@ def _centred_coefficients(prior: CentredPrior, start: np.ndarray) -> Tensor:
     return pm.math.concatenate(parts)
 
 
-def t_quantile(z: Tensor, df: np.ndarray) -> Tensor:
+def _intercept(numbers: StanPrior, start: np.ndarray, sign: int) -> Tensor:
+    """A `sign` other than 0 keeps it on that side of 0."""
+    import pymc as pm
+
+    common: dict[str, Any] = {"shape": 1, "initval": start}
+    if sign:
+        bounds = (0, None) if sign > 0 else (None, 0)
+        common["default_transform"] = pm.distributions.transforms.Interval(*bounds)
+    if numbers is None:
+        return pm.Flat("centred_intercept", **common)
+    common |= {"mu": np.array(numbers["location"]), "sigma": np.array(numbers["scale"])}
+    if "df" in numbers:
+        return pm.StudentT("centred_intercept", nu=numbers["df"][0], **common)
+    return pm.Normal("centred_intercept", **common)
+
+
+def t_quantile(z: Tensor, df: np.ndarray | float) -> Tensor:
     """Student's t from a normal deviate, as rstanarm approximates it: Abramowitz & Stegun (1964), 26.7.5."""
     return (
         z

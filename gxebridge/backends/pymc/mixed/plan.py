@@ -8,6 +8,7 @@ from threadpoolctl import ThreadpoolController
 
 from gxebridge._console import progress
 from gxebridge.backends.pymc.mixed.by_canonical import CANONICAL
+from gxebridge.backends.pymc.mixed.by_glm import GLM
 from gxebridge.backends.pymc.mixed.by_nuts import NUTS
 from gxebridge.backends.pymc.mixed.by_regression import REGRESSION
 from gxebridge.backends.pymc.mixed.collapsed import METROPOLIS, STRATA
@@ -18,6 +19,7 @@ from gxebridge.errors import BackendError, UnsupportedError
 
 SAMPLERS = (REGRESSION, STRATA, CANONICAL, SIEVE, METROPOLIS, GIBBS, NUTS)  # the fastest first
 _ROUGH_SAMPLERS = (STRATA, GIBBS, *SAMPLERS)  # a rough run is too short to repay the tuning of a proposal
+_GLM_SAMPLERS = (GLM, NUTS)  # all the others need a residual
 _threads = cache(ThreadpoolController)
 
 
@@ -29,13 +31,15 @@ class Plan:
 
 def choose(problem: Problem, *, without: Collection[str] = ()) -> Plan:
     """The sampler that the run names, or else the fastest that takes the model."""
+    samplers: tuple[Sampler, ...] = _ROUGH_SAMPLERS if problem.run.rough else SAMPLERS
+    samplers = _GLM_SAMPLERS if problem.system.glm else samplers
     if problem.run.sampler != "auto":
-        sampler = next(sampler for sampler in SAMPLERS if sampler.name == problem.run.sampler)
+        sampler = next(sampler for sampler in samplers if sampler.name == problem.run.sampler)
         if obstacle := sampler.obstacle(problem):
             raise UnsupportedError(f"The sampler {sampler.name!r} can't take this model, as {obstacle}.")
         return Plan(sampler, "It was asked for.")
     last_obstacle = None
-    for sampler in _ROUGH_SAMPLERS if problem.run.rough else SAMPLERS:
+    for sampler in samplers:
         if sampler.name in without:
             continue
         obstacle = sampler.obstacle(problem)

@@ -39,6 +39,7 @@ class Draws:
     effects: np.ndarray  # the fixed ones, and the random ones if they were asked for
     values: list[np.ndarray]
     cutpoints: list[np.ndarray] = field(default_factory=list)  # of each outcome, with the draws on the last axis
+    auxiliary: np.ndarray | None = None  # of a family that has no residual
     deviance: np.ndarray | None = None  # chains × draws, of which there may be more than are kept
     deviance_at_means: float = math.nan
     warnings: list[str] = field(default_factory=list)

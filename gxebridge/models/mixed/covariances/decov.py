@@ -1,16 +1,20 @@
-"""rstanarm's group terms, under its `decov` prior."""
+"""rstanarm's group terms, under its `decov` prior.
+
+A term's typical SD is dispersion·τ, where τ is gamma with the prior's shape and scale. The dispersion is the family's
+auxiliary parameter as it stands (σ, but also Gamma's shape and the reciprocal dispersion of counts), or else 1.
+"""
 
 import numpy as np
 
-from gxebridge.errors import not_on_pymc
 from gxebridge.models.mixed.covariances.base import LARGEST, SMALLEST, Covariance, Spelling, Tensor
 from gxebridge.models.mixed.priors import DecovPrior
+from gxebridge.numerics.correlation_matrices import correlation_root
+
+_LEAST_OWN_SHARE = 1e-9  # of a variance, that earlier columns don't explain
 
 
 class Decov(Covariance):
-    """The SD is dispersion·τ, where τ is gamma with the prior's shape and scale. The coordinate is the log SD."""
-
-    dimension = 1
+    """One column. The coordinate is the log SD."""
 
     def __init__(self, label: str, scale: np.ndarray, prior: DecovPrior) -> None:
         super().__init__(label, scale)
@@ -18,23 +22,94 @@ class Decov(Covariance):
 
     @classmethod
     def create(cls, label: str, scale: np.ndarray, prior: DecovPrior) -> Covariance:
-        if len(scale) > 1:
-            raise not_on_pymc(f"random slopes in stan_lmer, as in {label}")
-        return cls(label, scale, prior)
+        return (Decov if len(scale) == 1 else DecovMatrix)(label, scale, prior)
 
     @classmethod
     def names(cls, spelling: Spelling) -> list[str]:
         return [f"Sigma[{spelling.group}:{row},{column}]" for column in spelling.columns for row in spelling.columns]
+
+    @property
+    def dimension(self) -> int:
+        return self.size * (self.size + 1) // 2
 
     def decode(self, coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         log_share = np.clip(2 * coordinates, np.log(SMALLEST), np.log(LARGEST))
         return self.scale * np.exp(log_share), np.where(log_share == 2 * coordinates, log_share, -np.inf)[:, 0]
 
     def log_prior(self, value: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
-        tau = np.sqrt(value[:, 0]) / dispersion / self.prior.scale
-        return self.prior.shape * np.log(tau) - tau - np.log(value[:, 0])
+        return self._log_prior_of_log_sd(np.sqrt(value[:, 0]), dispersion) - np.log(value[:, 0])
+
+    def _log_prior_of_log_sd(self, sd: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
+        tau = sd / dispersion / self.prior.scale
+        return self.prior.shape * np.log(tau) - tau
 
     def variable(self, name: str, dispersion: Tensor) -> Tensor:
         import pymc as pm
 
         return (dispersion * pm.Gamma(f"{name}_tau", self.prior.shape, 1 / self.prior.scale, shape=1)) ** 2
+
+
+class DecovMatrix(Decov):
+    """Several columns. Each has a spread s, and the s² share out size·(dispersion·τ)² by a symmetric Dirichlet.
+
+    With L the root of an LKJ correlation matrix, the covariance's root is diag(s)·L for two columns. From the third
+    row on, rstanarm 2.32 scales the cells left of the diagonal by the s of the row above, so s is not quite an SD and
+    the prior depends on the columns' order. That is kept, for the sake of the same posterior.
+
+    The coordinates are log s, and then the atanh of L's partial correlations. The prior is a density of log s and LLᵀ.
+    """
+
+    correlated = True
+
+    def start(self, shares: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        return np.hstack([np.log(shares) / 2, 0.4 * noise[:, self.size :]])
+
+    @property
+    def _spread_of_cell(self) -> np.ndarray:
+        """Which s scales each cell of L."""
+        rows, columns = np.indices((self.size, self.size))
+        return rows - ((columns < rows) & (rows > 1))
+
+    def decode(self, coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        log_shares = 2 * coordinates[:, : self.size]
+        limited = np.clip(log_shares, np.log(SMALLEST), np.log(LARGEST))
+        root, jacobian = correlation_root(coordinates[:, self.size :], self.size)
+        inside = (limited == log_shares).all(axis=1) & self._is_regular(root)
+        root *= np.sqrt(self.scale * np.exp(limited))[:, self._spread_of_cell]
+        inside &= self._is_regular(root)
+        root[~inside] = np.eye(self.size)  # anything that the algebra further on can take
+        return root @ root.swapaxes(1, 2), np.where(inside, jacobian, -np.inf)
+
+    @staticmethod
+    def _is_regular(root: np.ndarray) -> np.ndarray:
+        return (root.diagonal(axis1=1, axis2=2) ** 2 > _LEAST_OWN_SHARE * (root**2).sum(axis=2)).all(axis=1)
+
+    def log_prior(self, value: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
+        from gxebridge.numerics import small_matrices
+
+        own = small_matrices.diagonals(small_matrices.cholesky(value)) ** 2
+        squares = value.diagonal(axis1=1, axis2=2).copy()  # of the spreads
+        for row in range(2, self.size):
+            explained = (value[:, row, row] - own[:, row]) / squares[:, row - 1]
+            squares[:, row] = own[:, row] / (1 - explained)
+        shares = squares / squares.sum(axis=1, keepdims=True)
+        return (
+            self._log_prior_of_log_sd(np.sqrt(squares.mean(axis=1)), dispersion)
+            + self.prior.concentration * np.log(shares).sum(axis=1)
+            + (self.prior.regularization - 1) * np.log(own / squares).sum(axis=1)
+        )
+
+    def variable(self, name: str, dispersion: Tensor) -> Tensor:
+        """L comes from its partial correlations, which are independent and beta (Lewandowski et al. 2009)."""
+        import pymc as pm
+        import pytensor.tensor as pt
+
+        size = self.size
+        shares = pm.Dirichlet(f"{name}_shares", np.full(size, self.prior.concentration))
+        spreads = pt.sqrt(size * super().variable(name, dispersion) * shares)
+        rows, columns = np.tril_indices(size, -1)
+        shapes = self.prior.regularization + (size - 2 - columns) / 2
+        partials = pt.zeros((size, size))[rows, columns].set(2 * pm.Beta(f"{name}_partial", shapes, shapes) - 1)
+        log_left = pt.log1p(-(partials**2)) @ np.triu(np.ones((size, size)), 1)
+        root = (partials + np.eye(size)) * pt.exp(log_left / 2) * spreads[self._spread_of_cell]
+        return root @ root.T
