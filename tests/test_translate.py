@@ -87,7 +87,7 @@ def folder(tmp_path, shared):
         ("stan_loop", 9, []),
         ("factors", 10, []),
         ("semantics", 60, []),
-        ("wrangling", 41, []),
+        ("wrangling", 47, []),
         ("lists", 20, []),
         ("beside_a_fit", 10, []),
     ],

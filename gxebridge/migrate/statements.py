@@ -127,6 +127,14 @@ def _result(context: Context, value: Value) -> Lines:
 
 
 def _assignment(context: Context, statement: Statement, target: Node, source: Node) -> Lines:
+    if isinstance(source, Call) and source.function == "<-":  # a <- b <- value
+        inner_target, inner_source = source.arguments
+        first = _assignment(context, statement, inner_target, inner_source)
+        return first + _assignment(context, statement, target, inner_target)
+    if isinstance(source, Call) and source.function == "if" and len(source.arguments) == 3:
+        test, *choices = source.arguments
+        blocks = [_assigning(target, choice) for choice in choices]
+        return _branches(context, Call("if", (test, *blocks)), gives_result=False)
     while isinstance(target, Call) and target.arguments:  # f(x, i) <- v is x <- `f<-`(x, i, value = v)
         source = call_of(f"{target.function}<-", [*target.named(), ("value", source)])
         target = target.arguments[0]
@@ -138,9 +146,6 @@ def _assignment(context: Context, statement: Statement, target: Node, source: No
     if isinstance(source, Call) and source.function == "load":
         return load(context, source, names_into=name)
     lines = []
-    if isinstance(source, Call) and source.function == "<-":
-        lines = _assignment(context, statement, *source.arguments)
-        source = source.arguments[0]
     context.target = name
     value = context.partial_value(source)
     if value.kind == "effect" and value.item and not value.code.startswith("print("):
@@ -161,6 +166,16 @@ def _assignment(context: Context, statement: Statement, target: Node, source: No
         if context.in_loop or outside is not context.script_variables:
             raise Untranslatable(f"it changes its own copy of {name}, which Python would not find")
     return [*lines, context.define(name, value)]
+
+
+def _assigning(target: Node, branch: Node) -> Block:
+    """The branch, with its value going into the target."""
+    assert isinstance(branch, Block)
+    if not branch.statements:
+        raise Untranslatable("it takes the value of an empty branch")
+    *steps, last = branch.statements
+    steps.append(replace(last, node=Call("<-", (target, last.node))))
+    return Block("{", tuple(step.node for step in steps), statements=tuple(steps))
 
 
 def _definition(context: Context, function: Function) -> Lines:

@@ -57,3 +57,12 @@ more <- rbind(sites, data.frame(rain = 1, site = "c"))
 labels <- names(data.frame(plots$y, plots[, "one"], log(plots$y)))
 span <- subset(plots, select = site:twice)
 texts <- c(toupper(ids), substr(ids, 2, 5), trimws(" a "), nchar(ids), gsub("g", "", "gag"), log(8, base = 2))
+
+# One value at a time
+tall <- c(ifelse(d$plant.height[2] > 3, 1, 0), ifelse(d$plant.height[4] > 3, 1, 0))
+covariance <- diag(2)
+covariance[1, 2] <- covariance[2, 1] <- 0.5
+size <- if (nrow(d) > 9) "large" else if (nrow(d) > 5) "middling" else "small"
+row <- as.numeric(d[1, c("id", "X2019")])
+standard <- scale(d$X2019)[, 1]
+identity <- diag(d$id[d$id == 2])

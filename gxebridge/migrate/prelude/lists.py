@@ -31,12 +31,16 @@ def r_list(pairs: Any) -> Any:
     return entries if any(isinstance(key, str) for key in entries) else list(entries.values())
 
 
+def r_offset(position: float) -> int:
+    if position < 1:
+        raise IndexError(f"The translation covers a list's positions from 1, not {position}. Use `gxebridge run`.")
+    return int(position) - 1
+
+
 def r_item(x: Any, index: Any, partial: bool = False) -> Any:
     """R's x[[index]]. With `partial` it is x$index, for which the start of a name will do."""
     if not isinstance(index, str):
-        if index < 1:
-            raise IndexError(f"The translation covers a list's positions from 1, not {index}.")
-        return r_values(x)[int(index) - 1]
+        return r_values(x)[r_offset(index)]
     if index in r_names(x):
         return x[index]
     begun = [name for name in r_names(x) if partial and name.startswith(index)]
@@ -54,7 +58,7 @@ def r_with_item(x: Any, index: Any, value: Any) -> Any:
     """The list after R's x[[index]] <- value, which may lengthen it. NULL takes the element out."""
     pairs = r_pairs(x)
     keys = [key for key, _ in pairs]
-    place = [*keys, index].index(index) if isinstance(index, str) else int(index) - 1
+    place = [*keys, index].index(index) if isinstance(index, str) else r_offset(index)
     if value is None:
         return r_list(pairs[:place] + pairs[place + 1 :])
     pairs += [(index, None)] * (place + 1 - len(pairs))

@@ -25,6 +25,11 @@ def r_round(x: Any, digits: float = 0) -> Any:
     return pd.Series(rounded, x.index) if isinstance(x, pd.Series) else rounded[()]
 
 
+def r_or_na(number: Any) -> Any:
+    """A comparison with NaN is false, where R's is NA."""
+    return pd.NA if pd.isna(number) else number
+
+
 def r_distinct(*vectors: Any) -> pd.Series:
     """R's union(), in the order of first appearance."""
     values = [value for vector in vectors for value in pd.Series(vector)]
@@ -46,6 +51,12 @@ def r_match(x: pd.Series, table: Any) -> pd.Series:
     for place, value in enumerate(table, 1):
         places.setdefault(r_text(value), place)
     return pd.Series([places.get(r_text(value), np.nan) for value in x], x.index, float)
+
+
+def r_diag(x: Any) -> np.ndarray:
+    """R takes a vector of one number for the size of an identity matrix."""
+    values = np.asarray(x, float)
+    return np.eye(int(values[0])) if len(values) == 1 else np.diag(values)
 
 
 def r_solve(a: pd.DataFrame, b: Any = None) -> Any:

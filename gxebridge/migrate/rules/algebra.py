@@ -35,7 +35,7 @@ def _diag(given: Arguments) -> Value:
     if "nrow" in given:
         code = infix(f"np.eye({given['nrow'].whole})", "*", x.code if x.kind == "scalar" else f"np.array({x.code})")
     else:
-        code = f"np.eye({x.whole})" if x.kind == "scalar" else f"np.diag({x.expect('vector').code})"
+        code = f"np.eye({x.whole})" if x.kind == "scalar" else f"r_diag({x.expect('vector').code})"
     return Value(code, "matrix", "number", bare=True, complete=x.complete)
 
 

@@ -99,6 +99,8 @@ def _part(given: Arguments) -> Value:
     if given.positions == 2 and i:
         return _part_by_one_index(x, i)
     j = given.get("j")
+    if x.kind == "vector" and j and j.constant == 1:  # in R it is a matrix of one column, as from scale()
+        return rows(x, i) if i else x
     x = x.expect("matrix", "table")
     if j:
         x = columns(x, j, drop=drop)

@@ -78,6 +78,9 @@ def _order(given: Arguments) -> Value:
     a, b = (numeric(_compared(given[name]).expect("scalar", "vector", "matrix")) for name in "ab")
     if {a.kind, b.kind} == {"vector", "matrix"}:
         raise Untranslatable("it compares a matrix with a vector")
+    if a.kind == b.kind == "scalar":
+        left, right = (x.code if x.complete else f"r_or_na({x.code})" for x in (a, b))
+        return _flags(infix(left, given.function, right), a, a, b)
     left, right, shape = _paired(_nullable(a), _nullable(b), "array" if b.kind == "vector" else "to_numpy()")
     return _flags(infix(left, given.function, right), shape, a, b)
 

@@ -7,10 +7,11 @@ from gxebridge.migrate.calls import Arguments, Pairs, call_of, name_of, translat
 from gxebridge.migrate.context import Context
 from gxebridge.migrate.python_code import call, listed, quoted
 from gxebridge.migrate.rules.indexing import columns, rows, with_column
+from gxebridge.migrate.rules.lists import Named
 from gxebridge.migrate.rules.operators import logical
 from gxebridge.migrate.rules.vectors import parts
 from gxebridge.migrate.values import ARRAYS, Untranslatable, Value, common_element, flag, literal
-from gxebridge.models.rsyntax import Call, Name, Node, deparse
+from gxebridge.models.rsyntax import Call, Name, Node, deparse, walk
 
 
 @translates("is.na")
@@ -145,8 +146,10 @@ def _arrange(given: Arguments) -> Value:
 @translates("data.frame", "... stringsAsFactors check.names row.names")
 @translates("tibble", "...")
 def _data_frame(given: Arguments) -> Value:
-    pairs = []
+    pairs: Named = []
     for key, node in given.dot_nodes():
+        if given.function == "tibble" and any(Name(name or "") in walk(node) for name, _ in pairs):
+            raise Untranslatable("tibble() is not covered where one of its columns uses another")
         value = given.context.value(node).expect(*ARRAYS, "null")
         pairs.append((key or (deparse(node) if value.kind in ("scalar", "vector") else None), value))
     mends_names = given.constant("check.names", given.function == "data.frame")

@@ -134,7 +134,10 @@ def _unlabelled(given: Arguments) -> Value:
 
 @translates("as.numeric as.double as.integer as.vector")
 def _as_numbers(given: Arguments) -> Value:
-    x = flattened(given["x"].expect("scalar", "vector", "matrix"))
+    x = given["x"].expect(*ARRAYS)
+    if x.kind == "table" and given.function != "as.vector":  # one of its rows
+        x = Value(f"r_simplify({x.code})", "vector")
+    x = flattened(x.expect("scalar", "vector", "matrix"))
     if given.function == "as.vector":
         return x.changed(x.code if x.element != "any" or x.kind == "scalar" else f"r_labels({x.pandas})", mcmc=False)
     if x.kind == "scalar" and x.element == "any":
@@ -209,6 +212,7 @@ def _ifelse(given: Arguments) -> Value:
     yes, no = (given[name].expect("scalar", "vector") for name in ("yes", "no"))
     if test.kind == "scalar":
         code = f"{yes.expect('scalar').atom} if {test.atom} else {no.expect('scalar').atom}"
+        code = code if test.complete else f"np.nan if pd.isna({test.code}) else {code}"
     else:
         code = call("r_ifelse", test.expect("vector").pandas, yes.code, no.code)
     return Value(code, test.kind, common_element([yes, no]), rows=test.rows)
