@@ -194,6 +194,8 @@ def test_a_folder_holds_one_run_and_a_false_start_loses_nothing(capsys):
     assert "which gxebridge did not write" in capsys.readouterr().err
     Path("out/output.txt").unlink()
     assert run(f"{DATA}for (i in 1:2) plot(MCMCglmm(y ~ x, {SHORT}))") == 0
+    assert run(f"{DATA}for (i in 1:2) MCMCglmm(y ~ g, {SHORT})") == 0
+    assert "g2" in gx.load("out/fits/2.gxe").draws
     assert run("x <- )") == 2
     assert len(pd.read_csv("out/fits.csv")) == 2
     assert run(f"{DATA}m <- MCMCglmm(y ~ 1, {SHORT})") == 0

@@ -34,7 +34,8 @@ class Output:
                 fit.save(stage(name))
         self._saved.append(name)
         if len(self._saved) == 1:
-            self._remove_strays()
+            # The record must forget the earlier run's fits, or it would take this run's for edits of them.
+            self.finish({}, [])
 
     def finish(self, texts: Mapping[str, str], files: list[Path]) -> None:
         """Write the tables, and copy in R's output and plots. The folder's record then lists all of this run."""
