@@ -9,6 +9,7 @@ from gxebridge.errors import BackendError, GxEError, GxEWarning, InputError, Uns
 if TYPE_CHECKING:
     from gxebridge import coda, examples, psych, rstanarm, testing
     from gxebridge._loading import load
+    from gxebridge._pedigree import inverseA
     from gxebridge.analyses.ammi.analysis import ammi
     from gxebridge.analyses.anova import anova
     from gxebridge.analyses.audpc import audpc
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from gxebridge.batch.run import run_many
     from gxebridge.calibration.run import calibrate
     from gxebridge.mcmcglmm.call import MCMCglmm
-    from gxebridge.mcmcglmm.pedigree import inverseA
     from gxebridge.report.output import plot, write_report
     from gxebridge.results.fit import Fit
     from gxebridge.results.result import Result
@@ -53,7 +53,7 @@ _HOMES = {
     "correlations": "analyses.correlations.analysis",
     "crosscheck": "validation.crosscheck",
     "interactions": "analyses.interactions.analysis",
-    "inverseA": "mcmcglmm.pedigree",
+    "inverseA": "_pedigree",
     "kinship": "analyses.kinship",
     "load": "_loading",
     "nitrogen_indices": "analyses.nitrogen",
