@@ -6,7 +6,6 @@ is_plain <- function(arguments) {
   variables <- c(inner_variables(arguments$random), inner_variables(arguments$rcov))
   has_plain_response(arguments$fixed, data) &&
     has_plain_effects(arguments, data) &&
-    !anyNA(data[intersect(group_names(arguments$random), names(data))]) &&
     all(vapply(variables, is_readable, logical(1), data))
 }
 
@@ -54,25 +53,6 @@ inner_variables <- function(formula) {
   variables <- list()
   map_inner(formula, function(variable) variables[[length(variables) + 1]] <<- variable)
   variables
-}
-
-# The variables outside the variance functions, such as dam in us(trait):dam.
-group_names <- function(expression) {
-  if (is.name(expression)) return(as.character(expression))
-  if (is_operation(expression)) unlist(lapply(as.list(expression)[-1], group_names))
-}
-
-# Apply `change` to each term of a sum.
-map_terms <- function(expression, change) {
-  if (!is.call(expression) || !as.character(expression[[1]])[1] %in% c("~", "+")) return(change(expression))
-  for (i in seq_along(expression)[-1]) expression[[i]] <- map_terms(expression[[i]], change)
-  expression
-}
-
-# Multiply the effects of a random term by a covariate.
-weighted_term <- function(term, weight) {
-  if (!length(inner_variables(term))) return(call(":", call("idh", weight), term))
-  map_inner(term, function(variable) call(":", variable, weight))
 }
 
 # The call with plain formulas and its two iterations, or NULL. From the same random numbers, R itself must give it
@@ -124,15 +104,6 @@ with_plain_columns <- function(arguments, design, effects) {
       call("(", sum_of(lapply(seq_along(labels), function(k) add_column(labels[k], values[, k]))))
     })
   }
-  # A row whose group is missing gets no effect of that term: so it may have any group, with a weight of zero.
-  with_gaps <- data
-  if (!is.null(arguments$random)) arguments$random <- map_terms(arguments$random, function(term) {
-    groups <- intersect(group_names(term), names(with_gaps))
-    if (!anyNA(with_gaps[groups])) return(term)
-    known <- stats::complete.cases(with_gaps[groups])
-    for (name in groups) data[[name]][is.na(data[[name]])] <<- with_gaps[[name]][known][1]
-    weighted_term(term, add_column(paste(c("known", groups), collapse = "."), as.numeric(known)))
-  })
   if (!has_plain_response(arguments$fixed, data)) {
     response <- arguments$fixed[[2]]
     values <- matrix(eval(response, data, globalenv()), length(rows))
