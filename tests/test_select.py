@@ -1,7 +1,3 @@
-import runpy
-import sys
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -305,12 +301,33 @@ def test_the_command(ragged, tmp_path, no_r, capsys):
     assert "give a column and a number" in capsys.readouterr().err
 
 
-def test_the_example_script(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["coffee_paper.py", str(tmp_path)])
-    runpy.run_path(str(Path(__file__).parents[1] / "examples" / "coffee_paper.py"), run_name="__main__")
-    assert "Selecting 6 of 28" in capsys.readouterr().out
-    assert list(pd.read_csv(tmp_path / "tables" / "ranking.csv")["method"].unique()) == METHODS
-    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<img") >= 6
+def test_one_list_with_its_values_comes_before_the_comparison(tmp_path):
+    plots = gx.examples.simulate_coffee().trial.data
+    result = select(plots, weights={"cercospora": 1000})
+    table = result.tables["recommended"]
+    values = result.tables["blups"].set_index(["genotype", "trait"])["value"]
+    healthiest = values.xs("cercospora", level="trait").drop(CHECKS).nsmallest(6)
+    assert list(table["genotype"].unique()) == list(healthiest.index)
+    assert list(table["value"]) == list(values[zip(table["genotype"], table["trait"], strict=True)])
+    report = gx.write_report(result, tmp_path / "report.html").read_text(encoding="utf-8")
+    for text in (result.conclusion, report):
+        assert text.index("Recommended") < text.index("These ignore them: Mulamba-Mock by CVg, FAI-BLUP")
+    assert "ignore" not in select(plots).conclusion
+
+
+def test_direct_traits_are_counted_and_genetic_correlations_have_their_closed_form():
+    plots = gx.examples.simulate_coffee().trial.data
+    tables = select(plots).tables
+    chosen = tables["direct"].query("selected")["genotype"].tolist()
+    assert list(tables["ranking"]["direct_traits"]) == [chosen.count(name) for name in tables["ranking"]["genotype"]]
+    cells = plots.groupby(["genotype", "block"], observed=True)[["productivity", "cercospora"]].mean()
+    cells = cells.to_numpy().reshape(30, 3, 2)
+    errors = (cells - cells.mean(0) - cells.mean(1, keepdims=True) + cells.mean((0, 1))).reshape(-1, 2)
+    genetic = np.cov(cells.mean(1).T) - errors.T @ errors / (29 * 2) / 3
+    row = tables["trait_correlations"].set_index(["x", "y"]).loc["productivity", "cercospora"]
+    assert row["genetic"] == pytest.approx(genetic[0, 1] / np.sqrt(genetic[0, 0] * genetic[1, 1]), abs=1e-4)
+    h2 = tables["heritabilities"].pivot(index="genotype", columns="trait", values="h2")
+    assert row["heritability"] == pytest.approx(h2["productivity"].corr(h2["cercospora"]))
 
 
 @pytest.mark.parametrize(

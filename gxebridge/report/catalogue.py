@@ -15,14 +15,15 @@ _ANOVA, _SAMPLED = "anova anova_by_environment environments hartley", "convergen
 _TABLES = {
     "anova": _ANOVA,
     "bisegmented": f"coefficients classes ols cell_means geweke left_out priors {_ANOVA}",
-    "interactions": f"dic variances treatment_means treatment_differences genotype_means {_SAMPLED}",
-    "progress": f"slopes comparisons means trend {_SAMPLED}",
+    "interactions": "dic variances treatment_means treatment_differences genotype_means genotype_differences "
+    f"{_SAMPLED}",
+    "progress": f"slopes intercepts comparisons means trend {_SAMPLED}",
     "ammi": f"axes effects scores stability adaptations variances classical {_ANOVA} {_SAMPLED}",
-    "correlations": f"correlations between_treatments {_SAMPLED}",
+    "correlations": f"correlations genotype_correlations between_treatments {_SAMPLED}",
     "pca": f"components loadings scores {_SAMPLED}",
     "blup": "parameters blups assumptions",
-    "select": "ranking gains direct coincidence spearman skipped heritabilities adequacy eigenvalues loadings scores "
-    "parameters blups assumptions",
+    "select": "recommended ranking gains direct coincidence spearman trait_correlations skipped heritabilities "
+    "adequacy eigenvalues loadings scores parameters blups assumptions",
     "recommend": "decisions pairwise stability gge winners variances thresholds sensitivity scenarios "
     f"{_ANOVA} {_SAMPLED}",
 }

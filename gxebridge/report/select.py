@@ -1,11 +1,13 @@
 """The report on a multi-trait selection."""
 
+from typing import Any
+
 import pandas as pd
 
-from gxebridge.analyses.select.findings import losses, signed
+from gxebridge.analyses.select.findings import basis, ignored_weights, losses, signed
 from gxebridge.analyses.select.graphical import COMMUNALITY
 from gxebridge.analyses.select.strategies import TITLES
-from gxebridge.analyses.wording import p_text
+from gxebridge.analyses.wording import chance, p_text
 from gxebridge.report import blup, page
 from gxebridge.report import select_factors as factors
 from gxebridge.report import select_figures as figures
@@ -20,6 +22,7 @@ FIGURES = {
     "coincidence": figures.coincidence,
     "correlations": figures.correlations,
     "scree": factors.scree,
+    "loadings": factors.loadings,
     "quadrants": factors.quadrants,
 }
 _RANKING = {
@@ -28,6 +31,7 @@ _RANKING = {
     "value": "Value",
     "selected": "Selected",
     "check": "Check",
+    "direct_traits": "Traits selected for directly",
     "p_selected": "Probability",
     "group": "Scott-Knott group",
     "quadrant_one": "Times in quadrant I",
@@ -43,6 +47,35 @@ _RULES = {
     "graphical": "the sum of factor scores of the individual heritabilities, among the genotypes most often in "
     "quadrant I. It follows Agronomy 13:2033 (2023), doi:10.3390/agronomy13082033.",
 }
+
+
+def _recommended(table: pd.DataFrame, weights: dict[str, float]) -> Section:
+    traits = list(table["trait"].unique())
+    genotypes = table.drop_duplicates("genotype")
+    references = table.drop_duplicates("trait")
+    # The columns go by position, as a trait may have any name.
+    listed = pd.DataFrame(table["value"].to_numpy().reshape(-1, len(traits))).assign(
+        place=genotypes["place"].astype(str).to_numpy(),
+        genotype=genotypes["genotype"].to_numpy(),
+        chance=genotypes["p_selected"].map(chance).to_numpy(),
+    )
+    means = pd.DataFrame(references[["candidates_value", "checks_value"]].to_numpy().T)
+    means = means.assign(genotype=["Candidates' mean", "Checks' mean"]).dropna()
+    positions: dict[Any, str] = dict(enumerate(traits))
+    headers = {"place": "Place", "genotype": "Genotype"} | positions | {"chance": "Probability of deserving it"}
+    caption = f"Genetic values of the genotypes to keep, by {basis(table['method'].iloc[0], weights)}."
+    return Section("Recommended", [page.table(pd.concat([listed, means]), headers, caption)])
+
+
+def _associations(table: pd.DataFrame) -> Section:
+    headers = {"x": "Trait", "y": "With", "genetic": "Genetic", "blup": "Of BLUPs"}
+    headers |= {"heritability": "Of individual heritabilities", "heritability_p": "Its p"}
+    caption = (
+        "Correlations between traits. The genetic one discounts the errors that two traits share in a plot. It is "
+        "imprecise where heritability is low, and can then lie beyond ±1."
+    )
+    shown = table.assign(heritability_p=table["heritability_p"].map(page.p_cell))
+    return Section("How the traits go together", [page.table(shown, headers, caption, folded=len(table) > 12)])
 
 
 def _kept(ranking: pd.DataFrame) -> page.Table:
@@ -90,16 +123,25 @@ def _graphical(tables: dict[str, pd.DataFrame]) -> Section:
     headers = {"trait": "Trait"} | {k: f"Factor {k}" for k in wide}
     headers |= {"communality": "Communality", "explained": f"At least {COMMUNALITY}"}
     shown = page.table(table, headers, "Varimax loadings.")
-    return Section("Graphical analysis", [meaning, FigureOf("scree"), shown, FigureOf("quadrants")])
+    return Section(
+        "Graphical analysis", [meaning, FigureOf("scree"), FigureOf("loadings"), shown, FigureOf("quadrants")]
+    )
 
 
 def sections(result: Result, trait: None) -> list[Section]:
     tables, ranking = result.tables, result.tables["ranking"]
-    found = [Section("Who is kept", [_kept(ranking)]), *_gains_sections(tables["gains"])]
+    weights = result.provenance["options"]["weights"]
+    found = [_recommended(tables["recommended"], weights)] if "recommended" in tables else []
+    found.append(
+        Section("Who each strategy keeps", [*ignored_weights(weights, ranking["method"].unique()), _kept(ranking)])
+    )
+    found += _gains_sections(tables["gains"])
     if ranking["p_selected"].notna().any():
         found.append(Section("How sure is the selection?", [FigureOf("probabilities")]))
     if "coincidence" in tables:
         found.append(Section("Do the strategies agree?", [FigureOf("coincidence"), FigureOf("correlations")]))
+    if "trait_correlations" in tables:
+        found.append(_associations(tables["trait_correlations"]))
     if "scores" in tables:
         found.append(_graphical(tables))
     rankings = Section("Full rankings")

@@ -33,6 +33,21 @@ def scree(result: Result, trait: None) -> Picture | None:
     return Picture(figure, caption)
 
 
+def loadings(result: Result, trait: None) -> Picture | None:
+    if "loadings" not in result.tables:
+        return None
+    table = result.tables["loadings"]
+    wide = table.pivot(index="trait", columns="factor", values="loading").loc[table["trait"].unique()]
+    strongest = wide.abs().idxmax(axis=1)
+    figure, axes = style.rows(list(wide.index), [f"Factor {factor}" for factor in wide])
+    for ax, factor in zip(axes, wide, strict=True):
+        colours = [BLUE if own == factor else GREY for own in strongest]
+        ax.hlines(np.arange(len(wide)), 0, wide[factor], colours, lw=8)
+        ax.axvline(0, color=INK, lw=0.8)
+        ax.set(xlim=(-1.1, 1.1), xticks=[-1, 0, 1])
+    return Picture(figure, "Varimax loadings of the individual heritabilities. Each trait's strongest is blue.")
+
+
 def _panel(ax: Axes, x: pd.Series, y: pd.Series, kinds: pd.Series, named: pd.Index, size: float) -> None:
     for kind, (colour, marker) in _LOOKS.items():
         if (chosen := kinds == kind).any():

@@ -1,5 +1,6 @@
 """Which genotypes should be kept, all traits considered, and what does each strategy gain?"""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
@@ -12,10 +13,12 @@ from gxebridge.analyses.blup.layout import layout_of
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.sampling import Sampling, checked
 from gxebridge.analyses.select import certainty, comparison, script, strategies
+from gxebridge.analyses.select.associations import trait_correlations
 from gxebridge.analyses.select.blup_indices import warn_of_redundancy
 from gxebridge.analyses.select.findings import findings
 from gxebridge.analyses.select.goal import goal_of
 from gxebridge.analyses.select.pool import Pool, pool_of
+from gxebridge.analyses.select.shortlist import shortlist
 from gxebridge.fitting import dispatch
 from gxebridge.fitting.choice import choose_backend
 from gxebridge.results.provenance import Notes, Unheard
@@ -96,8 +99,12 @@ def _tables(pool: Pool, outcome: strategies.Outcome, draws: int, seed: int) -> T
     rankings = {
         method: table.assign(p_selected=chances.get(method, float("nan"))) for method, table in outcome.rankings.items()
     }
+    ranking = _stacked(rankings, "method", [*_RANKING, *_EXTRAS]).astype(_EXTRAS)
+    chosen_directly = Counter(name for own in outcome.direct.values() for name in comparison.selected(own))
+    ranking["direct_traits"] = [chosen_directly[name] for name in ranking["genotype"]]
     tables = {
-        "ranking": _stacked(rankings, "method", [*_RANKING, *_EXTRAS]).astype(_EXTRAS),
+        "recommended": shortlist(pool, ranking),
+        "ranking": ranking,
         "gains": comparison.gains(pool, outcome.rankings, outcome.direct),
     }
     if outcome.direct:
@@ -105,6 +112,8 @@ def _tables(pool: Pool, outcome: strategies.Outcome, draws: int, seed: int) -> T
         everything = outcome.everything
         tables["coincidence"] = comparison.coincidence({name: comparison.selected(t) for name, t in everything.items()})
         tables["spearman"] = comparison.spearman(everything)
+    if pool.values.shape[1] > 1:
+        tables["trait_correlations"] = trait_correlations(pool, outcome.tables.get("heritabilities"))
     if outcome.skipped:
         tables["skipped"] = pd.DataFrame(outcome.skipped.items(), columns=["method", "reason"])
     return tables | outcome.tables

@@ -1,16 +1,19 @@
 """The selection in plain words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.select.pool import Pool
+from gxebridge.analyses.select.shortlist import WEIGHTED
 from gxebridge.analyses.select.strategies import TITLES
+from gxebridge.analyses.wording import number
 from gxebridge.errors import listing
 
 SURE = 0.8
 _MOST = 20  # names in a sentence
+_MOST_WITH_VALUES = 10
 
 
 def _names(names: Iterable[object]) -> str:
@@ -36,11 +39,47 @@ def losses(gains: pd.DataFrame, subject: str = "It") -> str:
     return sentence + (f" Its selection is behind the checks in {behind}." if behind else "")
 
 
+def ignored_weights(weights: Mapping[str, float], methods: Iterable[str]) -> list[str]:
+    """A sentence, if the traits have unequal weights that these strategies do not use."""
+    if len(set(weights.values())) == 1:
+        return []
+    ignoring = [TITLES[method] for method in methods if method != WEIGHTED]
+    return [f"Only {TITLES[WEIGHTED]} uses your weights. These ignore them: {_names(ignoring)}."]
+
+
+def basis(method: str, weights: Mapping[str, float]) -> str:
+    """Where the recommended list comes from."""
+    if method != WEIGHTED:
+        return f"the {TITLES[method]}, but with no genetic variance no list is better than another"
+    return f"{TITLES[method]} with {'equal' if len(set(weights.values())) == 1 else 'your'} weights"
+
+
+def _values(rows: pd.DataFrame, column: str) -> str:
+    return ", ".join(f"{trait} {number(value)}" for trait, value in zip(rows["trait"], rows[column], strict=True))
+
+
+def _recommendation(table: pd.DataFrame, weights: Mapping[str, float]) -> list[str]:
+    genotypes = list(table.groupby("genotype", sort=False))
+    source = basis(table["method"].iloc[0], weights)
+    lines = [f"Recommended, by {source}: {_names(table['genotype'].unique())}. Their genetic values:"]
+    lines += [f"{genotype}: {_values(rows, 'value')}." for genotype, rows in genotypes[:_MOST_WITH_VALUES]]
+    if len(genotypes) > _MOST_WITH_VALUES:
+        lines.append(f"The table 'recommended' has all {len(genotypes):,}.")
+    _, first = genotypes[0]
+    lines.append(f"The candidates' mean: {_values(first, 'candidates_value')}.")
+    if first["checks_value"].notna().all():
+        lines.append(f"The checks' mean: {_values(first, 'checks_value')}.")
+    return lines
+
+
 def findings(pool: Pool, tables: Tables) -> list[str]:
     ranking, gains = tables["ranking"], tables["gains"]
     lower = [trait for trait in pool.goal.lower if trait in pool.traits]
     direction = f"Lower is better in {_names(lower)}, and higher in any other." if lower else "Higher is better in all."
     lines = [f"Selecting {pool.count} of {pool.candidates.sum()} candidates on {_names(pool.traits)}. {direction}"]
+    lines += _recommendation(tables["recommended"], pool.goal.weights)
+    lines.append("For comparison, what each strategy keeps:")
+    lines += ignored_weights(pool.goal.weights, ranking["method"].unique())
     for method, rows in ranking.groupby("method", sort=False):
         kept = rows.loc[rows["selected"], "genotype"]
         caveat = ", which rewards consistency and not merit," if method == "graphical" else ""
