@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import gxebridge as gx
-from gxebridge.analyses.bisegmented import posterior
+from gxebridge.analyses.bisegmented import comparison, posterior
 from gxebridge.backends.pymc import stability
 from gxebridge.examples import simulate_bisegmented
 from gxebridge.numerics.mixing import ess
@@ -174,7 +175,22 @@ def test_dic_has_its_closed_form_and_a_wrong_prior_loses(small):
 def test_a_prior_from_the_same_data_is_never_preferred(small):
     table = fit(small, prior="frequentist", compare_priors=True).tables["priors"].set_index("prior")
     assert table["dic"].idxmin() == "frequentist"
-    assert not table.loc["frequentist", "preferred"]
+    assert table["preferred"].idxmax() == "scaled"
+
+
+@pytest.mark.parametrize(
+    ("used", "gain", "mcse", "advice"),
+    [
+        ("scaled", 0.0005, 0.1, "No other eligible prior"),
+        ("scaled", 3, 4, "No other eligible prior"),
+        ("scaled", 3, 0.1, "prefers the paper prior by 3.0"),
+        ("frequentist", 0.0005, 0.1, "DIC can't judge it.* --prior scaled"),
+    ],
+)
+def test_only_a_clear_gain_in_dic_calls_for_another_prior(used, gain, mcse, advice):
+    table = pd.DataFrame({"prior": ["scaled", "paper", "frequentist"], "dic": [100, 100 - gain, 80], "mcse": mcse})
+    table["preferred"] = table["prior"] == comparison.preferred(table.head(2), used)
+    assert re.search(advice, comparison.findings(table, used))
 
 
 def test_planted_classes_are_found():

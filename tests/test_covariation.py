@@ -105,6 +105,20 @@ def test_genotype_means_as_the_unit(shared):
     assert found["median"] == pytest.approx(means["yield"].corr(means["protein"]), abs=0.05)
 
 
+def test_genotypes_lead_where_environments_reverse_a_correlation():
+    sites = [
+        rows(seed=0).assign(env=k, a=lambda t, k=k: t["a"] + 900 * k, b=lambda t, k=k: t["b"] - 6 * k) for k in range(3)
+    ]
+    plots = pd.concat(sites, ignore_index=True)
+    result = gx.correlations(gx.Trial(plots, genotype="gen", environment="env"), ["a", "b"], seed=1, backend="pymc")
+    means = plots.groupby("gen")[["a", "b"]].mean()
+    assert result.tables["correlations"]["upper"][0] < 0
+    assert result.tables["genotype_correlations"]["median"][0] == pytest.approx(means["a"].corr(means["b"]), abs=0.06)
+    advice, headline, *_ = result.conclusion.splitlines()
+    assert "a breeder selects on" in advice
+    assert headline.startswith("a correlates with b at 0.")
+
+
 def test_awkward_pairs_are_named_and_the_rest_go_on(tmp_path):
     table = rows().assign(double=lambda t: -2 * t["a"], zeros=[0.0] * 25 + [1, 2, 3, 4, 5])
     with pytest.warns(gx.GxEWarning, match="a with zeros is left out: over 60%"):

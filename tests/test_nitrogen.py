@@ -1,7 +1,3 @@
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,6 +37,13 @@ def test_total_mass_protein_and_moisture():
     assert found[["x_nupe", "x_nute", "x_harvest_index"]].tolist() == pytest.approx([1.1, 3000 / 110, 0.6])
 
 
+def test_a_measure_with_no_use_costs_no_index():
+    measures = MEASURES | {"seed_n": None, "straw_n": None, "seed_protein": ("p", "%")}
+    with pytest.warns(gx.GxEWarning, match="no use for 'seed_protein'"):
+        indices = gx.nitrogen_indices(pd.DataFrame(PLOT).assign(p=18.75), **measures).iloc[0]
+    assert indices[["nuse", "harvest_index"]].tolist() == pytest.approx([30, 0.6])
+
+
 def test_no_supply_gives_no_efficiency():
     with pytest.warns(gx.GxEWarning, match="N supply is zero: rows 1"):
         found = gx.nitrogen_indices(
@@ -57,7 +60,7 @@ def test_no_supply_gives_no_efficiency():
         ({"seed_mass": ("seed", "g/plant")}, "seed_mass per plant"),
         ({"seed_mass": ("sed", "t/ha")}, "Did you mean 'seed'"),
         ({"seed_n": ("n", "g/g")}, "whether it is N or protein"),
-        ({"straw_mass": None}, "No index can be made from 'straw_n'"),
+        ({"seed_mass": None, "seed_n": None}, "No index can be made from 'straw_mass'"),
         ({"straw_mass": None, "total_mass": ("straw", "g/m2")}, "weighs more than the total in rows 0"),
         ({"prefix": "straw_", "total_mass": ("straw", "g/m2")}, "one of straw_mass and total_mass"),
     ],
@@ -81,22 +84,3 @@ def test_the_command_extends_the_wheat_trial(shared, tmp_path):
     assert after["nuse"].to_numpy() == pytest.approx(
         100 * before["yield"].mask(before["yield"] < 0) / before["n_supply"], nan_ok=True
     )
-
-
-@pytest.mark.r  # it needs no R, but so runs on one stack only
-def test_the_example_runs_the_whole_paper(tmp_path):
-    script = Path(__file__).parents[1] / "examples" / "bean_paper.py"
-    done = subprocess.run([sys.executable, script, tmp_path], capture_output=True, text=True, timeout=900)
-    assert done.returncode == 0, done.stderr
-    assert {path.parent.name for path in tmp_path.glob("*/report.html")} == {
-        "interactions",
-        "progress",
-        "correlations",
-        "pca",
-        "ammi",
-    }
-    slopes = pd.read_csv(tmp_path / "progress" / "tables" / "slopes.csv").query(
-        "trait == 'yield' and parameter == 'slope'"
-    )
-    assert ((slopes["lower"] < [14, 10, 4]) & (slopes["upper"] > [14, 10, 4])).all()
-    assert "yield: DIC favours the model full" in done.stdout

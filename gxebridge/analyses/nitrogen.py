@@ -21,6 +21,10 @@ _BASES = {
     "plant": ("plant", 1),
 }
 _FRACTIONS = {"%": 1e-2, "g/kg": 1e-3, "mg/g": 1e-3, "g/g": 1.0}
+_NEEDS = (
+    "nuse needs seed_mass and n_supply; harvest_index needs seed_mass and the straw or total mass; nute needs those "
+    "two and the N in seed and straw; nupe needs n_supply too; protein needs seed_n."
+)
 
 
 def nitrogen_indices(
@@ -75,12 +79,12 @@ def nitrogen_indices(
             book_of(data).column(measure[0], "")  # raises what the reader found wrong with it
     given = _masses(table, masses) | {name: _content(table, name, m) for name, m in contents.items() if m}
     found, used = _indices(given, dry, factor, table.index)
-    if (idle := [name for name in given if name not in used]) or not found:
-        raise InputError(
-            (f"No index can be made from {listing(idle)} and the rest. " if given else "No measure was given. ")
-            + "nuse needs seed_mass and n_supply; harvest_index needs seed_mass and the straw or total mass; nute "
-            + "needs those two and the N in seed and straw; nupe needs n_supply too; protein needs seed_n."
-        )
+    idle = [name for name in given if name not in used]
+    if not found:
+        cause = f"No index can be made from {listing(given)}." if given else "No measure was given."
+        raise InputError(f"{cause} {_NEEDS}")
+    if idle:
+        warn(f"Only {listing(found)} can be made, with no use for {listing(idle)}. {_NEEDS}")
     if taken := [prefix + name for name in found if prefix + name in table.columns]:
         raise InputError(f"The data already have the columns {listing(taken)}. Give a prefix for the new ones.")
     for name, values in found.items():

@@ -38,6 +38,10 @@ def genotype_means(plots: pd.DataFrame, trait: str) -> pd.Series:
     return means.set_axis(means.index.astype(str))
 
 
+def spans_environments(by_trait: Mapping[str, pd.DataFrame]) -> bool:
+    return any("environment" in plots and plots["environment"].nunique() > 1 for plots in by_trait.values())
+
+
 def side_by_side(
     trial: Trial, by_trait: Mapping[str, pd.DataFrame], unit: str, notes: Notes
 ) -> dict[str, pd.DataFrame]:
@@ -48,7 +52,7 @@ def side_by_side(
         for level, own in by_treatment(plots.set_axis(rows)).items():
             values = own["y"].set_axis([own["genotype"].astype(str), own.index])
             columns.setdefault(level, {})[trait] = genotype_means(own, trait) if unit == "genotype" else values
-    if unit == "plot" and any("environment" in p and p["environment"].nunique() > 1 for p in by_trait.values()):
+    if unit == "plot" and spans_environments(by_trait):
         notes.add(
             "Plots are pooled over environments, so differences between environments count too, and the intervals "
             "treat a genotype's plots as independent. For how the genotypes vary, use --unit genotype."

@@ -15,12 +15,26 @@ from gxebridge.results.result import Result
 TITLE = "Correlations"
 JOINT = True
 _ROWS = {"plot": "plots", "genotype": "genotype means"}
+_WHICH = (
+    "A breeder selects on these: they show what comes along when genotypes are chosen for one trait. Correlations of "
+    "plots also count the differences between environments, and can have the opposite sign."
+)
 
 
 def correlation_map(result: Result, trait: None) -> Picture | None:
     if "correlations" not in result.tables:
         return None
-    traits, groups = result.provenance["traits"], result.tables["correlations"].groupby("treatment", sort=False)
+    return _map(result.tables["correlations"], result.provenance["traits"], result.provenance["options"]["unit"])
+
+
+def genotype_map(result: Result, trait: None) -> Picture | None:
+    if "genotype_correlations" not in result.tables:
+        return None
+    return _map(result.tables["genotype_correlations"], result.provenance["traits"], "genotype")
+
+
+def _map(table: pd.DataFrame, traits: list[str], unit: str) -> Picture:
+    groups = table.groupby("treatment", sort=False)
     names, size = [style.short(name, 18) for name in traits], len(traits) - 1
     across = 1 if size > 7 else min(len(groups), 2)
     down, margin = math.ceil(len(groups) / across), 0.3 + 0.075 * max(map(len, names))
@@ -46,7 +60,7 @@ def correlation_map(result: Result, trait: None) -> Picture | None:
     for ax in axes[len(groups) :]:
         ax.set_visible(False)
     caption = (
-        f"Median correlations of {_ROWS[result.provenance['options']['unit']]}: blue is positive and red negative. "
+        f"Median correlations of {_ROWS[unit]}: blue is positive and red negative. "
         "Those in brackets have a 95% interval that covers zero."
     )
     return Picture(figure, caption)
@@ -66,7 +80,7 @@ def between_treatments(result: Result, trait: None) -> Picture | None:
     return Picture(figure, caption)
 
 
-FIGURES = {"correlation_map": correlation_map, "between_treatments": between_treatments}
+FIGURES = {"genotype_map": genotype_map, "correlation_map": correlation_map, "between_treatments": between_treatments}
 
 
 def _section(title: str, figure: str, table: pd.DataFrame, keys: dict[str, str]) -> Section:
@@ -76,9 +90,15 @@ def _section(title: str, figure: str, table: pd.DataFrame, keys: dict[str, str])
 
 def sections(result: Result, trait: None) -> list[Section]:
     found, tables = [], result.tables
+    keys = {"treatment": "Treatment", "x": "Trait", "y": "With"}
+    title = "Between traits"
+    if "genotype_correlations" in tables:
+        section = _section(f"{title}, in genotype means", "genotype_map", tables["genotype_correlations"], keys)
+        section.parts.insert(0, _WHICH)
+        found.append(section)
+        title += ", in plots"
     if "correlations" in tables:
-        keys = {"treatment": "Treatment", "x": "Trait", "y": "With"}
-        found.append(_section("Between traits", "correlation_map", tables["correlations"], keys))
+        found.append(_section(title, "correlation_map", tables["correlations"], keys))
     if "between_treatments" in tables:
         keys = {"trait": "Trait", "environment": "Environment", "x": "Treatment", "y": "With"}
         found.append(_section("Between treatments", "between_treatments", tables["between_treatments"], keys))

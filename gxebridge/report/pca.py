@@ -72,11 +72,7 @@ def biplot(result: Result, trait: None) -> Picture:
         sampled.origin(ax)
         named = pd.concat([arrows, points.head(_MOST_NAMED)])
         sampled.equal_scales(ax, pd.concat([arrows, points]).to_numpy())
-        before = len(ax.texts)
-        style.label_points(ax, named[1].to_numpy(), named[2].to_numpy(), list(named.index))
-        for text in ax.texts[before:]:
-            if tuple(text.xy) in set(arrows.itertuples(index=False, name=None)):
-                text.set(color=style.VERMILION, weight="bold")
+        style.label_points(ax, named[1].to_numpy(), named[2].to_numpy(), list(named.index), arrows=len(arrows))
     for ax in axes[len(levels) :]:
         ax.set_visible(False)
     caption = (

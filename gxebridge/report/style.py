@@ -1,6 +1,7 @@
 """What all figures share: colours, fonts, rows of genotypes, and labels that don't collide."""
 
 import textwrap
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
@@ -16,6 +19,12 @@ PALETTE = (BLUE, ORANGE, GREEN, PURPLE, VERMILION, SKY)
 WIDTH = 9.5  # inches
 _ROW = 0.19  # inches
 _CHARACTER = 0.072  # inches, at 8 points
+_LABEL = 8  # points
+_MARKER = 2.5  # points from a marker's centre to its edge
+# Where a name may stand, the best place first: on each side of its point, and then farther off.
+_COMPASS = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)]
+_SIDES = np.tile(_COMPASS, (3, 1))
+_GAPS = np.repeat([3, 11, 20], len(_COMPASS))[:, None]  # points
 SETTINGS: Any = {
     "font.size": 9,
     "font.family": "sans-serif",
@@ -73,24 +82,51 @@ def rows(
     return figure, axes
 
 
-def label_points(ax: Axes, x: np.ndarray, y: np.ndarray, names: Sequence[str]) -> int:
-    """Name the points in order, where a name covers no point or other name. Returns how many were named."""
-    figure: Any = ax.figure
+def label_points(ax: Axes, x: np.ndarray, y: np.ndarray, names: Sequence[str], *, arrows: int = 0) -> int:
+    """Name the points in order, where a name covers no marker, arrow or other name. Returns how many were named.
+
+    The first `arrows` points are the tips of arrows from the origin. A name that has to stand off is joined to its
+    point by a line.
+    """
     ax.autoscale_view()  # matplotlib settles the limits late
-    points = ax.transData.transform(np.column_stack([x, y])) / figure.dpi
-    frame = np.array(ax.bbox.extents) / figure.dpi
-    taken = [np.r_[point - 0.04, point + 0.04] for point in points]
-    for point, name, at in zip(points, (short(name, 20) for name in names), zip(x, y, strict=True), strict=True):
-        size = np.array([_CHARACTER * len(name), 0.12])
-        for side in np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)]):
-            centre = point + side * (size / 2 + (0.06 if 0 in side else 0.03))
-            box = np.r_[centre - size / 2, centre + size / 2]
-            others = np.array(taken)
-            clash = ((box[:2] < others[:, 2:]) & (others[:, :2] < box[2:])).all(axis=1).any()
-            if not clash and (box[:2] > frame[:2]).all() and (box[2:] < frame[2:]).all():
-                shift = 72 * (centre - point - side * size / 2)
-                across, up = ("center", "left", "right")[side[0]], ("center", "bottom", "top")[side[1]]
-                ax.annotate(name, at, tuple(shift), textcoords="offset points", ha=across, va=up, size=8)
-                taken.append(box)
-                break
-    return len(taken) - len(points)
+    points = np.column_stack([x, y])
+    shafts = [np.linspace((0, 0), tip, 60) for tip in points[:arrows]]
+    markers = [np.asarray(line.get_xydata()) for line in ax.lines if line.get_marker() != "None"]
+    obstacles = _in_points(ax, np.vstack([points, *shafts, *markers]))
+    taken = np.hstack([obstacles - _MARKER, obstacles + _MARKER])
+    frame = np.array(ax.bbox.extents) * 72 / ax.figure.dpi
+    for position, name in enumerate(short(name, 20) for name in names):
+        looks: Any = {"color": VERMILION, "weight": "bold"} if position < arrows else {"weight": "normal"}
+        half = np.array([_text_width(name, looks["weight"]) + 3, _LABEL + 2]) / 2
+        shifts = _SIDES * (half + _GAPS)
+        centres = obstacles[position] + shifts
+        boxes = np.hstack([centres - half, centres + half])
+        free = _inside(boxes, frame) & ~_overlapping(boxes, taken)
+        if free.any():
+            place = free.argmax()
+            if place >= len(_COMPASS):
+                looks["arrowprops"] = {"arrowstyle": "-", "color": GREY, "lw": 0.5, "shrinkA": 0, "shrinkB": 2}
+            at, shift = tuple(points[position]), tuple(shifts[place])
+            ax.annotate(name, at, shift, textcoords="offset points", ha="center", va="center", size=_LABEL, **looks)
+            taken = np.vstack([taken, boxes[place]])
+    return len(taken) - len(obstacles)
+
+
+def _in_points(ax: Axes, data: np.ndarray) -> np.ndarray:
+    return ax.transData.transform(data) * 72 / ax.figure.dpi
+
+
+def _text_width(text: str, weight: str) -> float:
+    font = FontProperties(size=_LABEL, weight=weight)
+    with warnings.catch_warnings(action="ignore"):  # the browser has the glyphs that this font lacks
+        return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
+
+
+def _inside(boxes: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    """A box is its left, bottom, right and top."""
+    return np.all((boxes[:, :2] > frame[:2]) & (boxes[:, 2:] < frame[2:]), axis=1)
+
+
+def _overlapping(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    apart = (boxes[:, None, :2] >= others[:, 2:]) | (boxes[:, None, 2:] <= others[:, :2])
+    return ~np.all(np.any(apart, axis=2), axis=1)

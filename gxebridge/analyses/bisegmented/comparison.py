@@ -15,6 +15,7 @@ from gxebridge.numerics.mixing import ess
 from gxebridge.results.provenance import Notes
 
 FOLDS = 10
+DEFAULT = "scaled"
 LEAST_GAIN = 2.0  # in DIC
 
 
@@ -45,7 +46,7 @@ def compare(
     trait: str,
     notes: Notes,
 ) -> pd.DataFrame:
-    """A row per prior. Another prior is preferred to the one `used` only if it gains 2 or more in DIC."""
+    """A row per prior. Another is preferred to the one `used` only for a gain in DIC beyond 2 and beyond noise."""
     folds = _folds(plots, means.segments, seed, trait, notes)
     rows = []
     for prior in priors.PRIORS:
@@ -60,8 +61,17 @@ def compare(
     # A prior taken from the same data always fits them best, so it does not compete.
     fair = table["dic"].where((table["prior"] != "frequentist") | (earlier is not None))
     table.insert(4, "delta", table["dic"] - fair.min())
-    keep = (table["prior"] == used) & (fair - fair.min() < LEAST_GAIN)
-    return table.assign(preferred=keep if keep.any() else table.index == fair.idxmin())
+    return table.assign(preferred=table["prior"] == preferred(table[fair.notna()], used))
+
+
+def preferred(eligible: pd.DataFrame, used: str) -> str:
+    """The prior in use, or the default if that is not eligible, unless another is clearly better."""
+    scores = eligible.set_index("prior")
+    standing = used if used in scores.index else DEFAULT
+    best = scores["dic"].idxmin()
+    gain = scores.loc[standing, "dic"] - scores.loc[best, "dic"]
+    noise = 2 * np.hypot(scores.loc[standing, "mcse"], scores.loc[best, "mcse"])
+    return best if gain >= max(LEAST_GAIN, noise) else standing
 
 
 def _folds(plots: pd.DataFrame, segments: int, seed: int, trait: str, notes: Notes) -> list[tuple[Means, pd.DataFrame]]:
@@ -109,10 +119,17 @@ def _cross_validate(
 
 
 def findings(table: pd.DataFrame, used: str) -> str:
-    best = table[table["preferred"]].iloc[0]
-    if best["prior"] == used:
+    scores = table.set_index("prior")
+    best = scores["preferred"].idxmax()
+    if best == used:
         return (
-            f"No other eligible prior gains {LEAST_GAIN:g} or more in DIC on the {used} prior, which these results use."
+            f"No other eligible prior gains {LEAST_GAIN:g} or more in DIC, beyond Monte Carlo error, on the {used} "
+            "prior, which these results use."
         )
-    other = best["prior"]
-    return f"DIC prefers the {other} prior. These results use the {used} prior; rerun with --prior {other}."
+    gain = scores.loc[used, "dic"] - scores.loc[best, "dic"]
+    if gain < LEAST_GAIN:
+        return (
+            f"These results use the {used} prior, which comes from the same data, so DIC can't judge it. For intervals "
+            f"that count the data once, give --earlier or use --prior {best}."
+        )
+    return f"DIC prefers the {best} prior by {gain:.1f}. These results use the {used} prior; rerun with --prior {best}."

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,15 @@ PRIORS = (
 )
 
 
+class _Wanted(NamedTuple):
+    """One correlation: the table it goes in, its fit's name, its row's keys, and its two columns of values."""
+
+    table: str
+    name: str
+    keys: dict[str, str]
+    values: pd.DataFrame
+
+
 def correlations(
     trial: Trial,
     traits: str | Sequence[str],
@@ -53,16 +63,19 @@ def correlations(
     check_choice("unit", unit, units.UNITS)
     notes = Notes()
     by_trait = common.plots_by_trait(trial, traits, notes)
-    wanted = []
-    if len(by_trait) > 1:
-        for level, table in units.side_by_side(trial, by_trait, unit, notes).items():
-            for x, y in combinations(by_trait, 2):
-                name = f"{x} with {y}" + ("" if level == units.ALL else f", {level}")
-                wanted.append(("correlations", name, {"treatment": level, "x": x, "y": y}, table[[x, y]]))
+    wanted = (
+        _between_traits("correlations", units.side_by_side(trial, by_trait, unit, notes)) if len(by_trait) > 1 else []
+    )
+    if wanted and unit == "plot" and units.spans_environments(by_trait):
+        try:
+            means = units.side_by_side(trial, by_trait, "genotype", notes)
+            wanted += _between_traits("genotype_correlations", means, " (genotype means)")
+        except InputError as error:
+            notes.warn(f"There are no correlations of genotype means. {error}")
     for trait, plots in by_trait.items():
         for environment, x, y, table in pairs.between_treatments(plots, unit) if "treatment" in plots else ():
             keys = {"trait": trait, "environment": environment, "x": x, "y": y}
-            wanted.append(("between_treatments", f"{trait} in {environment}, {x} with {y}", keys, table))
+            wanted.append(_Wanted("between_treatments", f"{trait} in {environment}, {x} with {y}", keys, table))
     if not wanted:
         raise InputError("A correlation needs two traits, or two treatments in one environment. Add a --trait.")
     obstacles = {name: why for _, name, _, table in wanted if (why := pairs.obstacle(table.dropna().to_numpy()))}
@@ -81,6 +94,15 @@ def correlations(
     return job.result(
         "correlations", trial, found, preamble=preamble, priors=PRIORS, options={"unit": unit}, traits=list(by_trait)
     )
+
+
+def _between_traits(table: str, by_treatment: dict[str, pd.DataFrame], suffix: str = "") -> list[_Wanted]:
+    wanted = []
+    for level, values in by_treatment.items():
+        for x, y in combinations(values, 2):
+            name = f"{x} with {y}" + ("" if level == units.ALL else f", {level}") + suffix
+            wanted.append(_Wanted(table, name, {"treatment": level, "x": x, "y": y}, values[[x, y]]))
+    return wanted
 
 
 def _correlation(found: Findings, name: str, data: pd.DataFrame, job: Job) -> dict[str, float]:
@@ -104,9 +126,9 @@ def _correlation(found: Findings, name: str, data: pd.DataFrame, job: Job) -> di
     return job.posterior(found, name, draw, 1).estimates.iloc[0].to_dict()
 
 
-def _findings(tables: common.Tables) -> list[str]:
+def _trait_findings(table: pd.DataFrame) -> list[str]:
     lines = []
-    for level, own in tables["correlations"].groupby("treatment", sort=False) if "correlations" in tables else ():
+    for level, own in table.groupby("treatment", sort=False):
         clear = own[own["established"]].sort_values("median", key=np.abs, ascending=False)
         strongest = [f"{row.x} with {row.y} ({number(row.median, '.2f')})" for row in clear.itertuples()]
         text = f"{len(clear)} of {len(own)} correlations between traits have an interval that leaves out zero"
@@ -115,6 +137,18 @@ def _findings(tables: common.Tables) -> list[str]:
             row = own.iloc[0]
             text = f"{row['x']} correlates with {row['y']} at {interval(row, '.2f')}."
         lines.append(text if level == units.ALL else f"Under {level}, {text}")
+    return lines
+
+
+def _findings(tables: common.Tables) -> list[str]:
+    lines = []
+    if "genotype_correlations" in tables:
+        lines.append("Between genotype means, which are what a breeder selects on:")
+        lines += _trait_findings(tables["genotype_correlations"])
+        if "correlations" in tables:
+            lines.append("Between plots, where differences between environments count too. Do not select on these:")
+    if "correlations" in tables:
+        lines += _trait_findings(tables["correlations"])
     for trait, own in (
         tables["between_treatments"].groupby("trait", sort=False) if "between_treatments" in tables else ()
     ):
