@@ -3,7 +3,7 @@
     python examples/bean_paper.py [OUT] [--backend auto|r|pymc|both] [--protocol paper]
 
 Forty simulated bean cultivars, two levels of nitrogen, four environments and four blocks. Each part writes its
-report into a folder under OUT. The paper's own data are not public.
+report into a folder under OUT. The paper's own data are not public. docs/papers.md says what is where.
 """
 
 import argparse

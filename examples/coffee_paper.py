@@ -3,6 +3,7 @@
     python examples/coffee_paper.py [FOLDER]
 
 The paper gives no raw data, so none of these numbers is the paper's. R is used where it is installed.
+docs/papers.md says what is where.
 """
 
 import sys
@@ -37,12 +38,15 @@ def main(folder: Path) -> None:
         seed=1,
     )
     tables = result.tables
-    direct, ranking = (tables[name].query("selected") for name in ("direct", "ranking"))
+    direct = tables["direct"].query("selected")
+    ranking = tables["ranking"].query("selected")
+    entries = ranking["genotype"] + " (" + ranking["direct_traits"].astype(str) + ")"
     for title, table in {
         "Genetic parameters (its Table 1)": tables["parameters"].set_index("trait").loc[:, :"p"],
         "Direct selection (its Table 2)": direct.groupby("trait", sort=False)["genotype"].agg(" ".join),
-        "Selection indices (its Table 3)": ranking.groupby("method", sort=False)["genotype"].agg(" ".join),
+        "Selection indices, with column C (its Table 3)": entries.groupby(ranking["method"], sort=False).agg(" ".join),
         "Gains, % (its Table 4)": tables["gains"].pivot(index="trait", columns="method", values="gain"),
+        "Correlations (its Tables S2 and S3)": tables["trait_correlations"].set_index(["x", "y"]),
     }.items():
         print(f"{title}\n{table.to_string(float_format='{:.2f}'.format)}\n")
     print(result.conclusion)

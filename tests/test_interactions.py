@@ -68,6 +68,8 @@ def test_genotype_means_follow_precise_data():
     result = gx.interactions(gx.Trial(plots, **ROLES), "yield", sampling=QUICK, seed=1, backend="pymc")
     observed = plots.groupby(["nitrogen", "genotype"], observed=True)["yield"].mean()
     assert result.tables["genotype_means"]["mean"].to_numpy() == pytest.approx(observed, abs=0.2)
+    differences = result.tables["genotype_differences"]["mean"].to_numpy()
+    assert differences == pytest.approx(observed["high"] - observed["low"], abs=0.3)
     holed = gx.interactions(
         gx.Trial(plots.drop(index=[0, 8]), **ROLES), "yield", sampling=QUICK, seed=1, backend="pymc"
     )

@@ -31,6 +31,8 @@ def test_slopes_have_the_least_squares_posterior(wheat, backend):
         assert slopes(result)["mean"][level] == pytest.approx(slope, abs=0.002)
         assert slopes(result)["sd"][level] == pytest.approx(error * np.sqrt(40 / 38), rel=0.05)
     line = stats.linregress(years - 1966, means["high"])
+    assert result.tables["intercepts"]["mean"][0] == pytest.approx(line.intercept, abs=0.07)
+    assert result.tables["intercepts"]["sd"][0] == pytest.approx(line.intercept_stderr * np.sqrt(40 / 38), rel=0.05)
     percent = result.tables["slopes"].query("parameter == 'percent'")["median"].iloc[0]
     assert percent == pytest.approx(100 * line.slope / line.intercept, rel=0.01)
     assert result.tables["comparisons"]["intervals_overlap"].tolist() == [True]

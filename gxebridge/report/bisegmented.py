@@ -14,6 +14,7 @@ TITLE = "Adaptability and stability"
 FIGURES = {
     "yield_and_stability": figures.yield_and_stability,
     "slopes": figures.slopes,
+    "change_of_slope": figures.change_of_slope,
     "response_lines": figures.response_lines,
     "intervals": figures.intervals,
     "traces": figures.traces,
@@ -78,10 +79,12 @@ def sections(result: Result, trait: str) -> list[Section]:
             page.table(tables["left_out"], {"genotype": "Genotype", "reason": "It has"}, "Left out.")
         )
     estimates = tables["coefficients"].assign(ess=tables["coefficients"]["ess"].round().astype("Int64"))
+    bent = result.provenance["options"]["model"] == "bisegmented"
+    responses = ["slopes", "change_of_slope", "response_lines"] if bent else ["slopes", "response_lines"]
     found = [
         genotypes,
         Section("Level and stability", [FigureOf("yield_and_stability", trait)]),
-        Section("Response to the environment", [FigureOf("slopes", trait), FigureOf("response_lines", trait)]),
+        Section("Response to the environment", [FigureOf(name, trait) for name in responses]),
         Section(
             "How sure are the estimates?",
             [FigureOf("intervals", trait), page.table(estimates, _ESTIMATES, "All estimates.", folded=True)],

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
@@ -15,6 +16,7 @@ from gxebridge.results.result import Result
 
 LOOKS = dict(zip(CLASSES, zip((BLUE, style.GREEN, ORANGE, style.VERMILION), "o^vX", strict=True), strict=True))
 _TRACE_POINTS = 500
+_NAME_HEIGHT = 0.12  # inches
 
 
 def by_genotype(result: Result, trait: str) -> pd.DataFrame:
@@ -106,7 +108,7 @@ def yield_and_stability(result: Result, trait: str) -> Picture:
             ax.hlines(np.flatnonzero(chosen), 0, z[chosen], colour, lw=8, label=label)
         ax.axvline(0, color=INK, lw=0.8)
     beside = axes[1].get_yaxis_transform()
-    for position, text in [(-1, "R²"), *enumerate(wide["ols", "r2"].map("{:.2f}".format))]:
+    for position, text in [(-1, "R²"), *enumerate(wide["median", "r2"].map("{:.2f}".format))]:
         axes[1].text(
             1.03,
             position,
@@ -119,7 +121,7 @@ def yield_and_stability(result: Result, trait: str) -> Picture:
     figure.legend(*axes[0].get_legend_handles_labels(), loc="upper center", ncols=2)
     caption = (
         "Means and deviations from the fitted line (posterior medians), standardised across genotypes. Two blue "
-        "bars mark a genotype that is both high and predictable. R² is that of least squares."
+        "bars mark a genotype that is both high and predictable. R² is the median of the Bayesian R²."
     )
     return Picture(figure, caption)
 
@@ -148,6 +150,46 @@ def slopes(result: Result, trait: str) -> Picture:
     caption += " The upper left holds up in poor environments and responds to good ones." if bent else ""
     caption += f" {named} of {len(x)} points have room for a name, the highest means first." if named < len(x) else ""
     return Picture(figure, caption)
+
+
+def change_of_slope(result: Result, trait: str) -> Picture | None:
+    medians = by_genotype(result, trait)["median"]
+    if "b2" not in medians:
+        return None
+    ends = medians[["b1", "b1+b2"]]
+    rising = ends["b1+b2"] > ends["b1"]
+    figure = style.canvas(6, left=0.7, right=0.2, top=0.45, bottom=0.45)
+    ax = figure.subplots()
+    for chosen, colour, label in (
+        (rising, BLUE, "Responds more in good environments"),
+        (~rising, ORANGE, "Responds less"),
+    ):
+        lines = ax.plot([0, 1], ends[chosen].to_numpy().T, color=colour, lw=1, alpha=0.8)
+        for line in lines[:1]:
+            line.set_label(label)
+    ax.axhline(1, color=GREY, lw=0.8, ls="--")
+    ax.set_xticks([0, 1], ["Poor environments (b1)", "Good environments (b1 + b2)"])
+    ax.set(xlim=(-0.25, 1.25), ylabel="Slope")
+    for side, (_, slope) in enumerate(ends.items()):
+        _name_ends(ax, side, slope)
+    figure.legend(loc="upper center", ncols=2)
+    caption = (
+        "Each line joins a genotype's two median slopes, so its rise is b2. The dashed line is the average genotype. "
+        "Names are given where there is room, the extremes first."
+    )
+    return Picture(figure, caption)
+
+
+def _name_ends(ax: Axes, side: int, slopes: pd.Series) -> None:
+    """Names to the left of side 0 or to the right of side 1, each level with its line."""
+    line_height = np.ptp(ax.get_ylim()) * _NAME_HEIGHT / (ax.bbox.height / ax.figure.dpi)
+    taken: list[float] = []
+    for genotype in (slopes - slopes.median()).abs().sort_values(ascending=False).index:
+        height = slopes[genotype]
+        if all(abs(height - other) > line_height for other in taken):
+            taken.append(height)
+            name = style.short(genotype, 18)
+            ax.text((-0.01, 1.01)[side], height, name, ha=("right", "left")[side], va="center", size=8)
 
 
 def response_lines(result: Result, trait: str) -> Picture:

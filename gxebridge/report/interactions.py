@@ -75,6 +75,10 @@ def sections(result: Result, trait: str) -> list[Section]:
     keys = {"treatment": "Treatment", "genotype": "Genotype"}
     means.parts.append(FigureOf("genotype_means", trait))
     means.parts.append(sampled.estimates(tables["genotype_means"], keys, "Genotype means.", folded=True))
+    if "genotype_differences" in tables:
+        keys = {"contrast": "Treatments", "genotype": "Genotype"}
+        caption = "Each genotype's difference between treatments."
+        means.parts.append(sampled.estimates(tables["genotype_differences"], keys, caption, folded=True))
     return [
         Section("Which interactions matter?", [page.table(scores, _DIC, "The models."), FigureOf("dic", trait)]),
         Section("Variance components", [FigureOf("variances", trait), components]),

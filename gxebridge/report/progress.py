@@ -42,6 +42,9 @@ def sections(result: Result, trait: str) -> list[Section]:
     found = [
         Section("Gain per year", [FigureOf("trend", trait), gains, page.table(means, headers, "Means.", folded=True)])
     ]
+    if "intercepts" in tables:
+        caption = f"Intercepts: the fitted values in {tables['trend']['release_year'].min():g}."
+        found[0].parts.insert(2, sampled.estimates(tables["intercepts"], {"treatment": "Treatment"}, caption))
     if "comparisons" in tables:
         headers = {"contrast": "Slopes", **sampled.INTERVAL, "p_positive": "Probability above zero"}
         headers |= {"established": "Difference established", "intervals_overlap": "Own intervals overlap"}

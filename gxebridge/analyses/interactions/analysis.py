@@ -122,11 +122,10 @@ def _means(found: Findings, name: str, means: Means, job: Job, key: int) -> None
     for label in (name, f"{name} (pymc)"):  # thousands of effects would swell the saved result
         found.fits.pop(label, None)
     for table, own in estimates.groupby("table", sort=False):
-        own = own.drop(columns=["table"] if table == "genotype_means" else ["table", "genotype"])
+        own = own.drop(columns=["table"] if table.startswith("genotype") else ["table", "genotype"])
+        if table.endswith("differences"):
+            own = own.rename(columns={"treatment": "contrast"}).assign(established=is_established(own))
         found.tables[table] = own.reset_index(drop=True)
-    if "treatment_differences" in found.tables:
-        table = found.tables["treatment_differences"].rename(columns={"treatment": "contrast"})
-        found.tables["treatment_differences"] = table.assign(established=is_established(table))
 
 
 def _gap(delta: float) -> str:

@@ -38,6 +38,8 @@ class Means:
         rows = [("treatment_means", level, "") for level in self._compared]
         rows += [("treatment_differences", f"{a} − {b}", "") for a, b in combinations(self._compared, 2)]
         rows += [("genotype_means", level, genotype) for level in self._compared for genotype in genotypes]
+        first, *others = self._compared
+        rows += [("genotype_differences", f"{first} − {other}", name) for other in others for name in genotypes]
         names = [f"{table.removesuffix('s')}[{', '.join(map(repr, filter(None, rest)))}]" for table, *rest in rows]
         return pd.DataFrame(rows, names, ["table", "treatment", "genotype"])
 
@@ -45,12 +47,18 @@ class Means:
         """(rows, draws). A genotype's mean is over the trial's environments, its interactions with them included."""
         experiments = draws.by_level("experiment")
         genetic = [term for term in self.model.terms if "genotype" in term.factors]
+        specific = [term for term in genetic if "treatment" in term.factors]
+        # All treatments are compared in the same environments, so these effects cancel in a genotype's differences.
+        any_plots = next(iter(self._compared.values()))
+        shared = sum(self._averaged(term, any_plots, draws, rng) for term in genetic if term not in specific)
         treatments, genotypes = [], []
         for plots in self._compared.values():
             treatments.append(experiments[np.unique(plots["experiment"].cat.codes)].mean(axis=0))
-            genotypes.append(treatments[-1] + sum(self._averaged(term, plots, draws, rng) for term in genetic))
+            own = sum(self._averaged(term, plots, draws, rng) for term in specific)
+            genotypes.append(treatments[-1] + shared + own)
         differences = [a - b for a, b in combinations(treatments, 2)]
-        return np.vstack([*treatments, *differences, *genotypes])
+        responses = [genotypes[0] - other for other in genotypes[1:]]
+        return np.vstack([*treatments, *differences, *genotypes, *responses])
 
     def _averaged(self, term: Term, plots: pd.DataFrame, draws: LabelledDraws, rng: np.random.Generator) -> np.ndarray:
         """Each genotype's mean effect over the settings of these plots. Where it was not grown, its effect is fresh."""

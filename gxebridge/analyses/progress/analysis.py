@@ -171,6 +171,7 @@ def _analyse(trait: str, means: pd.DataFrame, years: pd.Series, job: Job) -> Fin
     keys = pd.DataFrame(list(_gains(lines, percent)), columns=["treatment", "parameter", "contrast"])
     slopes = pd.concat([keys[["treatment", "parameter"]], drawn.estimates.reset_index(drop=True)], axis=1)
     found.tables["slopes"] = slopes = slopes.assign(established=is_established(slopes), contrast=keys["contrast"])
+    found.tables["intercepts"] = _intercepts(lines, first)
     if len(levels) > 1:
         found.tables["comparisons"] = _comparisons(slopes, lines)
     long = means.assign(release_year=years).set_index("release_year", append=True).melt(ignore_index=False).dropna()
@@ -179,6 +180,14 @@ def _analyse(trait: str, means: pd.DataFrame, years: pd.Series, job: Job) -> Fin
     found.tables["trend"] = _trend(lines, first, years.max())
     found.lines += _findings(trait, slopes, first)
     return found
+
+
+def _intercepts(lines: dict[str, np.ndarray], first: float) -> pd.DataFrame:
+    """Each line's value in the first year of release, from which the years are counted."""
+    starts = np.array([start for start, _ in lines.values()])
+    table = estimate_table(starts, list(lines)).reset_index(names="treatment")
+    table.insert(1, "release_year", first)
+    return table
 
 
 def _comparisons(slopes: pd.DataFrame, lines: dict[str, np.ndarray]) -> pd.DataFrame:
