@@ -40,7 +40,7 @@ GROUPED = [
     "(1 | g)", "(1 | h)", "(1 | g:a)", "(1 | h/g)", "(x | g)", "(x || h)", "(0 + x | g)", "(b | h)", "(0 + a | g)",
     "(b || g)", "(1 | k)", "(x + k || a/b)", "(0 + a:b | h)", "(wet | g)", "(x - 1 | h)", "(1 | wet)", "(0 + x || a)",
 ]  # fmt: skip
-#: Where R goes on and we stop. Each is in docs/r-users.md or docs/departures.md.
+#: Where R goes on, and we stop with a message that names the cause.
 REFUSALS = "is ambiguous, as|has only one level|there is no level|that both hold"
 
 
@@ -74,11 +74,14 @@ def awkward_table(rng):
     if rng.random() < 0.4:  # an empty cell
         table = table[(table["a"] != "a2") | (table["b"] != "v")]
     for name in ("a", "g"):
-        if rng.random() < 0.2:  # a level with no rows. Of a fixed factor's first, see docs/departures.md
+        if rng.random() < 0.2:  # a level with no rows
             table = table[table[name] != rng.choice(table[name].cat.categories[1:])]
     for name, chance in (("y", 0.3), ("g", 0.25), ("h", 0.1), ("x", 0.05)):
         if rng.random() < chance:
             table = table.assign(**{name: table[name].mask(rng.random(len(table)) < 0.15)})
+    for name in ("a", "b"):  # where a fixed factor's first level has no rows, docs/departures.md says how we differ
+        first = table[name].cat.codes.min()
+        table = table.assign(**{name: table[name].cat.set_categories(table[name].cat.categories[first:])})
     return table.reset_index(drop=True)
 
 

@@ -1,5 +1,7 @@
 """A generalised linear model with no random terms, by independence Metropolis on all its parameters."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.polynomial import Polynomial
 from scipy import linalg
@@ -8,11 +10,14 @@ from gxebridge.backends.pymc.mixed.graph import t_quantile
 from gxebridge.backends.pymc.mixed.problem import Draws, PoorFitError, Problem, Sampler
 from gxebridge.models.mixed.priors import CentredPrior
 from gxebridge.models.mixed.system import System
-from gxebridge.numerics import metropolis, peaks
+from gxebridge.numerics import metropolis, mixing, peaks
 from gxebridge.numerics.metropolis import Report
+from gxebridge.numerics.proposal import LogDensity
 
 _MOST_COEFFICIENTS = 100
-_LEAST_EFFICIENCY = 0.01  # effective draws for each proposal
+_LEAST_EFFICIENCY = 0.004  # effective draws for each proposal
+_ENOUGH = 0.4  # effective draws for each that is kept
+_DRAWS_TO_JUDGE = 400
 _SCOUTS = 8
 _VALUES_AT_ONCE = 30_000  # which stay in the processor's cache
 _SCORING_STEPS = 25
@@ -149,11 +154,26 @@ def _sample(problem: Problem, report: Report) -> Draws:
         tuned = metropolis.tune(density, surveyed, run.chains * run.draws, rng, report)
     except np.linalg.LinAlgError as error:
         raise PoorFitError("the posterior has no clear peak") from error
-    if not tuned.efficiency >= _LEAST_EFFICIENCY:
-        raise PoorFitError("no proposal could be fitted to this posterior")
-    chains = metropolis.sample(density, tuned, surveyed.summits, problem.generators, run.draws, report)
+    chains = _nearly_independent(problem, density, tuned, surveyed, report)
     points = centre + chains.reshape(-1, len(centre)) @ root.T
     return Draws(points[:, : posterior.count].T, [], auxiliary=posterior.auxiliary(points))
+
+
+def _nearly_independent(
+    problem: Problem, density: LogDensity, tuned: metropolis.Tuned, surveyed: peaks.Survey, report: Report
+) -> np.ndarray:
+    """A long tail, as separated outcomes have, can hold a chain up in ways that the tuning did not meet."""
+    run = problem.run
+    while tuned.efficiency >= _LEAST_EFFICIENCY:
+        chains = metropolis.sample(density, tuned, surveyed.summits, problem.generators, run.draws, report)
+        if run.chains * run.draws < _DRAWS_TO_JUDGE:
+            return chains
+        sizes, _ = mixing.ess_and_rhat(np.moveaxis(chains, 2, 0))
+        share = sizes.min() / (run.chains * run.draws)
+        if share > _ENOUGH:
+            return chains
+        tuned = replace(tuned, efficiency=tuned.efficiency * max(share / 2, 0.1))
+    raise PoorFitError("no proposal could be fitted to this posterior")
 
 
 GLM = Sampler(
