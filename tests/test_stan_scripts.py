@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from gxebridge.cli.main import main
 from gxebridge.migrate.script import translate
 
-pytestmark = [pytest.mark.r, pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")]
+pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 DATA = """library(rstanarm)
 d <- data.frame(worms = c(3, 0, 5, 2, 9, 4, 1, 1, 6, 12, 7, 3), x = 1:12 / 4, area = rep(1:3, 4))
 d$block <- factor(rep(c("a", "b", "c", "d"), each = 3))
@@ -21,6 +21,15 @@ MIXED = """m <- stan_glmer(worms ~ x + (1 | block), d, poisson, subset = x > 0.3
 """
 
 
+def test_a_translation_keeps_rs_defaults():
+    calls = "posterior_predict(m, re.form = NA)\nplain <- stan_glm(worms ~ x, poisson, d)\npredict(plain, newdata = d)"
+    code = translate(DATA + MIXED % "chains = 1" + calls).code
+    for part in ("stan_glmer(", "decov(shape=3, scale=0.2)", "subset=", "offset=", 're_form="NA"', 'type="link"'):
+        assert part in code
+
+
+@pytest.mark.r
+@pytest.mark.slow
 def test_a_translation_gives_the_numbers_of_rscript(tmp_path, monkeypatch):
     companions = """
 effects <- ranef(m)$block
@@ -45,6 +54,7 @@ response <- predict(plain, newdata = d, type = "response")
         assert_allclose(pd.DataFrame(variables[name]), pd.read_csv(f"{name}.csv", index_col=0), atol=tolerance)
 
 
+@pytest.mark.r
 @pytest.mark.slow
 def test_run_crosschecks_stan_glmer(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -72,6 +72,7 @@ def test_a_mixed_fit_is_summed_up_as_r_does_it(plots, tmp_path):
     assert_allclose(VarCorr(fit).correlation["line"], in_r["correlation"], rtol=1e-8)
     for name, prior in prior_summary(fit).items():
         assert prior["dist"] == in_r["priors"][name]["dist"]
+        assert set(prior) == {key for key, value in in_r["priors"][name].items() if value != {}}
         for key in set(prior) - {"dist"}:
             assert_allclose(prior[key], in_r["priors"][name][key])
 

@@ -60,8 +60,8 @@ def prior_summary(object: Fit) -> dict[str, dict[str, Any] | None]:
     -------
     dict
         `prior`, `prior_intercept`, `prior_aux` and `prior_covariance`, where the model has such parameters. A flat
-        prior is None. Any other has its `dist` and its numbers: for `prior`, a list with one for each slope. Where it
-        was autoscaled, `adjusted_scale` is the scale that took effect.
+        prior is None. Any other has its `dist` and its numbers: for `prior`, a list with one for each slope. Where
+        autoscaling changed it, `adjusted_scale` is the scale that took effect.
 
     Examples
     --------
@@ -84,6 +84,8 @@ def _as_r_lists_it(prior: dict[str, Any] | None, name: str) -> dict[str, Any] | 
         return None
     entries = {"dist": prior["distribution"]}
     entries |= {key: value if name == "prior" else value[0] for key, value in prior.items() if key != "distribution"}
+    if entries.get("adjusted_scale") == entries["scale"]:
+        del entries["adjusted_scale"]
     if entries["dist"] == "exponential":
         del entries["location"]
         entries["rate"] = 1 / entries.pop("scale")
