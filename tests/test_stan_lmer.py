@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -153,3 +155,13 @@ def test_what_it_refuses(oats):
         stan_lmer("yield ~ nitrogen", data=oats, backend="pymc")
     with pytest.raises(gx.InputError, match="can't be a grouping factor"):
         stan_lmer("yield ~ (1 | system('ls'))", data=oats, backend="pymc")
+
+
+def test_a_fit_that_was_saved_with_its_aliased_column_still_predicts(lines, tmp_path):
+    data = lines.assign(twin=2 * lines["x"])
+    with pytest.warns(gx.GxEWarning, match="'twin'"):
+        fit = stan_lmer("y ~ x + twin + (1 | line)", data=data, offset="w", iter=100, seed=1, backend="pymc")
+    shared = fit.draws.assign(x=fit.draws["x"] / 2)
+    shared.insert(2, "twin", fit.draws["x"] / 4)
+    replace(fit, draws=shared).save(tmp_path / "old.gxe")
+    assert_allclose(gx.load(tmp_path / "old.gxe").predict()["mean"], fit.predict()["mean"])
