@@ -24,6 +24,22 @@ def load(path: PathLike) -> Any:
     """Open the Fit or Result in a `.gxe` file, or the MCMCglmm or rstanarm fit in an `.rds` file.
 
     No code in the file is run, and R is not needed. Still, open an rds file only if you trust its source.
+
+    Parameters
+    ----------
+    path
+        The file.
+
+    Returns
+    -------
+    Fit or Result
+        Whichever was saved.
+
+    Examples
+    --------
+    >>> gx.examples.reference("oats_mixed").save("oats.gxe")
+    >>> len(gx.load("oats.gxe").draws)
+    4000
     """
     if is_rds(path):
         return load_fit(path)

@@ -41,8 +41,10 @@ def inverseA(pedigree: pd.DataFrame, *, backend: str = "auto") -> _InverseA:
 
     Examples
     --------
-    >>> Ainv = gx.inverseA(pedigree).Ainv
-    >>> fit = gx.MCMCglmm("height ~ 1", "~tree", ginverse={"tree": Ainv}, data=trees, prior=prior)
+    >>> parents = {"dam": [None, None, "A", "C"], "sire": [None, None, "B", "B"]}
+    >>> pedigree = pd.DataFrame({"tree": ["A", "B", "C", "D"]} | parents)
+    >>> gx.inverseA(pedigree, backend="pymc").inbreeding.tolist()
+    [0.0, 0.0, 0.0, 0.25]
     """
     kinship = from_pedigree(pedigree)
     engine = in_r if choose_backend(backend) == "r" else native

@@ -37,7 +37,29 @@ _MOST_CORRELATIONS = 50_000_000
 
 
 def geweke_diag(x: Any, frac1: float = 0.1, frac2: float = 0.5, *, backend: str = "auto") -> pd.DataFrame:
-    """Geweke's `z`, comparing the mean of the first `frac1` of each chain with that of its last `frac2`."""
+    """Geweke's `z`, comparing the mean of the first `frac1` of each chain with that of its last `frac2`.
+
+    Parameters
+    ----------
+    x
+        A Fit, or draws as a DataFrame, an array or a list of chains.
+    frac1, frac2
+        The shares of the chain, at its start and at its end, that are compared.
+    backend
+        "r", "pymc", or "auto" for R where it is installed.
+
+    Returns
+    -------
+    DataFrame
+        A row for each parameter. In a settled chain, `z` is standard normal. With several chains, the columns have a
+        second level, `chain`.
+
+    Examples
+    --------
+    >>> draws = pd.DataFrame({"mu": np.random.default_rng(1).normal(size=4000)})
+    >>> gx.coda.geweke_diag(draws, backend="pymc")["z"].abs().item() < 2
+    True
+    """
     if check_between("frac1", frac1, 0, 1) + check_between("frac2", frac2, 0, 1) > 1:
         raise InputError("The two windows overlap: frac1 + frac2 must be at most 1.")
     draws, names, engine = _prepare(x, backend, least=10)
@@ -49,6 +71,28 @@ def heidel_diag(x: Any, eps: float = 0.1, pvalue: float = 0.05, *, backend: str 
 
     coda's series for the p-value fails on a grossly drifting chain, which then passes. `stest` is coda's
     verdict, and `stest_corrected` is the one to trust.
+
+    Parameters
+    ----------
+    x
+        A Fit, or draws as a DataFrame, an array or a list of chains.
+    eps
+        The half-width test passes if the half-width is at most this share of the mean.
+    pvalue
+        The level of the test of stationarity.
+    backend
+        "r", "pymc", or "auto" for R where it is installed.
+
+    Returns
+    -------
+    DataFrame
+        A row for each parameter. With several chains, the columns have a second level, `chain`.
+
+    Examples
+    --------
+    >>> draws = pd.DataFrame({"mu": np.random.default_rng(1).normal(size=4000)})
+    >>> gx.coda.heidel_diag(draws + 10, backend="pymc")[["stest_corrected", "htest"]].all(axis=None).item()
+    True
     """
     check_between("eps", eps, 0, np.inf)
     check_between("pvalue", pvalue, 1e-5, 1)
@@ -76,6 +120,32 @@ def raftery_diag(
     """Raftery and Lewis's burn-in `M`, run length `N`, its minimum `Nmin` and the dependence factor `I`.
 
     They are for estimating the quantile `q` within ±`r` with probability `s`, and count kept draws.
+
+    Parameters
+    ----------
+    data
+        A Fit, or draws as a DataFrame, an array or a list of chains.
+    q
+        The quantile to estimate.
+    r
+        The accuracy wanted, as a probability.
+    s
+        The probability of reaching that accuracy.
+    converge_eps
+        How close to stationary the chain must be after the burn-in.
+    backend
+        "r", "pymc", or "auto" for R where it is installed.
+
+    Returns
+    -------
+    DataFrame
+        A row for each parameter. With several chains, the columns have a second level, `chain`.
+
+    Examples
+    --------
+    >>> draws = pd.DataFrame({"mu": np.random.default_rng(1).normal(size=4000)})
+    >>> gx.coda.raftery_diag(draws, backend="pymc")["Nmin"].item() == 3746
+    True
     """
     for name, value in (("q", q), ("r", r), ("s", s), ("converge_eps", converge_eps)):
         check_between(name, value, 0, 1)
@@ -100,6 +170,32 @@ def gelman_diag(
     """Gelman and Rubin's scale reduction factor: `Point est.` and `Upper C.I.`.
 
     With `multivariate` and several parameters, the column `mpsrf` repeats the factor for all of them.
+
+    Parameters
+    ----------
+    x
+        A Fit or draws, with two chains or more.
+    confidence
+        The level of the upper limit.
+    transform
+        Take logs of positive parameters, and logits of those between 0 and 1.
+    autoburnin
+        Use only the second half of each chain.
+    multivariate
+        Add the factor for all parameters together.
+    backend
+        "r", "pymc", or "auto" for R where it is installed.
+
+    Returns
+    -------
+    DataFrame
+        A row for each parameter. Values near 1 mean that the chains agree.
+
+    Examples
+    --------
+    >>> chains = np.random.default_rng(1).normal(size=(4, 1000, 1))
+    >>> gx.coda.gelman_diag(chains, backend="pymc")["Point est."].round(2).item()
+    1.0
     """
     check_between("confidence", confidence, 0, 1)
     draws, names, engine = _prepare(x, backend, least=4)
@@ -112,20 +208,81 @@ def gelman_diag(
 
 
 def effectiveSize(x: Any, *, backend: str = "auto") -> pd.DataFrame:
-    """The effective sample size `ess`, from each chain's spectral density at zero, summed over chains."""
+    """The effective sample size `ess`, from each chain's spectral density at zero, summed over chains.
+
+    Parameters
+    ----------
+    x
+        A Fit, or draws as a DataFrame, an array or a list of chains.
+    backend
+        "r", "pymc", or "auto" for R where it is installed.
+
+    Returns
+    -------
+    DataFrame
+        A row for each parameter.
+
+    Examples
+    --------
+    >>> draws = pd.DataFrame({"mu": np.random.default_rng(1).normal(size=4000)})
+    >>> gx.coda.effectiveSize(draws, backend="pymc")["ess"].round(-3).item()
+    4000.0
+    """
     draws, names, engine = _prepare(x, backend, least=3)
     return _table(engine.effective_size(draws), names, ["ess"])
 
 
 def HPDinterval(obj: Any, prob: float = 0.95, *, backend: str = "auto") -> pd.DataFrame:
-    """The shortest interval, `lower` to `upper`, that holds `prob` of the draws. Chains are pooled."""
+    """The shortest interval, `lower` to `upper`, that holds `prob` of the draws. Chains are pooled.
+
+    Parameters
+    ----------
+    obj
+        A Fit, or draws as a DataFrame, an array or a list of chains.
+    prob
+        The share of the draws that the interval holds.
+    backend
+        "r", "pymc", or "auto" for R where it is installed.
+
+    Returns
+    -------
+    DataFrame
+        A row for each parameter.
+
+    Examples
+    --------
+    >>> draws = pd.DataFrame({"mu": np.random.default_rng(1).normal(size=4000)})
+    >>> gx.coda.HPDinterval(draws, 0.9, backend="pymc").round(1).to_numpy().tolist()
+    [[-1.6, 1.7]]
+    """
     check_between("prob", prob, 0, 1)
     draws, names, engine = _prepare(obj, backend, least=2)
     return _table(engine.hpd(draws, prob), names, ["lower", "upper"])
 
 
 def autocorr_diag(mcmc_obj: Any, lags: Sequence[int] = (0, 1, 5, 10, 50), *, backend: str = "auto") -> pd.DataFrame:
-    """Autocorrelations, averaged over chains, as `Lag 0`, `Lag 1`, … Lags past a chain's end are left out."""
+    """Autocorrelations, averaged over chains, as `Lag 0`, `Lag 1`, … Lags past a chain's end are left out.
+
+    Parameters
+    ----------
+    mcmc_obj
+        A Fit, or draws as a DataFrame, an array or a list of chains.
+    lags
+        In kept draws.
+    backend
+        "r", "pymc", or "auto" for R where it is installed.
+
+    Returns
+    -------
+    DataFrame
+        A row for each parameter, and a column for each lag.
+
+    Examples
+    --------
+    >>> draws = pd.DataFrame({"mu": np.random.default_rng(1).normal(size=4000)})
+    >>> gx.coda.autocorr_diag(draws, [0, 1], backend="pymc").columns.tolist()
+    ['Lag 0', 'Lag 1']
+    """
     draws, names, engine = _prepare(mcmc_obj, backend, least=2)
     kept = _lags_within(lags, draws.shape[-1])
     return _table(engine.autocorrelation(draws, np.array(kept)), names, [f"Lag {lag}" for lag in kept])
@@ -150,7 +307,9 @@ def autocorr(x: Any, lags: Sequence[int] = (0, 1, 5, 10, 50), *, backend: str = 
 
     Examples
     --------
-    >>> gx.coda.autocorr(fit.VCV).loc["Lag 1"]
+    >>> draws = pd.DataFrame(np.random.default_rng(1).normal(size=(4000, 2)), columns=["mu", "tau"])
+    >>> gx.coda.autocorr(draws, lags=[1], backend="pymc").loc["Lag 1"].shape
+    (2, 2)
     """
     draws, names, engine = _prepare(x, backend, least=2)
     kept = _lags_within(lags, draws.shape[-1])
@@ -177,7 +336,9 @@ def crosscorr(x: Any, *, backend: str = "auto") -> pd.DataFrame:
 
     Examples
     --------
-    >>> gx.coda.crosscorr(fit.VCV)
+    >>> fit = gx.examples.reference("oats_mixed")
+    >>> gx.coda.crosscorr(fit.VCV, backend="pymc").shape
+    (3, 3)
     """
     draws, names, engine = _prepare(x, backend, least=2)
     _check_pairs(len(names), 1)
@@ -203,7 +364,9 @@ def batchSE(x: Any, batchSize: int = 100, *, backend: str = "auto") -> pd.DataFr
 
     Examples
     --------
-    >>> gx.coda.batchSE(fit, batchSize=50)
+    >>> draws = pd.DataFrame({"mu": np.random.default_rng(1).normal(size=4000)})
+    >>> gx.coda.batchSE(draws, batchSize=50, backend="pymc")["batchSE"].round(2).item()
+    0.02
     """
     size = check_count("batchSize", batchSize)
     draws, names, engine = _prepare(x, backend, least=2)
@@ -216,7 +379,28 @@ def batchSE(x: Any, batchSize: int = 100, *, backend: str = "auto") -> pd.DataFr
 def summary(
     object: Any, quantiles: Sequence[float] = (0.025, 0.25, 0.5, 0.75, 0.975), *, backend: str = "auto"
 ) -> pd.DataFrame:
-    """`Mean`, `SD`, `Naive SE`, `Time-series SE` and the quantiles (`2.5%`, …) over all chains."""
+    """`Mean`, `SD`, `Naive SE`, `Time-series SE` and the quantiles (`2.5%`, …) over all chains.
+
+    Parameters
+    ----------
+    object
+        A Fit, or draws as a DataFrame, an array or a list of chains.
+    quantiles
+        The probabilities at which quantiles are given.
+    backend
+        "r", "pymc", or "auto" for R where it is installed.
+
+    Returns
+    -------
+    DataFrame
+        A row for each parameter.
+
+    Examples
+    --------
+    >>> draws = pd.DataFrame({"mu": np.random.default_rng(1).normal(size=4000)})
+    >>> gx.coda.summary(draws, backend="pymc")["SD"].round(1).item()
+    1.0
+    """
     shares = np.ravel(quantiles).astype(float)
     if not shares.size or not ((shares >= 0) & (shares <= 1)).all():
         raise InputError(f"quantiles must lie between 0 and 1, not {quantiles!r}.")

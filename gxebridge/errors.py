@@ -11,23 +11,65 @@ from types import FrameType
 
 
 class GxEError(Exception):
-    """Base of every error that gxebridge raises on purpose."""
+    """Base of every error that gxebridge raises on purpose.
+
+    Examples
+    --------
+    >>> try:
+    ...     gx.anova(gx.examples.barley(), "height", backend="pymc")
+    ... except gx.GxEError as error:
+    ...     print(type(error).__name__)
+    InputError
+    """
 
 
 class InputError(GxEError, ValueError):
-    """The data or an argument is wrong. The message names the cause, the place and the remedy."""
+    """The data or an argument is wrong. The message names the cause, the place and the remedy.
+
+    Examples
+    --------
+    >>> gx.anova(gx.examples.barley(), "yeild", backend="pymc")
+    Traceback (most recent call last):
+    gxebridge.errors.InputError: ...Did you mean 'yield'?...
+    """
 
 
 class UnsupportedError(GxEError):
-    """The chosen backend can't do what was asked."""
+    """The chosen backend can't do what was asked.
+
+    Examples
+    --------
+    >>> gx.MCMCglmm("yield ~ 1", data=gx.examples.oats().data, pl=True, backend="pymc")
+    Traceback (most recent call last):
+    gxebridge.errors.UnsupportedError: ...
+    """
 
 
 class BackendError(GxEError, RuntimeError):
-    """R or PyMC is missing, failed or was killed."""
+    """R or PyMC is missing, failed or was killed.
+
+    Examples
+    --------
+    >>> try:
+    ...     result = gx.anova(gx.examples.barley(), "yield", backend="r")
+    ... except gx.BackendError:  # R is not installed
+    ...     result = gx.anova(gx.examples.barley(), "yield", backend="pymc")
+    >>> result.analysis
+    'anova'
+    """
 
 
 class GxEWarning(UserWarning):
-    """The call went through, but its result needs care."""
+    """The call went through, but its result needs care.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=gx.GxEWarning):
+    ...     result = gx.bisegmented(gx.examples.simulate_bisegmented(genotypes=5).trial, "yield", backend="pymc")
+    >>> any(note.startswith("Warning: ") for note in result.notes)
+    True
+    """
 
 
 MUTED = ContextVar("muted", default=False)

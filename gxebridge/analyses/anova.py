@@ -36,7 +36,28 @@ def anova(
 
     y = environment + block within environment + genotype + genotype × environment + error, all effects fixed.
     Sums of squares are sequential in that order, which matters only when the data are unbalanced.
-    Nothing is sampled: `sampling` and `seed` are accepted so that all analyses can be called alike.
+
+    Parameters
+    ----------
+    trial
+        The plots, and the roles of their columns.
+    traits
+        The column or columns to analyse.
+    sampling, seed
+        Not used, as nothing is sampled. They are accepted so that all analyses can be called alike.
+    backend
+        "r", "pymc", "auto" for R where it is installed, or "both" for R's tables and a crosscheck against PyMC.
+
+    Returns
+    -------
+    Result
+        With the tables `anova`, `anova_by_environment`, `environments` and, given replicates, `hartley`.
+
+    Examples
+    --------
+    >>> result = gx.anova(gx.examples.barley(), "yield", backend="pymc")
+    >>> result.tables["anova"].set_index("source").loc["genotype", "df"].item()
+    9
     """
     notes = Notes()
     by_trait = common.plots_by_trait(trial, traits, notes)

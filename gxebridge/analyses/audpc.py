@@ -32,6 +32,8 @@ def audpc(
 
     Parameters
     ----------
+    data
+        The disease scores, as a Trial or a DataFrame.
     severity
         The column of scores, if there is a row per plot and date. If there is a column per date, a mapping from
         each column to its time, such as {"week1": 7, "week2": 14}.
@@ -42,6 +44,17 @@ def audpc(
         if they are constant within every plot.
     maximum
         The top of the scale.
+
+    Returns
+    -------
+    Trial or DataFrame
+        Of the same kind as `data`.
+
+    Examples
+    --------
+    >>> scores = pd.DataFrame({"plot": 1, "day": [7, 14, 21], "severity": [10, 40, 50]})
+    >>> gx.audpc(scores, "severity", time="day", plot="plot")["audpc"].tolist()
+    [490.0]
     """
     if not isinstance(data, Trial | pd.DataFrame):
         raise InputError(f"data must be a Trial or a DataFrame, not {type(data).__name__}.")

@@ -55,6 +55,8 @@ def nitrogen_indices(
 
     Parameters
     ----------
+    data
+        A row for each plot.
     seed_mass, straw_mass, total_mass, n_supply
         A column and its unit, such as ("yield", "kg/ha"): mg, g, kg, dt, q, t or lb, per m2, ha, ac, plot or plant.
         Give the straw (all of the shoot but the seed) or the total, both dry.
@@ -62,8 +64,21 @@ def nitrogen_indices(
         A column and its unit, as a share of the dry mass: %, g/kg, mg/g or g/g. Give the seed's N or its protein.
     seed_moisture
         The water in `seed_mass`, in percent.
+    protein_factor
+        The mass of protein for each unit of nitrogen.
     prefix
         Put before each new column's name.
+
+    Returns
+    -------
+    Trial or DataFrame
+        Of the same kind as `data`. A warning names any measure that no index could use.
+
+    Examples
+    --------
+    >>> plots = pd.DataFrame({"yield": [3.0, 2.4], "n": [100, 60]})
+    >>> gx.nitrogen_indices(plots, seed_mass=("yield", "t/ha"), n_supply=("n", "kg/ha"))["nuse"].round(1).tolist()
+    [30.0, 40.0]
     """
     if not isinstance(data, Trial | pd.DataFrame):
         raise InputError(f"data must be a Trial or a DataFrame, not {type(data).__name__}.")

@@ -27,10 +27,19 @@ class Sampling:
     ----------
     ess
         Sampling goes on until every reported quantity has this effective sample size and R-hat ≤ 1.01.
+    chains
+        The number of chains, each with a start of its own.
     protocol
         "paper" runs the paper's own chain lengths instead, and only warns if they fall short of `ess`.
     sampler
         On the PyMC backend: "auto" for the fastest that takes the model, or "nuts" for `pm.sample` on its `pm.Model`.
+
+    Examples
+    --------
+    >>> quick = gx.Sampling(ess=200)
+    >>> result = gx.bisegmented(gx.examples.barley(), "yield", sampling=quick, seed=1, backend="pymc")
+    >>> bool(result.tables["coefficients"]["ess"].min() >= 200)
+    True
     """
 
     ess: int = 1000

@@ -62,6 +62,13 @@ def run_many(
     -------
     DataFrame
         A row per job: `trial, traits, status, folder, message, warnings, crosscheck, error`.
+
+    Examples
+    --------
+    >>> bean = gx.examples.simulate_bean(genotypes=12, environments=2, blocks=2).trial
+    >>> jobs = gx.run_many(gx.anova, bean, "yield", by="nitrogen", out="season", backend="pymc")
+    >>> jobs[["trial", "status"]].to_numpy().tolist()
+    [['high', 'done'], ['low', 'done']]
     """
     function = _function(analysis, options or {})
     pool = executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor

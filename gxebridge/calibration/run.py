@@ -43,6 +43,14 @@ class Calibration:
         A row per simulation: the share of the draws below the true value.
     notes
         What the ranks point to, and what would decide.
+    model, margin, seed
+        Those of the call. The seed is the one chosen, if none was given.
+
+    Examples
+    --------
+    >>> calibration = gx.calibrate("pymc", "bisegmented", simulations=20, seed=1)
+    >>> calibration.verdict, len(calibration.ranks)
+    ('inconclusive', 20)
     """
 
     verdict: str
@@ -82,8 +90,25 @@ def calibrate(
         takes. Or "r" or "pymc", for our own backends.
     model
         "bisegmented", "mixed" or "ammi". The manual gives each one's data, prior and parameter names.
+    simulations
+        How many data sets to simulate and fit. With too few, the verdict is "inconclusive".
     margin
         The largest bias, in posterior SDs, and the largest error in the log of the spread, that count as agreement.
+    seed
+        Makes the simulations repeatable.
+
+    Returns
+    -------
+    Calibration
+        The `verdict`, and a `table` of each quantity's bias and spread.
+
+    Examples
+    --------
+    >>> def ignores_the_data(data, prior, seed):
+    ...     draws = np.random.default_rng(seed).normal(size=(4, 200))
+    ...     return {"b0": draws[0], "b1": draws[1], "b2": draws[2], "sigma2": np.exp(draws[3])}
+    >>> gx.calibrate(ignores_the_data, "bisegmented", simulations=50, seed=1).verdict
+    'disagree'
     """
     check_choice("model", model, MODELS)
     simulations, margin = check_count("simulations", simulations, 2), check_between("margin", margin, 0, math.inf)

@@ -12,6 +12,16 @@ def barley() -> Trial:
 
     Immer, Hayes & Powers (1934), Journal of the American Society of Agronomy 26:403, with the values of
     `barley` in R's lattice package.
+
+    Returns
+    -------
+    Trial
+        120 rows. The varieties are its genotypes, and a site in a year is an environment.
+
+    Examples
+    --------
+    >>> gx.examples.barley().data.shape
+    (120, 4)
     """
     return Trial.read(_HERE / "barley.csv", genotype="variety", environment=["site", "year"])
 
@@ -21,5 +31,15 @@ def oats() -> Trial:
 
     Yates (1935), with the values of `Oats` in R's nlme package. A Trial nests blocks in treatments, which these
     are not: to model the split plot, use `oats().data` with a formula.
+
+    Returns
+    -------
+    Trial
+        72 plots.
+
+    Examples
+    --------
+    >>> list(gx.examples.oats().data)
+    ['block', 'variety', 'nitrogen', 'yield']
     """
     return Trial.read(_HERE / "oats.csv", genotype="variety", block="block", treatment="nitrogen")

@@ -21,6 +21,16 @@ def reference(name: str) -> Fit:
     ----------
     name
         "oats_regression" (stan_glm), "oats_mixed" and "barley_mixed" (MCMCglmm), or "barley_bisegmented".
+
+    Returns
+    -------
+    Fit
+        It is read from a file in the package, so R is not needed.
+
+    Examples
+    --------
+    >>> gx.examples.reference("barley_mixed").provenance["backend"]
+    'r'
     """
     check_choice("name", name, _KINDS)
     return _KINDS[name]._restored(storage.read(FOLDER / f"{name}.gxe")[1])

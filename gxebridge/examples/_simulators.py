@@ -11,7 +11,21 @@ from gxebridge.trials.trial import Trial
 
 
 class Simulation(NamedTuple):
-    """A simulated trial, and tables of the true values behind it."""
+    """A simulated trial, and tables of the true values behind it.
+
+    Attributes
+    ----------
+    trial
+        The simulated plots.
+    truth
+        The tables, by name.
+
+    Examples
+    --------
+    >>> trial, truth = gx.examples.simulate_coffee()
+    >>> list(truth)
+    ['genotypes', 'parameters']
+    """
 
     trial: Trial
     truth: dict[str, pd.DataFrame]
@@ -32,6 +46,24 @@ def simulate_bisegmented(*, genotypes: int = 43, environments: int = 4, blocks: 
     """Coffee clones over harvests, with `yield` near 100 bags/ha, from the bisegmented model.
 
     The truth has the tables `genotypes` (b0, b1, b2, b1+b2, sigma2_d, sigma2) and `environments` (index).
+
+    Parameters
+    ----------
+    genotypes, environments, blocks
+        How many of each. The defaults are the paper's.
+    seed
+        The same seed gives the same trial.
+
+    Returns
+    -------
+    Simulation
+        The pair `trial` and `truth`.
+
+    Examples
+    --------
+    >>> trial, truth = gx.examples.simulate_bisegmented(genotypes=10)
+    >>> len(trial.data)
+    120
     """
     rng = np.random.default_rng(seed)
     clones, harvests = _names("G", genotypes, "genotypes"), _names("E", environments, "environments", 3)
@@ -62,6 +94,24 @@ def simulate_bean(*, genotypes: int = 40, environments: int = 4, blocks: int = 4
     Besides `yield` (kg/ha) there are `release_year`, `n_supply` (kg/ha), `straw` (kg/ha), and the N contents
     `seed_n` and `straw_n` (%). The truth about yield has the tables `variances`, `slopes` (kg/ha a year) and
     `genotypes` (the value under each treatment). The genotype variances are about the trend with release year.
+
+    Parameters
+    ----------
+    genotypes, environments, blocks
+        How many of each. The defaults are the paper's.
+    seed
+        The same seed gives the same trial.
+
+    Returns
+    -------
+    Simulation
+        The pair `trial` and `truth`.
+
+    Examples
+    --------
+    >>> trial, truth = gx.examples.simulate_bean(genotypes=10, environments=2, blocks=2)
+    >>> len(trial.data)
+    80
     """
     rng = np.random.default_rng(seed)
     cultivars, sites = _names("G", genotypes, "genotypes", 3), _names("E", environments, "environments", 1)
@@ -121,6 +171,24 @@ def simulate_coffee(*, progenies: int = 28, harvests: int = 2, blocks: int = 3, 
 
     Seven correlated traits are measured on the same plots at each harvest; lower is better for
     `litres_per_bag` and `cercospora`. The truth has the tables `genotypes` and `parameters`.
+
+    Parameters
+    ----------
+    progenies, harvests, blocks
+        How many of each. The defaults are the paper's.
+    seed
+        The same seed gives the same trial.
+
+    Returns
+    -------
+    Simulation
+        The pair `trial` and `truth`.
+
+    Examples
+    --------
+    >>> trial, truth = gx.examples.simulate_coffee(progenies=8)
+    >>> len(trial.data)
+    60
     """
     rng = np.random.default_rng(seed)
     entries = [*_names("P", progenies, "progenies"), "Check1", "Check2"]

@@ -23,6 +23,20 @@ from gxebridge.results.inference_data import MOST_LOG_LIKELIHOODS, inference_dat
 
 
 class MixedFit(Fit):
+    """A fit of `MCMCglmm`: a `Fit` that also has R's `Sol`, `VCV` and `DIC`.
+
+    Attributes
+    ----------
+    draws, data, provenance, notes
+        As in `Fit`.
+
+    Examples
+    --------
+    >>> fit = gx.examples.reference("oats_mixed")
+    >>> list(fit.VCV)
+    ['block', 'block:variety', 'units']
+    """
+
     _kind = "MCMCglmm"
 
     @cached_property
@@ -74,7 +88,21 @@ class MixedFit(Fit):
     def summary(self, random: bool = False) -> pd.DataFrame:
         """R's table: `post.mean`, the 95% HPD limits, coda's `eff.samp` and, for effects, `pMCMC`.
 
-        With `random`, it includes the random effects that `pr=True` kept.
+        Parameters
+        ----------
+        random
+            Include the random effects that `pr=True` kept.
+
+        Returns
+        -------
+        DataFrame
+            A row for each effect and variance.
+
+        Examples
+        --------
+        >>> fit = gx.examples.reference("oats_mixed")
+        >>> fit.summary().loc["nitrogen", "post.mean"].round().item()
+        74.0
         """
         parts = [self._columns(part) for part in ("Sol" if random else "fixed", "VCV", "CP")]
         values, names = draws_array(self.draws.iloc[:, np.r_[*parts]])
@@ -88,7 +116,24 @@ class MixedFit(Fit):
         )
 
     def posterior_mode(self, adjust: float = 0.1) -> pd.Series:
-        """Each parameter's mode, from a kernel density with `adjust` times the usual bandwidth, as R's."""
+        """Each parameter's mode, from a kernel density with `adjust` times the usual bandwidth, as R's.
+
+        Parameters
+        ----------
+        adjust
+            A larger one smooths more. The default is R's.
+
+        Returns
+        -------
+        Series
+            By parameter.
+
+        Examples
+        --------
+        >>> fit = gx.examples.reference("oats_mixed")
+        >>> 70 < fit.posterior_mode(adjust=1)["nitrogen"].item() < 78
+        True
+        """
         check_between("adjust", adjust, 0, np.inf)
         return self.draws.apply(lambda column: kernel_mode(column.to_numpy(), adjust))
 
@@ -100,15 +145,53 @@ class MixedFit(Fit):
 
         Parameters
         ----------
+        term
+            The random term, as the formula writes it.
         divisors
             For the heritability of a mean, what each other term's variance is divided by: {"genotype:site": 4,
             "units": 12} for 4 sites with 3 plots. `float("inf")` leaves a term out. By default it is that of a plot.
+
+        Returns
+        -------
+        DataFrame
+            With the mean, SD, median, 95% HPD interval, ESS and R-hat.
+
+        Examples
+        --------
+        >>> fit = gx.examples.reference("oats_mixed")
+        >>> fit.heritability("block")["median"].round(1).item()
+        0.4
         """
         shares = genetics.heritabilities(self._variance_model, self.VCV.to_numpy(), term, divisors or {})
         return self._estimates(shares)
 
     def correlations(self, term: str) -> pd.DataFrame:
-        """An estimate of each correlation in a `us` term: genetic ones for "animal", residual ones for "units"."""
+        """An estimate of each correlation in a `us` term: genetic ones for "animal", residual ones for "units".
+
+        Parameters
+        ----------
+        term
+            The term's factor, without its `us(…):`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each pair, with the mean, SD, median, 95% HPD interval, ESS and R-hat.
+
+        Examples
+        --------
+        >>> plots = gx.examples.simulate_coffee().trial.data
+        >>> fit = gx.MCMCglmm(
+        ...     "cbind(productivity, vigour) ~ trait - 1",
+        ...     rcov="~us(trait):units",
+        ...     data=plots,
+        ...     prior={"R": {"V": np.eye(2), "nu": 2}},
+        ...     seed=1,
+        ...     backend="pymc",
+        ... )
+        >>> fit.correlations("units")["lower"].item() > 0
+        True
+        """
         return self._estimates(genetics.correlations(self._variance_model, self.VCV.to_numpy(), term))
 
     def _estimates(self, draws: dict[str, np.ndarray]) -> pd.DataFrame:
@@ -128,6 +211,17 @@ class MixedFit(Fit):
             "~ block". Keeping a term needs `pr=True`.
         type
             "response" for the scale of the data, where ordered scores count from 0, or "terms" for the latent scale.
+
+        Returns
+        -------
+        DataFrame
+            With the mean, SD, median, 95% HPD interval, ESS and R-hat.
+
+        Examples
+        --------
+        >>> fit = gx.examples.reference("oats_mixed")
+        >>> fit.predict(fit.data.head(2)).shape
+        (2, 7)
         """
         check_choice("type", type, ("response", "terms"))
         parts = (self._part(part).to_numpy().T for part in ("Sol", "VCV", "CP"))

@@ -40,10 +40,30 @@ class _Sphericity:
 
 
 def principal(r: Any, nfactors: int = 1, *, rotate: str = "varimax", backend: str = "auto") -> _Principal:
-    """Principal components of the correlations: eigenvectors·√eigenvalues, rotated by "varimax" or "none".
+    """Principal components of the correlations, as `psych::principal`: eigenvectors·√eigenvalues, rotated.
 
-    The result has all eigenvalues as `values`, and `loadings`, `communality`, `uniquenesses`, `Vaccounted`,
-    `weights` (R⁻¹L) and, from observations, `scores`. Singular correlations give neither weights nor scores.
+    Parameters
+    ----------
+    r
+        Observations, or a correlation or covariance matrix.
+    nfactors
+        The number of components to keep.
+    rotate
+        "varimax" or "none".
+    backend
+        "r", "pymc", or "auto" for R where it is installed.
+
+    Returns
+    -------
+    object
+        With all eigenvalues as `values`, and `loadings`, `communality`, `uniquenesses`, `Vaccounted`, `weights` (R⁻¹L)
+        and, from observations, `scores`. Singular correlations give neither weights nor scores.
+
+    Examples
+    --------
+    >>> traits = gx.examples.simulate_coffee().trial.data.select_dtypes("number")
+    >>> gx.psych.principal(traits, 2, backend="pymc").loadings.shape
+    (7, 2)
     """
     data = read(r)
     if rotate not in ("varimax", "none"):
@@ -71,6 +91,24 @@ def KMO(r: Any, *, backend: str = "auto") -> _Adequacy:
     """Kaiser, Meyer and Olkin's sampling adequacy: `MSA` over all, and `MSAi` by variable.
 
     It is Σr²/(Σr² + Σa²) over the correlations r and the partial correlations a.
+
+    Parameters
+    ----------
+    r
+        Observations, or a correlation or covariance matrix.
+    backend
+        "r", "pymc", or "auto" for R where it is installed.
+
+    Returns
+    -------
+    object
+        With `MSA` and `MSAi`. Below 0.5, the data suit a factor analysis poorly.
+
+    Examples
+    --------
+    >>> traits = gx.examples.simulate_coffee().trial.data.select_dtypes("number")
+    >>> gx.psych.KMO(traits, backend="pymc").MSA > 0.5
+    True
     """
     data = invertible(r, "KMO")
     overall, each = engine(backend).kmo(data.values, data.observed)
@@ -80,7 +118,25 @@ def KMO(r: Any, *, backend: str = "auto") -> _Adequacy:
 def cortest_bartlett(R: Any, n: int | None = None, *, backend: str = "auto") -> _Sphericity:
     """Bartlett's test that all correlations are zero: `chisq` = −(n − 1 − (2p + 5)/6)·ln|R|, `p_value` and `df`.
 
-    `n` is the number of observations behind a matrix.
+    Parameters
+    ----------
+    R
+        Observations, or a correlation or covariance matrix.
+    n
+        The number of observations behind a matrix.
+    backend
+        "r", "pymc", or "auto" for R where it is installed.
+
+    Returns
+    -------
+    object
+        With `chisq`, `p_value` and `df`.
+
+    Examples
+    --------
+    >>> traits = gx.examples.simulate_coffee().trial.data.select_dtypes("number")
+    >>> gx.psych.cortest_bartlett(traits, backend="pymc").df
+    21
     """
     data = invertible(R, "Bartlett's test")
     if data.observed and n not in (None, len(data.table)):

@@ -90,8 +90,9 @@ def fa(
 
     Examples
     --------
-    >>> factors = gx.psych.fa(traits, 2, rotate="varimax")
-    >>> factors.loadings
+    >>> traits = gx.examples.simulate_coffee().trial.data.select_dtypes("number")
+    >>> gx.psych.fa(traits, 2, rotate="varimax", backend="pymc").loadings.shape
+    (7, 2)
     """
     data = invertible(r, "Factor analysis")
     _check_covered("method", fm, _METHODS)
@@ -173,7 +174,9 @@ def fa_parallel(
 
     Examples
     --------
-    >>> gx.psych.fa_parallel(traits, n_iter=200, seed=1).nfact
+    >>> traits = gx.examples.simulate_coffee().trial.data.select_dtypes("number")
+    >>> gx.psych.fa_parallel(traits, n_iter=100, seed=1, backend="pymc").ncomp
+    1
     """
     data = invertible(x, "Parallel analysis")
     _check_covered("method", fm, _METHODS)

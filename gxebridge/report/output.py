@@ -37,8 +37,9 @@ def plot(result: Any, name: str | None = None, *, trait: str | None = None) -> A
 
     Examples
     --------
-    >>> gx.plot(fit).savefig("traces.png")
-    >>> gx.plot(decision, "ranking")
+    >>> result = gx.anova(gx.examples.barley(), "yield", backend="pymc")
+    >>> gx.plot(result, "environments").savefig("environments.png")
+    >>> gx.plot(gx.examples.reference("oats_mixed"), "units").savefig("traces.png")
     """
     if not isinstance(result, Result | evidence.Evidence):
         if trait is not None:
@@ -80,6 +81,12 @@ def write_report(result: Result | Sequence[Result] | evidence.Evidence, out: Pat
     -------
     Path
         The report's.
+
+    Examples
+    --------
+    >>> result = gx.anova(gx.examples.barley(), "yield", backend="pymc")
+    >>> gx.write_report(result, "out").as_posix()
+    'out/report.html'
     """
     if isinstance(result, evidence.Evidence):
         return evidence.write_report(result, out)

@@ -27,6 +27,12 @@ class Fit(ABC):
         `backend`, `versions`, `priors`, `seed`, `data_checksum` and `sampler`.
     notes
         Remarks, and the warnings that the fit raised.
+
+    Examples
+    --------
+    >>> fit = gx.examples.reference("oats_mixed")
+    >>> list(fit.draws)
+    ['(Intercept)', 'nitrogen', 'block', 'block:variety', 'units']
     """
 
     draws: pd.DataFrame
@@ -38,7 +44,19 @@ class Fit(ABC):
     _kind: ClassVar[str]
 
     def summary(self) -> pd.DataFrame:
-        """Mean, SD, median, 95% HPD interval, bulk ESS and R-hat of each parameter."""
+        """Mean, SD, median, 95% HPD interval, bulk ESS and R-hat of each parameter.
+
+        Returns
+        -------
+        DataFrame
+            A row for each parameter.
+
+        Examples
+        --------
+        >>> fit = gx.examples.reference("oats_regression")
+        >>> list(fit.summary())
+        ['mean', 'sd', 'median', 'lower', 'upper', 'ess', 'rhat']
+        """
         return estimate_table(*draws_array(self.draws))
 
     @property
@@ -53,11 +71,40 @@ class Fit(ABC):
 
     @abstractmethod
     def predict(self, newdata: pd.DataFrame | None = None) -> pd.DataFrame:
-        """An estimate of the expected response for each row of `newdata`, or of the fitted data."""
+        """An estimate of the expected response for each row of `newdata`, or of the fitted data.
+
+        Parameters
+        ----------
+        newdata
+            Rows with the model's predictors. By default, those that were fitted.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `summary`, with a row for each row predicted.
+
+        Examples
+        --------
+        >>> fit = gx.examples.reference("oats_regression")
+        >>> fit.predict(fit.data.head(2)).shape
+        (2, 7)
+        """
 
     @abstractmethod
     def r_script(self) -> str:
-        """Stand-alone R, data included, that fits the same model."""
+        """Stand-alone R, data included, that fits the same model.
+
+        Returns
+        -------
+        str
+            The script's text.
+
+        Examples
+        --------
+        >>> fit = gx.examples.reference("oats_regression")
+        >>> "stan_glm" in fit.r_script()
+        True
+        """
 
     @abstractmethod
     def _title(self) -> str: ...
@@ -68,7 +115,20 @@ class Fit(ABC):
         return {}
 
     def save(self, path: PathLike) -> None:
-        """Write a `.gxe` file, which `gxebridge.load` opens."""
+        """Write a `.gxe` file, which `gxebridge.load` opens.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+
+        Examples
+        --------
+        >>> fit = gx.examples.reference("oats_regression")
+        >>> fit.save("oats.gxe")
+        >>> gx.load("oats.gxe").draws.equals(fit.draws)
+        True
+        """
         storage.write(path, "fit", self._stored())
 
     def _stored(self) -> dict[str, Any]:

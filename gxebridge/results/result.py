@@ -29,6 +29,12 @@ class Result:
         Remarks, and the warnings that the analysis raised.
     provenance
         `backend`, `versions`, `priors`, `seed`, `data_checksum`, and the `traits`, `roles` and `options` used.
+
+    Examples
+    --------
+    >>> result = gx.anova(gx.examples.barley(), "yield", backend="pymc")
+    >>> result.analysis, result.provenance["traits"]
+    ('anova', ['yield'])
     """
 
     analysis: str
@@ -40,11 +46,36 @@ class Result:
     _script: str
 
     def r_script(self) -> str:
-        """Stand-alone R, data included, that does the same analysis."""
+        """Stand-alone R, data included, that does the same analysis.
+
+        Returns
+        -------
+        str
+            The script's text.
+
+        Examples
+        --------
+        >>> result = gx.anova(gx.examples.barley(), "yield", backend="pymc")
+        >>> "Manchuria" in result.r_script()
+        True
+        """
         return self._script
 
     def save(self, path: PathLike) -> None:
-        """Write a `.gxe` file, which `gxebridge.load` opens."""
+        """Write a `.gxe` file, which `gxebridge.load` opens.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+
+        Examples
+        --------
+        >>> result = gx.anova(gx.examples.barley(), "yield", backend="pymc")
+        >>> result.save("barley.gxe")
+        >>> gx.load("barley.gxe").conclusion == result.conclusion
+        True
+        """
         content = {
             "analysis": self.analysis,
             "conclusion": self.conclusion,

@@ -53,9 +53,14 @@ def run_script(
 
     Examples
     --------
-    >>> import gxebridge as gx
-    >>> fits = gx.run_script("heritability.R", backend="pymc", out="results")  # doctest: +SKIP
-    >>> fits[0].heritability("animal")  # doctest: +SKIP
+    >>> from pathlib import Path
+    >>> code = "library(MCMCglmm); data(PlodiaPO); fit <- MCMCglmm(PO ~ 1, data = PlodiaPO, verbose = FALSE)"
+    >>> _ = Path("pupae.R").write_text(code)
+    >>> fits = gx.run_script("pupae.R", backend="pymc")
+    <BLANKLINE>
+    ...
+    >>> list(fits[0].draws)
+    ['(Intercept)', 'units']
     """
     record = run(path, backend=backend, out=out, args=args, fallback=fallback, all_chunks=all_chunks)
     return [entry.kept.fit for entry in record.entries]

@@ -128,6 +128,13 @@ class Trial:
         Returns
         -------
         Trial
+            The plots, with the roles that were named or guessed.
+
+        Examples
+        --------
+        >>> gx.examples.barley().data.to_csv("barley.csv", index=False)
+        >>> gx.Trial.read("barley.csv").roles["genotype"]
+        'variety'
         """
         options = FileOptions(
             sheet=sheet,

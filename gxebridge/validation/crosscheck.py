@@ -41,6 +41,13 @@ class Crosscheck:
         With "inconclusive", about how many effective draws on each side would decide; otherwise None.
     notes
         What was not compared, and differences that are real but within the margin.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(1)
+    >>> check = gx.crosscheck({"mu": rng.normal(0, 2, 5000)}, {"mu": rng.normal(0, 1, 5000)})
+    >>> check.verdict, check.table["parameter"].tolist()
+    ('disagree', ['mu'])
     """
 
     verdict: str
@@ -106,8 +113,24 @@ def crosscheck(a: Any, b: Any, *, margin: float = 0.25, rename: Mapping[str, str
     a, b
         Draws: a Fit, a DataFrame with a column per parameter, a dict of arrays, an array or ArviZ's data. Or the
         path of a CSV, CmdStan CSV, CODA, netCDF, rds or .gxe file; a list or pattern of paths gives several chains.
+    margin
+        The largest difference that counts as agreement, in posterior SDs.
     rename
         Maps a parameter's name on one side to its name on the other.
+
+    Returns
+    -------
+    Crosscheck
+        The `verdict`, and a `table` with a row for each parameter.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(1)
+    >>> ours, theirs = {"mu": rng.normal(size=5000)}, {"mu": rng.normal(size=5000)}
+    >>> gx.crosscheck(ours, theirs).verdict
+    'agree'
+    >>> gx.crosscheck(ours, {"mu": theirs["mu"] + 1}).verdict
+    'disagree'
     """
     margin = check_between("margin", margin, 0, math.inf)
     a, b = read_sample(a), read_sample(b)

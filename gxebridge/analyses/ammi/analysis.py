@@ -47,10 +47,34 @@ def ammi(
 
     Parameters
     ----------
+    trial
+        The plots, and the roles of their columns.
+    traits
+        The column or columns to analyse.
     axes
         By default all there are, which is one less than the genotypes or environments, but at most 8.
     error_variance
         For a table of means: the error variance of one mean. Without it, the axes left out serve as the error.
+    sampling
+        How much to sample. By default, until every reported quantity has 1,000 effective draws.
+    seed
+        Makes the draws repeatable. Without it, one is chosen and kept in `provenance`.
+    backend
+        "r", "pymc", "auto" for R where it is installed, or "both" for R's tables and a crosscheck against PyMC.
+
+    Returns
+    -------
+    Result
+        With the tables `axes`, `effects`, `scores`, `stability`, `adaptations`, `variances` and `classical`, and those
+        of `anova`.
+
+    Examples
+    --------
+    >>> bean = gx.examples.simulate_bean(genotypes=12, environments=2, blocks=2).trial
+    >>> result = gx.ammi(bean, "yield", axes=2, seed=1, backend="pymc")
+    >>> genotypes = result.tables["stability"].query("kind == 'genotype'")
+    >>> genotypes[["level", "effect", "stable"]].shape
+    (12, 3)
     """
     axes = None if axes is None else check_count("axes", axes)
     notes = Notes()

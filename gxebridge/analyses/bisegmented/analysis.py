@@ -43,6 +43,10 @@ def bisegmented(
 
     Parameters
     ----------
+    trial
+        The plots, and the roles of their columns.
+    traits
+        The column or columns to analyse.
     prior
         "scaled": the paper's vague prior, made free of units. "paper": that prior literally, which suits values
         near 100. "frequentist": centred on the least-squares lines of `earlier`.
@@ -54,8 +58,23 @@ def bisegmented(
         "eberhart_russell" fits one slope, and needs only three environments.
     error_variance
         For a table of means: the error variance of one mean (MSR/r), without which there is no σ²d.
+    sampling
+        How much to sample. By default, until every reported quantity has 1,000 effective draws.
+    seed
+        Makes the draws repeatable. Without it, one is chosen and kept in `provenance`.
     backend
-        "r", "pymc", "auto", or "both" for R's tables and a crosscheck against PyMC.
+        "r", "pymc", "auto" for R where it is installed, or "both" for R's tables and a crosscheck against PyMC.
+
+    Returns
+    -------
+    Result
+        With the tables `classes`, `coefficients`, `ols`, `cell_means` and `geweke`, and those of `anova`.
+
+    Examples
+    --------
+    >>> result = gx.bisegmented(gx.examples.barley(), "yield", seed=1, backend="pymc")
+    >>> result.tables["classes"].set_index("genotype").loc["Manchuria", "class"]
+    'widely adapted'
     """
     check_choice("prior", prior, priors.PRIORS)
     check_choice("model", model, SEGMENTS)

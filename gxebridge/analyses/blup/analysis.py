@@ -32,16 +32,33 @@ def blup(
 
     Harvest × block is fixed; genotype and plot are random (Piza et al. 2023, Agronomy 13:2033). With b blocks and
     m harvests, h² = σ²g/(σ²g + σ²p/b + σ²e/(bm)). A trait from one harvest has no plot term.
-    Nothing is sampled: `sampling` and `seed` are accepted so that all analyses can be called alike.
 
     Parameters
     ----------
+    trial
+        The plots, and the roles of their columns.
+    traits
+        The column or columns to analyse.
     model
         "repeatability": the environments are harvests of the same plots. "sites": they are different fields,
         and genotype × environment takes the place of the plot. "auto" takes "sites" if the trial has several sites
         or named trials, or if its plots change genotype, and otherwise "repeatability".
+    sampling, seed
+        Not used, as nothing is sampled. They are accepted so that all analyses can be called alike.
     backend
         "r" for lme4, "pymc" for our own REML, "auto", or "both" for lme4's tables and a crosscheck.
+
+    Returns
+    -------
+    Result
+        With the tables `parameters`, `blups` and `assumptions`.
+
+    Examples
+    --------
+    >>> coffee = gx.examples.simulate_coffee().trial
+    >>> result = gx.blup(coffee, "vigour", backend="pymc")
+    >>> result.tables["parameters"]["h2"].round(2).item()
+    0.71
     """
     notes = Notes()
     checked(sampling)

@@ -57,8 +57,31 @@ def correlations(
 
     Parameters
     ----------
+    trial
+        The plots, and the roles of their columns.
+    traits
+        The column or columns to analyse.
     unit
         "plot" correlates plots, as the paper seems to; "genotype" correlates genotype means.
+    sampling
+        How much to sample. By default, until every reported quantity has 1,000 effective draws.
+    seed
+        Makes the draws repeatable. Without it, one is chosen and kept in `provenance`.
+    backend
+        "r", "pymc", "auto" for R where it is installed, or "both" for R's tables and a crosscheck against PyMC.
+
+    Returns
+    -------
+    Result
+        With the table `correlations` and, given a treatment, `between_treatments`. If plots of several environments are
+        correlated, `genotype_correlations` has the same for genotype means, which are what a breeder selects on.
+
+    Examples
+    --------
+    >>> coffee = gx.examples.simulate_coffee().trial
+    >>> result = gx.correlations(coffee, ["productivity", "vigour"], seed=1, backend="pymc")
+    >>> result.tables["genotype_correlations"][["x", "y", "n", "established"]].to_numpy().tolist()
+    [['productivity', 'vigour', 30, True]]
     """
     check_choice("unit", unit, units.UNITS)
     notes = Notes()

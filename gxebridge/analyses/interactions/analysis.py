@@ -42,6 +42,32 @@ def interactions(
     Environment × treatment is fixed; genotype and block are random. That is the model `additive`.
     `gen_treatment` adds genotype × treatment, `gen_environment` adds genotype × environment, and `full` adds both
     and the three-way interaction. Without a treatment, `gen_environment` is compared with `additive`.
+
+    Parameters
+    ----------
+    trial
+        The plots, and the roles of their columns.
+    traits
+        The column or columns to analyse.
+    sampling
+        How much to sample. By default, until every reported quantity has 1,000 effective draws.
+    seed
+        Makes the draws repeatable. Without it, one is chosen and kept in `provenance`.
+    backend
+        "r", "pymc", "auto" for R where it is installed, or "both" for R's tables and a crosscheck against PyMC.
+
+    Returns
+    -------
+    Result
+        With the tables `dic`, `variances`, `treatment_means` and `genotype_means` and, given a treatment,
+        `treatment_differences` and `genotype_differences`.
+
+    Examples
+    --------
+    >>> bean = gx.examples.simulate_bean(genotypes=12, environments=2, blocks=2).trial
+    >>> result = gx.interactions(bean, "yield", sampling=gx.Sampling(ess=200), seed=1, backend="pymc")
+    >>> result.tables["dic"]["model"].tolist()
+    ['full', 'gen_treatment', 'gen_environment', 'additive']
     """
     notes = Notes()
     by_trait = common.plots_by_trait(trial, traits, notes)

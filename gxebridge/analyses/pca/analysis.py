@@ -44,10 +44,32 @@ def pca(
 
     Parameters
     ----------
+    trial
+        The plots, and the roles of their columns.
+    traits
+        Two columns or more.
     unit
         The rows: "genotype" means or "plot" values.
     scale
         Scale each trait to unit variance. Otherwise traits weigh as their units make them.
+    sampling
+        How much to sample. By default, until every reported quantity has 1,000 effective draws.
+    seed
+        Makes the draws repeatable. Without it, one is chosen and kept in `provenance`.
+    backend
+        "r", "pymc", "auto" for R where it is installed, or "both" for R's tables and a crosscheck against PyMC.
+
+    Returns
+    -------
+    Result
+        With the tables `components`, `loadings` and `scores`.
+
+    Examples
+    --------
+    >>> coffee = gx.examples.simulate_coffee().trial
+    >>> result = gx.pca(coffee, ["productivity", "vigour", "branches"], seed=1, backend="pymc")
+    >>> result.tables["components"].query("parameter == 'share'")["component"].tolist()
+    [1, 2, 3]
     """
     check_choice("unit", unit, units.UNITS)
     notes = Notes()

@@ -57,8 +57,30 @@ def progress(
 
     Parameters
     ----------
+    trial
+        The plots, and the roles of their columns.
+    traits
+        The column or columns to analyse.
     release_year
         The column that holds each genotype's year.
+    sampling
+        How much to sample. By default, until every reported quantity has 1,000 effective draws.
+    seed
+        Makes the draws repeatable. Without it, one is chosen and kept in `provenance`.
+    backend
+        "r", "pymc", "auto" for R where it is installed, or "both" for R's tables and a crosscheck against PyMC.
+
+    Returns
+    -------
+    Result
+        With the tables `slopes`, `intercepts`, `means` and `trend` and, given a treatment, `comparisons`.
+
+    Examples
+    --------
+    >>> bean = gx.examples.simulate_bean(genotypes=12, environments=2, blocks=2).trial
+    >>> result = gx.progress(bean, "yield", seed=1, backend="pymc")
+    >>> result.tables["slopes"].query("parameter == 'slope'")["treatment"].tolist()
+    ['high', 'low', 'difference']
     """
     notes = Notes()
     by_trait = common.plots_by_trait(trial, traits, notes)

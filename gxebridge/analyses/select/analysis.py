@@ -49,6 +49,10 @@ def select(
 
     Parameters
     ----------
+    trial
+        The plots, and the roles of their columns.
+    traits
+        The columns to select on.
     lower
         The traits in which less is better.
     check
@@ -56,13 +60,29 @@ def select(
     fraction
         The share of the other genotypes to keep.
     weights
-        Mulamba-Mock's economic weights, by trait. A trait not named has 1.
+        Mulamba-Mock's economic weights, by trait. A trait not named has 1. The other strategies ignore them.
     model
         As in `blup`.
     sampling
         Its `ess` is the number of independent draws behind the probabilities of selection.
+    seed
+        Makes the draws repeatable. Without it, one is chosen and kept in `provenance`.
     backend
         "r" for lme4 and psych, "pymc" for our own code, "auto", or "both" for R's tables and a crosscheck.
+
+    Returns
+    -------
+    Result
+        Its table `recommended` is the list to keep, by Mulamba-Mock with `weights`, with each genotype's genetic
+        values. `ranking`, `gains`, `coincidence` and `spearman` compare the strategies.
+
+    Examples
+    --------
+    >>> coffee = gx.examples.simulate_coffee().trial
+    >>> traits = ["productivity", "cercospora"]
+    >>> result = gx.select(coffee, traits, lower="cercospora", check=["Check1", "Check2"], seed=1, backend="pymc")
+    >>> result.tables["recommended"].pivot(index="genotype", columns="trait", values="value").shape
+    (6, 2)
     """
     sampling, seed, notes = checked(sampling), choose_seed(seed), Notes()
     layout = layout_of(trial, traits, model, notes)

@@ -11,6 +11,23 @@ def r_data(name: str, package: str = "datasets") -> pd.DataFrame:
 
     Factors become Categoricals in R's level order, and row names become the index. coda's `mcmc.list`
     gets the index (chain, draw), which `gxebridge.coda` understands.
+
+    Parameters
+    ----------
+    name
+        The data set's name in R.
+    package
+        The R package that holds it.
+
+    Returns
+    -------
+    DataFrame
+        The data set. This function needs R.
+
+    Examples
+    --------
+    >>> gx.r_data("PlodiaPO", "MCMCglmm").shape
+    (511, 3)
     """
     if not isinstance(name, str) or not isinstance(package, str):
         raise InputError("Give the data set and its package by name, as in r_data('Oats', package='nlme').")
