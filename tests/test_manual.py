@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from helpers import rscript
 
 from gxebridge.cli.main import main
 from gxebridge.cli.parser import build_parser
@@ -27,16 +28,20 @@ def commands(text):
 @pytest.mark.r
 @pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 @pytest.mark.parametrize("name", [name for name, text in TEXTS.items() if "```python" in text])
-def test_the_examples_run(name, tmp_path, monkeypatch):
+def test_the_examples_run(name, tmp_path, monkeypatch, capsys):
     """Only the tutorial makes the files that its commands read."""
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}
     for language, code in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", TEXTS[name]):
         if language == "python":
             exec(compile(code, name, "exec"), names)
+        elif (name, language) == ("README.md", "r"):
+            rscript(code, tmp_path)
         elif name == "tutorial.md":
             assert [main(arguments) for arguments in commands(f"```sh\n{code}```")] == [0] * len(code.splitlines())
     assert "gx" in names
+    if name == "README.md":
+        assert capsys.readouterr().out == "agree\n"
 
 
 def test_the_commands_parse():
