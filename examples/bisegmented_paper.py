@@ -2,7 +2,7 @@
 
     python examples/bisegmented_paper.py [OUT] [--backend auto|r|pymc|both] [--protocol paper]
 
-Forty-three simulated coffee clones in three blocks. Four harvests are analysed, as in the paper, and four earlier
+Forty-three simulated coffee clones in three blocks. Four harvests are analysed, as in the paper, and twelve earlier
 ones supply its frequentist prior. The paper's own data are not public. docs/papers.md says what is where.
 """
 
@@ -17,11 +17,11 @@ parser.add_argument("--backend", default="pymc")
 parser.add_argument("--protocol", choices=["paper"])
 arguments = parser.parse_args()
 
-simulated = gx.examples.simulate_bisegmented(environments=8, seed=1)
+simulated = gx.examples.simulate_bisegmented(environments=16, seed=1)
 plots, roles = simulated.trial.data, simulated.trial.roles
-# By yield, the harvests are dealt out so that both sets have the same mean, two poor ones and two good ones.
+# The four to analyse span the range, with two poor harvests and two good ones.
 harvests = simulated.truth["environments"].sort_values("index")["environment"]
-is_earlier = plots["environment"].isin(harvests.iloc[[0, 3, 4, 7]])
+is_earlier = ~plots["environment"].isin(harvests.iloc[[0, 5, 10, 15]])
 
 result = gx.bisegmented(
     gx.Trial(plots[~is_earlier], **roles),

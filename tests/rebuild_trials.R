@@ -60,7 +60,6 @@ write_trial <- function(name, table, columns = paste(names(table), collapse = " 
 write_trial("maize_cornelius1996_means", from_agridat("cornelius.maize"))
 write_trial("maize_dasilva2015", from_agridat("dasilva.maize"))
 write_trial("sorghum_omer2015", from_agridat("omer.sorghum"))
-write_trial("durum_onofri2007", from_agridat("onofri.winterwheat"), "env=year rep=block plot gen yield")
 write_trial("wheat_digby1979_means", from_agridat("digby.jointregression"), "env gen yield")
 write_trial("wheat_buntaran2020_zones", from_agridat("buntaran.wheat"), "zone env=loc rep subblock=alpha gen yield")
 write_trial("wheat_perry1989_release", from_agridat("perry.springwheat"), "env site year gen release_year=yor yield")
@@ -73,6 +72,9 @@ write_trial("wheat_belamkar2018_augmented", from_agridat("belamkar.augmented"), 
 write_trial("wheat_gotway1997_fly", from_agridat("gotway.hessianfly"), "block gen plants=n damaged=y")
 write_trial("beet_beall1940_worms", from_agridat("beall.webworms"), "block trt worms=y")
 write_trial("maize_acorsi2017_leafspot", from_agridat("acorsi.grayleafspot"), "env rep gen severity=y")
+
+durum <- from_agridat("onofri.winterwheat")
+write_trial("durum_onofri2007", durum, "env=year rep=block plot gen yield")
 
 vargas <- from_agridat("vargas.wheat1.traits")
 names(vargas)[names(vargas) == "year"] <- "env"
@@ -150,10 +152,10 @@ site_year <- function(env) {
   plots <- merge(subset(plots, Treatment %in% c("HN_WF", "LN_WF")), cultivars, by = "BRISONr")
   high <- plots$Treatment == "HN_WF"
   data.frame(
-    env = env, loc = plots$Location, year = plots$Year,
+    env = env, loc = sub("_.*", "", env), year = plots$Year,
     nitrogen = ifelse(high, "high", "low"), n_supply = ifelse(high, 220, 110),
     rep = sub("B", "", plots$Block), gen = plots$genotype, release_year = plots$RYear,
-    yield = round(plots$Seedyield, 3), protein = round(plots$Crude_protein, 2),
+    yield = round(plots$Seedyield, 3), protein = round(plots$Crude_protein, 3),
     sample_grain = round(plots$Seedyield_bio, 2), sample_biomass = round(plots$Biomass_bio, 2)
   )
 }
@@ -188,3 +190,13 @@ briwecs(
   "data/patching_files/Listen-Zusammenstellung BRIWECS 2019_final_25.06.2020.xlsx",
   messy("BRIWECS_2019_Listen.xlsx")
 )
+
+# The durum trial again, as the GENES program lays it out and as a spreadsheet in Portuguese saves it.
+variety <- match(durum$gen, unique(durum$gen))
+block <- sub("B", "", durum$block)
+writeLines(paste(durum$year - min(durum$year) + 1, variety, block, durum$yield), messy("durum_no_header.txt"))
+
+awkward_names <- c("Catuaí 144", "Peneirão", "A.1", "A", "1.10", "1.1", "NA", "Ouro Negro 2")
+rows <- paste(durum$year, awkward_names[variety], block, sub(".", ",", durum$yield, fixed = TRUE), sep = ";")
+rows <- c("Ensaio de cultivares;;;", ";;;", "Ano;Genótipo;Repetição;Produção (t/ha)", rows, ";;;")
+writeLines(iconv(rows, "UTF-8", "CP1252"), messy("durum_ptbr_cp1252.csv"), sep = "\r\n", useBytes = TRUE)
