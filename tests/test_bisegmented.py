@@ -179,16 +179,18 @@ def test_a_prior_from_the_same_data_is_never_preferred(small):
 
 
 @pytest.mark.parametrize(
-    ("used", "gain", "mcse", "advice"),
+    ("used", "gain", "mcse", "effective", "advice"),
     [
-        ("scaled", 0.0005, 0.1, "No other eligible prior"),
-        ("scaled", 3, 4, "No other eligible prior"),
-        ("scaled", 3, 0.1, "prefers the paper prior by 3.0"),
-        ("frequentist", 0.0005, 0.1, "DIC can't judge it.* --prior scaled"),
+        ("scaled", 0.0005, 0.1, 9, "No other eligible prior"),
+        ("scaled", 3, 4, 9, "No other eligible prior"),
+        ("scaled", 3, 0.1, 9, "prefers the paper prior by 3.0"),
+        ("scaled", 30, 0.1, -600, "make its pD negative"),
+        ("frequentist", 0.0005, 0.1, 9, "DIC can't judge it.* --prior scaled"),
     ],
 )
-def test_only_a_clear_gain_in_dic_calls_for_another_prior(used, gain, mcse, advice):
+def test_only_a_clear_gain_in_dic_calls_for_another_prior(used, gain, mcse, effective, advice):
     table = pd.DataFrame({"prior": ["scaled", "paper", "frequentist"], "dic": [100, 100 - gain, 80], "mcse": mcse})
+    table["pd"] = effective
     table["preferred"] = table["prior"] == comparison.preferred(table.head(2), used)
     assert re.search(advice, comparison.findings(table, used))
 

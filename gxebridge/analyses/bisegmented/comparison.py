@@ -68,6 +68,8 @@ def preferred(eligible: pd.DataFrame, used: str) -> str:
     """The prior in use, or the default if that is not eligible, unless another is clearly better."""
     scores = eligible.set_index("prior")
     standing = used if used in scores.index else DEFAULT
+    if (scores["pd"] < 0).any():  # a posterior mean of σ² far out in its tail has made DIC meaningless
+        return standing
     best = scores["dic"].idxmin()
     gain = scores.loc[standing, "dic"] - scores.loc[best, "dic"]
     noise = 2 * np.hypot(scores.loc[standing, "mcse"], scores.loc[best, "mcse"])
@@ -121,13 +123,18 @@ def _cross_validate(
 def findings(table: pd.DataFrame, used: str) -> str:
     scores = table.set_index("prior")
     best = scores["preferred"].idxmax()
+    if best == used and (scores["pd"] < 0).any():
+        return (
+            "DIC can't compare the priors, as so few environments make its pD negative. Go by the errors of "
+            f"cross-validation in the table 'priors'. These results use the {used} prior."
+        )
     if best == used:
         return (
             f"No other eligible prior gains {LEAST_GAIN:g} or more in DIC, beyond Monte Carlo error, on the {used} "
             "prior, which these results use."
         )
     gain = scores.loc[used, "dic"] - scores.loc[best, "dic"]
-    if gain < LEAST_GAIN:
+    if gain < LEAST_GAIN or (scores["pd"] < 0).any():
         return (
             f"These results use the {used} prior, which comes from the same data, so DIC can't judge it. For intervals "
             f"that count the data once, give --earlier or use --prior {best}."
