@@ -1,50 +1,90 @@
-"""The release decision: python benchmarks/recommend.py [FOLDER for the large trial's report]"""
+"""The release decision: python benchmarks/recommend.py [main_fits] [commands] [saved_size]"""
 
 import sys
 import tempfile
 import time
+import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import DATA, ROLES, command
+import pandas as pd
+from common import DATA, command
 
 import gxebridge as gx
 from gxebridge.analyses import mixed
-from gxebridge.analyses.recommend.model import Effects, Model
+from gxebridge.analyses.recommend import design
+from gxebridge.analyses.recommend.effects import Effects
+from gxebridge.analyses.recommend.model import Model
 from gxebridge.backends.r.client import stop_workers
 from gxebridge.models.run import Run
 from gxebridge.numerics.mixing import ess_and_rhat
-from gxebridge.trials.trial import book_of
+from gxebridge.results.provenance import Notes
+
+R_SWEEPS = {  # in each of two chains
+    "wheat_buntaran2020_zones": 10_000,
+    "wheat_george2019_years": 1500,
+    "wheat_stroup1994_field": 10_000,
+    "wheat_belamkar2018_augmented": 1500,
+}
+COMMANDS = {
+    "wheat_george2019_years": ["--check=1340"],
+    "wheat_stroup1994_field": [],
+    "wheat_gilmour1997_field": [],
+    "burgueno2000_unreplicated": ["--check=G000"],
+    "wheat_belamkar2018_augmented": ["--check=Camelot", "--check=Freeman", "--check=GOODSTREAK", "--keep=27"],
+}
 
 
-def seconds_to_a_thousand(model: Model, backend: str, run: Run) -> float:
-    """Wall time for 1,000 effective draws of every variance and value. R's chains use all cores."""
-    mixed.sample(model.described, Run(1, 10, 0, 1, 1), backend)
+def timed(model: Model, backend: str, run: Run) -> tuple[float, float]:
+    """Wall seconds, and the least ESS of any variance or value."""
     start = time.perf_counter()
     draws = mixed.sample(model.described, replace(run, keep_effects=True), backend)
     seconds = time.perf_counter() - start
-    values = Effects(model, draws, np.random.default_rng(1)).values
-    variances = [draws.covariance(term) for term in (*model.described.terms, *model.described.residual)]
-    reported = np.vstack([*values.values(), *variances])
-    return 1000 * seconds / ess_and_rhat(reported.reshape(-1, run.chains, run.draws))[0].min()
+    effects = Effects(model, draws, np.random.default_rng(1))
+    reported = np.vstack([*effects.values.values(), *effects.variances.values()])
+    return seconds, ess_and_rhat(reported.reshape(-1, run.chains, run.draws))[0].min()
 
 
-def main(folder: Path) -> None:
-    roles = {"genotype": "gen", "environment": "env", "block": "rep", "subblock": "subblock", "zone": "zone"}
-    plots = book_of(gx.Trial.read(DATA / "wheat_buntaran2020_zones.csv", **roles)).plots("yield")
-    model = Model(plots, plots["genotype"].cat.categories, False, None)
-    r = seconds_to_a_thousand(model, "r", Run(4, 1000, 500, 10, 1))
-    pymc = seconds_to_a_thousand(model, "pymc", Run(4, 625, 0, 1, 1))
+def main_fits(folder: Path) -> Iterator[str]:
+    for backend in ("r", "pymc"):  # starts R, and loads the compiled code
+        gx.MCMCglmm("yield ~ year", "~site", data=gx.examples.barley().data[1:], backend=backend)
+    yield "| Main fit | R, s | R, ESS | PyMC, s | PyMC, ESS | Ratio |\n|---|---|---|---|---|---|"
+    for name, sweeps in R_SWEEPS.items():
+        prepared = design.prepare(gx.Trial.read(DATA / f"{name}.csv"), "yield", [], "gaussian", None, Notes())
+        model = Model(prepared.traits["yield"].plots, prepared.genotypes)
+        r_seconds, r_ess = timed(model, "r", Run(2, 500, sweeps // 10, sweeps // 500, seed=1))
+        seconds, ess = timed(model, "pymc", Run(4, 625, 0, 1, seed=1, effective_share=0.64))
+        ratio = ess / seconds / (r_ess / r_seconds)
+        yield f"| `{name}` | {r_seconds:.1f} | {r_ess:,.0f} | {seconds:.1f} | {ess:,.0f} | {ratio:.0f} |"
     stop_workers()
-    print(f"- `wheat_buntaran2020_zones`, main fit to ESS 1,000: R {r:.1f} s, PyMC {pymc:.1f} s, ratio {r / pymc:.0f}.")
-    whole = ["-m", "gxebridge", "recommend", DATA / "maize_barrero2013_large.csv", *ROLES, "--backend=pymc", "--top=10"]
-    seconds, peak = command([*whole, "--out", folder], memory=True)
-    print(
-        f"- `maize_barrero2013_large` on PyMC, the whole command with its 109 refits: {seconds:.0f} s, {peak:.2f} GB."
-    )
+
+
+def commands(folder: Path) -> Iterator[str]:
+    yield "| The whole command on PyMC, with its refits | Seconds | Peak GB |\n|---|---|---|"
+    for name, flags in COMMANDS.items():
+        common = ["--trait=yield", "--backend=pymc", "--seed=1", "--out", folder / name]
+        seconds, peak = command(["-m", "gxebridge", "recommend", DATA / f"{name}.csv", *flags, *common], memory=True)
+        yield f"| `{name}` | {seconds:.1f} | {peak:.2f} |"
+
+
+def saved_size(folder: Path) -> Iterator[str]:
+    rng = np.random.default_rng(0)
+    genotype, environment, block = np.indices((2000, 10, 2)).reshape(3, -1)
+    y = 50 + rng.normal(size=2000)[genotype] + rng.normal(size=(2000, 10))[genotype, environment]
+    plots = pd.DataFrame({"gen": genotype, "env": environment, "rep": block, "y": y + rng.normal(size=len(y))})
+    trial = gx.Trial(plots, genotype="gen", environment="env", block="rep")
+    gx.recommend(trial, "y", sensitivity=False, seed=1, backend="pymc").save(folder / "large.gxe")
+    size = (folder / "large.gxe").stat().st_size / 1e6
+    yield f"The result for 2,000 simulated genotypes × 10 environments is saved in {size:.0f} MB."
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1] if sys.argv[1:] else scratch))
+    warnings.simplefilter("ignore")
+    for part in (main_fits, commands, saved_size):
+        if part.__name__ in sys.argv or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as scratch:
+                for line in part(Path(scratch)):
+                    print(line, flush=True)
+                print()

@@ -32,17 +32,20 @@ def warnings_of(data, trait="y", **roles):
     return " ".join(gx.anova(gx.Trial(data, **roles), trait, **RUN).notes)
 
 
-def decisions(trial):
+def decisions(trial, **options):
     result = gx.recommend(
-        trial, "yield", check="Check", sensitivity=False, seed=1, sampling=gx.Sampling(ess=400), **RUN
+        trial, "yield", check="Check", sensitivity=False, seed=1, sampling=gx.Sampling(ess=400), **RUN | options
     )
     return result.tables["decisions"].set_index("genotype"), len(result.tables["environments"])
 
 
 def test_two_years_at_a_site_are_two_environments():
-    decided, environments = decisions(case("study_year.csv"))
+    """A, B and C grew in the first year only, and the others in the second."""
+    decided, environments = decisions(case("study_year.csv"), min_years=1)
     assert environments == 4
-    assert decided["decision"][list("ABDECF")].tolist() == ["release"] * 4 + ["drop"] * 2
+    assert decided["p_beats_check"][list("ABDE")].min() > 0.8
+    assert decided["p_beats_check"][list("CF")].max() < 0.2
+    assert decided["decision"][list("ABCDEF")].tolist() == ["not current"] * 3 + ["release", "release", "drop"]
 
 
 def test_two_trials_at_a_site_are_two_environments():

@@ -5,9 +5,12 @@ from helpers import r_table
 
 import gxebridge as gx
 from gxebridge.analyses import mixed
-from gxebridge.analyses.recommend import decisions, sensitivity
-from gxebridge.analyses.recommend.model import Effects, Model
+from gxebridge.analyses.recommend import sensitivity
+from gxebridge.analyses.recommend.decisions import Judge
+from gxebridge.analyses.recommend.effects import Effects
+from gxebridge.analyses.recommend.model import Model
 from gxebridge.analyses.recommend.rule import Rule
+from gxebridge.analyses.recommend.standing import Standing
 from gxebridge.cli.main import main
 from gxebridge.models.run import Run
 from gxebridge.trials.trial import book_of
@@ -80,11 +83,10 @@ def calibration(trials):
     for seed in range(trials):
         table, truth = simulated(g=16, seed=seed)
         plots = book_of(gx.Trial(table, **ROLES)).plots("y")
-        model = Model(plots, plots["genotype"].cat.categories, False, None)
-        draws = mixed.sample(model.described, Run(4, 200, 0, 1, seed, keep_effects=True), "pymc")
-        rule = Rule(4, ["G00"], 0, 0.8, 0.2, 1, [])
-        effects = Effects(model, draws, np.random.default_rng(seed))
-        found = decisions.probabilities(effects, rule, decisions.environments_tested(model), None)
+        model = Model(plots, plots["genotype"].cat.categories)
+        draws = mixed.sample(model.described, Run(4, 200, 0, 1, seed, keep_effects=True), "pymc")  # as the main fit
+        judge = Judge(Rule(top=4, checks=["G00"]), Standing.of(model))
+        found = judge(Effects(model, draws, np.random.default_rng(seed)))
         truth = np.vstack([truth.mean(axis=1), truth.T])
         stated.append([found["p_top"], found["p_beats_check"]])
         true.append([(truth >= np.sort(truth)[:, [-4]]).ravel(), (truth > truth[:, :1]).ravel()])
@@ -241,7 +243,7 @@ def test_a_table_of_means(tmp_path):
     result = run(table, {"genotype": "gen", "environment": "env"}, residual="pooled", check="G00")
     assert result.tables["variances"]["component"].tolist() == ["genotype", "residual"]
     assert overall(result)["p_stable"].sum() == pytest.approx(3)
-    assert not any("year" in note for note in result.notes)
+    assert any("seem to span 2 years, but no column has that role" in note for note in result.notes)
     assert gx.write_report(result, tmp_path).exists()
 
 
@@ -263,7 +265,14 @@ def moved(table):
         (None, {"kinship": 1 - twins()}, "not distances"),
         (None, {"kinship": twins().iloc[1:]}, "one side only: 'G00'"),
         (None, {"sampling": gx.Sampling(protocol="paper")}, "no protocol"),
-        (lambda t: t.query("env == 'E0'"), {}, "one environment"),
+        (None, {"keep": 11}, "Lower --keep"),
+        (None, {"at_least": {"y": "95%"}}, "relative to the checks"),
+        (None, {"at_least": {"y": "high"}}, "must be a number, a percentage"),
+        (None, {"family": "poisson"}, r"'y' is no count for G00 in E0 \(5"),
+        (None, {"family": "ordinal"}, "120 distinct values"),
+        (None, {"family": "binomial"}, "needs --total"),
+        (lambda t: t.round(), {"family": "binomial", "total": 50}, "less than 'y'"),
+        (lambda t: t.assign(y=3 * t["y"]), {"family": "proportion"}, "no proportion or percentage"),
         (lambda t: t.replace({"wet": "all"}), {}, "Rename that zone"),
     ],
 )

@@ -26,14 +26,20 @@ PRIORS = (
     "Flat on the fixed effects. Half-Cauchy, with the trait's SD as its scale, on the SD of each random term. "
     "Inverse gamma (V = the trait's variance, nu = 0.002) on residual variances."
 )
+LATENT_PRIORS = (
+    "On the latent scale: normal with SD 10 on the fixed effects, and half-Cauchy with scale 1 on the SD of each "
+    "random term. The residual variance is 1 for scores, and otherwise inverse gamma (V = 0.1, nu = 1)."
+)
 RESIDUAL_NU = 0.002
+_LATENT_FIXED = 100.0  # proper, since an environment may have no disease at all
+_OVERDISPERSION = WishartPrior(0.1 * np.eye(1), nu=1)
 _FLAT = 1e10  # times the mean square; MCMCglmm's own 1e10 is not flat for a trait in the hundred thousands
 
 
 def formula(responses: Sequence[str], *fixed: str | tuple[str, ...], intercept: bool = False) -> Formula:
     """Each of the fixed terms is a column, or a tuple of columns that interact."""
     terms = [Term((term,) if isinstance(term, str) else term).tree for term in fixed]
-    parts: list[Node] = terms if intercept else [0.0, *terms]
+    parts: list[Node] = (terms or [1.0]) if intercept else [0.0, *terms]
     response = Name(responses[0]) if len(responses) == 1 else Call("cbind", tuple(map(Name, responses)))
     return expand(response, reduce(lambda left, right: Call("+", (left, right)), parts))
 
@@ -43,30 +49,47 @@ def residuals_by(factor: str) -> Term:
     return Term.of("units", covariance=Diagonal, columns=Name(factor))
 
 
-def gaussian_model(
-    data: pd.DataFrame, fixed: Formula, terms: Sequence[Term] = (), residual: Term = UNITS
+def model_of(
+    data: pd.DataFrame,
+    fixed: Formula,
+    terms: Sequence[Term] = (),
+    residual: Term = UNITS,
+    *,
+    family: str = "gaussian",
+    inverse_gamma: bool = False,
 ) -> MixedModel:
-    """A term that has no prior gets the default. The model keeps only the columns that it needs."""
+    """A term that has no prior gets the default, or an inverse gamma. The model keeps only the columns that it needs.
+
+    `family` is MCMCglmm's.
+    """
     aliases = {term.alias: combined([data[name] for name in term.factors]) for term in terms if term.alias}
-    frame = data.assign(**aliases)
+    frame = pd.DataFrame(dict(data.items()) | aliases)
     for term in terms:
         if term.related_by is not None:
             frame[term.groups[0]] = frame[term.groups[0]].cat.set_categories(term.related_by.levels)
     needed = columns_of(fixed.tree, *(term.tree for term in (*terms, residual)))
     needed += [name for term in terms for name in term.factors]
     frame = frame[[name for name in dict.fromkeys(needed) if name in frame]]
-    model = MixedModel(frame, fixed, tuple(terms), (residual,), (Family(),) * len(responses_of(fixed)))
+    traits = len(responses_of(fixed)) if family == "gaussian" else 1
+    model = MixedModel(frame, fixed, tuple(terms), (residual,), (Family.of_mcmcglmm(family),) * traits)
 
-    variance = float(np.nanvar(model.response, ddof=1))
+    variance = float(np.nanvar(model.response, ddof=1)) if model.is_gaussian else 1.0
 
-    def size(term: Term) -> int:
-        return model.size(term) or 1
+    def prior_of(term: Term) -> WishartPrior:
+        size = model.size(term) or 1
+        if term is residual and not model.is_gaussian:
+            return WishartPrior(np.eye(1), fix=1) if family == "threshold" else _OVERDISPERSION
+        if term.covariance.correlated:  # either prior is uniform on each correlation
+            if inverse_gamma:
+                return WishartPrior(variance * np.eye(size) / (size + 1), nu=size + 1)
+            return replace(half_cauchy(np.full(size, variance)), nu=size + 1)
+        if term is residual or inverse_gamma:
+            return WishartPrior(variance * np.eye(size), RESIDUAL_NU)
+        return half_cauchy(np.full(size, variance))
 
-    terms = [term if term.prior else replace(term, prior=half_cauchy(np.full(size(term), variance))) for term in terms]
-    if residual.prior is None:
-        residual = replace(residual, prior=WishartPrior(variance * np.eye(size(residual)), RESIDUAL_NU))
-    flat = NormalPrior(variance=_FLAT * float(np.nanmean(model.response**2)))
-    return replace(model, terms=tuple(terms), residual=(residual,), fixed_prior=flat)
+    *terms, residual = (term if term.prior else replace(term, prior=prior_of(term)) for term in (*terms, residual))
+    of_fixed = _FLAT * float(np.nanmean(model.response**2)) if model.is_gaussian else _LATENT_FIXED
+    return replace(model, terms=tuple(terms), residual=(residual,), fixed_prior=NormalPrior(variance=of_fixed))
 
 
 @dataclass(frozen=True, eq=False)

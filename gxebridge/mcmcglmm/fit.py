@@ -4,7 +4,7 @@ import contextlib
 from dataclasses import replace
 from functools import cached_property
 from types import EllipsisType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -246,6 +246,21 @@ class MixedFit(Fit):
                 groups["log_likelihood"] = {"y": density.reshape(shape)}
         coords = {dims[part][0]: list(table.columns) for part, table in parts.items()}
         return inference_data(groups, coords, dims | {"y": ["unit"]})
+
+    def _saving_effects(self, count: int) -> Self:
+        """The same fit, which saves only its first random effects."""
+        return replace(self, _call=self._call | {"saved_effects": count})
+
+    def _stored(self) -> dict[str, Any]:
+        call = dict(self._call)
+        saved = call.pop("saved_effects", None)
+        if saved is None:
+            return super()._stored()
+        counts = call["counts"]
+        kept = np.r_[: counts["fixed"] + saved, counts["Sol"] : len(call["names"])]
+        call["counts"] = counts | {"Sol": counts["fixed"] + saved}
+        call["names"] = [call["names"][place] for place in kept]
+        return replace(self, draws=self.draws.iloc[:, kept], _call=call)._stored()
 
     def r_script(self) -> str:
         model = self._model

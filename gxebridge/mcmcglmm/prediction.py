@@ -48,6 +48,8 @@ def predictions(
     frame = model.frame if newdata is None else _new_frame(model, newdata, kept, spread_over)
     evaluator = model.evaluator if newdata is None else Evaluator(model.stacked(frame), model.evaluator.frame)
     design = _design(model, evaluator, kept)
+    if design.shape[1] > len(posterior.effects):
+        raise InputError(f"This fit was saved without the effects of {kept[-1].label}. Name that term in marginal.")
     effects = np.ascontiguousarray(posterior.effects[: design.shape[1]])
     scale = _ResponseScale(model, posterior, frame, evaluator, spread_over) if transformed else None
 
@@ -91,7 +93,7 @@ def _new_frame(model: MixedModel, newdata: pd.DataFrame, kept: list[Term], sprea
 def _design(model: MixedModel, evaluator: Evaluator, kept: list[Term]) -> sparse.csr_array:
     """For the leading columns of Sol."""
     parts = [sparse.csr_array(design_matrix(model.fixed, evaluator).values[:, model.estimable])]
-    for term in model.terms if kept else ():
+    for term in model.terms[: model.terms.index(kept[-1]) + 1] if kept else ():
         if term.r_only:
             raise UnsupportedError(f"predict can't keep random effects in a model with the term {term.label}.")
         fitted = model.layouts[term]

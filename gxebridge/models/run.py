@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from gxebridge.numerics.mixing import NEARLY_INDEPENDENT
+
 SAMPLERS = ("auto", "nuts")  # that users choose between
 
 
@@ -21,6 +23,8 @@ class Run:
         Keep the random effects.
     rough
         Only the effects need to mix well, which spares the PyMC backend its thinning.
+    effective_share
+        Of the kept draws, for the slowest parameter: how far Gibbs on the PyMC backend thins.
     adapt_delta
         The acceptance rate that NUTS aims for.
     exact_iterations
@@ -37,6 +41,7 @@ class Run:
     sampler: str = "auto"
     keep_effects: bool = False
     rough: bool = False
+    effective_share: float = NEARLY_INDEPENDENT
     adapt_delta: float | None = None
     exact_iterations: int | None = None
     r_only: Mapping[str, Any] = field(default_factory=dict, hash=False)

@@ -96,9 +96,9 @@ def efficiency(x: np.ndarray) -> float:
     return 0.0 if np.isnan(sizes).all() else float(np.nanmin(sizes)) / x[0].size
 
 
-def thinning(efficiency: float) -> int:
-    """The step that leaves an autoregressive chain of this efficiency nearly independent."""
+def thinning(efficiency: float, share: float = NEARLY_INDEPENDENT) -> int:
+    """The step that leaves this `share` of the draws effective, in an autoregressive chain of this efficiency."""
     efficiency = float(np.clip(efficiency, 1e-4, 0.99))
     correlation = (1 - efficiency) / (1 + efficiency)
-    wanted = (1 - NEARLY_INDEPENDENT) / (1 + NEARLY_INDEPENDENT)
+    wanted = (1 - share) / (1 + share)
     return min(math.ceil(math.log(wanted) / math.log(correlation)), _MOST_THINNING)

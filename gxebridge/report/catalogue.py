@@ -25,6 +25,7 @@ _TABLES = {
     "select": "recommended ranking gains direct coincidence spearman trait_correlations skipped heritabilities "
     "adequacy eigenvalues loadings scores parameters blups assumptions",
     "recommend": "decisions pairwise stability gge winners variances thresholds sensitivity scenarios "
+    "adjusted_means by_year by_site field predictions genetic_correlations "
     f"{_ANOVA} {_SAMPLED}",
 }
 ANALYSES = tuple(_TABLES)

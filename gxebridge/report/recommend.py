@@ -2,186 +2,161 @@
 
 import pandas as pd
 
-from gxebridge.analyses.recommend.rule import CHECK, DROP
+from gxebridge.analyses.recommend.rule import ADVANCE, RELEASE
 from gxebridge.analyses.units import ALL
-from gxebridge.analyses.wording import chance
+from gxebridge.analyses.wording import chance, counted
 from gxebridge.errors import listing
-from gxebridge.report import anova, page, sampled
+from gxebridge.report import anova, field_maps, page, sampled
+from gxebridge.report import recommend_committee as committee
 from gxebridge.report import recommend_figures as figures
 from gxebridge.report.page import FigureOf, Section
+from gxebridge.report.recommend_committee import Tables
 from gxebridge.results.result import Result
 
 TITLE = "Release decision"
 FIGURES = {
     "ranking": figures.ranking,
     "zones": figures.zones,
+    "fields": field_maps.fields,
     "pairwise": figures.pairwise,
     "raw_means": figures.raw_means,
     "stability": figures.stability,
     "which_won_where": figures.which_won_where,
 }
-_CONTENDERS = 10
+_MOST_CHANGES = 25
+_REFITS = {"residual model": "with the other residual model", "prior": "with another prior"}
 
 
-def _decisions(result: Result, table: pd.DataFrame, caption: str, *, folded: bool = False) -> page.Table:
-    top, shown = result.provenance["options"]["top"], table.dropna(axis=1, how="all").copy()
-    for name in shown.columns[shown.columns.str.startswith("p_")]:
-        shown[name] = shown[name].mask((shown["decision"] == CHECK) & ("check" in name)).map(chance)
-    if "percent" in shown:
-        shown["percent"] = shown["percent"].map("{:.1f}".format)
-    headers = {"genotype": "Genotype"} | ({"decision": "Decision"} if result.provenance["options"]["check"] else {})
-    headers |= {"median": "Value", "lower": "95% from", "upper": "to", "percent": "% of checks", "raw_mean": "Raw mean"}
-    headers |= {"environments": "Trials", "p_top": f"In top {top}", "p_beats_check": "Beats best check"}
-    headers |= {
-        "p_beats_check_new_site": "…at a new site",
-        "p_thresholds": "Meets limits",
-        "p_stable": f"Among {top} steadiest",
-    }
-    return page.table(shown, headers, caption, folded=folded)
+def _changes(result: Result, clear: pd.DataFrame) -> pd.DataFrame:
+    options = result.provenance["options"]
+    selections = {"top": f"top {options['top']}", RELEASE: "released", ADVANCE: "advanced"}
+    rows = []
+    for (scenario, zone, selection), own in clear.groupby(["scenario", "zone", "selection"], sort=False):
+        limits = [options["release_at"]] if selection == RELEASE else []
+        row = {"scenario": scenario, "zone": zone, "selection": selections[selection]}
+        for change, moves in own.groupby("change"):
+            texts = [
+                f"{move.genotype} ({chance(move.p_main, limits)} → {chance(move.p_scenario, limits)})"
+                for move in moves.itertuples()
+            ]
+            row[change] = listing(texts, 2, quote=False)
+        rows.append(row)
+    return pd.DataFrame(rows)
 
 
-def _by_zone(result: Result, table: pd.DataFrame, zone: str) -> list[page.Table]:
-    name, own = "all zones" if zone == ALL else zone, table[table["zone"] == zone]
-    worth = (own["decision"] != DROP) | (own["rank"] <= result.provenance["options"]["top"])
-    first = figures.leaders(own[worth], _CONTENDERS)
-    name = name if table["zone"].nunique() > 1 else "the whole trial"
-    tables = [_decisions(result, first, f"The contenders in {name}. Percentages on the right are probabilities.")]
-    return tables + [_decisions(result, own, f"All {len(own):,} genotypes in {name}.", folded=True)] * (
-        len(first) < len(own)
-    )
-
-
-def _sensitivity(result: Result, tables: dict[str, pd.DataFrame]) -> Section:
-    section, top = Section("Does the decision hold?"), result.provenance["options"]["top"]
+def _sensitivity(result: Result, tables: Tables) -> Section:
+    section = Section("Does the decision hold?")
     if "scenarios" not in tables:
         section.parts.append("This was not examined: the refits were switched off.")
         return section
+    ways = [_REFITS.get(kind, f"without each {kind} in turn") for kind in tables["scenarios"]["kind"].unique()]
     section.parts.append(
-        f"The model was fitted {tables['scenarios']['scenario'].nunique()} more times: with the other residual model, "
-        f"with another prior, and without each environment in turn. The top {top} are the genotypes most likely to be "
-        "in it. A change is listed if it exceeds the refit's Monte Carlo error."
+        f"The model was fitted {counted(tables['scenarios']['scenario'].nunique(), 'more time')}: {'; '.join(ways)}. "
+        f"The top {result.provenance['options']['top']} are the genotypes most likely to be in it. A change is listed "
+        "if it exceeds the refit's Monte Carlo error."
     )
     changes = tables.get("sensitivity", pd.DataFrame(columns=["clear"]))
     if not changes["clear"].any():
         section.parts.append("No genotype clearly enters or leaves the selection.")
         return section
-    clear, rows = changes[changes["clear"]], []
-    for (scenario, zone, selection), own in clear.groupby(["scenario", "zone", "selection"], sort=False):
-        moves = {
-            change: listing(
-                (f"{r.genotype} ({chance(r.p_main)} → {chance(r.p_scenario)})" for r in part.itertuples()),
-                2,
-                quote=False,
-            )
-            for change, part in own.groupby("change")
-        }
-        rows.append(
-            {
-                "scenario": scenario,
-                "zone": zone,
-                "selection": f"top {top}" if selection == "top" else "released",
-                **moves,
-            }
-        )
+    table = _changes(result, changes[changes["clear"]])
     headers = {"scenario": "Refit", "zone": "Zone", "selection": "Selection", "enters": "Enters", "leaves": "Leaves"}
-    table = pd.DataFrame(rows)
-    caption = (
-        "In brackets: the probability, in the main fit and in the refit, of being in the top or of beating the check."
-    )
+    caption = "In brackets: the probability, in the main fit and in the refit, of being chosen or of beating the check."
     overall = table[table["zone"] == ALL].drop(columns="zone")
-    section.parts.append(
-        page.table(overall.head(25), headers, caption) if len(overall) else "Overall, nothing changes."
-    )
-    if len(overall) < len(table) or len(overall) > 25:
+    first = overall.head(_MOST_CHANGES)
+    section.parts.append(page.table(first, headers, caption) if len(first) else "Overall, nothing changes.")
+    if len(first) < len(table):
         section.parts.append(page.table(table, headers, f"All {len(table)} changes, zone by zone.", folded=True))
     return section
 
 
-def _validity(result: Result, trait: str, tables: dict[str, pd.DataFrame]) -> list[Section]:
-    headers = {
-        "environment": "Environment",
-        "zone": "Zone",
-        "genotypes": "Genotypes",
-        "plots": "Plots",
-        "lost": "Lost plots",
-    }
-    headers |= {"mean": "Mean", "cv": "CV, %", "heritability": "Heritability"}
+def _validity(tables: Tables) -> Section:
     table = tables["environments"].dropna(axis=1, how="all")
-    caption = "Heritability is that of genotype means in the environment. Where it is low, the trial says little."
-    sound = Section("Were the trials sound?", [page.table(table, headers, caption, folded=len(table) > 40)])
+    headers = {"environment": "Environment", "zone": "Zone", "genotypes": "Genotypes", "plots": "Plots"}
+    headers |= {"lost": "Lost plots", "mean": "Mean", "cv": "CV, %", "lsd": "LSD, 5%", "heritability": "Heritability"}
+    caption = (
+        "Each trial by its own classical analysis. Heritability is that of its genotype means. Where it is low, the "
+        "trial says little."
+    )
+    section = Section("Were the trials sound?", [page.table(table, headers, caption, folded=len(table) > 40)])
+    if len(table) == 1:
+        return section
     if "heritability" in table:
         summary = f"Over {len(table)} environments, the median CV is {table['cv'].median():.1f}% and the median "
         summary += f"heritability {table['heritability'].median():.2f}. Lost plots: {table['lost'].sum():,}."
-        sound.parts.insert(0, summary)
-    cells = (
-        table["genotypes"].sum(),
-        len(table) * (tables["decisions"].query(f"zone == {ALL!r}")["environments"] > 0).sum(),
-    )
-    tested = f"{cells[0]:,} of {cells[1]:,} combinations of genotype and environment were tested."
-    tested += " The model predicts the rest, which are white under “Who was tested where”." * bool(cells[0] < cells[1])
-    sound.parts.append(tested)
-    return [sound]
+        section.parts.insert(0, summary)
+    grown = table["genotypes"].sum()
+    possible = len(table) * (tables["decisions"].query(f"zone == {ALL!r}")["environments"] > 0).sum()
+    tested = f"{grown:,} of {possible:,} combinations of genotype and environment were tested."
+    if grown < possible:
+        tested += " The model predicts the rest, which are white under “Who was tested where”."
+    section.parts.append(tested)
+    return section
+
+
+def _winners(winners: pd.DataFrame) -> page.Table:
+    shown = winners.assign(**winners.filter(like="p_best").map(chance))
+    if "predicted" not in winners:  # in a result of format 1
+        headers = {"environment": "Environment", "genotype": "Most likely best", "p_best": "Chance"}
+        return page.table(shown, headers, "Winners, on all axes. They may not have been grown there.", folded=True)
+    shown["genotype"] = (shown["genotype"] + figures.PREDICTED).where(winners["predicted"], shown["genotype"])
+    headers = {"environment": "Environment", "best_grown": "Best of those grown there", "p_best_grown": "Chance"}
+    if not winners["best_grown"].equals(winners["genotype"]):
+        headers |= {"genotype": "Best of all", "p_best": "Chance"}
+    key = f" {figures.PREDICTED} Predicted: not grown there." if winners["predicted"].any() else ""
+    return page.table(shown, headers, f"Winners, on all axes.{key}", folded=True)
+
+
+def _stability(trait: str, tables: Tables) -> list[Section]:
+    if "stability" not in tables:
+        return []
+    keys = {"genotype": "Genotype", "parameter": "Measure"}
+    measures = sampled.estimates(tables["stability"], keys, "All measures.", folded=True)
+    who_won: list[page.Part] = [FigureOf("which_won_where", trait), _winners(tables["winners"])]
+    return [Section("Stability, and who won where", [FigureOf("stability", trait), measures, *who_won])]
+
+
+def _zones(result: Result, trait: str, decisions: pd.DataFrame) -> list[Section]:
+    zones = decisions["zone"].unique()[1:]
+    if len(zones) < 2:
+        return []
+    tables = [table for zone in zones for table in committee.in_a_zone(result, decisions, zone)]
+    return [Section("Zone by zone", [FigureOf("zones", trait), *tables])]
 
 
 def sections(result: Result, trait: str) -> list[Section]:
     tables = page.of_trait(result, trait)
-    table = tables["decisions"]
-    found = [Section("The decision", [*_by_zone(result, table, ALL), FigureOf("ranking", trait)])]
-    if len(zones := table["zone"].unique()[1:]) > 1:
-        parts = [part for zone in zones for part in _by_zone(result, table, zone)]
-        found.append(Section("Zone by zone", [FigureOf("zones", trait), *parts]))
-    if "thresholds" in tables:
-        headers = {
-            "zone": "Zone",
-            "genotype": "Genotype",
-            "other_trait": "Trait",
-            "side": "Must be",
-            "threshold": "Limit",
-        }
-        limits = tables["thresholds"].assign(p_meets=tables["thresholds"]["p_meets"].map(chance))
-        found[0].parts.append(
-            page.table(limits, headers | sampled.INTERVAL | {"p_meets": "Meets it"}, "The other traits.", folded=True)
-        )
     classical = page.table(anova.tests(tables["anova"]), anova.COLUMNS, "The classical ANOVA, with all effects fixed.")
-    winners = tables["winners"].assign(p_best=tables["winners"]["p_best"].map(chance))
-    headers = {"environment": "Environment", "genotype": "Most likely best", "p_best": "Chance"}
-    measures = {"genotype": "Genotype", "parameter": "Measure"}
-    views: list[page.Part] = [
-        FigureOf("stability", trait),
-        sampled.estimates(tables["stability"], measures, "All measures.", folded=True),
-    ]
-    views += [FigureOf("which_won_where", trait), page.table(winners, headers, "Winners, on all axes.", folded=True)]
     return [
-        *found,
-        *_validity(result, trait, tables),
+        committee.the_decision(result, trait, tables),
+        *_zones(result, trait, tables["decisions"]),
+        *committee.the_record(result, trait, tables),
+        *committee.the_markers(tables),
+        _validity(tables),
+        *committee.the_field(trait, tables),
         Section("Beside the classical analysis", [FigureOf("raw_means", trait), classical]),
         _sensitivity(result, tables),
         Section("Head to head", [FigureOf("pairwise", trait)]),
-        Section("Stability, and who won where", views),
+        *_stability(trait, tables),
     ]
 
 
 def methods(result: Result) -> list[Section]:
-    options = result.provenance["options"]
-    model = (
-        "Environments are fixed. Genotype, genotype × zone, genotype × environment, block and sub-block are random, as "
-        "far as the trial has them. "
-        + (
-            "All plots share one error variance."
-            if options["residual"] == "pooled"
-            else "Each environment has its own error variance."
-        )
-        + (f" The genotype effects are related by the given {options['kinship']}." if options["kinship"] else "")
-    )
+    options, components = result.provenance["options"], result.tables["variances"]["component"]
+    terms = dict.fromkeys(name.partition("[")[0].replace(":", " × ") for name in components)
+    model = f"Environments are fixed. These are random: {', '.join(term for term in terms if term != 'residual')}. "
+    by_environment = components.str.startswith("residual[").any()
+    model += "Each environment has its own error variance." if by_environment else "All plots share one error variance."
+    if options["kinship"]:
+        model += f" The genotype effects are related by the given {options['kinship']}."
     values = (
-        "A genotype's value in a zone is the mean of that zone's environment effects, plus its own effect and its "
-        "interaction with the zone. Overall, the zones weigh alike. At a new site each genotype gets a fresh "
-        "interaction. Probabilities are shares of the draws; the steadiest have the least ecovalence."
+        "A genotype's value in a zone is the mean of that zone's environments, plus its own effect and its "
+        "interaction with the zone. Overall, the zones weigh alike. In a new trial each genotype gets fresh "
+        "interactions. Probabilities are shares of the draws; the steadiest have the least ecovalence."
     )
-    found = sampled.methods(result, [model, values])
+    parts = sampled.methods(result, [model, values])
     for trait in result.provenance["traits"]:
         table = page.of_trait(result, trait)["variances"]
-        found[0].parts.append(
-            sampled.estimates(table, {"component": "Variance"}, f"Variances of {trait}.", folded=len(table) > 8)
-        )
-    return found
+        caption = f"Variances of {trait}."
+        parts[0].parts.append(sampled.estimates(table, {"component": "Variance"}, caption, folded=len(table) > 8))
+    return parts

@@ -9,26 +9,45 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 from scipy import spatial
 
-from gxebridge.analyses.recommend.rule import CHECK, DROP, NO_ADVICE, RELEASE, RETEST
+from gxebridge.analyses.recommend.rule import ADVANCE, CHECK, DROP, NO_ADVICE, NOT_CURRENT, RELEASE, RETEST
 from gxebridge.analyses.units import ALL
 from gxebridge.report import page, sampled, style
 from gxebridge.report.style import BLUE, GREEN, GREY, INK, ORANGE, VERMILION, Picture
 from gxebridge.results.result import Result
 
-LOOKS = {RELEASE: (GREEN, "o"), RETEST: (ORANGE, "s"), DROP: (GREY, "v"), CHECK: (INK, "D"), NO_ADVICE: (BLUE, "o")}
+LOOKS = {
+    RELEASE: (GREEN, "o"),
+    ADVANCE: (GREEN, "o"),
+    RETEST: (ORANGE, "s"),
+    DROP: (GREY, "v"),
+    CHECK: (INK, "D"),
+    NO_ADVICE: (BLUE, "o"),
+    NOT_CURRENT: (GREY, "x"),
+}
+PREDICTED = "*"
 MOST_SHOWN = 40
 _MOST_ZONES = 6
 
 
 def leaders(table: pd.DataFrame, most: int = MOST_SHOWN) -> pd.DataFrame:
-    """The first rows of one zone's decisions, and the checks."""
-    return table[(np.arange(len(table)) < most) | (table["decision"] == CHECK)]
+    """The first current entries in one zone's decisions, and the checks."""
+    is_check = table["decision"] == CHECK
+    entries = ~is_check & (table["decision"] != NOT_CURRENT)
+    return table[(entries & (entries.cumsum() <= most)) | is_check]
+
+
+def marked(table: pd.DataFrame) -> pd.Series:
+    """The genotypes in a table of decisions, with a mark on those that were not grown there."""
+    return table["genotype"].where(table["environments"] > 0, table["genotype"] + PREDICTED)
 
 
 def _overall(result: Result, trait: str, most: int = MOST_SHOWN) -> tuple[pd.DataFrame, str]:
+    """The leaders, and what a caption must say of them."""
     table = page.of_trait(result, trait)["decisions"].query(f"zone == {ALL!r}")
     shown = leaders(table, most)
-    return shown, f" The best {most} of {len(table):,} genotypes, and any checks." if len(shown) < len(table) else ""
+    current = " current" if (table["decision"] == NOT_CURRENT).any() else ""
+    cut = f" The best{current} entries of {len(table):,} genotypes, and any checks." if len(shown) < len(table) else ""
+    return shown, cut + (f" {PREDICTED} Predicted: not grown." if (shown["environments"] == 0).any() else "")
 
 
 def _key(figure: Figure, decisions: pd.Series) -> None:
@@ -42,8 +61,13 @@ def _key(figure: Figure, decisions: pd.Series) -> None:
 def ranking(result: Result, trait: str) -> Picture:
     (table, cut), options = _overall(result, trait), result.provenance["options"]
     panels = {"median": f"{style.short(trait, 20)}, overall", "p_top": f"Chance of the top {options['top']}"}
-    panels |= {"p_beats_check": "Chance to beat the best check"} if options["check"] else {}
-    figure, axes = style.rows(list(table["genotype"]), list(panels.values()), legend=bool(options["check"]), right=0.3)
+    keep = options.get("keep")
+    releases = bool(options["check"]) and not keep
+    if keep:
+        panels["p_keep"] = f"Chance of the best {keep} entries"
+    if releases:
+        panels["p_beats_check"] = "Chance to beat the best check"
+    figure, axes = style.rows(list(marked(table)), list(panels.values()), legend=bool(keep or releases), right=0.3)
     y, colours = np.arange(len(table)), [LOOKS[name][0] for name in table["decision"]]
     axes[0].hlines(y, table["lower"], table["upper"], colours, lw=1.3)
     for name, (colour, marker) in LOOKS.items():
@@ -53,10 +77,10 @@ def ranking(result: Result, trait: str) -> Picture:
         ax.barh(y, table[column], 0.6, color=colours)
         ax.set(xlim=(0, 1), xticks=[0.25, 0.5, 0.75])
         ax.xaxis.set_major_formatter(PercentFormatter(1))
-    for limit in (options["drop_below"], options["release_at"]) if options["check"] else ():
+    for limit in (options["drop_below"], options["release_at"]) if releases else ():
         axes[-1].axvline(limit, color=INK, lw=0.8, ls="--")
     _key(figure, table["decision"])
-    lines = " Dashed lines are the rule's limits." if options["check"] else ""
+    lines = " Dashed lines are the rule's limits." if releases else ""
     return Picture(figure, f"Each genotype's expected value with its 95% interval, and its chances.{lines}{cut}")
 
 
@@ -65,7 +89,9 @@ def zones(result: Result, trait: str) -> Picture | None:
     if table["zone"].nunique() < 2:
         return None
     names, order = list(table["zone"].unique()), _overall(result, trait, 15)[0]["genotype"]
-    order = pd.Index(order).union(table.loc[table["rank"] <= 3, "genotype"].unique(), sort=False)
+    order = pd.Index(order).union(
+        table.loc[(table["rank"] <= 3) & (table["decision"] != NOT_CURRENT), "genotype"].unique(), sort=False
+    )
     shown, column = names[:_MOST_ZONES], "p_beats_check" if result.provenance["options"]["check"] else "p_top"
     figure, axes = style.rows(
         list(order), [style.short(name, 18) for name in shown], legend=column != "p_top", right=0.3
@@ -87,9 +113,11 @@ def zones(result: Result, trait: str) -> Picture | None:
 
 def pairwise(result: Result, trait: str) -> Picture:
     table = page.of_trait(result, trait)["pairwise"].query(f"zone == {ALL!r}")
-    names = _overall(result, trait, 15)[0]["genotype"].head(20)
+    shown, cut = _overall(result, trait, 15)
+    shown = shown[shown["genotype"].isin(table["genotype"])].head(20)
+    names = shown["genotype"]
     grid = table.pivot(index="genotype", columns="other", values="p_better").loc[names, names].to_numpy()
-    labels = [style.short(name, 22) for name in names]
+    labels = [style.short(name, 22) for name in marked(shown)]
     margin, side = 0.3 + 0.07 * max(map(len, labels)), 0.3 * len(names) + 0.5
     figure = style.canvas(
         side + margin, left=(style.WIDTH - side) / 2, right=(style.WIDTH - side) / 2, top=0.1, bottom=margin - 0.1
@@ -104,11 +132,15 @@ def pairwise(result: Result, trait: str) -> Picture:
     ax.set_ylim(edges[-1], edges[0])
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    return Picture(figure, "The chance, in percent, that the genotype of a row is truly better than that of a column.")
+    caption = "The chance, in percent, that the genotype of a row is truly better than that of a column."
+    return Picture(figure, caption + cut)
 
 
-def stability(result: Result, trait: str) -> Picture:
-    table, (shown, cut) = page.of_trait(result, trait)["stability"], _overall(result, trait)
+def stability(result: Result, trait: str) -> Picture | None:
+    table = page.of_trait(result, trait).get("stability")
+    if table is None:
+        return None
+    shown, cut = _overall(result, trait)
     names = shown.loc[shown["environments"] > 0, "genotype"]
     titles = {"slope": "Finlay-Wilkinson slope", "ecovalence": "Wricke's ecovalence", "shukla": "Shukla's variance"}
     groups = table.groupby("parameter", sort=False)
@@ -124,8 +156,11 @@ def stability(result: Result, trait: str) -> Picture:
     return Picture(figure, caption)
 
 
-def which_won_where(result: Result, trait: str) -> Picture:
-    table = page.of_trait(result, trait)["gge"]
+def which_won_where(result: Result, trait: str) -> Picture | None:
+    tables = page.of_trait(result, trait)
+    if "gge" not in tables:
+        return None
+    table = tables["gge"]
     genotypes, places = (
         own.pivot(index="level", columns="axis")
         for own in (table[table["kind"] == k] for k in ("genotype", "environment"))
@@ -158,6 +193,9 @@ def which_won_where(result: Result, trait: str) -> Picture:
         "The GGE biplot. Dotted lines cut it into sectors, and the genotype at a sector's corner is the best in that "
         "sector's environments, as far as two axes show. Crosses are the corners' 95% intervals."
     )
+    grown = tables["environments"]["genotypes"].sum() / (len(points) * len(spots))
+    if grown < 1:
+        caption += f" Only {math.floor(100 * grown)}% of the cells were grown: the rest of the picture is predicted."
     return Picture(figure, caption)
 
 
@@ -169,7 +207,7 @@ def raw_means(result: Result, trait: str) -> Picture:
     ax.axline((table["median"].mean(),) * 2, slope=1, color=GREY, lw=0.8, ls="--")
     ax.margins(0.1)
     ax.set(xlabel=f"Raw mean of {style.short(trait)}", ylabel="The model's value")
-    best = table.head(10)
+    best = leaders(table, 10)
     style.label_points(ax, best["raw_mean"].to_numpy(), best["median"].to_numpy(), list(best["genotype"]))
     caption = (
         "On the dashed line the two are equal. The model draws extremes inwards, trusts precise environments more, "

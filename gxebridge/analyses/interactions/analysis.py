@@ -87,7 +87,7 @@ def _analyse(trait: str, plots: pd.DataFrame, models: dict[str, list[Term]], job
     found = Findings(scripts=[scripts.mixed_data_section(means.model)])
     dics, variances = [], []
     for key, (name, terms) in enumerate(models.items()):
-        drawn = _model(found, f"{trait}: {name}", mixed.gaussian_model(plots, design.FIXED, terms), job, key)
+        drawn = _model(found, f"{trait}: {name}", mixed.model_of(plots, design.FIXED, terms), job, key)
         dic = drawn.derived
         dics.append({"model": name, "dic": dic["value"], "pd": dic["pd"], "mcse": dic["mcse"]})
         variances.append(drawn.estimates.reset_index(names="component").assign(model=name))

@@ -22,7 +22,7 @@ class Means:
 
     @cached_property
     def model(self) -> MixedModel:
-        return mixed.gaussian_model(self.plots, FIXED, self.terms)
+        return mixed.model_of(self.plots, FIXED, self.terms)
 
     @cached_property
     def _compared(self) -> dict[str, pd.DataFrame]:

@@ -127,7 +127,7 @@ def _model(means: pd.DataFrame, since: pd.Series, trait: str, notes: Notes) -> M
     count, variances = means.shape[1], np.diag(means.var())
     data = means.set_axis(_responses(count), axis=1).assign(year=since)
     if count == 1:
-        return mixed.gaussian_model(data, mixed.formula(["y1"], "year", intercept=True))
+        return mixed.model_of(data, mixed.formula(["y1"], "year", intercept=True))
     if len(means.dropna()) < count + 3:
         notes.warn(f"{trait}: too few genotypes have every treatment, so the slopes count as independent.")
         residual = replace(mixed.residuals_by("trait"), prior=WishartPrior(variances, mixed.RESIDUAL_NU))
@@ -136,7 +136,7 @@ def _model(means: pd.DataFrame, since: pd.Series, trait: str, notes: Notes) -> M
         nu = count - 1 + mixed.RESIDUAL_NU
         prior = WishartPrior(variances * mixed.RESIDUAL_NU / nu, nu)
         residual = Term.of("units", covariance=Unstructured, columns=Name("trait"), prior=prior)
-    return mixed.gaussian_model(data, mixed.formula(_responses(count), "trait", ("trait", "year")), residual=residual)
+    return mixed.model_of(data, mixed.formula(_responses(count), "trait", ("trait", "year")), residual=residual)
 
 
 def _lines(fitted: mixed.Fitted, levels: Sequence[str]) -> dict[str, np.ndarray]:

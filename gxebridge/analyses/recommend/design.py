@@ -1,93 +1,141 @@
-"""What a release decision needs of the trial: zones, checks, years, and sound environments."""
+"""What a release decision needs of the trial: each trait's plots, zones that hold, and years."""
 
 import re
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from gxebridge.analyses import common
-from gxebridge.analyses.common import Tables
+from gxebridge.analyses.common import Failures
+from gxebridge.analyses.recommend.scales import GAUSSIAN, SCALES, Scale
 from gxebridge.analyses.units import ALL
 from gxebridge.errors import InputError, listing
 from gxebridge.numerics.linear import two_way
 from gxebridge.results.provenance import Notes
-from gxebridge.trials.factors import combined
+from gxebridge.trials.roles import ColumnName
 from gxebridge.trials.trial import Trial, book_of
+from gxebridge.trials.values import numbers
 from gxebridge.trials.words import fold
 
+_FURTHER_ROLES = ("site", "year", "row", "column")
 _YEAR_COLUMN = re.compile(r"((trial|harvest|crop)[ _.]?)?(year|yr|ano|anio|jahr|annee|safra)")
 _YEAR = re.compile(r"(?<![0-9])(?:19|20)[0-9]{2}(?![0-9])")
 
 
-def check_zones(trial: Trial) -> None:
+def _check_zones(trial: Trial) -> None:
     """Some column of the environment, which is the site, must keep to one zone at each of its levels."""
     book = book_of(trial)
     if "zone" not in book.roles or "environment" not in book.roles:
         return
-    zones, strays = book.data[trial.roles["zone"]], []
+    zones = book.data[trial.roles["zone"]]
     if ALL in zones.cat.categories:
         raise InputError(f"The table of decisions keeps the zone {ALL!r} for the whole trial. Rename that zone.")
-    for name in book.roles["environment"]:
-        found = zones.astype(object).groupby(book.data[name], observed=True).agg(lambda z: tuple(z.dropna().unique()))
-        strays.append((found.map(len).gt(1).mean(), found[found.map(len) > 1]))
-    share, sites = min(strays, key=lambda pair: pair[0])
-    if share:
-        cases = listing((f"{site!r} ({listing(own)})" for site, own in sites.items()), quote=False)
+    candidates = [
+        zones.astype(object).groupby(book.data[name], observed=True).agg(lambda own: tuple(own.dropna().unique()))
+        for name in book.roles["environment"]
+    ]
+    zones_of_sites = min(candidates, key=lambda own: own.map(len).gt(1).mean())
+    strays = zones_of_sites[zones_of_sites.map(len) > 1]
+    if len(strays):
+        cases = listing((f"{site!r} ({listing(own)})" for site, own in strays.items()), quote=False)
         raise InputError(f"A site lies in one zone, but these are listed in several: {cases}. Correct their zones.")
 
 
-def prepared(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
+@dataclass(frozen=True, eq=False)
+class Trait:
+    plots: pd.DataFrame
+    scale: Scale
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    traits: dict[str, Trait]  # those to decide on, and then those with thresholds
+    to_decide: list[str]
+    failed: Failures
+
+    @property
+    def genotypes(self) -> pd.Index:
+        each = (own.plots["genotype"].cat.categories for own in self.traits.values())
+        return pd.Index(dict.fromkeys(name for names in each for name in names))
+
+    @property
+    def with_every_trait(self) -> set[str]:
+        return set(self.genotypes).intersection(*(self.traits[name].plots["genotype"] for name in self.to_decide))
+
+
+def prepare(
+    trial: Trial, traits: str | Sequence[str], limited: list[str], family: str, total: str | int | None, notes: Notes
+) -> Prepared:
+    """A trait to decide on may fail alone. Every decision needs the `limited` ones."""
+    if (family == "binomial") != (total is not None):
+        raise InputError("The family 'binomial' needs --total, the number out of which it counts. No other takes it.")
+    by_trait = common.plots_by_trait(trial, traits, notes, also=_FURTHER_ROLES)
+    others = [name for name in dict.fromkeys(limited) if name not in by_trait]
+    of_others = common.plots_by_trait(trial, others, notes, also=_FURTHER_ROLES) if others else {}
+    _check_zones(trial)
+
+    def prepared(trait: str, plots: pd.DataFrame) -> Trait:
+        plots = _across_environments(plots, trait, notes)
+        if trait in of_others:
+            return Trait(plots, GAUSSIAN)
+        if total is not None:
+            plots["total"] = _totals(trial, trait, total)
+        scale = SCALES[family].of(plots, trait)
+        return Trait(plots.assign(y=scale.own_values(plots)), scale)
+
+    needed = {name: prepared(name, (by_trait | of_others)[name]) for name in dict.fromkeys(limited)}
+    ready, failed = common.each_trait(by_trait, lambda name, plots: needed.get(name) or prepared(name, plots), notes)
+    return Prepared(ready | needed, list(ready), failed)
+
+
+def _totals(trial: Trial, trait: str, total: str | int) -> np.ndarray | float:
+    book = book_of(trial)
+    if not (isinstance(total, str) and total in book.data) and str(total).isdecimal():
+        return float(total)
+    return numbers(book.column(total, "given as the total"))[book.numbers(trait).notna()].to_numpy()
+
+
+def _across_environments(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
+    if "environment" not in plots and "treatment" not in plots:
+        plots = plots.assign(environment=pd.Categorical(["all"] * len(plots)))
     own = common.across_environments(plots.drop(columns="zone", errors="ignore"), trait, notes)
-    if own["environment"].nunique() < 2:
-        raise InputError(f"{trait!r} has one environment, which is too little to recommend on. Use blup or select.")
+    if "treatment" in plots and "row" in plots and "column" in plots:
+        notes.add("The field trend is fitted within each treatment.")
     codes = (own[role].cat.codes.to_numpy() for role in ("genotype", "environment"))
-    if (parts := two_way(own["y"].to_numpy(), *codes).column_parts).any():
+    parts = two_way(own["y"].to_numpy(), *codes).column_parts
+    if parts.any():
         notes.warn(
             f"{trait}: the trial falls into disconnected parts. No genotype links "
             f"{listing(own['environment'].cat.categories[parts > 0])} with the other environments, so comparisons "
             "between the parts rest on the assumption that their genotypes are equally good on average."
         )
-    if not own.duplicated(["genotype", "environment"]).any():
+    if own["environment"].nunique() == 1:
+        notes.warn(f"{trait} has one environment. The values hold for it alone: they include the interaction with it.")
+    elif not own.duplicated(["genotype", "environment"]).any():
         notes.warn(f"{trait}: with one value per cell, the interaction includes plot error, and so does stability.")
     return own.assign(zone=plots["zone"]) if "zone" in plots else own
 
 
-def year_columns(trial: Trial) -> list[Any]:
+def year_columns(trial: Trial) -> list[ColumnName]:
     return [name for name in book_of(trial).data.columns if _YEAR_COLUMN.fullmatch(fold(str(name)))]
 
 
-def warn_of_one_year(trial: Trial, notes: Notes) -> None:
-    """Years come from a column named so, or from the environments' labels."""
+def warn_of_years(trial: Trial, notes: Notes) -> None:
+    """Without the role, years may show in a column named so, or in the environments' labels."""
     book = book_of(trial)
-    years = {str(year) for name in year_columns(trial)[:1] for year in book.data[name].dropna().unique()}
+    columns = list(book.roles.get("year") or year_columns(trial))[:1]
+    years = {str(year) for name in columns for year in book.data[name].dropna().unique()}
     for name in () if years else book.roles.get("environment", ()):
         years |= {year for level in book.data[name].dropna().unique() for year in _YEAR.findall(level)[:1]}
-    risk = "Genotypes may rank differently in another year, which the probabilities don't allow for."
+    risk = "may rank differently in another year, which the probabilities don't allow for"
     if len(years) == 1:
-        notes.warn(f"The trial has only one year. {risk}")
+        notes.warn(f"The trial has only one year, so genotype × year is inside the genotype effect. Genotypes {risk}.")
     elif not years:
-        notes.warn(f"The data name no year, so they may hold only one year. If so: {risk[0].lower()}{risk[1:]}")
-
-
-def validity(trial: Trial, plots: pd.DataFrame, classical: Tables) -> pd.DataFrame:
-    """Each environment's summary, with the heritability of its genotype means, 1 − 1/F, and its lost plots."""
-    table = classical["environments"].set_index("environment")
-    tests = classical["anova_by_environment"].query("source == 'genotype'").set_index("environment")["f"]
-    layout = book_of(trial).layout
-    where = combined([layout[role] for role in ("environment", "treatment") if role in layout])
-    rows = layout.groupby([np.asarray(where), "genotype"], observed=True).size()
-    # A genotype that was sown has at least the usual number of plots, whether or not the lost ones have rows.
-    sown = np.maximum(rows, rows.groupby(level=0).transform(lambda own: own.mode().max())).groupby(level=0).sum()
-    table = table.assign(heritability=(1 - 1 / tests).clip(lower=0), lost=sown - table["plots"])
-    if "zone" in plots:
-        table.insert(0, "zone", plots.groupby("environment", observed=True)["zone"].first().astype(str).to_numpy())
-    return table.astype({"lost": int}).reset_index()
-
-
-def raw_means(plots: pd.DataFrame) -> pd.Series:
-    """Each genotype's mean of cell means in each zone, with no adjustment for where it grew."""
-    cells = plots.groupby([r for r in ("zone", "genotype", "environment") if r in plots], observed=True)["y"].mean()
-    parts = [(ALL, cells), *(cells.groupby("zone", observed=True) if "zone" in plots else ())]
-    means = {str(zone): own.groupby("genotype", observed=True).mean().rename(str) for zone, own in parts}
-    return pd.concat(means, names=["zone", "genotype"])
+        notes.warn(f"The data name no year, so they may hold only one year. If so: genotypes {risk}.")
+    elif "year" not in book.roles:
+        notes.warn(
+            f"The data seem to span {len(years)} years, but no column has that role. So the model has no genotype × "
+            "year term, its intervals are too narrow, and a release needs no second year. Name --year and --site."
+        )

@@ -7,16 +7,24 @@ import pandas as pd
 
 from gxebridge.analyses import mixed
 from gxebridge.analyses.job import Attempt, Drawn, Findings, Job
-from gxebridge.analyses.recommend.decisions import environments_tested
-from gxebridge.analyses.recommend.model import Effects, Model
+from gxebridge.analyses.recommend.effects import Effects
+from gxebridge.analyses.recommend.model import Model
 from gxebridge.analyses.recommend.rule import Rule
+from gxebridge.analyses.recommend.standing import Standing
 from gxebridge.analyses.recommend.views import Views, views
 from gxebridge.analyses.units import ALL
 from gxebridge.fitting import scripts
+from gxebridge.mcmcglmm.fit import MixedFit
+from gxebridge.models.run import Run
 from gxebridge.results.draws import draws_table, estimate_table
 
-_SWEEPS, _SWEEPS_WITH_ZONES = 25, 70  # of MCMCglmm for each effective draw; genotype × zone is slow to mix
+_R_SWEEPS = 25  # of MCMCglmm for each effective draw
+_R_SWEEPS_IF_SLOW = 70  # with terms that nest within each other
+_PYMC_DRAWS = 2.5
+_MARGIN = 1.6  # times the ESS that is asked, which leaves room for chance
+_ESS_FOR_RHAT = 600  # with less, R-hat often passes its limit
 _MOST_COMPARED = 300  # genotypes, in a crosscheck
+_MOST_SAVED = 7_000_000  # draws of random effects
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,46 +35,54 @@ class Posterior:
     views: Views | None
 
 
-def sample(found: Findings, name: str, model: Model, job: Job, rule: Rule | None = None) -> Posterior:
-    """With a rule, the views of stability are worked out too."""
+def sample(findings: Findings, name: str, model: Model, job: Job, rule: Rule | None = None) -> Posterior:
+    """With a rule and several environments, the views of stability are worked out too."""
     described = model.described
-    terms = [":".join(term.factors) for term in described.terms]
     size = len(described.design.names) + sum(len(layout.column) for layout in described.layouts.values())
-    environments = model.plots["environment"].cat.categories
-    components = [*terms, *(["residual"] if model.pooled else [f"residual[{e}]" for e in environments])]
     names = [f"value[{zone!r}, {genotype!r}]" for zone in (ALL, *model.zones) for genotype in model.genotypes]
-    compared = [
-        *np.flatnonzero(np.arange(len(names)) % len(model.genotypes) < _MOST_COMPARED),
-        *range(-len(components), 0),
-    ]
-    in_r = _SWEEPS_WITH_ZONES if len(model.zones) > 1 else _SWEEPS
-    tested = environments_tested(model)[ALL] > 0
-    found.scripts.append(scripts.mixed_data_section(described))
+    leading = np.flatnonzero(np.arange(len(names)) % len(model.genotypes) < _MOST_COMPARED)
+    mixes_slowly = len(model.interacting) > 1 or model.trend.terms or model.by_markers or not model.is_gaussian
+    r_sweeps = _R_SWEEPS_IF_SLOW if mixes_slowly else _R_SWEEPS
+    findings.scripts.append(scripts.mixed_data_section(described))
+
+    def run_of(attempt: Attempt, backend: str) -> Run:
+        if backend == "r":
+            return replace(attempt.run(r_sweeps * attempt.ess, None, size), keep_effects=True)
+        run = attempt.run(_PYMC_DRAWS * attempt.ess, None, size, most_thin=1)
+        share = _MARGIN * max(attempt.ess, _ESS_FOR_RHAT) / (run.chains * run.draws)
+        return replace(run, keep_effects=True, effective_share=share)
 
     def draw(attempt: Attempt) -> Drawn:
-        runs = {
-            on: replace(attempt.run(sweeps * attempt.ess, None, size, most_thin=most), keep_effects=True)
-            for on, sweeps, most in (("r", in_r, 1000), ("pymc", 2.5, 1))
-        }
-        fitted = mixed.fit(described, runs[attempt.backend], attempt.backend)
-        fit, rng = fitted.fit, np.random.default_rng(job.seed)
-        effects, shape = Effects(model, fitted.draws, rng), fit.draws.index.levshape
-        values = np.vstack([*effects.values.values(), fit.VCV.to_numpy().T]).reshape(-1, *shape)
-        draws, table = draws_table(values, names + components), estimate_table(values, names + components)
-        posterior = Posterior(
-            effects,
-            table.iloc[: len(names)].reset_index(drop=True),
-            table.iloc[len(names) :].reset_index(names="component"),
-            views(effects, rule, tested, shape[0], rng) if rule else None,
-        )
-        table = pd.concat([table, posterior.views.estimates]) if posterior.views else table
+        run, rng = run_of(attempt, attempt.backend), np.random.default_rng(job.seed)
+        fitted = mixed.fit(described, run, attempt.backend)
+        effects = Effects(model, fitted.draws, rng)
+        variances = effects.variances
+        reported = np.vstack([*effects.values.values(), *variances.values()]).reshape(-1, run.chains, run.draws)
+        draws = draws_table(reported, [*names, *variances])
+        table = estimate_table(reported, [*names, *variances])
+        seen = None
+        if rule and len(model.environments) > 1:
+            seen = views(effects, rule, Standing.of(model).tested, run.chains, rng)
+        values = table.iloc[: len(names)].reset_index(drop=True)
+        posterior = Posterior(effects, values, table.iloc[len(names) :].reset_index(names="component"), seen)
         return Drawn(
-            fit,
-            table,
-            draws.iloc[:, compared],
-            draws[terms],
-            scripts.mixed_section(described, runs["r"], name),
-            posterior,
+            fit=_lighter_to_save(fitted.fit, model, name, job),
+            estimates=pd.concat([table, seen.estimates]) if seen else table,
+            compared=draws.iloc[:, np.r_[leading, len(names) : len(reported)]],
+            watched=draws[[component for component in variances if not component.startswith("residual")]],
+            script=scripts.mixed_section(described, run_of(attempt, "r"), name),
+            derived=posterior,
         )
 
-    return job.posterior(found, name, draw, len(components)).derived
+    return job.posterior(findings, name, draw, len(model.terms) + len(model.environments)).derived
+
+
+def _lighter_to_save(fit: MixedFit, model: Model, name: str, job: Job) -> MixedFit:
+    """A large fit is saved with the effects of as many leading terms as there is room for."""
+    ends = np.cumsum([len(layout.column) for layout in model.described.layouts.values()])
+    fitting = ends * len(fit.draws) <= _MOST_SAVED
+    if fitting.all():
+        return fit
+    left_out = ", ".join(np.array(list(model.terms))[~fitting])
+    job.notes.add(f"{name}: a saved result has every table, but no draws of the many effects of {left_out}.")
+    return fit._saving_effects(int(ends[fitting].max(initial=0)))

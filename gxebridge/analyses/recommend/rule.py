@@ -1,29 +1,50 @@
-"""From draws of the genotypes' values to probabilities, and from those to a decision."""
+"""From draws of the genotypes' values to probabilities, and from those to a decision and its reason."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from gxebridge.analyses.wording import chance, counted
 from gxebridge.errors import listing
 
-RELEASE, RETEST, DROP, CHECK, NO_ADVICE = "release", "retest", "drop", "check", "no advice"
+RELEASE, RETEST, DROP, ADVANCE = "release", "retest", "drop", "advance"
+CHECK, NOT_CURRENT, NO_ADVICE = "check", "not current", "no advice"
+LIKELY = 0.5  # the least probability of meeting a threshold, with which a line can advance
+
+
+class Entry(NamedTuple):
+    """What is known of a genotype in a zone."""
+
+    genotype: str
+    environments: int
+    years: float  # NaN where the series has a single year, or names none
+    retired_in: str  # its last year, unless that is the series' own
+    p_beats_check: float
+    p_thresholds: float
+    weakest_threshold: str  # in words
+    place: float  # among those that can advance, or NaN
 
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    top: int
-    checks: list[str]
-    margin: float  # percent of the best check
-    release_at: float
-    drop_below: float
-    sign: int  # −1 where less is better
-    thresholds: list[str]  # in words
+    top: int = 3
+    checks: list[str] = field(default_factory=list)
+    margin: float = 0  # percent of the best check
+    release_at: float = 0.8
+    drop_below: float = 0.2
+    min_years: int = 2
+    keep: int | None = None
+    sign: int = 1  # −1 where less is better
+    thresholds: list[str] = field(default_factory=list)  # in words
 
-    def p_top(self, values: np.ndarray, tested: np.ndarray) -> np.ndarray:
-        """An untested genotype is measured against the tested ones, and takes no place from them."""
-        merit = self.sign * values
-        return (merit >= np.partition(merit[tested], -self.top, axis=0)[-self.top]).mean(axis=1)
+    def p_among_the_best(self, values: np.ndarray, rivals: np.ndarray, count: int) -> np.ndarray:
+        """A genotype that is not among the `rivals` is measured against them, and takes no place from them."""
+        merit, count = self.sign * values, min(count, int(rivals.sum()))
+        if not count:
+            return np.full(len(values), np.nan)
+        return (merit >= np.partition(merit[rivals], -count, axis=0)[-count]).mean(axis=1)
 
     def p_beats_check(self, values: np.ndarray, genotypes: pd.Index) -> np.ndarray:
         """The best check is found anew in each draw."""
@@ -32,29 +53,64 @@ class Rule:
         best = (self.sign * values[genotypes.get_indexer(self.checks)]).max(axis=0)
         return (self.sign * values > best + np.abs(best) * self.margin / 100).mean(axis=1)
 
-    def decide(self, table: pd.DataFrame) -> np.ndarray:
-        """From the columns genotype, environments, p_beats_check and p_thresholds."""
+    def decide(self, entry: Entry) -> tuple[str, str]:
+        """The decision, and its reason."""
+        if entry.genotype in self.checks:
+            return CHECK, "A check."
+        if entry.retired_in:
+            return NOT_CURRENT, f"Last grown in {entry.retired_in}."
+        if self.keep is not None:
+            return self._advance_or_drop(entry, self.keep)
         if not self.checks:
-            return np.full(len(table), NO_ADVICE)
-        weakest = table[["p_beats_check", "p_thresholds"]].min(axis=1)
-        proven = (weakest >= self.release_at) & (table["environments"] > 0)
-        return np.select(
-            [table["genotype"].isin(self.checks), proven, weakest < self.drop_below], [CHECK, RELEASE, DROP], RETEST
-        )
+            return NO_ADVICE, "No check to compare it with."
+        return self._release_or_drop(entry)
 
-    def __str__(self) -> str:
+    def _advance_or_drop(self, entry: Entry, keep: int) -> tuple[str, str]:
+        if entry.p_thresholds < LIKELY:
+            return DROP, f"Only a {chance(entry.p_thresholds, [LIKELY])} chance that {entry.weakest_threshold}."
+        if np.isnan(entry.place):
+            return NO_ADVICE, "Predicted, not grown."
+        among = "those within the limits" if self.thresholds else "the entries"
+        return ADVANCE if entry.place <= keep else DROP, f"Place {entry.place:.0f} among {among}; {keep} advance."
+
+    def _release_or_drop(self, entry: Entry) -> tuple[str, str]:
+        p, claim = entry.p_beats_check, f"it {self._claim('the best check' if len(self.checks) > 1 else 'the check')}"
+        if entry.p_thresholds < p:
+            p, claim = entry.p_thresholds, entry.weakest_threshold
+        evidence = f"{chance(p, [self.drop_below, self.release_at])} chance that {claim}"
+        if not entry.environments:
+            return DROP if p < self.drop_below else RETEST, f"Predicted, not grown here: {evidence}."
+        if p < self.drop_below:
+            return DROP, f"{evidence}."
+        if p < self.release_at:
+            return RETEST, f"{evidence}; release needs {_percent(self.release_at)}."
+        if entry.years < self.min_years:
+            return RETEST, f"{evidence}, but grown for {counted(entry.years, 'year')} of the {self.min_years} needed."
+        return RELEASE, f"{evidence}."
+
+    def _claim(self, rival: str) -> str:
+        by_a_margin = f" by {self.margin:g}% or more" if self.margin else ""
+        return f"{'beats' if self.sign > 0 else 'is lower than'} {rival}{by_a_margin}"
+
+    def in_words(self, *, several_years: bool) -> str:
+        retired = " Entries absent from the last year are not current." if several_years else ""
+        if self.keep is not None:
+            limits = " and ".join(self.thresholds)
+            within = f", of those for which it is more likely than not that {limits}" if limits else ""
+            return f"The rule: advance the {self.keep} entries with the best values{within}. Drop the rest.{retired}"
         if not self.checks:
             return "No checks were named, so the genotypes are ranked, but no release can be advised. Use --check."
-        rival = (
-            f"the check {self.checks[0]}"
-            if len(self.checks) == 1
-            else f"the best of {listing(self.checks, quote=False)}"
-        )
-        claim = f"{'beats' if self.sign > 0 else 'is lower than'} {rival}"
-        claim += f" by {self.margin:g}% or more" if self.margin else ""
+        names = listing(self.checks, quote=False)
+        claim = self._claim(f"the check {names}" if len(self.checks) == 1 else f"the best of {names}")
         claim += "".join(f", and that {text}" for text in self.thresholds)
+        years = f", and it was grown for {counted(self.min_years, 'year')} or more" if several_years else ""
         return (
-            f"The rule: release a genotype where it was tested if the probability is at least {self.release_at:.0%} "
-            f"that it {claim}. Drop it if {'any such' if self.thresholds else 'that'} probability is under "
-            f"{self.drop_below:.0%}. Otherwise retest it."
+            f"The rule: release a genotype where it was tested if the probability is at least "
+            f"{_percent(self.release_at)} that it {claim}{years}. Drop it if "
+            f"{'any such' if self.thresholds else 'that'} probability is under {_percent(self.drop_below)}. "
+            f"Otherwise retest it.{retired}"
         )
+
+
+def _percent(limit: float) -> str:
+    return f"{100 * limit:g}%"

@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from gxebridge import rcode
 from gxebridge.backends.r.mcmcglmm import entries_of, is_pedigree, long_columns, options_of, pedigree_table, seeds_of
 from gxebridge.models.mixed.mcmcglmm_syntax import formula_of
@@ -9,6 +11,7 @@ from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.priors import NormalPrior
 from gxebridge.models.rsyntax import Node, deparse, r_name
 from gxebridge.models.run import Run
+from gxebridge.results.storage import LARGE_ARRAY, array_member
 
 PREAMBLE = """library(MCMCglmm)
 
@@ -19,6 +22,12 @@ fit_chains <- function(seeds, ...) {
     MCMCglmm(..., verbose = FALSE)
   })
 }"""
+_SAVED_MATRIX = """# The inverse kinship matrix is in the saved result, which must lie in the working directory.
+connection <- unz("result.gxe", "{member}", "rb")
+start <- as.integer(readBin(connection, "raw", 10))
+header <- readBin(connection, "raw", start[9] + 256 * start[10])
+saved <- matrix(readBin(connection, "double", {size}^2, endian = "little"), {size})
+close(connection)"""
 _TAKEN = ("family", "trait", "units", "MCMC_y", "MCMC_dummy")  # MCMCglmm refuses these as columns
 
 
@@ -31,18 +40,23 @@ def _column_names(model: MixedModel) -> dict[str, str]:
     }
 
 
-def data_section(model: MixedModel) -> str:
-    """R code that leaves `data` and any kinships."""
+def data_section(model: MixedModel, *, whole: bool = False) -> str:
+    """R code that leaves `data` and any kinships. Unless it must be `whole`, it reads a large one from result.gxe."""
     names = _column_names(model)
     lines = [rcode.comment(f"{new} is {old}") for old, new in names.items() if new != old]
     lines.append(rcode.data_frame("data", model.frame.rename(columns=names)))
     for name, kinship in model.kinships.items():
+        dimnames = f"dimnames = rep(list(levels(data${r_name(names[name])})), 2)"
         if is_pedigree(name, kinship):
             lines.append(rcode.data_frame("pedigree", pedigree_table(kinship, kinship.levels)))
+        elif isinstance(kinship.given, np.ndarray) and kinship.given.size >= LARGE_ARRAY and not whole:
+            lines.append(_SAVED_MATRIX.format(member=array_member(kinship.given), size=len(kinship.levels)))
+            lines.append(
+                f"inverse_{names[name]} <- sparseMatrix(c(row(saved)), c(col(saved)), x = c(saved), {dimnames})"
+            )
         else:
-            dimnames = f"rep(list(levels(data${r_name(names[name])})), 2)"
             lines.append(rcode.data_frame("entries", entries_of(kinship)))
-            lines.append(f"inverse_{names[name]} <- with(entries, sparseMatrix(i, j, x = x, dimnames = {dimnames}))")
+            lines.append(f"inverse_{names[name]} <- with(entries, sparseMatrix(i, j, x = x, {dimnames}))")
     return "\n\n".join(lines)
 
 
@@ -72,7 +86,7 @@ def stand_alone(model: MixedModel, run: Run, title: str) -> str:
     fitting = "  MCMCglmm(\n    " + ",\n    ".join([*arguments, "verbose = FALSE"]) + "\n  )"
     chains = f"chains <- lapply({rcode.literal(seeds_of(run))}, function(seed) {{\n  set.seed(seed)\n{fitting}\n}})"
     ending = "fit <- chains[[1]]\nprint(summary(fit))\n"
-    return "\n\n".join([rcode.comment(title), "library(MCMCglmm)", data_section(model), chains, ending])
+    return "\n\n".join([rcode.comment(title), "library(MCMCglmm)", data_section(model, whole=True), chains, ending])
 
 
 def section(model: MixedModel, run: Run, name: str) -> str:

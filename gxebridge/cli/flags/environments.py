@@ -36,6 +36,16 @@ def add(commands: Any) -> None:
     _recommend(commands)
 
 
+class _LimitByColumn(NumberByColumn):
+    """A limit may be words too, which the analysis reads."""
+
+    def value_of(self, text: str) -> float | str:
+        try:
+            return float(text)
+        except ValueError:
+            return text
+
+
 def _recommend(commands: Any) -> None:
     own = analysis(commands, "recommend", "which genotypes to release, retest or drop, and where")
     own.add_argument("--top", metavar="K", type=int, default=3, help="the size of the leading group (3)")
@@ -43,8 +53,18 @@ def _recommend(commands: Any) -> None:
     own.add_argument("--margin", metavar="PERCENT", type=float, default=0, help="by how much to beat the best (0)")
     own.add_argument("--release-at", metavar="P", type=float, default=0.8, help="the probability for release (0.8)")
     own.add_argument("--drop-below", metavar="P", type=float, default=0.2, help="the probability to stay in (0.2)")
-    for flag, text in (("--at-least", "lowest"), ("--at-most", "highest")):
-        own.add_argument(flag, metavar=("COL", "VALUE"), nargs=2, action=NumberByColumn, help=f"a trait's {text} value")
+    own.add_argument("--min-years", metavar="N", type=int, default=2, help="the years that a release needs (2)")
+    own.add_argument("--keep", metavar="N", type=int, help="for an early stage: advance the best N")
+    for flag, side in (("--at-least", "lowest"), ("--at-most", "highest")):
+        text = f"a trait's {side} value: a number, or relative to the checks as in 95%% or checks+2"
+        own.add_argument(flag, metavar=("COL", "VALUE"), nargs=2, action=_LimitByColumn, help=text)
+    own.add_argument(
+        "--family",
+        choices=("gaussian", "binomial", "poisson", "ordinal", "proportion"),
+        default="gaussian",
+        help="for counts out of a --total, other counts, scores, or shares that were not counted",
+    )
+    own.add_argument("--total", metavar="COL", help="out of how many a binomial trait counts: a column or a number")
     own.add_argument("--lower", metavar="COL", action="append", help="a --trait in which less is better")
     own.add_argument(
         "--residual",
@@ -54,6 +74,7 @@ def _recommend(commands: Any) -> None:
     )
     own.add_argument("--pedigree", metavar="FILE", help="a table of individual, dam and sire")
     own.add_argument("--kinship", metavar="FILE", help="a relationship matrix, with names in its first row and column")
+    own.add_argument("--markers", metavar="FILE", help="genotypes × markers: CSV (also .gz), PLINK's .bed or VCF")
     own.add_argument("--no-sensitivity", dest="sensitivity", action="store_false", help="skip the refits")
 
 

@@ -14,13 +14,16 @@ STATUSES = (
 class NumberByColumn(argparse.Action):
     """Gather repeated pairs of COL and a number into a dict."""
 
+    def value_of(self, text: str) -> float | str:
+        return float(text)
+
     def __call__(self, parser: Any, namespace: Any, pair: Any, option_string: Any = None) -> None:
         column, number = pair
         earlier = getattr(namespace, self.dest) or {}
         if column in earlier:
             raise argparse.ArgumentError(self, f"{column!r} is given twice")
         try:
-            setattr(namespace, self.dest, earlier | {column: float(number)})
+            setattr(namespace, self.dest, earlier | {column: self.value_of(number)})
         except ValueError:
             raise argparse.ArgumentError(self, f"give a column and a number, not {number!r}") from None
 

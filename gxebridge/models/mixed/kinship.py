@@ -156,7 +156,8 @@ def from_inverse(name: str, given: Any) -> Kinship:
             given = given[given.index]
         elif list(given.columns) != [str(i) for i in range(len(given))]:
             raise InputError(f"The rows and columns of {what} must carry the same labels, once each.")
-        given = (given.to_numpy(), given.index)
+        is_sparse = all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in given.dtypes)
+        given = (given.sparse.to_coo() if is_sparse and given.size else given.to_numpy(), given.index)
     if not isinstance(given, tuple) or len(given) != 2:
         raise InputError(f"{what} must be a DataFrame labelled by level, or a pair (matrix, levels).")
     levels = [label(level) for level in given[1]]

@@ -76,7 +76,16 @@ class LabelledDraws:
             levels = pd.DataFrame(layout.groups.levels, columns=list(term.factors))
         levels = levels.iloc[layout.group].reset_index(drop=True)
         columns = np.array(layout.columns.names)[layout.column]
-        return Effects(levels.assign(column=columns), self._rows(self._parts["effects", term]))
+        return Effects(levels.assign(column=columns), self.of(term))
+
+    def of(self, term: Term) -> np.ndarray:
+        """The term's effects (effects, draws), in the order of its layout."""
+        return self._rows(self._parts["effects", term])
+
+    @property
+    def cutpoints(self) -> np.ndarray:
+        names = self.model.cutpoint_names
+        return self._rows(names) if names else self._draws[:0]
 
     def covariance(self, term: Term) -> np.ndarray:
         """(variances, draws) or, for a correlated term, (size, size, draws)."""

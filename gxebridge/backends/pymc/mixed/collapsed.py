@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from gxebridge.backends.pymc.mixed.gibbs import GIBBS
 from gxebridge.backends.pymc.mixed.problem import CHEAP, Draws, Likelihood, PoorFitError, Problem, Sampler
 from gxebridge.errors import BackendError, listing
 from gxebridge.models.mixed.system import Values
@@ -15,6 +16,7 @@ from gxebridge.numerics.metropolis import Report
 MOST_PARAMETERS = 32  # with more, no proposal fits
 _MOST_IN_MATRICES = 15  # parameters of covariance matrices, which are further from normal
 _LEAST_EFFICIENCY = 0.01  # effective draws for each proposal
+_DEAREST_DRAW = 50_000  # multiplications for each row
 _SCOUTS, _SCOUTS_IF_DEAR = 16, 6
 
 
@@ -120,6 +122,12 @@ def _strata_obstacle(problem: Problem) -> str | None:
     return None if problem.strata.prior_is_flat else "the prior on the fixed effects matters"
 
 
+def _repays_its_factorisations(problem: Problem) -> bool:
+    """A draw takes about as many as there are variances. Gibbs can spare most of their cost where that is great."""
+    system = problem.system
+    return problem.equations.cost * system.dimension < _DEAREST_DRAW * len(system.y) or bool(GIBBS.obstacle(problem))
+
+
 STRATA = Sampler(
     name="strata",
     method="independence Metropolis on the strata of a balanced design, then the effects given the variances",
@@ -135,4 +143,5 @@ METROPOLIS = Sampler(
     libraries=("numba",),
     obstacle=obstacle,
     sample=_on_equations,
+    pays=_repays_its_factorisations,
 )

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from gxebridge.backends.pymc.mixed.sweeps import Sweeps
 
 _FIRST_SWEEPS = 30
+_SLOW_START = 200  # further sweeps before a rough run, where values are filled in or lines are related
 _PILOT_DRAWS = 40
 _PILOT_STEPS = (1, 2, 4, 8, 16, 32)  # sweeps between the draws of ever longer pilots
 _SETTLED = 6  # effective draws in each lane of a pilot
@@ -32,7 +33,7 @@ class _Pilot:
     warnings: list[str]
 
 
-def _pilot(sweeps: "Sweeps", report: Report) -> _Pilot:
+def _pilot(sweeps: "Sweeps", share: float, report: Report) -> _Pilot:
     """Burn in until the lanes have forgotten their starts, or have each settled in a place of their own."""
     for attempt, step in enumerate(_PILOT_STEPS):
         report(_PILOT_SHARE * attempt / len(_PILOT_STEPS))
@@ -43,20 +44,20 @@ def _pilot(sweeps: "Sweeps", report: Report) -> _Pilot:
         draws = np.stack(watched, axis=2)
         efficiency = mixing.efficiency(draws)
         if efficiency * _PILOT_DRAWS >= _SETTLED:
-            return _Pilot(mixing.thinning(efficiency / step), [])
+            return _Pilot(mixing.thinning(efficiency / step, share), [])
         within_lanes = mixing.efficiency(draws - draws.mean(axis=2, keepdims=True))
         apart = mixing.ess_and_rhat(draws)[1] > _APART
         if attempt >= 2 and apart.any() and within_lanes * _PILOT_DRAWS >= 3 * _SETTLED:
             break
     if not apart.any():
-        return _Pilot(mixing.thinning(efficiency / step), [])
+        return _Pilot(mixing.thinning(efficiency / step, share), [])
     labels = dict.fromkeys(np.array(sweeps.watched_labels())[apart])
     warning = (
         f"Runs from dispersed starts did not come together in {listing(labels)}. The posterior may have separate "
         "modes, and the draws then weigh them wrongly. Look for a gross outlier, or for terms that the data can't "
         "tell apart."
     )
-    return _Pilot(mixing.thinning(within_lanes / step), [warning])
+    return _Pilot(mixing.thinning(within_lanes / step, share), [warning])
 
 
 def _sample(problem: Problem, report: Report) -> Draws:
@@ -67,7 +68,9 @@ def _sample(problem: Problem, report: Report) -> Draws:
     sweeps.advance(_FIRST_SWEEPS)
     if not np.isfinite(sweeps.state.effects).all():
         raise BackendError("The posterior can't be sampled: the model's equations are singular. Simplify the model.")
-    pilot = _Pilot(thin=1, warnings=[]) if problem.run.rough else _pilot(sweeps, report)
+    if problem.run.rough:
+        sweeps.advance(_SLOW_START if problem.unrotated.unseen.any() or problem.rotation else 0)
+    pilot = _Pilot(thin=1, warnings=[]) if problem.run.rough else _pilot(sweeps, problem.run.effective_share, report)
     step = problem.draws_for_each_kept(sweeps.cost)
     record = Record(problem, step)
     length = math.ceil(record.length / sweeps.lanes_each)

@@ -31,7 +31,7 @@ class Plan:
 
 def choose(problem: Problem, *, without: Collection[str] = ()) -> Plan:
     """The sampler that the run names, or else the fastest that takes the model."""
-    samplers: tuple[Sampler, ...] = _ROUGH_SAMPLERS if problem.run.rough else SAMPLERS
+    samplers: tuple[Sampler, ...] = _ROUGH_SAMPLERS if problem.run.rough and not problem.rotation else SAMPLERS
     samplers = _GLM_SAMPLERS if problem.system.glm else samplers
     if problem.run.sampler != "auto":
         sampler = next(sampler for sampler in samplers if sampler.name == problem.run.sampler)

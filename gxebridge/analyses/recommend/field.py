@@ -1,0 +1,81 @@
+"""The trend in each field: random rows and columns, and a smooth surface.
+
+The surface is a sum of cosine waves over the field. A wave's SD falls with the square of its frequency, which is the
+prior of a thin-plate smoothing spline. The fields share the variances, in proportion to their own spread, and each has
+effects of its own.
+"""
+
+from dataclasses import dataclass
+from functools import reduce
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.models.mixed.covariances.diagonal import Diagonal
+from gxebridge.models.mixed.covariances.identical import Identical
+from gxebridge.models.mixed.term import Term
+from gxebridge.models.rsyntax import Call, Name, Node
+from gxebridge.trials.factors import combined
+
+AXES = ("row", "column")
+_FEWEST_POSITIONS = 4  # along an axis
+_WAVES = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Terms by the names of their variances, and the further columns that they need."""
+
+    terms: dict[str, Term]
+    columns: dict[str, np.ndarray | pd.Categorical]
+
+
+@dataclass(frozen=True, eq=False)
+class _Axis:
+    place: np.ndarray  # of each plot, between 0 and 1
+    loading: np.ndarray  # 0 where a plot has no trend along this axis
+    length: int  # the most positions in a field
+
+    def wave(self, frequency: int) -> np.ndarray:
+        return np.cos(np.pi * frequency * self.place)
+
+
+def trend(plots: pd.DataFrame, spread: np.ndarray) -> Design:
+    """`spread` is the relative SD of each plot's field."""
+    axes = {name: _axis(plots, name, spread) for name in AXES if name in plots}
+    axes = {name: axis for name, axis in axes.items() if axis.loading.any()}
+    design = Design({}, {})
+    for name, axis in axes.items():
+        lines = combined([plots["environment"], plots[name].fillna(-1).map("{:g}".format).astype("category")])
+        if len(lines.categories) < len(plots):
+            design.columns.update({f"field_{name}": lines, f"in_{name}": axis.loading})
+            design.terms[name] = Term.of(f"field_{name}", covariance=Diagonal, columns=Name(f"in_{name}"))
+    if axes:
+        waves = _waves(list(axes.values()))
+        design.columns.update(waves)
+        names: list[Node] = [Name(name) for name in waves]
+        fields = ("environment",) if plots["environment"].nunique() > 1 else ()
+        design.terms["surface"] = Term(fields, Identical, reduce(lambda left, right: Call("+", (left, right)), names))
+    return design
+
+
+def _axis(plots: pd.DataFrame, name: str, spread: np.ndarray) -> _Axis:
+    by_field = plots.groupby("environment", observed=True)[name]
+    first, last, count = (by_field.transform(summary) for summary in ("min", "max", "nunique"))
+    step = (last - first) / (count - 1)
+    place = (plots[name] - first + step / 2) / (last - first + step)
+    placed = (place.notna() & (count >= _FEWEST_POSITIONS)).to_numpy()
+    return _Axis(np.where(placed, place, 0.0), placed * spread, int(count.max()))
+
+
+def _waves(axes: list[_Axis]) -> dict[str, np.ndarray]:
+    """The slowest, scaled so that their term's variance is that of the surface at an average plot."""
+    _, *frequencies = product(*(range(min(axis.length, _WAVES)) for axis in axes))
+    waves = []
+    for own in sorted(frequencies, key=lambda own: np.square(own).sum())[:_WAVES]:
+        factors = [axis.wave(frequency) for axis, frequency in zip(axes, own, strict=True)]
+        waves.append(np.prod(factors, axis=0) / np.square(own).sum())
+    loading = np.max([axis.loading for axis in axes], axis=0)
+    size = np.sqrt(np.square(waves).sum(axis=0)[loading > 0].mean())
+    return {f"wave{number}": loading * wave / size for number, wave in enumerate(waves, start=1)}

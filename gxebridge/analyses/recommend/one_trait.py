@@ -1,0 +1,106 @@
+"""The decision on one trait, and the tables behind it."""
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.analyses import anova
+from gxebridge.analyses.job import Findings, Job
+from gxebridge.analyses.recommend import decisions, genomic, posterior, records, scale_doubts, sensitivity, structure
+from gxebridge.analyses.recommend.decisions import Judge
+from gxebridge.analyses.recommend.model import Model
+from gxebridge.analyses.recommend.rule import Rule
+from gxebridge.analyses.recommend.standing import Standing
+from gxebridge.analyses.recommend.validity import validity
+from gxebridge.errors import listing
+from gxebridge.numerics.estimates import ESTIMATE
+from gxebridge.results.provenance import Notes, Unheard
+from gxebridge.trials.trial import Trial
+
+_COLUMNS = [
+    *("zone", "genotype", *ESTIMATE, "p_top", "p_beats_check", "decision", "rank", "environments", "p_thresholds"),
+    *("p_beats_check_new_site", "percent", "percent_lower", "percent_upper", "p_stable", "raw_mean"),
+    *("years", "p_keep", "predicted", "reason"),
+]
+
+
+def analyse(
+    trial: Trial, trait: str, model: Model, rule: Rule, limits: pd.DataFrame | None, job: Job, *, refit: bool
+) -> Findings:
+    plots, rng = model.plots, np.random.default_rng([job.seed, 1])
+    judge = Judge(rule, Standing.of(model), limits)
+    _remark_on_the_model(model, judge, trait, job.notes)
+    # The ANOVA's warning of unequal errors is none for a model that allows for them.
+    classical, versions = anova.analyse(
+        plots.filter(["genotype", "environment", "block", "subblock", "y"]),
+        trait,
+        job.backend,
+        job.notes if model.pooled and model.is_gaussian else Unheard(),
+    )
+    findings = Findings({name: classical.pop(name) for name in ["crosscheck"] if name in classical}, versions=versions)
+    sampled = posterior.sample(findings, trait, model, job, rule)
+    effects = sampled.effects
+    if not model.has_one_residual:
+        scale_doubts.warn_of_a_silenced_environment(plots, sampled.variances, classical, trait, job.notes)
+
+    main = judge(effects)
+    means = records.adjusted_means(effects)
+    tables = {
+        "decisions": _decisions(main, sampled, judge, rng),
+        "pairwise": decisions.pairwise(effects, rule, judge.standing),
+        **(sampled.views.tables if sampled.views else {}),
+        "variances": sampled.variances,
+        "adjusted_means": means,
+        **records.by_year_and_site(means, plots, rule.checks),
+        **records.field_table(effects),
+        **genomic.tables(effects, findings.fits[trait].draws.index.levshape[0], rng),
+    }
+    findings.lines += decisions.findings(trait, tables["decisions"], rule, judge.standing)
+    if refit:
+        tables |= sensitivity.refit(model, main, judge, job)
+        findings.lines += sensitivity.findings(tables, rule)
+    findings.tables = tables | classical | {"environments": validity(trial, plots, classical)} | findings.tables
+    return findings
+
+
+def _decisions(
+    main: pd.DataFrame, sampled: posterior.Posterior, judge: Judge, rng: np.random.Generator
+) -> pd.DataFrame:
+    model = sampled.effects.model
+    table = pd.concat([main, sampled.values, decisions.against_checks(sampled.effects, judge.rule, rng)], axis=1)
+    table["p_stable"] = np.nan
+    tested = table["genotype"].isin(model.genotypes[judge.standing.tested])
+    for zone, p in sampled.views.p_stable.items() if sampled.views else ():
+        table.loc[tested & (table["zone"] == zone), "p_stable"] = p
+    table = table.join(records.raw_means(model.plots).rename("raw_mean"), on=["zone", "genotype"])
+    zones = [own.sort_values("rank") for _, own in table.groupby("zone", sort=False)]
+    return pd.concat(zones, ignore_index=True)[_COLUMNS]
+
+
+def _remark_on_the_model(model: Model, judge: Judge, trait: str, notes: Notes) -> None:
+    plots, standing = model.plots, judge.standing
+    for role in ("site", "year"):
+        if role in plots and role not in model.interacting and len(standing.series) > 1 and plots[role].nunique() > 1:
+            other = structure.confounder(plots, role, [own for own in model.interacting if own != "environment"])
+            notes.add(f"{trait}: this design can't tell genotype × {role} from {other}, which stands for both.")
+    if model.is_gaussian:
+        scale_doubts.warn_of_the_family(plots["y"], trait, notes)
+    else:
+        notes.add(
+            f"{trait} is modelled on {model.scale.words}, with one residual variance. Variances, stability and the "
+            "field trend are on that scale, and all else is on the trait's own."
+        )
+    unrelated = [role for role in model.interacting if model.by_markers and not model.is_related(role)]
+    if unrelated:
+        notes.add(
+            f"{trait}: the markers don't relate the interactions with {listing(unrelated, quote=False)}. That needs "
+            f"{structure.MOST_RELATED_LEVELS} levels or fewer, with a quarter of the lines grown in an average one."
+        )
+    if not standing.tested.all():
+        untested = listing(model.genotypes[~standing.tested])
+        notes.add(f"{trait}: {untested} have no plots. They are predicted, and never released.")
+    retired_checks = model.genotypes[standing.retired].intersection(judge.rule.checks)
+    if len(retired_checks):
+        notes.warn(f"{trait}: the checks {listing(retired_checks)} were not grown in the last year.")
+    filled = structure.cells(plots, "environment") / structure.cells(plots) / len(model.environments)
+    if filled < 0.5:
+        notes.warn(f"{trait}: only {filled:.0%} of the cells were tested, so the measures of stability say little.")

@@ -1,0 +1,56 @@
+"""Where and when each genotype was tested."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.analyses.recommend.model import Model
+from gxebridge.analyses.units import ALL
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """Each array has an entry for each of the model's genotypes."""
+
+    environments: dict[str, np.ndarray]  # in how many it has plots, overall and in each zone
+    years: np.ndarray | None  # None where the trial names no years
+    last_year: np.ndarray  # in which it was grown, or ""
+    series: list[str]  # all the years
+
+    @classmethod
+    def of(cls, model: Model) -> "Standing":
+        def by_genotype(values: pd.Series, absent: object) -> np.ndarray:
+            return values.rename(str).reindex(model.genotypes, fill_value=absent).to_numpy()
+
+        def count(plots: pd.DataFrame, role: str) -> np.ndarray:
+            return by_genotype(plots.groupby("genotype", observed=True)[role].nunique(), absent=0)
+
+        plots = model.plots
+        environments = {ALL: count(plots, "environment")}
+        environments |= {zone: count(plots[plots["zone"] == zone], "environment") for zone in model.zones}
+        if "year" not in plots:
+            return cls(environments, None, np.full(len(model.genotypes), ""), [])
+        series = sorted(plots["year"].cat.categories, key=_chronology)
+        years = plots["year"].cat.reorder_categories(series, ordered=True)
+        last = years.groupby(plots["genotype"], observed=True).max().astype(str)
+        return cls(environments, count(plots, "year"), by_genotype(last, absent=""), series)
+
+    @property
+    def tested(self) -> np.ndarray:
+        return self.environments[ALL] > 0
+
+    @property
+    def retired(self) -> np.ndarray:
+        """Tested, but not in the last year."""
+        return self.tested & (self.last_year != self.series[-1]) if self.series else self.tested & False
+
+    @property
+    def current(self) -> np.ndarray:
+        return self.tested & ~self.retired
+
+
+def _chronology(year: str) -> tuple[int, ...]:
+    """By the numbers in a label, those of four digits first: 'Spring 2021' comes after 'Winter 2020'."""
+    numbers = "".join(character if character.isdecimal() else " " for character in year).split()
+    return tuple(int(number) for number in sorted(numbers, key=lambda number: len(number) != 4))
