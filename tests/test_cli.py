@@ -81,7 +81,7 @@ def test_everything_is_written_and_labels_stay_text(plots, tmp_path, capsys):
     ]
     assert places == sorted(places)
     figures = [ElementTree.fromstring(base64.b64decode(text)) for text in re.findall(r'base64,([^"]+)', page)]
-    assert len(figures) == 13
+    assert len(figures) == 15
     assert set(LABELS) <= {text.strip() for text in figures[0].itertext()}
 
 
