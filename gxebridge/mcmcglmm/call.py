@@ -60,6 +60,8 @@ def MCMCglmm(
         One per response; "gaussian" serves for all. PyMC also fits "poisson", "multinomial2", "categorical" with
         two levels, "threshold" and "ordinal".
         None takes each row's from the data's column `family`, beside a column `trait`.
+    data
+        A row for each observation, with the columns that the model names.
     prior
         {"R": {"V": 1, "nu": 0.002}, "G": {"G1": {…}}}, or the R text of that list. As in R, the entries
         go to the terms by position. In a dict, keys that are the terms' own names go by name.
@@ -68,19 +70,41 @@ def MCMCglmm(
     ginverse
         For each related factor, its inverse kinship matrix: a labelled DataFrame, or (matrix, levels).
     nitt, thin, burnin
-        On PyMC these fix only the number of kept draws, which are nearly independent.
+        The iterations in all, the step between those that are kept, and those to discard first. On PyMC these fix only
+        the number of kept draws, which are nearly independent.
     pr
         Keep the random effects.
+    singular_ok
+        Keep the fixed effects that the data can't tell apart, which then need a proper prior. By default they are
+        dropped.
     mev
         Known error variances of the rows, on top of the residual.
     start, pl, slice, trunc
         As in R, and for the R backend only.
     verbose
         False hides the progress bar.
+    chains
+        How many chains to run. R's function runs one.
     seed
         On R, the first chain has exactly the draws that follow `set.seed(seed)`.
+    backend
+        "r", "pymc", or "auto" for R where it is installed.
     sampler
         "auto" for the fastest that takes the model, or "nuts" for `pm.sample` on the fit's `pymc_model`.
+
+    Returns
+    -------
+    MixedFit
+        With `Sol`, `VCV` and `DIC`, as in R.
+
+    Examples
+    --------
+    >>> oats = gx.examples.oats().data
+    >>> term = {"V": 100, "nu": 2}
+    >>> prior = {"R": term, "G": {"G1": term}}
+    >>> fit = gx.MCMCglmm("yield ~ variety", "~block", data=oats, prior=prior, seed=1, backend="pymc")
+    >>> fit.VCV.shape, list(fit.VCV)
+    ((1000, 2), ['block', 'units'])
     """
     notes = Notes()
     model = describe(

@@ -49,22 +49,114 @@ def _prior(distribution: str, autoscale: bool, *values: Any) -> Prior:
 
 
 def normal(location: Numbers = 0, scale: Numbers | None = None, autoscale: bool = False) -> Prior:
-    """A normal prior. `scale` is an SD: by default 2.5, or 1 for `prior_aux`."""
+    """A normal prior, whose `scale` is an SD.
+
+    Parameters
+    ----------
+    location
+        The centre: one number, or one for each slope.
+    scale
+        The spread: one number, or one for each slope. By default 2.5, or 1 for `prior_aux`.
+    autoscale
+        Adjust the scale to the spread of the response and the predictors, as rstanarm does.
+
+    Returns
+    -------
+    Prior
+        To give to `stan_glm`, `stan_lmer` or `stan_glmer`.
+
+    Examples
+    --------
+    >>> oats = gx.examples.oats().data
+    >>> prior = gx.rstanarm.normal(0, 10)
+    >>> fit = gx.rstanarm.stan_glm("yield ~ variety", data=oats, prior=prior, seed=1, backend="pymc")
+    >>> gx.rstanarm.prior_summary(fit)["prior"]["dist"]
+    'normal'
+    """
     return _prior("normal", autoscale, location, scale)
 
 
 def student_t(df: Numbers = 1, location: Numbers = 0, scale: Numbers | None = None, autoscale: bool = False) -> Prior:
-    """A Student t prior. On slopes, rstanarm uses a Cornish-Fisher approximation, and so do both backends."""
+    """A Student t prior. On slopes, rstanarm uses a Cornish-Fisher approximation, and so do both backends.
+
+    Parameters
+    ----------
+    df
+        The degrees of freedom.
+    location
+        The centre: one number, or one for each slope.
+    scale
+        The spread: one number, or one for each slope. By default 2.5, or 1 for `prior_aux`.
+    autoscale
+        Adjust the scale to the spread of the response and the predictors, as rstanarm does.
+
+    Returns
+    -------
+    Prior
+        To give to `stan_glm`, `stan_lmer` or `stan_glmer`.
+
+    Examples
+    --------
+    >>> oats = gx.examples.oats().data
+    >>> prior = gx.rstanarm.student_t(3, 0, 10)
+    >>> fit = gx.rstanarm.stan_glm("yield ~ variety", data=oats, prior=prior, seed=1, backend="pymc")
+    >>> gx.rstanarm.prior_summary(fit)["prior"]["dist"]
+    'student_t'
+    """
     return _prior("student_t", autoscale, df, location, scale)
 
 
 def cauchy(location: Numbers = 0, scale: Numbers | None = None, autoscale: bool = False) -> Prior:
-    """A Student t prior with one degree of freedom."""
+    """A Student t prior with one degree of freedom.
+
+    Parameters
+    ----------
+    location
+        The centre: one number, or one for each slope.
+    scale
+        The spread: one number, or one for each slope. By default 2.5, or 1 for `prior_aux`.
+    autoscale
+        Adjust the scale to the spread of the response and the predictors, as rstanarm does.
+
+    Returns
+    -------
+    Prior
+        To give to `stan_glm`, `stan_lmer` or `stan_glmer`.
+
+    Examples
+    --------
+    >>> oats = gx.examples.oats().data
+    >>> prior = gx.rstanarm.cauchy(0, 10)
+    >>> fit = gx.rstanarm.stan_glm("yield ~ variety", data=oats, prior_aux=prior, seed=1, backend="pymc")
+    >>> gx.rstanarm.prior_summary(fit)["prior_aux"]["dist"]
+    'cauchy'
+    """
     return _prior("cauchy", autoscale, location, scale)
 
 
 def exponential(rate: float = 1, autoscale: bool = False) -> Prior:
-    """An exponential prior, for `prior_aux`."""
+    """An exponential prior, for `prior_aux`.
+
+    Parameters
+    ----------
+    rate
+        One over the prior's mean.
+    autoscale
+        Adjust the scale to the spread of the response and the predictors, as rstanarm does.
+
+    Returns
+    -------
+    Prior
+        To give to `stan_glm`, `stan_lmer` or `stan_glmer`.
+
+    Examples
+    --------
+    >>> oats = gx.examples.oats().data
+    >>> prior = gx.rstanarm.exponential(0.05)
+    >>> fit = gx.rstanarm.stan_glm("yield ~ variety", data=oats, prior_aux=prior, seed=1, backend="pymc")
+    >>> gx.rstanarm.prior_summary(fit)["prior_aux"]["dist"]
+    'exponential'
+    """
     return _prior("exponential", autoscale, rate)
 
 
@@ -83,10 +175,11 @@ def decov(regularization: float = 1, concentration: float = 1, shape: float = 1,
     Returns
     -------
     Prior
+        To give to `stan_lmer` or `stan_glmer`.
 
     Examples
     --------
-    >>> decov(regularization=2)
+    >>> gx.rstanarm.decov(regularization=2)
     decov(regularization=2.0, concentration=1.0, shape=1.0, scale=1.0)
     """
     given = {"regularization": regularization, "concentration": concentration, "shape": shape, "scale": scale}

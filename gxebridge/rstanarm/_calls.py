@@ -53,6 +53,8 @@ def stan_glm(
     ----------
     formula
         An R formula, such as "yield ~ nitrogen * variety". It is parsed, never evaluated.
+    data
+        A row for each observation, with the columns that the model names.
     family
         As R writes it: "poisson", "binomial(link = 'probit')". PyMC fits "binomial", "poisson", "neg_binomial_2" and
         "Gamma" with all their links, and "gaussian" with the identity.
@@ -66,14 +68,32 @@ def stan_glm(
         The rows to fit: True or False for each, or the name of such a column.
     offset
         Added to the linear predictor: a column's name, or a number per row.
+    chains
+        The number of chains.
     iter, warmup, thin
         `iter` includes the warm-up, which defaults to half. On PyMC they fix only the number of kept draws.
+    adapt_delta
+        The acceptance rate that NUTS aims for. Raise it towards 1 if transitions diverge.
     refresh
         0 hides the progress bar.
+    seed
+        Makes the draws repeatable. Without it, one is chosen and kept in `provenance`.
     backend
         "r", "pymc", or "auto" for R where it is installed.
     sampler
         "auto" for the fastest that takes the model, or "nuts" for `pm.sample` on the fit's `pymc_model`.
+
+    Returns
+    -------
+    Fit
+        Its draws are the coefficients and any auxiliary parameter, such as `sigma`.
+
+    Examples
+    --------
+    >>> oats = gx.examples.oats().data
+    >>> fit = gx.rstanarm.stan_glm("yield ~ variety", data=oats, seed=1, backend="pymc")
+    >>> list(fit.draws)
+    ['(Intercept)', 'varietyMarvellous', 'varietyVictory', 'sigma']
     """
     table = as_table(data)
     priors = {"prior": prior, "prior_intercept": prior_intercept, "prior_aux": prior_aux}
@@ -106,15 +126,42 @@ def stan_glmer(
 ) -> Fit:
     """Fit a Bayesian generalised linear mixed model, as `rstanarm::stan_glmer` does.
 
-    The arguments that are not listed here are those of `stan_glm`.
-
     Parameters
     ----------
     formula
         With group terms such as "(1 | genotype)", "(1 | site/block)", "(dose | genotype)" for a slope that is
         correlated with the intercept, or "(dose || genotype)" for one that is not.
+    data
+        A row for each observation, with the columns that the model names.
+    family
+        As R writes it: "poisson", "binomial(link = 'probit')". PyMC fits "binomial", "poisson", "neg_binomial_2" and
+        "Gamma" with all their links, and "gaussian" with the identity.
+    prior, prior_intercept, prior_aux
+        For the slopes, the intercept at the predictors' means, and σ. None is flat. The Gaussian defaults are N(0,
+        2.5·sd(y)/sd(x)), N(mean(y), 2.5·sd(y)) and Exponential(1/sd(y)).
     prior_covariance
         From `decov`, for every group term. The default is `decov()`.
+    weights
+        A column's name, or a number per row. Each multiplies its row's log-likelihood, like a count of rows. For a
+        binomial response that is a proportion, they are the numbers of trials.
+    subset
+        The rows to fit: True or False for each, or the name of such a column.
+    offset
+        Added to the linear predictor: a column's name, or a number per row.
+    chains
+        The number of chains.
+    iter, warmup, thin
+        `iter` includes the warm-up, which defaults to half. On PyMC they fix only the number of kept draws.
+    adapt_delta
+        The acceptance rate that NUTS aims for. Raise it towards 1 if transitions diverge.
+    refresh
+        0 hides the progress bar.
+    seed
+        Makes the draws repeatable. Without it, one is chosen and kept in `provenance`.
+    backend
+        "r", "pymc", or "auto" for R where it is installed.
+    sampler
+        "auto" for the fastest that takes the model, or "nuts" for `pm.sample` on the fit's `pymc_model`.
 
     Returns
     -------
@@ -123,8 +170,10 @@ def stan_glmer(
 
     Examples
     --------
-    >>> formula = "cbind(damaged, plants - damaged) ~ 1 + (1 | gen) + (1 | block)"
-    >>> fit = gx.rstanarm.stan_glmer(formula, data=plots, family="binomial")  # doctest: +SKIP
+    >>> oats = gx.examples.oats().data
+    >>> fit = gx.rstanarm.stan_glmer("yield ~ (1 | block)", data=oats, family="gaussian", seed=1, backend="pymc")
+    >>> fit.draws.columns[-1]
+    'Sigma[block:(Intercept),(Intercept)]'
     """
     table = as_table(data)
     fixed, groups = parse_grouped(formula, list(table.columns))
@@ -157,7 +206,52 @@ def stan_lmer(
     backend: str = "auto",
     sampler: str = "auto",
 ) -> Fit:
-    """Fit a Bayesian linear mixed model, as `rstanarm::stan_lmer` does: `stan_glmer` with the Gaussian family."""
+    """Fit a Bayesian linear mixed model, as `rstanarm::stan_lmer` does: `stan_glmer` with the Gaussian family.
+
+    Parameters
+    ----------
+    formula
+        An R formula with group terms, such as "yield ~ dose + (1 | genotype)". `stan_glmer` lists the forms.
+    data
+        A row for each observation, with the columns that the model names.
+    prior, prior_intercept, prior_aux
+        For the slopes, the intercept at the predictors' means, and σ. None is flat. The Gaussian defaults are N(0,
+        2.5·sd(y)/sd(x)), N(mean(y), 2.5·sd(y)) and Exponential(1/sd(y)).
+    prior_covariance
+        From `decov`, for every group term. The default is `decov()`.
+    weights
+        A column's name, or a number per row. Each multiplies its row's log-likelihood, like a count of rows.
+    subset
+        The rows to fit: True or False for each, or the name of such a column.
+    offset
+        Added to the linear predictor: a column's name, or a number per row.
+    chains
+        The number of chains.
+    iter, warmup, thin
+        `iter` includes the warm-up, which defaults to half. On PyMC they fix only the number of kept draws.
+    adapt_delta
+        The acceptance rate that NUTS aims for. Raise it towards 1 if transitions diverge.
+    refresh
+        0 hides the progress bar.
+    seed
+        Makes the draws repeatable. Without it, one is chosen and kept in `provenance`.
+    backend
+        "r", "pymc", or "auto" for R where it is installed.
+    sampler
+        "auto" for the fastest that takes the model, or "nuts" for `pm.sample` on the fit's `pymc_model`.
+
+    Returns
+    -------
+    Fit
+        Its draws are the coefficients, the group effects `b[…]`, `sigma` and `Sigma[…]`.
+
+    Examples
+    --------
+    >>> oats = gx.examples.oats().data
+    >>> fit = gx.rstanarm.stan_lmer("yield ~ variety + (1 | block)", data=oats, seed=1, backend="pymc")
+    >>> fit.draws.filter(like="b[").shape
+    (4000, 6)
+    """
     return stan_glmer(
         formula,
         data=data,

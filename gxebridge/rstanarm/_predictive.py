@@ -41,6 +41,8 @@ def posterior_predict(
         How many of the fit's draws to use, picked at random. By default all.
     re_form
         The group terms that count, as in "~(1 | site)". By default all, and "NA" or "~0" for none.
+    seed
+        Makes the simulation repeatable.
     offset
         For the new rows, if the model was fitted with that argument: a column's name, or a number for each row.
 

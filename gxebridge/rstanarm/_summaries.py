@@ -17,7 +17,28 @@ from gxebridge.rstanarm._linear import linear_predictor
 
 
 def posterior_interval(object: Fit, prob: float = 0.9, pars: Sequence[str] | None = None) -> pd.DataFrame:
-    """Central intervals, in columns named as R names them: `5%` and `95%` by default."""
+    """Central intervals, in columns named as R names them: `5%` and `95%` by default.
+
+    Parameters
+    ----------
+    object
+        A fit of `stan_glm`, `stan_lmer` or `stan_glmer`.
+    prob
+        The probability that each interval holds.
+    pars
+        The parameters wanted. By default, all.
+
+    Returns
+    -------
+    DataFrame
+        A row for each parameter.
+
+    Examples
+    --------
+    >>> fit = gx.examples.reference("oats_regression")
+    >>> list(gx.rstanarm.posterior_interval(fit, 0.95, pars=["sigma"]))
+    ['2.5%', '97.5%']
+    """
     tail = (1 - check_between("prob", prob, 0, 1)) / 2
     values, names = draws_array(object)
     limits = np.quantile(values, [tail, 1 - tail], axis=(1, 2)).T
@@ -32,6 +53,22 @@ def bayes_R2(object: Fit) -> pd.Series:
     """Draws of var(μ)/(var(μ) + σ²), the R² of Gelman et al. (2019), Am Stat 73:307.
 
     For a binomial response, μ is the expected number of successes, and σ² the mean of their variances.
+
+    Parameters
+    ----------
+    object
+        A fit of `stan_glm`, `stan_lmer` or `stan_glmer`.
+
+    Returns
+    -------
+    Series
+        A value for each draw.
+
+    Examples
+    --------
+    >>> fit = gx.examples.reference("oats_regression")
+    >>> gx.rstanarm.bayes_R2(fit).median().round(1).item()
+    0.4
     """
     fit = stan_fit(object, "bayes_R2")
     family, aux, count = fit._model.observations, fit._auxiliary(fit.draws), len(fit.data)
