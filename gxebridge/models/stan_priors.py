@@ -99,8 +99,8 @@ def student_t(df: Numbers = 1, location: Numbers = 0, scale: Numbers | None = No
     --------
     >>> oats = gx.examples.oats().data
     >>> prior = gx.rstanarm.student_t(3, 0, 10)
-    >>> fit = gx.rstanarm.stan_glm("yield ~ variety", data=oats, prior=prior, seed=1, backend="pymc")
-    >>> gx.rstanarm.prior_summary(fit)["prior"]["dist"]
+    >>> fit = gx.rstanarm.stan_glm("yield ~ variety", data=oats, prior_aux=prior, seed=1, backend="pymc")
+    >>> gx.rstanarm.prior_summary(fit)["prior_aux"]["dist"]
     'student_t'
     """
     return _prior("student_t", autoscale, df, location, scale)
