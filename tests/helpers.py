@@ -10,10 +10,12 @@ from scipy import signal
 import gxebridge as gx
 from gxebridge.backends.pymc import nuts
 from gxebridge.backends.r.locate import require_r
+from gxebridge.calibration.ranks import fractional_ranks, judge
 from gxebridge.fitting import dispatch
 from gxebridge.mcmcglmm.description import describe
 from gxebridge.mcmcglmm.fitting import as_fit
 from gxebridge.models.run import Run
+from gxebridge.validation.crosscheck import overall
 
 
 def rscript(code, folder):
@@ -80,3 +82,16 @@ def assert_agree(nitt, thin=2, **model):
     assert check.verdict == "agree", check
     assert "DIC" in set(check.table["parameter"])
     return in_r, native
+
+
+def calibration_verdict(simulate, simulations=400):
+    """`simulate` gives the true values by name, and a fit."""
+    ranks = []
+    for seed in range(simulations):
+        rng = np.random.default_rng([seed, 1])
+        truth, fit = simulate(rng, seed)
+        draws = fit.draws[list(truth)].to_numpy()
+        ranks.append(pd.Series(fractional_ranks(np.array(list(truth.values())), draws, rng), list(truth)))
+    table = judge(pd.DataFrame(ranks), margin=0.25)
+    print(table)
+    return overall(table)

@@ -3,14 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import calibration_verdict
 from scipy import special, stats
 
-from gxebridge.calibration.ranks import fractional_ranks, judge
 from gxebridge.rstanarm import decov, normal, stan_glm, stan_lmer
-from gxebridge.validation.crosscheck import overall
 
 pytestmark = pytest.mark.slow
-SIMULATIONS = 400
 X = np.linspace(-1, 1, 20)
 GROUP = np.arange(20) % 5
 RUN = {"chains": 1, "iter": 198, "backend": "pymc"}
@@ -31,19 +29,6 @@ FAMILIES = {
 }
 
 
-def verdict(simulate, simulations=SIMULATIONS):
-    """`simulate` gives the true values by name, and a fit."""
-    ranks = []
-    for seed in range(simulations):
-        rng = np.random.default_rng([seed, 1])
-        truth, fit = simulate(rng, seed)
-        draws = fit.draws[list(truth)].to_numpy()
-        ranks.append(pd.Series(fractional_ranks(np.array(list(truth.values())), draws, rng), list(truth)))
-    table = judge(pd.DataFrame(ranks), margin=0.25)
-    print(table)
-    return overall(table)
-
-
 def regression(family, **other_priors):
     response, auxiliary, observe = FAMILIES[family]
 
@@ -61,11 +46,11 @@ def regression(family, **other_priors):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_each_family_is_calibrated(family):
-    assert verdict(regression(family)) == "agree"
+    assert calibration_verdict(regression(family)) == "agree"
 
 
 def test_another_prior_is_not():
-    assert verdict(regression("binomial", prior=normal(0.7, 0.4)), simulations=60) == "disagree"
+    assert calibration_verdict(regression("binomial", prior=normal(0.7, 0.4)), simulations=60) == "disagree"
 
 
 def test_correlated_slopes_are_calibrated():
@@ -80,4 +65,4 @@ def test_correlated_slopes_are_calibrated():
         truth = {"(Intercept)": intercept, "x": slope, "sigma": sigma, "b[x g:0]": effects[0, 1]}
         return truth | {"Sigma[g:x,x]": variances[1], "Sigma[g:x,(Intercept)]": covariance}, fit
 
-    assert verdict(simulate) == "agree"
+    assert calibration_verdict(simulate) == "agree"
