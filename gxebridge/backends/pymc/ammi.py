@@ -1,7 +1,7 @@
 """Bayesian AMMI without R."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import linalg, sparse
@@ -14,13 +14,17 @@ from gxebridge.models.run import Run
 from gxebridge.numerics.streams import chain_generators
 from gxebridge.results.sampled import Sampled
 
+if TYPE_CHECKING:
+    import pymc as pm
+
 SAMPLER = "Gibbs with the additive effects in one block, and joint rotations of pairs of axes"
 _WORK_PER_CALL = 20_000_000  # compiled code does not hear Ctrl-C
 
 
 def _contrasts(model: AmmiModel) -> tuple[np.ndarray, np.ndarray]:
     """Orthonormal coordinates of the additive model, as effects of genotypes and blocks, and as μ, τ and δ."""
-    (g, a), home = model.shape, model.block_environment
+    g, a = model.shape
+    home = model.block_environment
     within = []
     for environment in range(a):
         own = np.eye(len(home))[home == environment]
@@ -31,10 +35,11 @@ def _contrasts(model: AmmiModel) -> tuple[np.ndarray, np.ndarray]:
     return np.vstack([effects, np.pad(blocks, ((0, 0), (g, 0)))]), np.pad(reported, ((0, len(blocks)), (0, 0)))
 
 
-def _additive(model: AmmiModel) -> tuple[np.ndarray, ...]:
+def _additive(model: AmmiModel) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Those coordinates, turned so that the observed plots inform each one separately."""
     effects, reported = _contrasts(model)
-    n, columns = len(model.y), np.r_[model.genotype, model.shape[0] + model.block]
+    n = len(model.y)
+    columns = np.r_[model.genotype, model.shape[0] + model.block]
     design = sparse.csr_array((np.ones(2 * n), (np.tile(np.arange(n), 2), columns)))
     information, turn = np.linalg.eigh(effects @ ((design.T @ design) @ effects.T))
     return information, np.ascontiguousarray(turn.T @ effects), np.ascontiguousarray(turn.T @ reported)
@@ -53,23 +58,38 @@ def _dispersed_state(model: AmmiModel, rng: np.random.Generator) -> tuple[np.nda
 
 
 def _by_gibbs(model: AmmiModel, run: Run, label: str) -> Sampled:
-    from gxebridge.backends.pymc.ammi_kernel import sweeps  # numba is slow to import
+    from gxebridge.backends.pymc import ammi_kernel as kernel  # numba is slow to import
 
-    prior, start, most = model.prior, model.least_squares, model.counts.max()
-    codes = (np.array(factor, dtype=np.int64) for factor in (model.genotype, model.environment, model.block))
-    plots = (np.array(model.y, dtype=float), *codes, np.ascontiguousarray(most - model.counts.T), most)
-    settings = (prior.effect_sd**-2.0, prior.singular_sd**-2.0, float(prior.shape), float(prior.rate))
-    towards = tuple(np.ascontiguousarray(frame[: model.axes]) for frame in (start.genotypes, start.environments))
-    fixed = (plots, _additive(model), (*settings, model.error_variance is not None), towards)
+    most = model.counts.max()
+    plots = kernel.Plots(
+        y=np.array(model.y, dtype=float),
+        genotype=np.array(model.genotype, dtype=np.int64),
+        environment=np.array(model.environment, dtype=np.int64),
+        block=np.array(model.block, dtype=np.int64),
+        lacking=np.ascontiguousarray(most - model.counts.T),
+        most=most,
+    )
+    additive = kernel.Additive(*_additive(model))
+    prior = kernel.Prior(
+        effect_precision=model.prior.effect_sd**-2.0,
+        singular_precision=model.prior.singular_sd**-2.0,
+        shape=float(model.prior.shape),
+        rate=float(model.prior.rate),
+        variance_is_known=model.error_variance is not None,
+    )
+    towards = kernel.Towards(
+        genotypes=np.ascontiguousarray(model.least_squares.genotypes[: model.axes]),
+        environments=np.ascontiguousarray(model.least_squares.environments[: model.axes]),
+    )
     step = max(1, _WORK_PER_CALL // (run.thin * (model.axes * model.size + len(model.y))))
     values = np.empty((model.size, run.chains, run.draws))
     skipped = -(-run.warmup // run.thin)
     with progress(label) as update:
         for chain, rng in enumerate(chain_generators(run.seed, run.chains)):
-            state = _dispersed_state(model, rng)
+            state = kernel.State(*_dispersed_state(model, rng))
             for first in (*range(-skipped, 0, step), *range(0, run.draws, step)):
                 out = np.zeros((min(step, -first if first < 0 else run.draws - first), model.size))
-                sweeps(*fixed, state, run.thin, out, rng)
+                kernel.sweeps(plots, additive, prior, towards, state, run.thin, out, rng)
                 if first >= 0:
                     values[:, chain, first : first + step] = out.T
                 update((chain + (skipped + first) / (skipped + run.draws)) / run.chains)
@@ -87,19 +107,21 @@ def _by_nuts(model: AmmiModel, run: Run) -> Sampled:
     return trace.as_sampled(trace.stacked(list(model.parts)))
 
 
-def build(model: AmmiModel, genotypes: Sequence[str], environments: Sequence[str]) -> Any:
+def build(model: AmmiModel, genotypes: Sequence[str], environments: Sequence[str]) -> "pm.Model":
     """The posterior under the flat priors as a `pm.Model`. The signs of the axes are not aligned in it."""
     import pymc as pm
     import pytensor.tensor as pt
 
-    (g, a), start, (effects, reported) = model.shape, model.least_squares, _contrasts(model)
+    g, a = model.shape
+    start = model.least_squares
+    effects, reported = _contrasts(model)
     x = (effects[:, model.genotype] + effects[:, g + model.block]).T
     coords = {"genotypes": list(genotypes), "environments": list(environments), "axes": range(1, model.axes + 1)}
 
-    def frame(name: str, begin: np.ndarray) -> Any:
+    def frame(name: str, begin: np.ndarray) -> pt.TensorVariable:
         """Gram-Schmidt on normal vectors gives uniform orthonormal ones."""
         basis = linalg.helmert(begin.shape[1])
-        rows: list[Any] = []
+        rows: list[pt.TensorVariable] = []
         raw = pm.Normal(name, shape=(model.axes, len(basis)), initval=begin[: model.axes] @ basis.T)
         for k in range(model.axes):
             row = raw[k] - sum((raw[k] @ earlier) * earlier for earlier in rows)

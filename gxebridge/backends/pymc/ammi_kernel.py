@@ -6,11 +6,51 @@ and a last, constant row that keeps the others summing to zero.
 """
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from gxebridge.numerics.compiling import compiled
+
+
+class Plots(NamedTuple):
+    y: np.ndarray
+    genotype: np.ndarray
+    environment: np.ndarray
+    block: np.ndarray
+    lacking: np.ndarray  # environments × genotypes: how many plots each cell has fewer than the fullest
+    most: float  # plots in the fullest cell
+
+
+class Additive(NamedTuple):
+    """Coordinates that diagonalise the additive model, one in each row."""
+
+    information: np.ndarray
+    loadings: np.ndarray  # on genotypes and blocks
+    reported: np.ndarray  # the loadings on μ, τ and δ
+
+
+class Prior(NamedTuple):
+    effect_precision: float
+    singular_precision: float
+    shape: float
+    rate: float
+    variance_is_known: bool
+
+
+class Towards(NamedTuple):
+    """The least-squares axes, which each draw is turned to face."""
+
+    genotypes: np.ndarray
+    environments: np.ndarray
+
+
+class State(NamedTuple):
+    alpha: np.ndarray
+    gamma: np.ndarray
+    singular_values: np.ndarray
+    variance: np.ndarray  # of length one, so that it can change in place
 
 
 @compiled
@@ -28,7 +68,7 @@ def _add(to: np.ndarray, times: float, vector: np.ndarray) -> None:
 
 
 @compiled
-def _half_angle(concentration: float, dimension: int, rng: Any) -> float:
+def _half_angle(concentration: float, dimension: int, rng: Generator) -> float:
     """tan(θ/2) for the angle θ of a von Mises-Fisher vector to its mean, by Ulrich's (1984) rejection."""
     m = dimension - 1.0
     b = m / (2 * concentration + math.hypot(2 * concentration, m))
@@ -40,7 +80,7 @@ def _half_angle(concentration: float, dimension: int, rng: Any) -> float:
 
 
 @compiled
-def _angle(cosine: float, sine: float, rng: Any) -> float:
+def _angle(cosine: float, sine: float, rng: Generator) -> float:
     away = 2 * math.atan(_half_angle(math.hypot(cosine, sine), 2, rng))
     return math.atan2(sine, cosine) + (away if rng.random() < 0.5 else -away)
 
@@ -59,9 +99,10 @@ def _unit_outside(vector: np.ndarray, frame: np.ndarray, skipped: int) -> float:
 
 
 @compiled
-def _redraw(frame: np.ndarray, k: int, pull: np.ndarray, rng: Any) -> None:
+def _redraw(frame: np.ndarray, k: int, pull: np.ndarray, rng: Generator) -> None:
     """Row k given the others, with density exp(pull·row). `pull` is used up."""
-    row, room = frame[k], frame.shape[1] - len(frame) + 1
+    row = frame[k]
+    room = frame.shape[1] - len(frame) + 1
     if room == 1:
         if 2 * _dot(pull, row) < rng.logistic():
             _add(row, -2.0, row)
@@ -84,10 +125,13 @@ def _turn(rows: np.ndarray, k: int, m: int, angle: float) -> None:
 
 
 @compiled
-def _axes(z: np.ndarray, weight: float, shrink: float, state: Any, rng: Any) -> None:
+def _axes(z: np.ndarray, weight: float, shrink: float, state: State, rng: Generator) -> None:
     """Update α, γ and λ, given a table z (environments × genotypes) whose cells have the precision `weight`."""
-    alpha, gamma, values = state[0], state[1], state[2]
-    t, (a, g) = len(values), z.shape
+    alpha = state.alpha
+    gamma = state.gamma
+    values = state.singular_values
+    t = len(values)
+    a, g = z.shape
     image = np.zeros((t, a))  # z·α
     for k in range(t):
         pull = np.zeros(g)
@@ -104,7 +148,8 @@ def _axes(z: np.ndarray, weight: float, shrink: float, state: Any, rng: Any) -> 
         for m in range(k + 1, t):
             kk, km = _dot(image[k], gamma[k]), _dot(image[k], gamma[m])
             mk, mm = _dot(image[m], gamma[k]), _dot(image[m], gamma[m])
-            common, gap = weight * (values[k] + values[m]) / 2, weight * (values[k] - values[m]) / 2
+            common = weight * (values[k] + values[m]) / 2
+            gap = weight * (values[k] - values[m]) / 2
             difference = _angle(common * (kk + mm), common * (km - mk), rng)
             total = _angle(gap * (kk - mm), gap * (km + mk), rng)
             _turn(alpha, k, m, (total - difference) / 2)
@@ -116,16 +161,20 @@ def _axes(z: np.ndarray, weight: float, shrink: float, state: Any, rng: Any) -> 
 
 
 @compiled
-def _keep(state: Any, towards: Any, out: np.ndarray) -> None:
+def _keep(state: State, towards: Towards, out: np.ndarray) -> None:
     """Write the sorted λ and the scores."""
-    alpha, gamma, values = state[0], state[1], state[2]
-    t, g, a = len(values), alpha.shape[1], gamma.shape[1]
+    alpha = state.alpha
+    gamma = state.gamma
+    values = state.singular_values
+    t = len(values)
+    g = alpha.shape[1]
+    a = gamma.shape[1]
     for k in range(t):
         place = 0
         for m in range(t):
             place += abs(values[m]) > abs(values[k])
         sign = math.copysign(1.0, values[k])
-        facing = sign * _dot(alpha[k], towards[0][place]) + _dot(gamma[k], towards[1][place])
+        facing = sign * _dot(alpha[k], towards.genotypes[place]) + _dot(gamma[k], towards.environments[place])
         scale = math.copysign(math.sqrt(abs(values[k])), facing)
         out[place] = abs(values[k])
         for i in range(g):
@@ -135,12 +184,17 @@ def _keep(state: Any, towards: Any, out: np.ndarray) -> None:
 
 
 @compiled
-def sweeps(plots: Any, additive: Any, prior: Any, towards: Any, state: Any, thin: int, out: Any, rng: Any) -> None:
-    """Advance `state` by `thin` sweeps for each row of `out`, and write the draw there.
-
-    `additive` diagonalises the additive model: for each of its coordinates, the information, the loadings on
-    genotypes and blocks, and the loadings on μ, τ and δ.
-    """
+def sweeps(
+    plots: Plots,
+    additive: Additive,
+    prior: Prior,
+    towards: Towards,
+    state: State,
+    thin: int,
+    out: np.ndarray,
+    rng: Generator,
+) -> None:
+    """Advance `state` by `thin` sweeps for each row of `out`, and write the draw there."""
     y, genotype, environment, block, lacking, most = plots
     information, loadings, reported = additive
     effect_precision, shrink, shape, rate, variance_is_known = prior
@@ -149,7 +203,9 @@ def sweeps(plots: Any, additive: Any, prior: Any, towards: Any, state: Any, thin
     coordinates = np.empty(len(information))
     for row in range(len(out)):
         for _ in range(thin):
-            z, totals, effects = np.zeros((a, g)), np.zeros(loadings.shape[1]), np.zeros(loadings.shape[1])
+            z = np.zeros((a, g))
+            totals = np.zeros(loadings.shape[1])
+            effects = np.zeros(loadings.shape[1])
             for j in range(a):
                 for k in range(len(values)):
                     _add(z[j], values[k] * gamma[k, j], alpha[k])

@@ -42,7 +42,8 @@ def autocorrelation(x: np.ndarray, lags: np.ndarray) -> np.ndarray:
 
 def summary(x: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
     flat = x.reshape(len(x), -1)
-    sd, root_n = flat.std(axis=1, ddof=1), np.sqrt(flat.shape[1])
+    sd = flat.std(axis=1, ddof=1)
+    root_n = np.sqrt(flat.shape[1])
     series_error = np.sqrt(convergence.spectrum0(x).mean(axis=1)) / root_n
     return np.column_stack([flat.mean(axis=1), sd, sd / root_n, series_error, *np.quantile(flat, quantiles, 1)])
 

@@ -1,6 +1,6 @@
 """The Bayesian correlation without R."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from gxebridge.numerics.estimates import batches
 from gxebridge.numerics.streams import chain_generators
 from gxebridge.results.sampled import Sampled
 
+if TYPE_CHECKING:
+    import pymc as pm
+
 SAMPLER = "independence Metropolis"
 _SCOUTS = 4  # beside the chains, to look for other peaks
 
@@ -25,7 +28,8 @@ class _Posterior:
     """
 
     def __init__(self, model: CorrelationModel) -> None:
-        self._model, self._origin = model, model.pairs.mean(axis=0)
+        self._model = model
+        self._origin = model.pairs.mean(axis=0)
         q, r = np.linalg.qr(model.pairs - self._origin)
         scale = np.sign(r.diagonal()) * np.sqrt(len(q))
         self._root = (r / scale[:, None]).T
@@ -42,10 +46,14 @@ class _Posterior:
 
     def log_density(self, x: np.ndarray) -> np.ndarray:
         mean, log_scale, intercept, slope, log_residual, log_excess = x.T
-        n, (low, high), (centre, sd) = self._monomials.shape[1], self._model.sigma_limits, self._model.mu_prior
+        n = self._monomials.shape[1]
+        low, high = self._model.sigma_limits
+        centre, sd = self._model.mu_prior
         with np.errstate(all="ignore"):
             values = self.parameters(x)
-            mu, sigma, nu = values[1:3], values[3:5], values[5]
+            mu = values[1:3]
+            sigma = values[3:5]
+            nu = values[5]
             p, q = np.exp(-2 * log_scale), np.exp(-2 * log_residual)
             # The squared distance is a quadratic in the pair, so one product gives it for all pairs and points.
             linear = [2 * (q * intercept * slope - p * mean), -2 * q * intercept]
@@ -68,7 +76,8 @@ def sample(model: CorrelationModel, run: Run, label: str) -> Sampled:
         trace = nuts.sample(build(model), names, run)
         return trace.as_sampled(trace.stacked(names))
     posterior = _Posterior(model)
-    generators, shared = chain_generators(run.seed, run.chains), np.random.default_rng(run.seed)
+    generators = chain_generators(run.seed, run.chains)
+    shared = np.random.default_rng(run.seed)
     starts = [_dispersed_starts(1, generator) for generator in generators]
     survey = peaks.survey(posterior.log_density, np.vstack([*starts, _dispersed_starts(_SCOUTS, shared)]))
     with progress(label) as report:
@@ -81,7 +90,7 @@ def sample(model: CorrelationModel, run: Run, label: str) -> Sampled:
     return Sampled(values, [], SAMPLER, versions(), warnings)
 
 
-def build(model: CorrelationModel) -> Any:
+def build(model: CorrelationModel) -> "pm.Model":
     import pymc as pm
 
     with pm.Model() as built:

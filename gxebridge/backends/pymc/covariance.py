@@ -1,6 +1,6 @@
 """The covariance matrix behind the Bayesian PCA, without R."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from gxebridge.models.run import Run
 from gxebridge.numerics import metropolis
 from gxebridge.numerics.streams import chain_generators
 from gxebridge.results.sampled import Sampled
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 SAMPLER = "independence Metropolis on Σ with μ integrated out, then μ given Σ"
 _BURN_IN = 100
@@ -45,7 +48,7 @@ def sample(model: CovarianceModel, run: Run, label: str) -> Sampled:
     return Sampled(np.stack(chains, axis=1), [], SAMPLER, versions())
 
 
-def build(model: CovarianceModel) -> Any:
+def build(model: CovarianceModel) -> "pm.Model":
     """Σ's inverse is built from Bartlett's decomposition of the Wishart."""
     import pymc as pm
     import pytensor.tensor as pt

@@ -1,7 +1,7 @@
 """A mixed model's draws and `pm.Model`, in MCMCglmm's order and under its names."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.term import Term
 from gxebridge.models.run import Run
 from gxebridge.results.sampled import Sampled, dic_details
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 
 def _variance_names(model: MixedModel) -> list[str]:
@@ -53,7 +56,7 @@ def sample(model: MixedModel, run: Run) -> Sampled:
     )
 
 
-def build(model: MixedModel) -> Any:
+def build(model: MixedModel) -> "pm.Model":
     """The posterior as a `pm.Model`, with the variables `Sol` (the fixed effects), `VCV` and any `CP`."""
     import pymc as pm
 
@@ -72,7 +75,7 @@ def log_likelihoods(model: MixedModel, effects: np.ndarray, variances: np.ndarra
     from gxebridge.backends.pymc.mixed import deviance  # numba is slow to import
 
     system = assemble(model)
-    shapes = [[covariance.size] * (1 + covariance.correlated) for covariance in system.covariances]
+    shapes = [(each.size, each.size) if each.correlated else (each.size,) for each in system.covariances]
     parts = np.split(variances, np.cumsum([np.prod(shape) for shape in shapes])[:-1])
     values = [part.T.reshape(-1, *shape) for part, shape in zip(parts, shapes, strict=True)]
     return deviance.log_likelihoods(system, effects, values, seed)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from gxebridge.errors import BackendError
 from gxebridge.models.run import Run
 from gxebridge.numerics.metropolis import Report
 from gxebridge.results.sampled import Sampled
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 _TUNING = 1000
 _THINNING = 3  # which leaves the kept draws of most models nearly independent, as the other samplers' are
@@ -52,13 +55,14 @@ def libraries() -> tuple[str, ...]:
     return ("pymc", "pytensor", "numba", *(["nutpie"] if _has_nutpie() else []))
 
 
-def sample(model: Any, names: Sequence[str], run: Run, report: Report | None = None) -> Trace:
+def sample(model: "pm.Model", names: Sequence[str], run: Run, report: Report | None = None) -> Trace:
     """Each chain starts from its own jittered point, and adapts on its own."""
     import pymc as pm
 
     length = run.draws * _THINNING
     with _compiling, _quiet(), progress("NUTS") as own_report:
-        steps, tell = count(1), report or own_report
+        steps = count(1)
+        tell = report or own_report
         options: dict[str, Any] = {"nuts_sampler": "nutpie", "cores": min(cores(), run.chains)}
         if not _has_nutpie():
             options = {

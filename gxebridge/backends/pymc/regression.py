@@ -33,19 +33,25 @@ class CollapsedRegression:
         floor: float = 0.0,
     ) -> None:
         root = np.ones(len(y)) if weights is None else np.sqrt(weights)
-        self._location, self._flat, self._floor = location, np.isinf(scale), floor
+        self._location = location
+        self._flat = np.isinf(scale)
+        self._floor = floor
         self._scale = scale[~self._flat]
-        x, rest = x * root[:, None], (y - x @ location) * root
+        rest = (y - x @ location) * root
+        x = x * root[:, None]
         scaled = x[:, ~self._flat] * self._scale
         q, self._r = np.linalg.qr(x[:, self._flat])
-        self._flat_y, self._flat_x = q.T @ rest, q.T @ scaled
-        rest, scaled = rest - q @ self._flat_y, scaled - q @ self._flat_x
+        self._flat_y = q.T @ rest
+        self._flat_x = q.T @ scaled
+        rest = rest - q @ self._flat_y
+        scaled = scaled - q @ self._flat_x
         # Rows of zeros keep V square when there are more coefficients than rows.
         padding = max(0, scaled.shape[1] - len(y))
         rest = np.pad(rest, (0, padding))
         u, self._d, self._vt = np.linalg.svd(np.pad(scaled, ((0, padding), (0, 0))), full_matrices=False)
         self._c = u.T @ rest
-        rss, count = ((rest - u @ self._c) ** 2).sum(), (root**2).sum() - self._flat.sum()
+        rss = ((rest - u @ self._c) ** 2).sum()
+        count = (root**2).sum() - self._flat.sum()
 
         def log_density(log_excess: np.ndarray) -> np.ndarray:
             excess = np.exp(log_excess)

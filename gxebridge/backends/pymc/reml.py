@@ -11,7 +11,8 @@ from gxebridge.numerics.reml import Likelihood
 
 def predict(model: MixedModel) -> Prediction:
     """Fit fixed blocks and random genotypes. Any other term is within the genotypes, or else within the blocks."""
-    y, block = model.response, model.frame["block"].cat.codes.to_numpy(dtype=int)
+    y = model.response
+    block = model.frame["block"].cat.codes.to_numpy(dtype=int)
     levels = {term: model.frame[term.groups[0]].cat.codes.to_numpy(dtype=int) for term in model.terms}
     genotype = next(codes for term, codes in levels.items() if term.factors == ("genotype",))
     within = {term.label: codes for term, codes in levels.items() if {"genotype"} < set(term.factors)}

@@ -1,6 +1,6 @@
 """A mixed model's draws and `pm.Model`, in rstanarm's order and under its names."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from gxebridge.models.mixed.priors import CentredPrior
 from gxebridge.models.run import Run
 from gxebridge.results.sampled import Sampled
 
+if TYPE_CHECKING:
+    import pymc as pm
+
 
 def sample(model: MixedModel, run: Run) -> Sampled:
     system = assemble(model)
@@ -25,7 +28,8 @@ def sample(model: MixedModel, run: Run) -> Sampled:
     parts = dict(zip(model.design.names, coefficients, strict=True))
     terms = lme4_names.in_order(model)
     for term in terms:
-        layout, effects = model.layouts[term], draws.effects[system.places[model.terms.index(term)]]
+        layout = model.layouts[term]
+        effects = draws.effects[system.places[model.terms.index(term)]]
         names = lme4_names.effects(layout)
         parts |= {names[place]: effects[place] for place in lme4_names.effect_order(layout)}
     auxiliary = np.sqrt(draws.values[-1][:, 0]) if model.is_gaussian else draws.auxiliary
@@ -53,14 +57,15 @@ def _priors_used(model: MixedModel) -> dict[str, Any]:
     return {"prior": prior.slopes, "prior_intercept": prior.intercept, "prior_aux": prior.auxiliary}
 
 
-def build(model: MixedModel) -> Any:
+def build(model: MixedModel) -> "pm.Model":
     """The posterior as a `pm.Model`, with `beta`, any auxiliary parameter such as `sigma`, and any `Sigma`."""
     import pymc as pm
 
     system = assemble(model)
     built = graph.build(system, "centred_beta", {"coefficient": model.design.names})
     with built.model as opened:
-        centred, is_first = opened["centred_beta"], np.arange(system.fixed.count) == 0
+        centred = opened["centred_beta"]
+        is_first = np.arange(system.fixed.count) == 0
         pm.Deterministic("beta", centred - is_first * pm.math.dot(system.fixed.centres, centred), dims="coefficient")
         cells: dict[str, Tensor] = {}
         for term in lme4_names.in_order(model):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from gxebridge.models.run import Run
 from gxebridge.models.stability import StabilityModel
 from gxebridge.numerics.streams import chain_generators
 from gxebridge.results.sampled import Sampled
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 
 def _draws(model: StabilityModel, run: Run) -> np.ndarray:
@@ -52,7 +55,7 @@ def _by_nuts(models: Sequence[StabilityModel], run: Run) -> list[Sampled]:
     return [first, *(replace(other, warnings=[]) for other in others)]
 
 
-def build(models: dict[str, StabilityModel]) -> Any:
+def build(models: dict[str, StabilityModel]) -> "pm.Model":
     """All genotypes in one `pm.Model`, with the variables `b0`, `b1`, `b2` and `sigma2`.
 
     With few environments, σ and the coefficients make a funnel. So the free variables are each coefficient's distance

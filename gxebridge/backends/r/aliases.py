@@ -58,7 +58,7 @@ class Aliases:
 
     def restore(self, text: str) -> str:
         """Put the user's names back into a parameter's name or one of R's messages."""
-        return _ALIAS.sub(lambda found: self._meanings.get(found[0], found[0]), text)
+        return _ALIAS.sub(lambda match: self._meanings.get(match[0], match[0]), text)
 
     def restore_all(self, texts: Iterable[str]) -> list[str]:
         return [self.restore(text) for text in texts]

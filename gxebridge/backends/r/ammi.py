@@ -14,11 +14,12 @@ from gxebridge.results.sampled import Sampled
 
 
 def _towards(model: AmmiModel) -> dict[str, Any]:
-    found, kept = model.least_squares, slice(model.axes)
+    classical = model.least_squares
+    kept = slice(model.axes)
     return {
-        "lambda": found.singular_values[kept],
-        "alpha": found.genotypes[kept].T,
-        "gamma": found.environments[kept].T,
+        "lambda": classical.singular_values[kept],
+        "alpha": classical.genotypes[kept].T,
+        "gamma": classical.environments[kept].T,
     }
 
 

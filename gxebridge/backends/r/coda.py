@@ -36,7 +36,7 @@ def raftery(x: np.ndarray, q: float, r: float, s: float, converge_eps: float) ->
 def gelman(
     x: np.ndarray, confidence: float, transform: bool, autoburnin: bool, multivariate: bool
 ) -> tuple[np.ndarray, float]:
-    found = _run(
+    factors = _run(
         "gx_gelman",
         x,
         confidence=confidence,
@@ -44,7 +44,7 @@ def gelman(
         autoburnin=autoburnin,
         multivariate=multivariate,
     )
-    return found["psrf"], float(found["mpsrf"][0])
+    return factors["psrf"], float(factors["mpsrf"][0])
 
 
 def effective_size(x: np.ndarray) -> np.ndarray:

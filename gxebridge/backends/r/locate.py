@@ -27,8 +27,8 @@ class RInstall:
 
     @property
     def rscript(self) -> Path | None:
-        found = self.r_home / "bin" / "Rscript" if self.r_home else shutil.which("Rscript")
-        return Path(found) if found and Path(found).exists() else None
+        program = self.r_home / "bin" / "Rscript" if self.r_home else shutil.which("Rscript")
+        return Path(program) if program and Path(program).exists() else None
 
     def environment(self) -> dict[str, str]:
         """The variables to run this R with, free of the user's start-up files."""
@@ -93,7 +93,8 @@ def find_r() -> RInstall | None:
     """The R to use, or None where there is none. It is not started."""
     if why_unavailable():
         return None
-    if named := os.environ.get("GXEBRIDGE_R"):
+    named = os.environ.get("GXEBRIDGE_R")
+    if named:
         python = Path(shutil.which(named) or named).expanduser().absolute()
         beside = python.parent.parent / "lib" / "R"
         return RInstall(python, "GXEBRIDGE_R", beside if beside.is_dir() else None)
@@ -109,7 +110,8 @@ def require_r() -> RInstall:
     install = find_r()
     if install is not None:
         return install
-    if reason := why_unavailable():
+    reason = why_unavailable()
+    if reason:
         raise BackendError(f"This needs R, but {reason}. Use the backend 'pymc' where there is a choice.")
     raise BackendError(
         "This needs R, which is not installed. Run `gxebridge setup-r`, "

@@ -1,7 +1,7 @@
 """Run MCMCglmm."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -56,7 +56,7 @@ def options_of(model: MixedModel, run: Run) -> dict[str, Any]:
     return options | _matrices(run.r_only) | {name: control[name] for name in ("nitt", "thin", "burnin", "pr")}
 
 
-def pedigree_table(kinship: Kinship, levels: Any) -> pd.DataFrame:
+def pedigree_table(kinship: Kinship, levels: Sequence[str] | np.ndarray) -> pd.DataFrame:
     assert kinship.parents is not None
     codes = {"animal": np.arange(len(levels)), "dam": kinship.parents[:, 0], "sire": kinship.parents[:, 1]}
     return pd.DataFrame({name: pd.Categorical.from_codes(column, levels) for name, column in codes.items()})
@@ -117,7 +117,8 @@ def _call(model: MixedModel, run: Run, aliases: Aliases) -> Reply:
     }
     if model.terms:
         formulas["random"] = aliases.formula(formula_of(model.terms), model.reserved)
-    options, ginverse = options_of(model, run), {}
+    options = options_of(model, run)
+    ginverse = {}
     for name, kinship in model.kinships.items():
         if is_pedigree(name, kinship):
             options["pedigree"] = pedigree_table(kinship, aliases.levels(name))

@@ -25,7 +25,8 @@ class Worker:
     def __init__(self, install: RInstall) -> None:
         self.install = install
         self._group: int | None = None
-        self._replies, self._console = bytearray(), b""
+        self._replies = bytearray()
+        self._console = b""
         self._last_lines: deque[str] = deque(maxlen=8)
         self._scratch = Path(tempfile.mkdtemp(prefix="gxebridge-"))
         try:
@@ -112,7 +113,8 @@ class Worker:
     def _hear(self, chunk: bytes, on_line: OnLine | None) -> None:
         *lines, self._console = (self._console + chunk).split(b"\n")
         for raw in lines:
-            if line := raw.decode("utf-8", "replace").strip():
+            line = raw.decode("utf-8", "replace").strip()
+            if line:
                 self._last_lines.append(line)
                 if on_line is not None:
                     on_line(line)

@@ -19,8 +19,8 @@ def principal(x: np.ndarray, observed: bool, nfactors: int, rotate: str, inverti
 
 
 def kmo(x: np.ndarray, observed: bool) -> tuple[float, np.ndarray]:
-    found = _run("gx_psych_kmo", x, observed)
-    return found["MSA"][0], found["MSAi"]
+    adequacy = _run("gx_psych_kmo", x, observed)
+    return adequacy["MSA"][0], adequacy["MSAi"]
 
 
 def bartlett(x: np.ndarray, observed: bool, n: int) -> tuple[float, ...]:

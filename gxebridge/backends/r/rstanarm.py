@@ -91,7 +91,8 @@ def sample(model: MixedModel, run: Run) -> Sampled:
     names = aliases.restore_all(reply.value["names"])
     values[np.array(names) == "sigma"] /= sigma_factor
     priors = {name: _used(prior) for name, prior in reply.value["priors"].items()}
-    if aux := priors["prior_aux"]:
+    aux = priors["prior_aux"]
+    if aux:
         aux |= {key: [aux[key][0] / sigma_factor] for key in ("location", "scale")}
     return Sampled(
         values,
@@ -120,11 +121,9 @@ def stand_alone(model: MixedModel, run: Run, title: str) -> str:
     """The same call for plain R. It leaves `fit` and `draws`."""
     model, sigma_factor = with_working_weights(model)
     family = f"{model.families[0].name}(link = {rcode.literal(model.families[0].link)})"
-    parts = [
-        deparse(whole_formula(model.fixed, model.terms)),
-        "data = data",
-        *([] if function_of(model) == "stan_lmer" else [f"family = {family}"]),
-    ]
+    parts = [deparse(whole_formula(model.fixed, model.terms)), "data = data"]
+    if function_of(model) != "stan_lmer":
+        parts.append(f"family = {family}")
     lines = [rcode.comment(title), "library(rstanarm)", rcode.data_frame("data", model.frame)]
     closing = ["draws <- as.matrix(fit)"]
     given = {"weights": model.weights, "offset": _offset_argument(model)}
@@ -142,7 +141,8 @@ def stand_alone(model: MixedModel, run: Run, title: str) -> str:
         closing.append('draws[, "sigma"] <- draws[, "sigma"] / sqrt(2)')
     for name, prior in stated_priors_of(model).items():
         numbers = {key: value for key, value in (prior or {}).items() if key != "distribution"}
-        parts.append(f"{name} = " + (f"{prior['distribution']}({rcode.arguments(numbers)})" if prior else "NULL"))
+        written = f"{prior['distribution']}({rcode.arguments(numbers)})" if prior else "NULL"
+        parts.append(f"{name} = {written}")
     parts.append(rcode.arguments({name: value for name, value in control_of(run).items() if value is not None}))
     lines.append(f"fit <- {function_of(model)}(\n  " + ",\n  ".join(parts) + "\n)")
     return "\n\n".join([*lines, "\n".join([*closing, "print(summary(draws))\n"])])

@@ -37,7 +37,8 @@ def _job(model: StabilityModel, run: Run) -> dict[str, Any]:
 def sample(models: Sequence[StabilityModel], runs: Sequence[Run], label: str) -> list[Sampled]:
     """Each model's draws of its coefficients and σ²."""
     step = max(cores(), _VALUES_PER_CALL // max(4 * run.chains * run.draws for run in runs))
-    done, found = 0, []
+    done = 0
+    sampled = []
     with progress(label) as update:
 
         def follow(line: str) -> None:
@@ -57,5 +58,5 @@ def sample(models: Sequence[StabilityModel], runs: Sequence[Run], label: str) ->
             for model, outcome in zip(batch, reply.value, strict=True):
                 values = np.multiply(outcome["value"].T, model.to_trait_units[:, None, None], order="C")
                 warnings = [f"R: {text.splitlines()[0]}" for text in (*outcome["warnings"], *reply.warnings)]
-                found.append(Sampled(values, [], SAMPLER, reply.versions, warnings))
-    return found
+                sampled.append(Sampled(values, [], SAMPLER, reply.versions, warnings))
+    return sampled

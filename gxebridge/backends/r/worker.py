@@ -56,7 +56,9 @@ class Session:
         callbacks.consolewrite_print = callbacks.consolewrite_warnerror = self._print
         embedded.set_initoptions(("gxebridge", "--vanilla", "--no-echo"))
         ri.initr(interactive=False)
-        self.np, self.ri, self.scratch = numpy, ri, scratch
+        self.np = numpy
+        self.ri = ri
+        self.scratch = scratch
         for path in sorted(sources.glob("*.R")):
             ri.baseenv["sys.source"](str(path), envir=ri.globalenv)
 
@@ -87,7 +89,8 @@ class Session:
         return value
 
     def from_r(self, value: Any) -> Any:
-        ri, types = self.ri, self.ri.RTYPES
+        ri = self.ri
+        types = self.ri.RTYPES
         if value.typeof == types.NILSXP:
             return None
         kept = [name for name in value.list_attrs() if name in ("names", "dim", "levels", "class")]
