@@ -18,7 +18,9 @@ NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 def collation_key(label: str) -> tuple[Any, ...]:
     """Sort by letters, then by accents, then lower case first: a A b B Ébano Z."""
-    letters, accents, cases = [], [], []
+    letters = []
+    accents = []
+    cases = []
     for original in unicodedata.normalize("NFD", label):
         for char in original.casefold().translate(_EXPANSIONS):
             if unicodedata.combining(char):
@@ -49,7 +51,8 @@ def as_factor(column: pd.Series, *, numeric_text: bool = False) -> pd.Series:
     """
     if isinstance(column.dtype, pd.CategoricalDtype):
         used = column.cat.remove_unused_categories()
-        codes, labels = used.cat.codes.to_numpy(), [label(value) for value in used.cat.categories]
+        codes = used.cat.codes.to_numpy()
+        labels = [label(value) for value in used.cat.categories]
         levels = list(dict.fromkeys(labels))
     else:
         codes, values = pd.factorize(column)

@@ -20,7 +20,8 @@ def total_memory() -> int:
 
 
 def check_draws(draws: float, quantities: float, remedy: str) -> None:
-    needed, total = 8 * _COPIES * draws * quantities, total_memory()
+    needed = 8 * _COPIES * draws * quantities
+    total = total_memory()
     if needed > total:
         raise InputError(
             f"{draws:,.0f} draws of {quantities:,.0f} quantities would need about {needed / 1e9:,.1f} GB of memory, "

@@ -49,7 +49,8 @@ def arguments(values: Mapping[str, Any]) -> str:
 
 def _wrapped(values: Any) -> str:
     """A long vector over several lines; R's console reads at most 4,095 characters of one."""
-    lines, spelt = [""], lru_cache(None, typed=True)(literal)  # codes and labels repeat
+    lines = [""]
+    spelt = lru_cache(None, typed=True)(literal)  # codes and labels repeat
     for item in map(spelt, values.tolist() if hasattr(values, "tolist") else values):
         if len(lines[-1]) + len(item) > 100 and lines[-1]:
             lines.append("")

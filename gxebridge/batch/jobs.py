@@ -77,7 +77,7 @@ class Outcome:
         return cls(Summary(f"{type(error).__name__}: {error}", error=BackendError.__name__))
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if isinstance(value, Trial):
         book = book_of(value)
         levels = [book.data[name].cat.categories for name in factor_columns(book.roles)]

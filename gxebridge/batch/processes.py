@@ -7,13 +7,14 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from multiprocessing.connection import Connection
 from typing import Any
 
 from gxebridge._memory import collect_rarely
 from gxebridge.errors import BackendError
 
 
-def _follow_the_parent(alive: Any) -> None:
+def _follow_the_parent(alive: Connection) -> None:
     """End this worker when the parent closes its end of the pipe, or dies."""
 
     def watch() -> None:
@@ -30,7 +31,8 @@ class LocalProcesses(ThreadPoolExecutor):
 
     def __init__(self, count: int) -> None:
         super().__init__(count)
-        self._own, self._context = threading.local(), multiprocessing.get_context("spawn")
+        self._own = threading.local()
+        self._context = multiprocessing.get_context("spawn")
         self._alive, self._keeping_alive = self._context.Pipe(duplex=False)
         self._pools: list[ProcessPoolExecutor] = []
 
@@ -50,7 +52,7 @@ class LocalProcesses(ThreadPoolExecutor):
                 self._own.pool = None
         raise BackendError("The job's process was killed twice. It may need more memory: lower --jobs or --ess.")
 
-    def __exit__(self, kind: Any, *_: Any) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if kind is not None:
             self._keeping_alive.close()
         self.shutdown(cancel_futures=True)

@@ -20,7 +20,8 @@ from gxebridge.errors import InputError, listing, warn
 from gxebridge.report.catalogue import tables_of
 from gxebridge.report.output import files_of
 
-_JOB, _SETTINGS = "job.json", "batch.json"
+_JOB = "job.json"
+_SETTINGS = "batch.json"
 FILES = (_SETTINGS, "index.csv", "index.html")
 WAITING, DONE, KEPT, FAILED = "waiting", "done", "kept", "failed"
 

@@ -12,12 +12,14 @@ from gxebridge.numerics.density import normal_log_density
 from gxebridge.results.draws import draws_table
 
 PRIOR = {"effect_sd": 2.0, "singular_sd": 3.0, "shape": 3.0, "rate": 2.0}
-_AXES, _KINDS = 2, ("genotype", "environment")
-_GENOTYPES, _ENVIRONMENTS = np.array(["G1", "G2", "G3", "G4", "G5"]), np.array(["E1", "E2", "E3"])
+_AXES = 2
+_KINDS = ("genotype", "environment")
+_GENOTYPES = np.array(["G1", "G2", "G3", "G4", "G5"])
+_ENVIRONMENTS = np.array(["E1", "E2", "E3"])
 _GENOTYPE, _ENVIRONMENT, _ = np.delete(np.indices((5, 3, 2)).reshape(3, -1), [0, 15], axis=1)
 
 
-def _model(y: Any, prior: dict[str, Any]) -> AmmiModel:
+def _model(y: np.ndarray | pd.Series, prior: dict[str, Any]) -> AmmiModel:
     return AmmiModel(np.asarray(y), _GENOTYPE, _ENVIRONMENT, _ENVIRONMENT, _AXES, prior=AmmiPrior(**prior))
 
 
@@ -33,7 +35,8 @@ def simulate(prior: dict[str, Any], rng: np.random.Generator) -> tuple[pd.DataFr
 
 def aligned(data: pd.DataFrame, values: np.ndarray) -> np.ndarray:
     """Draws (parameters, chains, draws) with each axis turned to face that of least squares, as the truth is."""
-    model, values = _model(data["y"], PRIOR), values.copy()
+    model = _model(data["y"], PRIOR)
+    values = values.copy()
     towards = (model.least_squares.genotypes, model.least_squares.environments)
     scores = [values[model.parts[f"{kind}_score"]].reshape(_AXES, -1, *values.shape[1:]) for kind in _KINDS]
     facing = sum(np.einsum("ki,kicd->kcd", axes[:_AXES], own) for axes, own in zip(towards, scores, strict=True))

@@ -19,7 +19,8 @@ _X = predictors(_INDEX, 2, _INDEX[_INDEX > 0].mean())
 
 
 def simulate(prior: dict[str, Any], rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
-    coefficients, variance = rng.normal(prior["location"], prior["scale"]), prior["rate"] / rng.gamma(prior["shape"])
+    coefficients = rng.normal(prior["location"], prior["scale"])
+    variance = prior["rate"] / rng.gamma(prior["shape"])
     data = pd.DataFrame({"index": _INDEX, "t": _X[:, 2], "y": rng.normal(_X @ coefficients, np.sqrt(variance))})
     return data, pd.Series([*coefficients, variance], _NAMES)
 

@@ -33,7 +33,8 @@ def simulate(prior: dict[str, Any], rng: np.random.Generator) -> tuple[pd.DataFr
 
 def log_likelihood(data: pd.DataFrame, values: np.ndarray) -> np.ndarray:
     """With the random effects integrated out, so that a sampler need not return them."""
-    covariance, residuals = np.tensordot(values[:, 3:], _SHARED, 1), data["y"].to_numpy() - values[:, :3] @ _X.T
+    covariance = np.tensordot(values[:, 3:], _SHARED, 1)
+    residuals = data["y"].to_numpy() - values[:, :3] @ _X.T
     distance = (residuals * np.linalg.solve(covariance, residuals[..., None])[..., 0]).sum(axis=1)
     return -(np.linalg.slogdet(2 * np.pi * covariance)[1] + distance) / 2
 

@@ -18,7 +18,8 @@ def fractional_ranks(truth: np.ndarray, draws: np.ndarray, rng: np.random.Genera
 
 def judge(ranks: pd.DataFrame, margin: float) -> pd.DataFrame:
     """Tests of the mean and the variance of the ranks' normal scores, and Kolmogorov and Smirnov's of their shape."""
-    n, scores = len(ranks), special.ndtri(ranks.to_numpy())
+    n = len(ranks)
+    scores = special.ndtri(ranks.to_numpy())
     mean, sd = scores.mean(axis=0), scores.std(axis=0, ddof=1)
     below = scipy.stats.chi2.cdf((n - 1) * sd**2, n - 1)
     tests = [2 * special.ndtr(-np.abs(mean) * n**0.5), 2 * np.minimum(below, 1 - below)]

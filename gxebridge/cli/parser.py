@@ -12,7 +12,13 @@ _GIVEN = "flags given"
 class _Once(argparse.Action):
     """argparse's own action would keep the last of a flag's values, and drop the others without a word."""
 
-    def __call__(self, parser: Any, namespace: argparse.Namespace, value: Any, option_string: Any = None) -> None:
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        value: object,
+        option_string: str | None = None,
+    ) -> None:
         given = vars(namespace).setdefault(_GIVEN, {})
         if given.setdefault(self.dest, value) != value:
             raise argparse.ArgumentError(self, f"given twice, as {given[self.dest]!r} and {value!r}. Choose one")

@@ -60,7 +60,8 @@ class AmmiModel:
     @cached_property
     def parts(self) -> dict[str, slice]:
         """Where each kind of parameter lies in a draw."""
-        (g, a), t = self.shape, self.axes
+        g, a = self.shape
+        t = self.axes
         sizes = {"mean": 1, "genotype": g, "environment": a, "sigma2": 1, "singular_value": t}
         sizes |= {"genotype_score": t * g, "environment_score": t * a}
         ends = np.cumsum(list(sizes.values())).tolist()
@@ -71,7 +72,8 @@ class AmmiModel:
         return self.parts["environment_score"].stop
 
     def names(self, genotypes: Sequence[str], environments: Sequence[str]) -> list[str]:
-        axes, levels = range(1, self.axes + 1), {"genotype": genotypes, "environment": environments}
+        axes = range(1, self.axes + 1)
+        levels = {"genotype": genotypes, "environment": environments}
         effects = [f"{kind}[{level}]" for kind, own in levels.items() for level in own]
         scores = [f"{kind}_score{k}[{level}]" for kind, own in levels.items() for k in axes for level in own]
         return ["mean", *effects, "sigma2", *(f"singular_value[{k}]" for k in axes), *scores]
@@ -95,14 +97,16 @@ class AmmiModel:
 
     def facing(self, alpha: np.ndarray, gamma: np.ndarray) -> np.ndarray:
         """±1 for each axis of the frames (..., axes, levels): what turns it to face that of least squares."""
-        towards, kept = self.least_squares, slice(self.axes)
+        towards = self.least_squares
+        kept = slice(self.axes)
         return np.sign(
             (alpha * towards.genotypes[kept]).sum(axis=-1) + (gamma * towards.environments[kept]).sum(axis=-1)
         )
 
     def simulated(self, rng: np.random.Generator) -> tuple["AmmiModel", np.ndarray]:
         """The same design with data drawn from the prior, which must be proper, and the draw behind them."""
-        prior, home = self.prior, self.block_environment
+        prior = self.prior
+        home = self.block_environment
         mean, tau, delta, blocks = (rng.normal(0, prior.effect_sd, size) for size in (1, *self.shape, len(home)))
         tau, delta = tau - tau.mean(), delta - delta.mean()
         blocks -= (np.bincount(home, blocks) / np.bincount(home))[home]

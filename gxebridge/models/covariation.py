@@ -8,7 +8,8 @@ from scipy import special
 
 CORRELATION_PARAMETERS = ("rho", "mu[1]", "mu[2]", "sigma[1]", "sigma[2]", "nu")
 MEAN_EXCESS_DF = 29  # ν − 1 is exponential with this mean
-MEAN_VARIANCE, WISHART_SCALE = 1000.0, 0.001
+MEAN_VARIANCE = 1000.0
+WISHART_SCALE = 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,8 @@ class CorrelationModel:
     @cached_property
     def mu_prior(self) -> tuple[float, float]:
         """Mean and SD."""
-        values, trimmed = np.sort(self.pairs, axis=None), self.pairs.size // 5
+        values = np.sort(self.pairs, axis=None)
+        trimmed = self.pairs.size // 5
         return float(values[trimmed : len(values) - trimmed].mean()), self.sigma_limits[1]
 
 

@@ -57,7 +57,8 @@ class Evaluator:
         if is_factor(value):
             raise text_in(deparse(node), value)
         values = value.to_numpy(dtype=float, na_value=np.nan)
-        if (broken := ~np.isfinite(values) & self._present(node)).any():
+        broken = ~np.isfinite(values) & self._present(node)
+        if broken.any():
             raise InputError(
                 f"{deparse(node)} is infinite or undefined in rows "
                 f"{listing(self.frame.index[broken], quote=False)}. Change the formula, or leave those rows out."
@@ -87,7 +88,8 @@ class Evaluator:
 
     def _value(self, node: Node) -> pd.Series | Columns:
         if isinstance(node, Name):
-            column, known = self.frame[node.text], self.fitted.frame[node.text]
+            column = self.frame[node.text]
+            known = self.fitted.frame[node.text]
             if self.fitted is not self and is_factor(known):
                 return self._known_levels(node, column if is_factor(column) else _factor(column), known)
             if is_factor(column) and not is_factor(known):
@@ -106,7 +108,8 @@ class Evaluator:
         if node.function in ("at.level", "at.set"):
             return self._at_levels(node, self.factor(arguments["x"]))
         if node.function in ("scale", "poly"):
-            x, known = self.numbers(arguments["x"]), self.fitted.numbers(arguments["x"])
+            x = self.numbers(arguments["x"])
+            known = self.fitted.numbers(arguments["x"])
             known = known[~np.isnan(known)]
             if node.function == "poly":
                 return _poly(x, known, arguments, deparse(node))
@@ -118,8 +121,10 @@ class Evaluator:
 
     @staticmethod
     def _at_levels(call: Call, factor: pd.Series) -> Columns:
-        levels, chosen = list(factor.cat.categories), chosen_levels(call)
-        if absent := [k for k in chosen if (k > len(levels) if isinstance(k, int) else k not in levels)]:
+        levels = list(factor.cat.categories)
+        chosen = chosen_levels(call)
+        absent = [k for k in chosen if (k > len(levels) if isinstance(k, int) else k not in levels)]
+        if absent:
             raise InputError(f"In {deparse(call)}, there is no level {listing(absent)}. There are {listing(levels)}.")
         positions = [k - 1 if isinstance(k, int) else levels.index(k) for k in chosen]
         values = factor.cat.codes.to_numpy()[:, None] == positions
@@ -128,8 +133,9 @@ class Evaluator:
         return Columns(values.astype(float), [str(i + 1) for i in range(len(positions))])
 
     @staticmethod
-    def _known_levels(node: Node, factor: pd.Series, known: Any) -> pd.Series:
-        if unseen := [level for level in factor.cat.categories if level not in known.cat.categories]:
+    def _known_levels(node: Node, factor: pd.Series, known: pd.Series) -> pd.Series:
+        unseen = [level for level in factor.cat.categories if level not in known.cat.categories]
+        if unseen:
             raise InputError(
                 f"{deparse(node)} has levels that the model was not fitted to: {listing(unseen)}. "
                 f"It knows {listing(known.cat.categories)}."
@@ -146,7 +152,8 @@ def _factor(column: pd.Series) -> pd.Series:
 
 def _orthogonal(x: np.ndarray, known: np.ndarray, degree: int) -> np.ndarray:
     """Polynomials of degree 1 and up at x, orthonormal over `known`, by the three-term recurrence."""
-    points, n = np.concatenate([known, x]) - known.mean(), len(known)
+    points = np.concatenate([known, x]) - known.mean()
+    n = len(known)
     basis = [np.full(len(points), n**-0.5)]
     for _ in range(degree):
         column = points * basis[-1]
@@ -189,9 +196,11 @@ def _check_size(rows: int, columns: int, label: str) -> None:
 
 def term_columns(term: Term, contrasts: list[bool], evaluator: Evaluator) -> Columns:
     """The products of the term's variables' columns, the first variable changing fastest."""
-    values, names = np.ones((len(evaluator.frame), 1)), [""]
+    values = np.ones((len(evaluator.frame), 1))
+    names = [""]
     for node, contrast in zip(term, contrasts, strict=True):
-        label, variable = deparse(node), evaluator.variable(node)
+        label = deparse(node)
+        variable = evaluator.variable(node)
         part = variable if isinstance(variable, Columns) else _coded(variable, label, contrast)
         _check_size(len(values), len(names) * len(part.names), ":".join(map(deparse, term)))
         values = (part.values[:, :, None] * values[:, None, :]).reshape(len(values), -1)
@@ -205,7 +214,7 @@ def design_matrix(formula: Formula, evaluator: Evaluator) -> Columns:
     Without an intercept, the first factor keeps all its levels.
     """
     rows = len(evaluator.frame)
-    parts = [Columns(np.ones((rows, int(formula.intercept))), ["(Intercept)"] * formula.intercept)]
+    parts = [Columns(np.ones((rows, 1)), ["(Intercept)"])] if formula.intercept else []
     has_mean = formula.intercept
     for position, term in enumerate(formula.terms):
         contrasts = []
@@ -213,7 +222,8 @@ def design_matrix(formula: Formula, evaluator: Evaluator) -> Columns:
             rest = set(term) - {node}
             contrast = not rest or any(rest <= set(earlier) for earlier in formula.terms[:position])
             if not has_mean and not isinstance(evaluator.variable(node), Columns):
-                contrast, has_mean = False, True
+                contrast = False
+                has_mean = True
             contrasts.append(contrast)
         parts.append(term_columns(term, contrasts, evaluator))
         _check_size(
@@ -222,7 +232,8 @@ def design_matrix(formula: Formula, evaluator: Evaluator) -> Columns:
     names = [name for part in parts for name in part.names]
     if not names:
         raise InputError("The formula has no terms and no intercept, so there is nothing to estimate.")
-    if twice := pd.Index(names)[pd.Index(names).duplicated()].tolist():
+    twice = pd.Index(names)[pd.Index(names).duplicated()].tolist()
+    if twice:
         raise InputError(f"Two coefficients would both be named {listing(twice)}. Rename a column or a level.")
     return Columns(np.hstack([part.values for part in parts]), names)
 

@@ -68,9 +68,9 @@ def parse_formula(text: str, columns: Sequence[str]) -> Formula:
 
 def expand(response: Node, right: Node) -> Formula:
     expansion = _Expansion()
-    found = sorted(expansion.terms(right), key=len)
+    by_order = sorted(expansion.terms(right), key=len)
     variables = expansion.variables
-    terms = [tuple(variables[i] for i in sorted(term)) for term in found]
+    terms = [tuple(variables[i] for i in sorted(term)) for term in by_order]
     if (response,) in terms:
         raise InputError(f"The response {deparse(response)} is also among the predictors. Remove it there.")
     if any(is_call(variable, "offset") for term in terms if len(term) > 1 for variable in term):
@@ -162,12 +162,12 @@ def _sum(nodes: list[Node]) -> Node:
 
 
 def _distinct(terms: Iterable[frozenset[int]]) -> list[frozenset[int]]:
-    found: dict[frozenset[int], None] = {}
+    distinct: dict[frozenset[int], None] = {}
     for term in terms:
-        found[term] = None
-        if len(found) > MAX_TERMS:
+        distinct[term] = None
+        if len(distinct) > MAX_TERMS:
             raise InputError(f"The formula expands to more than {MAX_TERMS} terms. Cross fewer variables.")
-    return list(found)
+    return list(distinct)
 
 
 class _Expansion:

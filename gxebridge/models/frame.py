@@ -11,7 +11,7 @@ from gxebridge._labels import NUMBER, as_factor
 from gxebridge.errors import InputError, listing, missing_column
 
 
-def as_table(data: Any) -> pd.DataFrame:
+def as_table(data: object) -> pd.DataFrame:
     """The user's table, with its column names as a formula would spell them."""
     if isinstance(data, Mapping):
         try:
@@ -72,10 +72,11 @@ def drop_unused_levels(frame: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def new_rows(newdata: Any, names: Sequence[str]) -> pd.DataFrame:
+def new_rows(newdata: object, names: Sequence[str]) -> pd.DataFrame:
     """The predictors of the rows to predict."""
     frame = model_frame(as_table(newdata), names)
-    if (gaps := frame.isna().any(axis=1).to_numpy()).any():
+    gaps = frame.isna().any(axis=1).to_numpy()
+    if gaps.any():
         rows = listing(frame.index[gaps], quote=False)
         raise InputError(f"newdata has missing predictors in rows {rows}. Fill or remove them.")
     return frame

@@ -31,7 +31,8 @@ class StabilityModel:
 
     def in_units(self) -> "StabilityModel":
         """The same posterior, for the trait divided by `unit`."""
-        factor, prior = self.to_trait_units[:-1], self.prior
+        factor = self.to_trait_units[:-1]
+        prior = self.prior
         scaled = StabilityPrior(
             tuple(prior.location / factor),
             tuple(prior.scale / factor),

@@ -145,7 +145,8 @@ def oblimin(loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             if value - new_value > step * slope / 2:
                 break
             step /= 2
-        axes, value = tried, new_value
+        axes = tried
+        value = new_value
     return loadings @ np.linalg.inv(axes).T, axes.T @ axes
 
 

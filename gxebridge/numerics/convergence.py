@@ -25,7 +25,8 @@ def spectrum0(x: np.ndarray) -> np.ndarray:
     gamma = autocovariance(rows[moving])[:, : orders + 1]
     variance = gamma[:, 0]
     phi = np.zeros((len(gamma), 0))
-    best_aic, best = n * np.log(variance), variance * n / (n - 1)
+    best_aic = n * np.log(variance)
+    best = variance * n / (n - 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         for k in range(1, orders + 1):  # the Levinson-Durbin recursion
             partial = (gamma[:, k] - (phi * gamma[:, k - 1 : 0 : -1]).sum(axis=1)) / variance
@@ -48,7 +49,8 @@ def effective_size(x: np.ndarray) -> np.ndarray:
 def geweke(x: np.ndarray, first: float = 0.1, last: float = 0.5) -> np.ndarray:
     """Geweke's (1992) z for the difference between the means of a chain's start and its end."""
     n = x.shape[-1]
-    a, b = x[..., : math.ceil(1 + first * (n - 1))], x[..., math.floor(n - last * (n - 1)) - 1 :]
+    a = x[..., : math.ceil(1 + first * (n - 1))]
+    b = x[..., math.floor(n - last * (n - 1)) - 1 :]
     with np.errstate(divide="ignore", invalid="ignore"):
         error = np.sqrt(spectrum0(a) / a.shape[-1] + spectrum0(b) / b.shape[-1])
         return (a.mean(axis=-1) - b.mean(axis=-1)) / error
@@ -143,8 +145,11 @@ def gelman_window(x: np.ndarray, *, autoburnin: bool, transform: bool) -> np.nda
 def gelman(x: np.ndarray, confidence: float) -> np.ndarray:
     """The scale reduction factor of Brooks & Gelman (1998) and its upper limit, a row per parameter."""
     m, n = x.shape[1:]
-    means, variances = x.mean(axis=2), x.var(axis=2, ddof=1)
-    within, between, c = variances.mean(axis=1), n * means.var(axis=1, ddof=1), 1 + 1 / m
+    means = x.mean(axis=2)
+    variances = x.var(axis=2, ddof=1)
+    within = variances.mean(axis=1)
+    between = n * means.var(axis=1, ddof=1)
+    c = 1 + 1 / m
     spread = variances.var(axis=1, ddof=1)
     squares = (means - means.mean(axis=1, keepdims=True)) ** 2
     covariance = ((variances - within[:, None]) * squares).sum(axis=1) / (m - 1)
@@ -154,7 +159,8 @@ def gelman(x: np.ndarray, confidence: float) -> np.ndarray:
     ) / n**2
     with np.errstate(divide="ignore", invalid="ignore"):
         df = 2 * pooled**2 / pooled_variance
-        level, within_df = (1 + confidence) / 2, 2 * m * within**2 / spread
+        level = (1 + confidence) / 2
+        within_df = 2 * m * within**2 / spread
         # R's qf takes the chi-square limit above 4e5 degrees of freedom.
         limit = special.chdtri(m - 1, 1 - level) / (m - 1)
         f = np.where(within_df > 4e5, limit, special.fdtri(m - 1, within_df, level))

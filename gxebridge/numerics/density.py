@@ -20,20 +20,25 @@ class TabulatedDensity:
     """
 
     def __init__(self, log_density: Callable[[np.ndarray], np.ndarray], grid: np.ndarray) -> None:
-        x, f = grid, log_density(grid)
+        x = grid
+        f = log_density(grid)
         open_cells = np.arange(len(x) - 1)
         for _ in range(40):
             middle = (x[open_cells] + x[open_cells + 1]) / 2
-            left, right, value = f[open_cells], f[open_cells + 1], log_density(middle)
+            left = f[open_cells]
+            right = f[open_cells + 1]
+            value = log_density(middle)
             error = np.abs(value - (left + right) / 2)
             could_reach = np.maximum(np.maximum(left, right), value) + 2 * error
             rough = (error > _TOLERANCE) & (could_reach > max(f.max(), value.max()) - _NEGLIGIBLE)
-            x, f = np.insert(x, open_cells + 1, middle), np.insert(f, open_cells + 1, value)
+            x = np.insert(x, open_cells + 1, middle)
+            f = np.insert(f, open_cells + 1, value)
             halved = (open_cells + np.arange(len(open_cells)))[rough]
             open_cells = np.column_stack([halved, halved + 1]).ravel()
             if not len(open_cells):
                 break
-        self._x, self._rise = x, np.diff(f)
+        self._x = x
+        self._rise = np.diff(f)
         f = f - f.max()
         mass = np.diff(x) * np.exp(np.maximum(f[:-1], f[1:])) * special.exprel(-np.abs(self._rise))
         self._cdf = np.cumsum(mass) / mass.sum()

@@ -38,7 +38,8 @@ def kernel_mode(draws: np.ndarray, adjust: float) -> float:
     """The peak of a Gaussian kernel density on 512 points, with `adjust` times Silverman's bandwidth."""
     if not np.ptp(draws):
         return draws[0]
-    sd, spread = draws.std(ddof=1), np.ptp(np.quantile(draws, [0.25, 0.75])) / 1.34
+    sd = draws.std(ddof=1)
+    spread = np.ptp(np.quantile(draws, [0.25, 0.75])) / 1.34
     width = adjust * 0.9 * (min(sd, spread) or sd) * len(draws) ** -0.2
     grid = np.linspace(draws.min() - 3 * width, draws.max() + 3 * width, 512)
     # As in R, the draws are first shared between the points of a slightly wider grid.

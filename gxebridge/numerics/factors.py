@@ -20,12 +20,15 @@ def varimax(loadings: np.ndarray) -> np.ndarray:
     """Kaiser's (1958) rotation of the normalised rows. It stops where R's does: at a relative gain under 1e-5."""
     lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
     rows = loadings / np.where(lengths > 0, lengths, 1)
-    rotation, criterion = np.eye(rows.shape[1]), 0.0
+    rotation = np.eye(rows.shape[1])
+    criterion = 0.0
     for _ in range(1000):
         turned = rows @ rotation
         squares = turned * turned
         left, sizes, right = np.linalg.svd(rows.T @ (turned * (squares - squares.mean(axis=0))))
-        rotation, before, criterion = left @ right, criterion, sizes.sum()
+        rotation = left @ right
+        before = criterion
+        criterion = sizes.sum()
         if criterion < before * (1 + 1e-5):
             break
     return loadings @ rotation
@@ -72,5 +75,6 @@ def sampling_adequacy(r: np.ndarray) -> tuple[float, np.ndarray]:
 def sphericity(r: np.ndarray, n: int) -> tuple[float, float, float]:
     """Bartlett's χ² = −(n − 1 − (2p + 5)/6)·ln|R|, its p-value and its degrees of freedom."""
     p = len(r)
-    statistic, df = -(n - 1 - (2 * p + 5) / 6) * np.linalg.slogdet(r)[1], p * (p - 1) / 2
+    statistic = -(n - 1 - (2 * p + 5) / 6) * np.linalg.slogdet(r)[1]
+    df = p * (p - 1) / 2
     return statistic, special.chdtrc(df, max(statistic, 0)), df

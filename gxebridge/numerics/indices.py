@@ -16,9 +16,9 @@ def ranks(values: np.ndarray) -> np.ndarray:
     places = np.indices(values.shape)[0] + 1
     first = np.maximum.accumulate(np.where(np.insert(gaps, 0, True, axis=0), places, 0))
     last = np.minimum.accumulate(np.where(np.insert(gaps, len(gaps), True, axis=0), places, len(values))[::-1])[::-1]
-    found = np.empty(values.shape)
-    np.put_along_axis(found, order, (first + last) / 2, axis=0)
-    return found
+    ranked = np.empty(values.shape)
+    np.put_along_axis(ranked, order, (first + last) / 2, axis=0)
+    return ranked
 
 
 def standardised(values: np.ndarray) -> np.ndarray:

@@ -66,7 +66,8 @@ def subtract_tile(_: Any, out: Any, i: Any, a: Any, j: Any, b: Any) -> Any:
         for which in range(2):  # half of the lanes at a time, so that a's vectors stay in registers
             sources = [load(half(2, offset, which)) for offset in cgutils.unpack_tuple(builder, arguments[3])]
             for t, offset in enumerate(cgutils.unpack_tuple(builder, arguments[1])):
-                total = load(place := half(0, offset, which))
+                place = half(0, offset, which)
+                total = load(place)
                 for m, source in enumerate(sources):
                     weight = load(half(4, ir.IntType(64)((t * TILE + m) * LANES), which))
                     total = builder.fsub(total, _product(builder, source, weight), flags=["contract"])

@@ -25,7 +25,8 @@ def regress(x: np.ndarray, y: np.ndarray) -> Regression:
     q, r = np.linalg.qr(x)
     inverse = linalg.solve_triangular(r, np.eye(len(r)))
     coefficients = inverse @ (q.T @ y)
-    rss, df = float(((y - x @ coefficients) ** 2).sum()), len(y) - x.shape[1]
+    rss = float(((y - x @ coefficients) ** 2).sum())
+    df = len(y) - x.shape[1]
     total = float(((y - y.mean()) ** 2).sum())
     return Regression(coefficients, rss / df * inverse @ inverse.T, rss, df, 1 - rss / total if total > 0 else np.nan)
 
@@ -49,7 +50,8 @@ class TwoWay:
 
 def two_way(y: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> TwoWay:
     """Fit two crossed factors by absorbing the rows, which should be the factor with more levels."""
-    rows, columns = np.unique(rows, return_inverse=True)[1], np.unique(columns, return_inverse=True)[1]
+    rows = np.unique(rows, return_inverse=True)[1]
+    columns = np.unique(columns, return_inverse=True)[1]
     counts = sparse.csr_array((np.ones(len(y)), (rows, columns)))
     per_row = np.bincount(rows)
 
@@ -76,10 +78,13 @@ def independent_columns(x: np.ndarray) -> np.ndarray:
     norms = np.linalg.norm(r, axis=0)
     if len(r) == len(norms) and (np.abs(r.diagonal()) > 1e-7 * norms).all():
         return np.ones(len(norms), dtype=bool)
-    basis, kept = np.empty((len(r), 0)), np.zeros(len(norms), dtype=bool)
+    basis = np.empty((len(r), 0))
+    kept = np.zeros(len(norms), dtype=bool)
     for j, column in enumerate(r.T):
         for _ in range(2):  # once more removes what rounding left
             column = column - basis @ (basis.T @ column)
-        if (length := np.linalg.norm(column)) > 1e-7 * norms[j]:
-            basis, kept[j] = np.column_stack([basis, column / length]), True
+        length = np.linalg.norm(column)
+        if length > 1e-7 * norms[j]:
+            basis = np.column_stack([basis, column / length])
+            kept[j] = True
     return kept

@@ -36,7 +36,8 @@ class Tuned:
 
 def tune(log_density: LogDensity, survey: Survey, count: int, rng: np.random.Generator, report: Report) -> Tuned:
     """Refit the proposal to its own importance sample until that stops paying, for a run of `count` draws."""
-    proposal, state = survey.proposal, survey.summits[0]
+    proposal = survey.proposal
+    state = survey.summits[0]
     size = int(np.clip(count / 4, 100 * len(state) + 200, 300 * len(state) + 600)) * len(proposal.parts)
     worth_before = 0.0
     for attempt in range(_TUNING_ROUNDS):
@@ -97,11 +98,13 @@ def _offers(
 
 def accepted(log_weights: np.ndarray, rng: np.random.Generator) -> list[int]:
     """Where an independence chain that starts at the first point stands after each later one is offered."""
-    current, level = 0, log_weights[0]
+    current = 0
+    level = log_weights[0]
     visited = []
     slacks = rng.standard_exponential(len(log_weights) - 1).tolist()
     for offer, (weight, slack) in enumerate(zip(log_weights[1:].tolist(), slacks, strict=True), start=1):
         if weight + slack > level:
-            current, level = offer, weight
+            current = offer
+            level = weight
         visited.append(current)
     return visited

@@ -58,7 +58,8 @@ def _climb(log_density: LogDensity, starts: np.ndarray) -> tuple[np.ndarray, np.
     All climbers are evaluated in one call. One that catches up with a higher one stops there.
     """
     count, dimension = starts.shape
-    points, ends = starts.copy(), starts.copy()
+    points = starts.copy()
+    ends = starts.copy()
     heights = np.full(count, -np.inf)
     strides = np.full(starts.shape, 0.8)
     headings = np.zeros(starts.shape)

@@ -44,13 +44,15 @@ class Proposal:
         return np.diff(self.quantiles, axis=1) / _STEP
 
     def _from_normal(self, z: np.ndarray) -> np.ndarray:
-        piece, each = np.clip((z + _EDGE) // _STEP, 0, len(_KNOTS) - 2).astype(int), np.arange(z.shape[1])
+        piece = np.clip((z + _EDGE) // _STEP, 0, len(_KNOTS) - 2).astype(int)
+        each = np.arange(z.shape[1])
         stretched = np.where(np.abs(z) > _EDGE, np.sign(z) * (z**2 + _EDGE**2) / (2 * _EDGE), z)
         return self.quantiles[each, piece] + self._slopes[each, piece] * (stretched - _KNOTS[piece])
 
     def _to_normal(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The deviates behind x, and log dx/dz."""
-        piece, each = sum((x > inner).astype(int) for inner in self.quantiles.T[1:-1]), np.arange(x.shape[1])
+        piece = sum((x > inner).astype(int) for inner in self.quantiles.T[1:-1])
+        each = np.arange(x.shape[1])
         slope = self._slopes[each, piece]
         z = _KNOTS[piece] + (x - self.quantiles[each, piece]) / slope
         tail = np.sqrt(np.maximum(2 * _EDGE * np.abs(z) - _EDGE**2, _EDGE**2))
@@ -77,15 +79,18 @@ class Proposal:
 
     def refitted(self, x: np.ndarray, weights: np.ndarray, size: float) -> "Proposal":
         """Moved towards a weighted sample that is worth `size` independent draws, the further the larger that is."""
-        weights, order = weights / weights.sum(), np.argsort(x, axis=0)
-        z, quantiles = np.empty_like(x), np.empty_like(self.quantiles)
+        weights = weights / weights.sum()
+        order = np.argsort(x, axis=0)
+        z = np.empty_like(x)
+        quantiles = np.empty_like(self.quantiles)
         for k, rows in enumerate(order.T):
             level = np.cumsum(weights[rows]) - weights[rows] / 2
             quantiles[k] = np.interp(special.ndtr(_KNOTS), level, x[rows, k])
             z[rows, k] = special.ndtri(np.clip(level, 0.5 / len(x), 1 - 0.5 / len(x)))
         moments = (z * weights[:, None]).T @ z
         correlation = moments / np.sqrt(np.outer(moments.diagonal(), moments.diagonal()))
-        trust, joint_trust = size / (size + 30), size / (size + 30 + 4 * x.shape[1])
+        trust = size / (size + 30)
+        joint_trust = size / (size + 30 + 4 * x.shape[1])
         return Proposal(
             trust * quantiles + (1 - trust) * self.quantiles,
             joint_trust * correlation + (1 - joint_trust) * self.correlation,
@@ -132,7 +137,8 @@ def worth(weights: np.ndarray) -> float:
 
 def laplace(log_density: LogDensity, start: np.ndarray) -> Proposal:
     """The normal approximation at the mode. Derivatives are differences, taken in one call for all coordinates."""
-    d, identity = len(start), np.eye(len(start))
+    d = len(start)
+    identity = np.eye(len(start))
 
     def around(x: np.ndarray, step: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         values = np.maximum(log_density(np.vstack([x, x + identity * step, x - identity * step])), -1e100)
@@ -150,7 +156,8 @@ def laplace(log_density: LogDensity, start: np.ndarray) -> Proposal:
 
     mode = start
     for _ in range(2):  # the second round starts with the scales right
-        scale, height = widths(mode), log_density(mode[None])[0]
+        scale = widths(mode)
+        height = log_density(mode[None])[0]
         options = {"gtol": 0.05, "ftol": 1e-7, "maxiter": 100, "maxcor": 25}
         mode = mode + scale * optimize.minimize(loss, np.zeros(d), jac=True, method="L-BFGS-B", options=options).x
     step = widths(mode) / 2

@@ -6,9 +6,9 @@ factor and any other random ones share one dense Cholesky factorisation.
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, ndimage, optimize, sparse
@@ -33,7 +33,15 @@ class Solution:
     shared: np.ndarray
 
 
-def _indicators(codes: np.ndarray) -> Any:
+class _Level(NamedTuple):
+    """A nested factor, with a row for each of its groups."""
+
+    sums: np.ndarray
+    counts: np.ndarray
+    shrinkage: np.ndarray
+
+
+def _indicators(codes: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
 
 
@@ -48,22 +56,25 @@ class Likelihood:
     ) -> None:
         self._means = np.bincount(fixed, y) / np.bincount(fixed)
         centred = y - self._means[fixed]
-        self._scale, self._df = centred.std(), len(y) - len(self._means)
+        self._scale = centred.std()
+        self._df = len(y) - len(self._means)
         self._widths = [codes.max() + 1 for codes in (fixed, *crossed)]
         parts = [*map(_indicators, (fixed, *crossed)), sparse.csr_array(centred[:, None] / self._scale)]
         columns = sparse.hstack(parts, format="csr")
         self._gram = (columns.T @ columns).toarray()
         self._parents = [outer[np.unique(inner, return_index=True)[1]] for inner, outer in itertools.pairwise(nested)]
         self._gather = [_indicators(parent).T.tocsr() for parent in self._parents]
-        self._depth, self.terms = len(nested), len(nested) + len(crossed)
+        self._depth = len(nested)
+        self.terms = len(nested) + len(crossed)
         if nested:
             sums = _indicators(nested[0]).T.tocsr() @ columns
             self._innermost = (sums.toarray() if columns.shape[1] < _DENSE else sums), np.bincount(nested[0])
 
-    def _factorise(self, ratios: np.ndarray) -> tuple[np.ndarray, np.ndarray, float, list[tuple[Any, ...]]]:
+    def _factorise(self, ratios: np.ndarray) -> tuple[np.ndarray, np.ndarray, float, list[_Level]]:
         """The Cholesky factor of the dense part, its columns' scales, the log-determinant, and each nested level."""
-        gram, log_determinant = self._gram, 0.0
-        levels: list[tuple[Any, ...]] = []
+        gram = self._gram
+        log_determinant = 0.0
+        levels: list[_Level] = []
         for depth, ratio in enumerate(ratios[: self._depth]):
             if depth == 0:
                 sums, counts = self._innermost
@@ -73,7 +84,7 @@ class Likelihood:
             shrinkage = ratio / (1 + ratio * counts)
             gram = gram - sums.T @ (sums * shrinkage[:, None])
             log_determinant += np.log1p(ratio * counts).sum()
-            levels.append((sums, counts, shrinkage))
+            levels.append(_Level(sums, counts, shrinkage))
         scales = np.repeat([1, *np.sqrt(ratios[self._depth :]), 1], [*self._widths, 1])
         system = gram * np.outer(scales, scales)
         random = np.arange(self._widths[0], len(system) - 1)
@@ -114,7 +125,7 @@ class Likelihood:
         dense = lower[-1, :-1] @ inverse
         fixed, *crossed = np.split(self._scale * dense, np.cumsum(self._widths)[:-1])
         nested: list[np.ndarray] = []
-        above: Any = 0.0
+        above: float | np.ndarray = 0.0
         for depth, (sums, counts, shrinkage) in reversed(list(enumerate(levels))):
             nested.insert(0, shrinkage * (sums @ np.r_[-dense, 1] * self._scale - counts * above))
             if depth:
@@ -125,11 +136,11 @@ class Likelihood:
         return Solution(error, self._means + fixed, [*nested, *crossed], error * shrinkage, shared)
 
 
-def _descend(deviance: Any, point: np.ndarray) -> np.ndarray:
+def _descend(deviance: Callable[[np.ndarray], float], point: np.ndarray) -> np.ndarray:
     """L-BFGS-B can stop early along a ridge, so it is restarted until that gains nothing."""
     height = deviance(point)
     for _ in range(20):
-        found = optimize.minimize(
+        optimum = optimize.minimize(
             deviance,
             point,
             method="L-BFGS-B",
@@ -137,7 +148,8 @@ def _descend(deviance: Any, point: np.ndarray) -> np.ndarray:
             bounds=[(0, _LARGEST)] * len(point),
             options={"ftol": 1e-14, "gtol": 1e-7, "maxls": 10},
         )
-        if height - found.fun < 1e-9:
-            return found.x
-        point, height = found.x, found.fun
+        if height - optimum.fun < 1e-9:
+            return optimum.x
+        point = optimum.x
+        height = optimum.fun
     raise np.linalg.LinAlgError("the search did not settle")

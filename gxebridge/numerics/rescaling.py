@@ -77,8 +77,10 @@ def draw_factors(
 ) -> np.ndarray:
     """Factors c (lanes, groups), where the log-likelihood is pull·(c − 1) − ½ (c − 1)ᵀ·information·(c − 1)."""
     factors = np.ones(pull.shape)
-    normals, slacks = streams.normal(pull.shape[1], 2), streams.exponential(pull.shape[1], 2)
-    pull, information = np.ascontiguousarray(pull), np.ascontiguousarray(information)
+    normals = streams.normal(pull.shape[1], 2)
+    slacks = streams.exponential(pull.shape[1], 2)
+    pull = np.ascontiguousarray(pull)
+    information = np.ascontiguousarray(information)
     first = 0
     for prior in priors:
         ridge, barrier, lowest, highest = (

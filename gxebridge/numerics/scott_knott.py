@@ -9,7 +9,8 @@ def best_cut(means: np.ndarray, variances: np.ndarray, df: float) -> tuple[int, 
 
     λ = πB/(2(π − 2)σ₀²), where σ₀² pools the means' spread with their error `variances`, on `df` degrees of freedom.
     """
-    k, deviations = len(means), means - means.mean()
+    k = len(means)
+    deviations = means - means.mean()
     sizes = np.arange(1, k)
     between = np.cumsum(deviations)[:-1] ** 2 * k / (sizes * (k - sizes))
     pooled = (deviations @ deviations + df * variances.mean()) / (k + df)
@@ -19,10 +20,12 @@ def best_cut(means: np.ndarray, variances: np.ndarray, df: float) -> tuple[int, 
 def scott_knott(means: np.ndarray, variances: np.ndarray, df: float, level: float = 0.05) -> np.ndarray:
     """Each mean's group, from 1 for the highest."""
     order = np.argsort(-means, kind="stable")
-    starts, pending = np.zeros(len(means), dtype=int), [(0, len(means))]
+    starts = np.zeros(len(means), dtype=int)
+    pending = [(0, len(means))]
     while pending:
         first, end = pending.pop()
-        starts[first], members = 1, order[first:end]
+        starts[first] = 1
+        members = order[first:end]
         if len(members) > 1:
             cut, statistic = best_cut(means[members], variances[members], df)
             if special.chdtrc(len(members) / (np.pi - 2), statistic) < level:

@@ -38,7 +38,8 @@ def draws_array(source: Any) -> tuple[np.ndarray, list[str]]:
         raise InputError("There are no draws.")
     if len(set(names)) < len(names):
         raise InputError(f"Parameters share a name: {listing({n for n in names if names.count(n) > 1})}.")
-    if broken := [name for name, row in zip(names, values, strict=True) if not np.isfinite(row).all()]:
+    broken = [name for name, row in zip(names, values, strict=True) if not np.isfinite(row).all()]
+    if broken:
         raise InputError(f"The draws of {listing(broken)} hold missing or infinite values. Leave those out.")
     return values, names
 
@@ -67,9 +68,11 @@ def _convert(source: Any) -> tuple[np.ndarray, list[str]]:
 def _from_table(table: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
     if "chain" in table.columns and "chain" not in table.index.names:
         table = table.set_index([name for name in ("chain", "draw") if name in table.columns])
-    if text := [name for name, kind in table.dtypes.items() if not pd.api.types.is_numeric_dtype(kind)]:
+    text = [name for name, kind in table.dtypes.items() if not pd.api.types.is_numeric_dtype(kind)]
+    if text:
         raise InputError(f"Draws must be numbers, but {listing(text)} are not. Leave those columns out.")
-    values, chains = table.to_numpy(dtype=float, na_value=np.nan).T, 1
+    values = table.to_numpy(dtype=float, na_value=np.nan).T
+    chains = 1
     if "chain" in table.index.names and len(table):
         codes = pd.factorize(table.index.get_level_values("chain"))[0]
         lengths = np.bincount(codes)

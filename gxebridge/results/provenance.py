@@ -19,7 +19,7 @@ def checksum(table: pd.DataFrame) -> str:
 
 
 def provenance(
-    *, backend: str, versions: Mapping[str, str], priors: Any, seed: int | None, data: pd.DataFrame
+    *, backend: str, versions: Mapping[str, str], priors: object, seed: int | None, data: pd.DataFrame
 ) -> dict[str, Any]:
     return {
         "backend": backend,

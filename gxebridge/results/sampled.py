@@ -26,6 +26,7 @@ class Sampled:
 
 def dic_details(dic: float, deviance: np.ndarray) -> dict[str, Any]:
     """DIC with pD, the deviance's SD, and DIC's Monte Carlo error 2·sd(D)/√ESS(D), from (chains, draws) of D."""
-    sd, size = float(deviance.std()), float(np.nan_to_num(ess(deviance), nan=1))
+    sd = float(deviance.std())
+    size = float(np.nan_to_num(ess(deviance), nan=1))
     summary = {"value": float(dic), "pd": float(dic - deviance.mean()), "sd": sd, "mcse": 2 * sd / size**0.5}
     return summary | {"deviance": deviance.ravel().tolist()}  # an R script that is run gets these as its fit's Deviance

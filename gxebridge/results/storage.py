@@ -46,7 +46,7 @@ def _npy(array: np.ndarray) -> memoryview:
 def write(path: PathLike, kind: str, content: Mapping[str, Any]) -> None:
     with replacing_file(path) as temporary, zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive:
 
-        def member(value: Any) -> Any:
+        def member(value: Draws | pd.DataFrame | np.ndarray) -> object:
             number = len(archive.namelist())
             if isinstance(value, Draws):
                 # Draws hardly compress, and trying would take most of the time.
@@ -134,7 +134,7 @@ def _from_netcdf(stored: bytes) -> pd.DataFrame:
 
     with h5py.File(io.BytesIO(stored), "r") as file:
 
-        def plain(name: str) -> Any:
+        def plain(name: str) -> h5py.Dataset:
             # HDF5 can also point into other files, and load compression plug-ins.
             if isinstance(file.get(name, getlink=True), h5py.HardLink):
                 data = file[name]
@@ -155,7 +155,7 @@ def _column(column: pd.Series) -> dict[str, Any]:
     return {"type": kind, "values": [str(v) if text else v for v, text in zip(values, as_text, strict=True)]}
 
 
-def _series(column: dict[str, Any]) -> Any:
+def _series(column: dict[str, Any]) -> pd.api.extensions.ExtensionArray:
     if column["type"] == "category":
         return pd.Categorical.from_codes(column["values"], column["levels"], ordered=column["ordered"])
     if column["type"] == "text":

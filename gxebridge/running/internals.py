@@ -8,22 +8,26 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.mcmcglmm.description import describe
+from gxebridge.mcmcglmm.fit import MixedFit
 from gxebridge.mcmcglmm.fitting import as_fit
 from gxebridge.models.mixed.mcmcglmm_call import run_of
 from gxebridge.results.fit import Fit
 from gxebridge.results.sampled import Sampled
 
 
-def mixed_parts(fit: Any) -> dict[str, pd.DataFrame]:
+def mixed_parts(fit: Fit) -> dict[str, pd.DataFrame]:
     """The draws as MCMCglmm's object holds them, under its labels, of which some may be alike."""
+    assert isinstance(fit, MixedFit)
     labels = fit._call["names"]
     parts = {part: fit._columns(part) for part in ("Sol", "VCV", "CP")}
     return {part: fit.draws.iloc[:, columns].set_axis(labels[columns], axis=1) for part, columns in parts.items()}
 
 
-def deviance(fit: Any) -> dict[str, np.ndarray]:
+def deviance(fit: Fit) -> dict[str, np.ndarray]:
     """MCMCglmm's `DIC` and `Deviance`. The backend also works out the deviance of draws that it thins away."""
-    dic, kept = fit._call["dic"], len(fit.draws)
+    assert isinstance(fit, MixedFit)
+    dic = fit._call["dic"]
+    kept = len(fit.draws)
     draws = np.array(dic["deviance"]) if dic else np.full(kept, np.nan)
     return {"DIC": np.array(fit.DIC), "Deviance": draws[:: len(draws) // kept][:kept]}
 

@@ -33,9 +33,11 @@ class Session:
     lacking: list[str] = field(default_factory=list)  # R packages
 
     def run(self, args: list[str]) -> None:
-        script, folder = self.path, Path.cwd()
+        script = self.path
+        folder = Path.cwd()
         if self.source.is_document:
-            script, folder = self.mailbox / f"{self.path.stem}.R", self.path.absolute().parent
+            script = self.mailbox / f"{self.path.stem}.R"
+            folder = self.path.absolute().parent
             script.write_text(self.source.code, encoding="utf-8")
         if str(script).startswith("-"):  # Rscript would take it for a flag
             script = script.absolute()

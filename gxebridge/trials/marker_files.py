@@ -78,7 +78,8 @@ def _from_plink(file: Path) -> pd.DataFrame:
 def _from_vcf(file: Path) -> pd.DataFrame:
     """The dosage is the number of alleles other than the reference."""
     variants = _library("cyvcf2", file).VCF(str(file))
-    names, columns = [], []
+    names = []
+    columns = []
     for variant in variants:
         alleles = variant.genotype.array()[:, :-1]  # −1 is a missing call, and −2 pads a lower ploidy
         names.append(variant.ID or f"{variant.CHROM}:{variant.POS}")

@@ -35,14 +35,16 @@ def quantile_differences(
     needs no moments, is the same on any monotone scale, and is the shift in SDs for normal posteriors.
     """
     cuts = np.quantile(np.concatenate([a.ravel(), b.ravel()]), quantiles, method="inverted_cdf")[:, None, None]
-    shares, sizes = [], []
+    shares = []
+    sizes = []
     for sample, overall in ((a, ess_a), (b, ess_b)):
         # Counting ties as half keeps a parameter that never moved from looking like any spread-out one.
         below = ((sample < cuts).astype(float) + (sample <= cuts)) / 2
         shares.append(below.mean(axis=(1, 2)))
         # A chain that has not yet been to a tail shows no autocorrelation there; the bulk sets a ceiling.
         sizes.append(np.minimum(np.nan_to_num(ess(below), nan=overall), min(2 * overall, sample.size)))
-    share, size = np.array(shares), np.array(sizes)
+    share = np.array(shares)
+    size = np.array(sizes)
     edge = 0.5 / size.max(axis=0)
     clipped = np.clip(share, edge, 1 - edge)
     normal = special.ndtri(clipped)
@@ -58,13 +60,15 @@ def quantile_differences(
 
 def _correlations(x: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Correlations of normal scores, and their variances from consecutive stretches of the draws."""
-    p, length = len(x), x[0].size // _STRETCHES
+    p = len(x)
+    length = x[0].size // _STRETCHES
     scores = np.empty((p, x[0].size), dtype=np.float32)
     for part in batches(p, x[0].size):
         z = normal_scores(x[part]).reshape(-1, x[0].size)
         scores[part] = (z - z.mean(axis=1, keepdims=True)) / z.std(axis=1, keepdims=True)
     r = np.clip(scores @ scores.T / x[0].size, -1, 1).astype(float)
-    total, squares = np.zeros((p, p)), np.zeros((p, p))
+    total = np.zeros((p, p))
+    squares = np.zeros((p, p))
     for start in range(0, _STRETCHES * length, length):
         stretch = scores[:, start : start + length]
         moments = stretch @ stretch.T / length
@@ -78,7 +82,8 @@ def _correlations(x: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 def correlation_differences(a: np.ndarray, b: np.ndarray, ess_a: np.ndarray, ess_b: np.ndarray) -> Differences:
     """Matrices of the differences between the two samples' correlations. No parameter may be constant."""
-    (r_a, variance_a), (r_b, variance_b) = _correlations(a, ess_a), _correlations(b, ess_b)
+    r_a, variance_a = _correlations(a, ess_a)
+    r_b, variance_b = _correlations(b, ess_b)
     error = np.sqrt(variance_a + variance_b + 1e-8)  # functions of each other correlate to within rounding
     least = np.minimum(ess_a, ess_b)
     df = np.clip(np.minimum.outer(least, least) / 10, 1, _STRETCHES - 1)

@@ -15,7 +15,8 @@ from gxebridge.validation import comparison
 
 COLUMNS = ["parameter", "location", "spread", "tails", "correlation", "partner", "differs"]
 _FALSE_ALARM = 0.001  # for each kind of difference, over all parameters
-_MOST_CORRELATED, _MOST_EXPLAINED = 200, 40  # parameters
+_MOST_CORRELATED = 200  # parameters
+_MOST_EXPLAINED = 40
 _STICKY = 0.02  # effective draws per draw
 _HINTS = {
     "constant": "{names}: the draws never change in {side}. Is the update missing, or is its result not stored?",
@@ -76,10 +77,12 @@ def diagnose(pairs: Mapping[str, tuple[np.ndarray, np.ndarray]], verdicts: pd.Da
     judged = verdicts.drop_duplicates("parameter").set_index("parameter")
     limit = -special.ndtri(_FALSE_ALARM / (4 * max(len(pairs), 1)))
     partners = _partners(sides)
-    rows, causes = [], defaultdict(list)
+    rows = []
+    causes = defaultdict(list)
     worst = set(judged.nlargest(_MOST_EXPLAINED, "bound").index)
     for name, (a, b) in sides.items():
-        aspect, disagrees = judged.at[name, "aspect"], judged.at[name, "verdict"] == "disagree"
+        aspect = judged.at[name, "aspect"]
+        disagrees = judged.at[name, "verdict"] == "disagree"
         location, differs = _shape(a, b, limit, margin, disagrees)
         correlation, partner = partners.get(name, (np.nan, ""))
         if disagrees and aspect.startswith("correlation"):
@@ -105,8 +108,10 @@ def _shape(a: _Draws, b: _Draws, limit: float, margin: float, disagrees: bool) -
     """The shift of the median in posterior SDs, and the aspects in which a difference is established."""
 
     def established(x: np.ndarray, y: np.ndarray, quantiles: tuple[float, ...], caution: float = 1) -> bool:
-        found = comparison.quantile_differences(x, y, a.ess, b.ess, quantiles)
-        return bool(((found.statistic > caution * limit) & (np.abs(found.difference) > margin / (1 + disagrees))).any())
+        shifts = comparison.quantile_differences(x, y, a.ess, b.ess, quantiles)
+        significant = shifts.statistic > caution * limit
+        large = np.abs(shifts.difference) > (margin / 2 if disagrees else margin)
+        return bool((significant & large).any())
 
     sd = max(a.sd, b.sd) if min(a.sd, b.sd) == 0 else np.sqrt((a.sd**2 + b.sd**2) / 2)
     location = (a.median - b.median) / sd if sd else np.nan
@@ -143,8 +148,8 @@ def _cause(
     def match(x: np.ndarray, y: np.ndarray) -> bool:
         if not np.isfinite(x).all():
             return False
-        found = comparison.quantile_differences(x, y, a.ess, b.ess)
-        return bool((np.abs(found.difference) < np.minimum(margin + found.error, 2 * margin)).all())
+        shifts = comparison.quantile_differences(x, y, a.ess, b.ess)
+        return bool((np.abs(shifts.difference) < np.minimum(margin + shifts.error, 2 * margin)).all())
 
     both = (("a", a, b), ("b", b, a))
     for side, own, other in both:

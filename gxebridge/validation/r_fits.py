@@ -86,20 +86,21 @@ class SavedStanFit(Fit):
 
 
 def load_fit(path: PathLike) -> Fit:
-    found = read_rds(path)
-    if (fit := as_fit(found, path)) is None:
+    saved = read_rds(path)
+    fit = as_fit(saved, path)
+    if fit is None:
         raise InputError(
-            f"{path} holds an R object of class {listing(found.classes)}, not a fit of MCMCglmm or rstanarm (stanreg). "
+            f"{path} holds an R object of class {listing(saved.classes)}, not a fit of MCMCglmm or rstanarm (stanreg). "
             "In R, save one fit with saveRDS(fit, 'fit.rds')."
         )
     return fit
 
 
-def as_fit(found: RObject, path: PathLike) -> Fit | None:
+def as_fit(saved: RObject, path: PathLike) -> Fit | None:
     makers: dict[str, Callable[[RObject], Fit]] = {"MCMCglmm": _mixed, "stanreg": _stan}
-    for name in makers.keys() & set(found.classes):
+    for name in makers.keys() & set(saved.classes):
         try:
-            return makers[name](found)
+            return makers[name](saved)
         except InputError as error:
             raise InputError(f"In {path}: {error}") from error
         except (TypeError, ValueError, IndexError, KeyError) as error:
@@ -107,31 +108,32 @@ def as_fit(found: RObject, path: PathLike) -> Fit | None:
     return None
 
 
-def _tree(found: RObject) -> Node:
-    if found.type == "call":
-        (_, function), *arguments = found.value
+def _tree(node: RObject) -> Node:
+    if node.type == "call":
+        (_, function), *arguments = node.value
         name = function.value if function.type == "symbol" else deparse(_tree(function))
         keywords = tuple(tag for tag, _ in arguments)
         return Call(name, tuple(_tree(value) for _, value in arguments), keywords if any(keywords) else ())
-    if found.type in ("character", "logical", "integer", "numeric") and len(found.value) == 1:
-        return {"character": str, "logical": bool}.get(found.type, float)(found.value[0])
-    return Name(found.value if found.type == "symbol" else f"<{found.type}>")
+    if node.type in ("character", "logical", "integer", "numeric") and len(node.value) == 1:
+        return {"character": str, "logical": bool}.get(node.type, float)(node.value[0])
+    return Name(node.value if node.type == "symbol" else f"<{node.type}>")
 
 
 def _provenance(data: pd.DataFrame, priors: Any, seed: int | None, sampler: str) -> dict[str, Any]:
     return provenance(backend="r", versions={}, priors=priors, seed=seed, data=data) | {"sampler": sampler}
 
 
-def _mixed(found: RObject) -> Fit:
-    parts = {name: found[name] for name in ("Sol", "VCV", "CP")}
+def _mixed(saved: RObject) -> Fit:
+    parts = {name: saved[name] for name in ("Sol", "VCV", "CP")}
     names = [name for part in parts.values() for name in part.labels(1)]
     values = np.hstack([part.array() for part in parts.values() if part]).T[:, None]
-    formulas = {"fixed": found["Fixed"], "random": found["Random"], "rcov": found["Residual"]}
+    formulas = {"fixed": saved["Fixed"], "random": saved["Random"], "rcov": saved["Residual"]}
     model = {name: deparse(_tree(part["formula"])) if part["formula"] else None for name, part in formulas.items()}
-    families = found["Residual"]["original.family"].value
-    dic, notes = None, ["Read from an rds file, which holds neither the data nor the prior."]
-    if found["DIC"] and np.isfinite(found["DIC"].array()).all():
-        dic = dic_details(found["DIC"].array().item(), found["Deviance"].array().reshape(1, -1))
+    families = saved["Residual"]["original.family"].value
+    dic = None
+    notes = ["Read from an rds file, which holds neither the data nor the prior."]
+    if saved["DIC"] and np.isfinite(saved["DIC"].array()).all():
+        dic = dic_details(saved["DIC"].array().item(), saved["Deviance"].array().reshape(1, -1))
         residual = parts["VCV"].array()[:, [name.endswith("units") for name in parts["VCV"].labels(1)]]
         if set(families) == {"gaussian"} and not np.isin(residual[0, np.ptp(residual, axis=0) == 0], (0, 1)).all():
             dic["comparable"] = False
@@ -141,7 +143,7 @@ def _mixed(found: RObject) -> Fit:
         "model": model | {"family": families, "kinships": {}, "prior": {}, "singular_ok": False},
         "r_only": {},
         "names": names,
-        "counts": counts | {"fixed": int(found["Fixed"]["nfl"].array().item())},
+        "counts": counts | {"fixed": int(saved["Fixed"]["nfl"].array().item())},
         "dic": dic,
     }
     made = _provenance(pd.DataFrame(), "not saved by R", None, "MCMCglmm::MCMCglmm (Gibbs)") | {"data_checksum": None}
@@ -158,22 +160,27 @@ def stan_draws(stanfit: RObject) -> pd.DataFrame:
     return draws_table(values[kept], [names[i] for i in kept])
 
 
-def _stan(found: RObject) -> Fit:
-    if (algorithm := found["algorithm"].value[0]) != "sampling":
+def _stan(stanreg: RObject) -> Fit:
+    algorithm = stanreg["algorithm"].value[0]
+    if algorithm != "sampling":
         raise InputError(f"The fit was made with algorithm = {algorithm!r}, so it has no MCMC draws. Fit it again.")
-    draws, function = stan_draws(found["stanfit"]), found["stan_function"].value[0]
-    seed = int(float(found["stanfit"]["stan_args"].value[0]["seed"].value[0]))
+    draws = stan_draws(stanreg["stanfit"])
+    function = stanreg["stan_function"].value[0]
+    seed = int(float(stanreg["stanfit"]["stan_args"].value[0]["seed"].value[0]))
     try:
-        return _rebuilt(found, draws, function, seed)
+        return _rebuilt(stanreg, draws, function, seed)
     except GxEError as error:
         reason = f"its model can't be rebuilt here: {str(error).rstrip('.')}"
     made = _provenance(pd.DataFrame(), "not read", seed, f"rstanarm::{function} (NUTS)") | {"data_checksum": None}
-    call = {"title": f"{function}: {deparse(_tree(found['formula']))}", "reason": reason}
+    call = {"title": f"{function}: {deparse(_tree(stanreg['formula']))}", "reason": reason}
     return SavedStanFit(draws, pd.DataFrame(), made, (f"Only the draws were read, as {reason}.",), call)
 
 
 def _stan_prior(name: str, info: RObject, link: str) -> dict[str, Any] | None:
-    if not info or info["dist"].type != "character" or (distribution := info["dist"].value[0]) is None:
+    if not info or info["dist"].type != "character":
+        return None
+    distribution = info["dist"].value[0]
+    if distribution is None:
         return None
     if distribution not in stan_priors._ARGUMENTS:
         raise UnsupportedError(f"{name} is {distribution}()")
@@ -195,26 +202,29 @@ def _row_names(frame: RObject) -> pd.Index:
     return pd.Index(names.value if names.type == "character" else names.array().astype(int)).astype(str)
 
 
-def _rebuilt(found: RObject, draws: pd.DataFrame, function: str, seed: int) -> GlmFit:
+def _rebuilt(stanreg: RObject, draws: pd.DataFrame, function: str, seed: int) -> GlmFit:
     if function not in ("stan_glm", "stan_lmer", "stan_glmer"):
         raise UnsupportedError(f"it comes from {function}")
-    if others := [tag for tag, _ in found["call"].value if tag not in _HARMLESS]:
+    others = [tag for tag, _ in stanreg["call"].value if tag not in _HARMLESS]
+    if others:
         raise UnsupportedError(f"the call has the argument {others[0]}")
-    if "data.frame" not in found["data"].classes:
+    if "data.frame" not in stanreg["data"].classes:
         raise UnsupportedError("the call has no data frame")
-    table = found["data"].table().set_axis(_row_names(found["data"]))
-    formula, groups = parse_grouped(deparse(_tree(found["formula"])), list(table.columns))
-    used = table.reindex(_row_names(found["glmod"]["fr"] or found["model"]))
+    table = stanreg["data"].table().set_axis(_row_names(stanreg["data"]))
+    formula, groups = parse_grouped(deparse(_tree(stanreg["formula"])), list(table.columns))
+    used = table.reindex(_row_names(stanreg["glmod"]["fr"] or stanreg["model"]))
     frame = drop_unused_levels(model_frame(used, columns_of(formula.tree, *(group.tree for group in groups))))
-    run, arguments = found["stanfit"]["sim"], found["stanfit"]["stan_args"].value[0]
+    run = stanreg["stanfit"]["sim"]
+    arguments = stanreg["stanfit"]["stan_args"].value[0]
     control = {name: int(run[name].value[0]) for name in ("chains", "iter", "warmup", "thin")}
-    link, used_priors = found["family"]["link"].value[0], found["prior.info"]
+    link = stanreg["family"]["link"].value[0]
+    used_priors = stanreg["prior.info"]
     priors = {name: _stan_prior(name, used_priors[name], link) for name in ("prior", "prior_intercept", "prior_aux")}
     if groups:
         priors["prior_covariance"] = _decov(used_priors["prior_covariance"])
     call: dict[str, Any] = {
-        "formula": deparse(_tree(found["formula"])),
-        "family": {"name": found["family"]["family"].value[0], "link": link},
+        "formula": deparse(_tree(stanreg["formula"])),
+        "family": {"name": stanreg["family"]["family"].value[0], "link": link},
         "priors": priors,
         "weights": None,
         "control": control | {"adapt_delta": arguments["control"]["adapt_delta"].array().item(), "seed": seed},
@@ -225,7 +235,7 @@ def _rebuilt(found: RObject, draws: pd.DataFrame, function: str, seed: int) -> G
     medians = draws_table(np.median(values, axis=(1, 2), keepdims=True), names)
     predictor = linear_predictor(GlmFit(medians, frame, made, (), call)._model, medians)
     ours = np.concatenate([eta for _, eta in predictor.parts()]).ravel()
-    theirs = found["linear.predictors"].array().ravel()
+    theirs = stanreg["linear.predictors"].array().ravel()
     if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=0, atol=1e-8 * np.abs(theirs).max()):
         raise UnsupportedError("the formula and data don't give the fitted values that R saved")
     return GlmFit(draws, frame, made, ("Read from an rds file.",), call)

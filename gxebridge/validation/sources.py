@@ -87,8 +87,9 @@ def _elements(name: Any, value: Any) -> list[tuple[Any, Any]]:
 
 
 def _from_xarray(posterior: Any) -> dict[str, np.ndarray]:
-    found = {}
-    if not (variables := getattr(posterior, "data_vars", None)):
+    draws = {}
+    variables = getattr(posterior, "data_vars", None)
+    if not variables:
         raise InputError("There is no group 'posterior' with draws in it.")
     for name, variable in variables.items():
         if not {"chain", "draw"} <= set(variable.dims):
@@ -97,33 +98,39 @@ def _from_xarray(posterior: Any) -> dict[str, np.ndarray]:
         dimensions = variable.dims[:-2]
         labels = itertools.product(*(map(str, variable[dimension].to_numpy()) for dimension in dimensions))
         for label, values in zip(labels, variable.to_numpy().reshape(-1, *variable.shape[-2:]), strict=True):
-            whole = label[0] if (name, *dimensions) in _OWN else f"{name}[{','.join(label)}]" if label else str(name)
-            if whole in found:
+            indexed = f"{name}[{','.join(label)}]" if label else str(name)
+            whole = label[0] if (name, *dimensions) in _OWN else indexed
+            if whole in draws:
                 raise InputError(f"Parameters share a name: {whole!r}.")
-            found[whole] = values
-    return found
+            draws[whole] = values
+    return draws
 
 
-def _files(source: Any) -> list[Path]:
+def _files(source: str | os.PathLike[str]) -> list[Path]:
     """A file, the text files of a folder, or those that match a pattern such as out_*.csv."""
     path = Path(source)
     if path.is_dir():
-        found = sorted(item for item in path.iterdir() if item.suffix.lower() in (".csv", ".txt", ".ind", ".out"))
+        paths = sorted(item for item in path.iterdir() if item.suffix.lower() in (".csv", ".txt", ".ind", ".out"))
     else:
-        found = [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))  # noqa: PTH207
-    if not found:
+        paths = [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))  # noqa: PTH207
+    if not paths:
         raise InputError(f"There is no file of draws at {path}.")
-    return found
+    return paths
 
 
 def _from_files(paths: list[Path]) -> Sample:
     """Several files are several chains."""
     readers = {".gxe": _from_gxe, ".nc": _from_netcdf, ".nc4": _from_netcdf, ".netcdf": _from_netcdf}
-    chains, indexes, coda = {}, [], []
+    chains = {}
+    indexes = []
+    coda = []
     for path in paths:
-        if reader := _from_rds if rds.is_rds(path) else readers.get(path.suffix.lower()):
+        reader = _from_rds if rds.is_rds(path) else readers.get(path.suffix.lower())
+        if reader:
             chains[path] = reader(path)
-        elif text_files.is_coda_index(lines := text_files.read_lines(path)):
+            continue
+        lines = text_files.read_lines(path)
+        if text_files.is_coda_index(lines):
             indexes.append(path)
         elif path.suffix.lower() != ".csv" and text_files.is_coda_chain(lines):
             coda.append(path)
@@ -132,9 +139,8 @@ def _from_files(paths: list[Path]) -> Sample:
     if len(indexes) > 1:
         raise InputError(f"{listing(indexes)} are CODA indexes of different runs. Give one.")
     for path in coda or [path for index in indexes for path in text_files.coda_chains_of(index)]:
-        chains[path] = _named(
-            path, text_files.read_coda(indexes[0] if indexes else text_files.coda_index_of(path), path)
-        )
+        index = indexes[0] if indexes else text_files.coda_index_of(path)
+        chains[path] = _named(path, text_files.read_coda(index, path))
     (first, sample), *others = chains.items()
     for path, other in others:
         if other.names != sample.names or other.values.shape[-1] != sample.values.shape[-1]:
@@ -178,21 +184,23 @@ def _from_netcdf(path: Path) -> Sample:
 def _from_rds(path: Path) -> Sample:
     from gxebridge.validation import r_fits
 
-    found = rds.read_rds(path)
-    if "stanfit" in found.classes:
-        return _named(path, r_fits.stan_draws(found))
-    if "data.frame" in found.classes:
-        if len((table := found.table()).columns) < len(found.value):
+    saved = rds.read_rds(path)
+    if "stanfit" in saved.classes:
+        return _named(path, r_fits.stan_draws(saved))
+    if "data.frame" in saved.classes:
+        table = saved.table()
+        if len(table.columns) < len(saved.value):
             raise InputError(
                 f"The data frame in {path} has lists or matrices for columns. Give a column per parameter."
             )
         return _named(path, table)
-    if (fit := r_fits.as_fit(found, path)) is not None:
+    fit = r_fits.as_fit(saved, path)
+    if fit is not None:
         return _named(path, fit)
-    chains = found.value if "mcmc.list" in found.classes else [found]
+    chains = saved.value if "mcmc.list" in saved.classes else [saved]
     if not chains or any(chain.type not in ("numeric", "integer") or "factor" in chain.classes for chain in chains):
         raise InputError(
-            f"{path} holds an R object of class {listing(found.classes)}, not draws. Save a fit of MCMCglmm, rstanarm "
+            f"{path} holds an R object of class {listing(saved.classes)}, not draws. Save a fit of MCMCglmm, rstanarm "
             "or rstan, or an mcmc, mcmc.list, matrix or data frame with a column per parameter."
         )
     arrays = [chain.array() for chain in chains]

@@ -31,17 +31,17 @@ def r_data(name: str, package: str = "datasets") -> pd.DataFrame:
     """
     if not isinstance(name, str) or not isinstance(package, str):
         raise InputError("Give the data set and its package by name, as in r_data('Oats', package='nlme').")
-    answer = call("gx_data", {"name": name, "package": package}).value
-    if not answer["installed"][0]:
+    found = call("gx_data", {"name": name, "package": package}).value
+    if not found["installed"][0]:
         raise InputError(f"The R package {package!r} is not installed. Check its spelling and case.")
-    if "known" in answer:
-        raise InputError(f"The R package {package!r} has no data set {name!r}.{suggestion(name, answer['known'])}")
-    if "table" not in answer:
-        raise InputError(f"{name!r} is an R {answer['class'][0]}, which does not fit in one table.")
-    table = answer["table"]
-    if answer["chains"] is not None:
-        chains = int(answer["chains"][0])
+    if "known" in found:
+        raise InputError(f"The R package {package!r} has no data set {name!r}.{suggestion(name, found['known'])}")
+    if "table" not in found:
+        raise InputError(f"{name!r} is an R {found['class'][0]}, which does not fit in one table.")
+    table = found["table"]
+    if found["chains"] is not None:
+        chains = int(found["chains"][0])
         table.index = pd.MultiIndex.from_product([range(chains), range(len(table) // chains)], names=["chain", "draw"])
-    elif answer["rows"] is not None:
-        table.index = pd.Index(list(answer["rows"]))
+    elif found["rows"] is not None:
+        table.index = pd.Index(list(found["rows"]))
     return table

@@ -1,18 +1,19 @@
 """The commands that take other programs' scripts and draws."""
 
 from argparse import ArgumentParser
-from typing import Any
+
+from gxebridge.cli.flags.trial import Commands
 
 _SCRIPT = "an R script, or an R Markdown or Quarto file"
 
 
-def add(commands: Any) -> None:
+def add(commands: Commands) -> None:
     _add_crosscheck(commands)
     _add_run(commands)
     _add_translate(commands)
 
 
-def _add_crosscheck(commands: Any) -> None:
+def _add_crosscheck(commands: Commands) -> None:
     summary = "do two sets of draws describe the same posterior?"
     statuses = "exit status: 0 agree, 2 bad input, 4 disagree, 5 inconclusive"
     check = commands.add_parser("crosscheck", help=summary, description=summary, epilog=statuses, allow_abbrev=False)
@@ -27,7 +28,7 @@ def _add_crosscheck(commands: Any) -> None:
     check.add_argument("--out", metavar="DIR", help="write report.html and the tables there")
 
 
-def _add_run(commands: Any) -> None:
+def _add_run(commands: Commands) -> None:
     run = commands.add_parser(
         "run",
         help="run your R script in R, with its MCMCglmm fits made by PyMC, by R, or by both",
@@ -56,7 +57,7 @@ def _add_run(commands: Any) -> None:
     _add_all_chunks(run)
 
 
-def _add_translate(commands: Any) -> None:
+def _add_translate(commands: Commands) -> None:
     summary = "print an R script as Python, without running it"
     translate = commands.add_parser("translate", help=summary, description=summary, allow_abbrev=False)
     translate.set_defaults(run="exchange:translate")

@@ -1,20 +1,18 @@
 """The analyses of multi-trait selection."""
 
-from typing import Any
-
-from gxebridge.cli.flags.trial import NumberByColumn, analysis
+from gxebridge.cli.flags.trial import Commands, NumberByColumn, analysis
 
 
-def add(commands: Any) -> None:
+def add(commands: Commands) -> None:
     blup = analysis(commands, "blup", "heritability and predicted genetic values, by REML and BLUP")
-    own = analysis(commands, "select", "selection on several traits, and what each strategy gains")
-    own.add_argument("--lower", metavar="COL", action="append", help="a trait in which less is better; repeat it")
-    own.add_argument("--check", metavar="NAME", action="append", help="a genotype to compare with; repeat it")
-    own.add_argument("--fraction", metavar="F", type=float, default=0.2, help="the share to keep (0.2)")
-    own.add_argument(
+    select = analysis(commands, "select", "selection on several traits, and what each strategy gains")
+    select.add_argument("--lower", metavar="COL", action="append", help="a trait in which less is better; repeat it")
+    select.add_argument("--check", metavar="NAME", action="append", help="a genotype to compare with; repeat it")
+    select.add_argument("--fraction", metavar="F", type=float, default=0.2, help="the share to keep (0.2)")
+    select.add_argument(
         "--weight", metavar=("COL", "W"), nargs=2, dest="weights", action=NumberByColumn, help="in Mulamba-Mock (1)"
     )
-    for group in (blup, own):
+    for group in (blup, select):
         group.add_argument(
             "--model",
             choices=("auto", "repeatability", "sites"),

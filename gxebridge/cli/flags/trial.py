@@ -1,9 +1,13 @@
 """The flags that say how to read a trial and how to run an analysis."""
 
 import argparse
-from typing import Any
+from typing import Any, TypeAlias
 
 from gxebridge.trials.roles import ROLES
+
+# argparse has no public names for these.
+Commands: TypeAlias = "argparse._SubParsersAction[Any]"
+Flags: TypeAlias = argparse._ArgumentGroup
 
 READING = ("sheet", "across", "decimal", "missing", "separator", "encoding")
 STATUSES = (
@@ -17,7 +21,13 @@ class NumberByColumn(argparse.Action):
     def value_of(self, text: str) -> float | str:
         return float(text)
 
-    def __call__(self, parser: Any, namespace: Any, pair: Any, option_string: Any = None) -> None:
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        pair: Any,
+        option_string: str | None = None,
+    ) -> None:
         column, number = pair
         earlier = getattr(namespace, self.dest) or {}
         if column in earlier:
@@ -28,7 +38,7 @@ class NumberByColumn(argparse.Action):
             raise argparse.ArgumentError(self, f"give a column and a number, not {number!r}") from None
 
 
-def analysis(commands: Any, name: str, summary: str) -> Any:
+def analysis(commands: Commands, name: str, summary: str) -> Flags:
     """Add an analysis with the flags that all share, and return the group for its own."""
     parser = commands.add_parser(name, help=summary, description=summary, epilog=STATUSES, allow_abbrev=False)
     parser.set_defaults(run="analysis:run")
@@ -52,7 +62,7 @@ def analysis(commands: Any, name: str, summary: str) -> Any:
     return parser.add_argument_group("the analysis")
 
 
-def _trial_flags(parser: Any) -> None:
+def _trial_flags(parser: argparse.ArgumentParser) -> None:
     data = parser.add_argument_group(
         "the trial",
         "COL is a column's name or its position from 1. Roles are guessed from the headers, unless --genotype and "
@@ -60,7 +70,8 @@ def _trial_flags(parser: Any) -> None:
     )
     data.add_argument("file", metavar="FILE", help="CSV or other text, xlsx, xls, ods, rds or RData")
     for role in ROLES.values():
-        data.add_argument(f"--{role.name}", metavar="COL", action="append" if role.several else None, help=role.meaning)
+        repeatable: dict[str, Any] = {"action": "append"} if role.several else {}
+        data.add_argument(f"--{role.name}", metavar="COL", help=role.meaning, **repeatable)
     data.add_argument(
         "--trait", metavar="COL", action="append", help="repeat it for several; names a wide table's values"
     )
@@ -77,7 +88,7 @@ def _trial_flags(parser: Any) -> None:
     file.add_argument("--encoding", metavar="NAME", help="such as utf-8, cp1252 or shift_jis")
 
 
-def add(commands: Any) -> None:
+def add(commands: Commands) -> None:
     """The commands that only read a trial."""
     summary = "show how a trial file is understood: its roles, design, lost plots and suspect values"
     parser = commands.add_parser("read", help=summary, description=summary, allow_abbrev=False)

@@ -46,7 +46,8 @@ def assemble(model: MixedModel) -> System:
 
 def _by_row(model: MixedModel) -> System:
     """Gaussian rows and counts, in one column."""
-    if others := set(model.frame["family"]) - {"gaussian", "poisson"}:
+    others = set(model.frame["family"]) - {"gaussian", "poisson"}
+    if others:
         raise not_on_pymc(f"family=None with rows of the family {listing(sorted(others))}")
     if model.error_variances is not None:
         raise not_on_pymc("family=None together with mev")
@@ -61,7 +62,8 @@ def _by_row(model: MixedModel) -> System:
 
 
 def _without_residual(model: MixedModel) -> System:
-    observations, prior = model.observations, model.fixed_prior
+    observations = model.observations
+    prior = model.fixed_prior
     assert isinstance(prior, CentredPrior)
     if not observations.on_pymc:
         raise not_on_pymc(f"the family {observations.name!r} with the {observations.link.name} link")
@@ -152,7 +154,8 @@ def _residuals(model: MixedModel, spread: np.ndarray) -> tuple[Residuals, ...]:
 def _with_whole_groups(system: System) -> System:
     """Keep a missing response only in a group of correlated residuals, and give such a group a row at every place."""
     observed = ~system.hidden
-    kept, residuals = [observed.copy()], []
+    kept = [observed.copy()]
+    residuals = []
     count = len(observed)
     for term in system.residuals:
         if term.covariance.correlated:
@@ -165,7 +168,8 @@ def _with_whole_groups(system: System) -> System:
             term = replace(term, rows=rows)
         residuals.append(term)
     system = replace(system, residuals=tuple(residuals))
-    if extra := count - len(observed):
+    extra = count - len(observed)
+    if extra:
         system = replace(
             system,
             y=np.pad(system.y, (0, extra), constant_values=np.nan),

@@ -27,7 +27,8 @@ def effects(layout: Layout) -> list[str]:
     """In the layout's order."""
     label = group_label(layout.term)
     names = [f"b[{column} {label}:{':'.join(levels)}]" for column, levels in layout.keys]
-    if twice := [name for name, count in Counter(names).items() if count > 1]:
+    twice = [name for name, count in Counter(names).items() if count > 1]
+    if twice:
         raise InputError(f"Two groups of {label} would have the effect {twice[0]!r}. Rename one.")
     return names
 

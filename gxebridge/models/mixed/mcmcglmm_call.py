@@ -28,7 +28,8 @@ def prior_list(model: MixedModel) -> PriorList:
         mean, covariance = model.fixed_prior.arrays(size)
         prior["B"] = {"mu": mean.tolist(), "V": covariance.tolist()}
     for part, terms in (("G", model.terms), ("R", model.residual)):
-        if entries := [term.prior.as_list() for term in terms if isinstance(term.prior, WishartPrior)]:
+        entries = [term.prior.as_list() for term in terms if isinstance(term.prior, WishartPrior)]
+        if entries:
             prior[part] = entries
     return prior
 

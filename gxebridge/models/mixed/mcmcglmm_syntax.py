@@ -38,8 +38,10 @@ def _split(node: Node, operator: str) -> list[Node]:
 
 
 def _term(node: Node, what: str) -> Term:
-    term, parts = Term(factors=()), _split(node, ":")
-    first, known = parts[0], covariances.by_keyword()
+    term = Term(factors=())
+    parts = _split(node, ":")
+    first = parts[0]
+    known = covariances.by_keyword()
     if isinstance(first, Call) and (first.function in known or _OTHER_FUNCTIONS.fullmatch(first.function)):
         if len(first.arguments) != 1 or first.keywords:
             raise InputError(f"In {what}, {deparse(first)} takes one sum of variables, as in us(1 + x).")
@@ -47,10 +49,12 @@ def _term(node: Node, what: str) -> Term:
             term = replace(term, covariance=known[first.function])
         else:
             term = replace(term, r_only=first.function)
-        term, parts = replace(term, columns=first.arguments[0]), parts[1:]
+        term = replace(term, columns=first.arguments[0])
+        parts = parts[1:]
     match parts:
         case [Call(function=linking, arguments=(members,))] if linking in _LINKING:
-            term, parts = replace(term, r_only=linking), _split(members, "+")
+            term = replace(term, r_only=linking)
+            parts = _split(members, "+")
     for part in parts:
         if not isinstance(part, Name):
             raise InputError(f"In {what}, the term {deparse(node)} can't be used. {_remedy(part)}")

@@ -119,7 +119,8 @@ class NormalPrior:
     def mean_and_precision(self, estimable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         mean, covariance = self.arrays(int(estimable.sum()))
         if len(mean) > estimable.sum():
-            mean, covariance = mean[estimable], covariance[np.ix_(estimable, estimable)]
+            mean = mean[estimable]
+            covariance = covariance[np.ix_(estimable, estimable)]
         return mean, linalg.cho_solve(linalg.cho_factor(covariance), np.eye(len(mean)))
 
 

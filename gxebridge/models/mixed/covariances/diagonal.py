@@ -49,7 +49,8 @@ class Diagonal(WishartCovariance):
     def variable(self, name: str, dispersion: Tensor) -> Tensor:
         import pymc as pm
 
-        v, scale = self.v.diagonal(), self.scale[: self.free]
+        v = self.v.diagonal()
+        scale = self.scale[: self.free]
         if not self.free:
             return pm.math.constant(v)
         if self.expanded and not self.tilted and not self.improper:

@@ -44,7 +44,8 @@ class Unstructured(WishartCovariance):
 
     def _allows(self, root: np.ndarray) -> np.ndarray:
         """From the Cholesky root of the free rows."""
-        own, whole = root.diagonal(axis1=1, axis2=2) ** 2, (root**2).sum(axis=2)
+        own = root.diagonal(axis1=1, axis2=2) ** 2
+        whole = (root**2).sum(axis=2)
         inside = (own >= self.floor) & (own > _LEAST_OWN_SHARE * whole) & (whole <= LARGEST * self.scale[: self.free])
         return inside.all(axis=1)
 
@@ -84,7 +85,9 @@ class Unstructured(WishartCovariance):
         import pymc as pm
         import pytensor.tensor as pt
 
-        size, free, sd = self.size, self.free, np.sqrt(self.scale)
+        size = self.size
+        free = self.free
+        sd = np.sqrt(self.scale)
         if not free:
             return pm.math.constant(self.v)
         held = np.zeros((size, size))
@@ -115,7 +118,8 @@ class Unstructured(WishartCovariance):
     def redraw(self, value: np.ndarray, squares: np.ndarray, counts: np.ndarray, streams: Streams) -> np.ndarray:
         from gxebridge.numerics import small_matrices
 
-        free, df = self.free, counts[0] + self.nu
+        free = self.free
+        df = counts[0] + self.nu
         if not free:
             return value
         scale = squares + self.nu * self.v

@@ -51,7 +51,8 @@ class Binomial(Observations):
         return self._successes(values, response, evaluator) if (values % 1).any() else values
 
     def _successes(self, proportions: np.ndarray, response: Node, evaluator: Evaluator) -> np.ndarray:
-        label, remedy = deparse(response), "write the response as cbind(successes, failures)"
+        label = deparse(response)
+        remedy = "write the response as cbind(successes, failures)"
         trials = self.weights.round()
         if (trials < 1).any() or (trials == 1).all() or not np.allclose(trials, self.weights, rtol=0, atol=1e-8):
             raise InputError(f"{label} holds proportions. Give each row's number of trials as weights, or {remedy}.")
@@ -78,7 +79,8 @@ class Binomial(Observations):
 
     def log_density(self, eta: np.ndarray, aux: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
         of_success, of_failure = (np.maximum(log, _LEAST_LOG) for log in self.link.log_chances(eta))
-        successes, trials = self.y[rows, None], self.trials[rows, None]
+        successes = self.y[rows, None]
+        trials = self.trials[rows, None]
         return successes * of_success + (trials - successes) * of_failure + self._log_arrangements[rows, None]
 
     def simulate(self, mean: np.ndarray, aux: np.ndarray, trials: np.ndarray, rng: np.random.Generator) -> np.ndarray:
