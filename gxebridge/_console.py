@@ -6,9 +6,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import TYPE_CHECKING
 
 from gxebridge.errors import MUTED
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 _DELAY = 1.0  # seconds; shorter jobs stay quiet
 _hidden = ContextVar("hidden", default=False)
@@ -36,7 +39,7 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
     """Yield a function that takes the share of the job that is done."""
     started = time.monotonic()
     watched = _watched()  # updates may come from another thread
-    bar: Any = None
+    bar: Progress | None = None
 
     def update(share: float) -> None:
         nonlocal bar
@@ -54,7 +57,7 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
             _screen.release()
 
 
-def _start(label: str) -> Any:
+def _start(label: str) -> "Progress":
     from rich import progress as rich
     from rich.console import Console
 

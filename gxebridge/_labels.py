@@ -3,7 +3,6 @@
 import numbers
 import re
 import unicodedata
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ _EXPANSIONS = str.maketrans({"ø": "o\u0338", "ł": "l\u0338", "đ": "d\u0338", 
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
-def collation_key(label: str) -> tuple[Any, ...]:
+def collation_key(label: str) -> tuple[list[int], list[int], list[bool], str]:
     """Sort by letters, then by accents, then lower case first: a A b B Ébano Z."""
     letters = []
     accents = []

@@ -12,6 +12,7 @@ import numpy as np
 
 from gxebridge.errors import GxEError, GxEWarning, InputError, UnsupportedError, warn
 from gxebridge.models.formula import parse_formula
+from gxebridge.models.mixed.labelled import distinct_names
 from gxebridge.results.fit import Fit
 from gxebridge.running import calls, internals, labels
 from gxebridge.running.mailbox import Answer
@@ -162,7 +163,7 @@ def _r_fit(content: Content) -> Fit:
 
 def _r_labels(content: Content) -> dict[str, str]:
     ours, theirs = (
-        labels.numbered([label for part in content[key].values() for label in part]) for key in ("labels", "r_labels")
+        distinct_names([label for part in content[key].values() for label in part]) for key in ("labels", "r_labels")
     )
     return {label: r_label for label, r_label in zip(ours, theirs, strict=True) if label != r_label}
 

@@ -1,11 +1,11 @@
 """Match PyMC's parameters to R's. A parameter on one side alone means that the two built different models."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from gxebridge.errors import UnsupportedError, listing
+from gxebridge.models.mixed.labelled import distinct_names
 from gxebridge.results.fit import Fit
 from gxebridge.running.internals import mixed_parts
 
@@ -14,22 +14,12 @@ def in_r_order(fit: Fit, labels: Mapping[str, Sequence[str]]) -> dict[str, np.nd
     """The draws of Sol, VCV and any CP, with a column for each of R's labels."""
     ordered = {}
     for part, draws in mixed_parts(fit).items():
-        ours, theirs = numbered(draws.columns), numbered(labels[part])
+        ours, theirs = distinct_names(draws.columns), distinct_names(labels[part])
         check_same(ours, theirs)
         position = {label: i for i, label in enumerate(ours)}
         if theirs:
             ordered[part] = draws.to_numpy()[:, [position[label] for label in theirs]]
     return ordered
-
-
-def numbered(labels: Sequence[str]) -> list[str]:
-    """Labels made distinct as a Fit's are: the second of a name ends in #2."""
-    seen: Counter[str] = Counter()
-    distinct = []
-    for label in labels:
-        seen[label] += 1
-        distinct.append(label if seen[label] == 1 else f"{label}#{seen[label]}")
-    return distinct
 
 
 def check_same(ours: Sequence[str], theirs: Sequence[str]) -> None:

@@ -60,7 +60,7 @@ def tidy(text: str) -> str:
     return " ".join(text.split())
 
 
-def as_cell(value: Any) -> Any:
+def as_cell(value: Any) -> str | float:
     """Text or a number, from any value that a workbook or R can hold."""
     if type(value) in (str, float, int):
         return value
@@ -69,7 +69,7 @@ def as_cell(value: Any) -> Any:
 
 def grid_of(rows: Iterable[Sequence[Any]], path: PathLike, form: str, separator: str | None = None) -> Grid:
     """From rows of text and numbers."""
-    known: dict[Any, int] = defaultdict(count(1).__next__, {"": 0})
+    known: dict[str | float, int] = defaultdict(count(1).__next__, {"": 0})
     flat = array("i")
     sizes = array("i")
     width = 0

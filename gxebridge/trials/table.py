@@ -89,7 +89,7 @@ def row_list(numbers: Any) -> str:
     return f"rows {shown}" if len(numbers) > 1 else f"row {shown}"
 
 
-def find_column(name: Any, columns: Collection[Any], positions: dict[str, int], purpose: str) -> Any:
+def find_column(name: object, columns: Collection[Any], positions: dict[str, int], purpose: str) -> Any:
     """The column meant by a name as typed, by one without its case, accents, units or ontology, or by position."""
     wanted = words.fold(str(name))
     tests = (
