@@ -99,7 +99,8 @@ def heidel_diag(x: Any, eps: float = 0.1, pvalue: float = 0.05, *, backend: str 
     draws, names, engine = _prepare(x, backend, least=10)
     table, statistics = engine.heidel(draws, eps, pvalue)
     corrected = stationary(statistics, pvalue)
-    if (wrong := (table[..., 0] > corrected).any(axis=1)).any():
+    wrong = (table[..., 0] > corrected).any(axis=1)
+    if wrong.any():
         warn(
             f"coda's stationarity test passes {listing(np.array(names)[wrong])} only because the drift is too "
             "large for its p-value. Read the column 'stest_corrected'."
@@ -150,7 +151,8 @@ def raftery_diag(
     for name, value in (("q", q), ("r", r), ("s", s), ("converge_eps", converge_eps)):
         check_between(name, value, 0, 1)
     draws, names, engine = _prepare(data, backend, least=10)
-    if draws.shape[-1] < (needed := raftery_minimum(q, r, s)):
+    needed = raftery_minimum(q, r, s)
+    if draws.shape[-1] < needed:
         raise InputError(
             f"With q={q}, r={r} and s={s}, each chain needs at least {needed} draws, but has "
             f"{draws.shape[-1]}. Sample longer, or allow a larger r."

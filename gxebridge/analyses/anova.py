@@ -68,14 +68,14 @@ def anova(
     if sampling is not None or seed is not None:
         notes.add("The analysis of variance is exact, so the sampling settings and the seed play no part.")
     done, failed = common.each_trait(by_trait, lambda trait, plots: analyse(plots, trait, backend, notes), notes)
-    found = {trait: tables for trait, (tables, _) in done.items()}
+    trait_tables = {trait: tables for trait, (tables, _) in done.items()}
     _, versions = next(iter(done.values()))
-    tables = common.stacked(found)
-    lines = [f"{trait}: {findings(parts)}" for trait, parts in found.items()]
+    tables = common.stacked(trait_tables)
+    lines = [f"{trait}: {findings(parts)}" for trait, parts in trait_tables.items()]
     sections = [
         rcode.functions("anova.R"),
         "anovas <- list()",
-        *(scripts.anova_section(trait, by_trait[trait]) for trait in found),
+        *(scripts.anova_section(trait, by_trait[trait]) for trait in trait_tables),
     ]
     return Result(
         "anova",
@@ -83,7 +83,7 @@ def anova(
         tables,
         {},
         tuple(notes),
-        common.describe(trial, list(found), backend=backend, versions=versions, failed=unfit | failed),
+        common.describe(trial, list(trait_tables), backend=backend, versions=versions, failed=unfit | failed),
         "\n\n".join(sections) + "\n",
     )
 
@@ -109,7 +109,8 @@ def analyse(plots: pd.DataFrame, trait: str, backend: str, notes: Notes) -> tupl
     _remark_on_design(plots, tables["anova"], trait, notes)
     if backend == "both":
         other, _, native_versions = dispatch.sums_of_squares(plots, "pymc")
-        tables["crosscheck"], versions = compare(joint, other), versions | native_versions
+        tables["crosscheck"] = compare(joint, other)
+        versions = versions | native_versions
     return tables, versions
 
 
@@ -125,7 +126,8 @@ def _tested(sums: pd.DataFrame) -> pd.DataFrame:
     table["ss"] = table["ss"].where(table["ss"] > 1e-14 * table["ss"].sum(), 0.0)
     table = table.assign(ms=table["ss"] / table["df"], f=np.nan, p=np.nan)
     if len(table) > 1 and table["source"].iloc[-1] in ("residual", INTERACTION):
-        error, tested = table.iloc[-1], table.index[:-1]
+        error = table.iloc[-1]
+        tested = table.index[:-1]
         table.loc[tested, "f"] = table["ms"][tested] / error["ms"]
         table["p"] = special.fdtrc(table["df"], error["df"], table["f"])
     return table

@@ -61,18 +61,21 @@ def audpc(
     table = data.data if isinstance(data, Trial) else data
     roles: Roles = book_of(data).roles if isinstance(data, Trial) else {}
     maximum = check_between("maximum", maximum, 0, np.inf)
-    if taken := [name for name in _NEW if name in table.columns]:
+    taken = [name for name in _NEW if name in table.columns]
+    if taken:
         raise InputError(f"The data already have the columns {listing(taken)}. Rename them.")
     for name in as_list(severity) if isinstance(data, Trial) else ():
         book_of(data).column(name, "given as a severity")  # raises what the reader found wrong with it
     if isinstance(severity, Mapping):
         if time is not None or plot is not None:
             raise InputError("With a column per date, `severity` gives the times: leave out `time` and `plot`.")
-        plots, scores = table, _from_columns(table, severity)
+        plots = table
+        scores = _from_columns(table, severity)
     else:
         keys = list(dict.fromkeys([*columns_of(roles, *design_of(roles), "plot"), *as_list(plot)]))
         plots, scores = _from_rows(table, severity, time, keys)
-    if (outside := (scores["score"] < 0) | (scores["score"] > maximum)).any():
+    outside = (scores["score"] < 0) | (scores["score"] > maximum)
+    if outside.any():
         raise InputError(
             f"Scores must lie between 0 and {maximum:g}, and do not in rows {_rows(scores.index[outside])}. Correct "
             "them, or give the top of the scale as `maximum`."
@@ -127,14 +130,17 @@ def _from_rows(table: pd.DataFrame, severity: str, time: Any, keys: list[str]) -
         raise InputError("With a row per date, name the column of times with `time`, and the plots' with `plot`.")
     if time in keys:
         raise InputError(f"{time!r} holds the times, so it can't also tell plots apart or have a role in the Trial.")
-    score, day = numbers(_column(table, severity, "the severity")), _days(_column(table, time, "the time"))
+    score = numbers(_column(table, severity, "the severity"))
+    day = _days(_column(table, time, "the time"))
     blank = np.any([np.isnan(day), *(_column(table, key, "the plot").isna() for key in keys)], axis=0)
-    if (unplaced := blank & score.notna().to_numpy()).any():
+    unplaced = blank & score.notna().to_numpy()
+    if unplaced.any():
         raise InputError(f"Rows {_rows(table.index[unplaced])} have a score, but lack one of {listing([time, *keys])}.")
     table = table[~blank].drop(columns=[severity, time])
     groups = table.reset_index(drop=True).groupby(keys, observed=True, sort=False)
     scores = pd.DataFrame({"plot": groups.ngroup().to_numpy(), "day": day[~blank], "score": score[~blank]})
-    if (again := scores.duplicated(["plot", "day"])).any():
+    again = scores.duplicated(["plot", "day"])
+    if again.any():
         raise InputError(
             f"Rows {_rows(scores.index[again])} repeat a time within one plot, going by {listing(keys)}. Add the "
             "column that tells those plots apart to `plot`, or average the rows."
@@ -153,6 +159,7 @@ def _areas(scores: pd.DataFrame, rows: pd.Index) -> tuple[pd.Series, pd.Series]:
     planned, span = (t.groupby("plot")["day"].max() - t.groupby("plot")["day"].min() for t in (scores, known))
     span = span.reindex(planned.index)
     whole = (span == planned) & (span > 0)
-    if (short := ~whole & span.notna()).any():
+    short = ~whole & span.notna()
+    if short.any():
         warn(f"The plots in rows {_rows(rows[short])} lack a first or last score, and get no AUDPC.")
     return area.reindex(planned.index).where(whole), span.where(whole)

@@ -99,24 +99,25 @@ def each_trait(
     subjects: Mapping[str, _Subject], analyse: Callable[[str, _Subject], _Found], notes: Notes
 ) -> tuple[dict[str, _Found], Failures]:
     """Analyse the traits in turn. One that fails costs the others nothing; if all do, the first error is raised."""
-    found, errors = {}, {}
+    analysed = {}
+    errors = {}
     for trait, subject in subjects.items():
         try:
-            found[trait] = analyse(trait, subject)
+            analysed[trait] = analyse(trait, subject)
         except GxEError as error:
             errors[trait] = error
-    if not found:
+    if not analysed:
         raise next(iter(errors.values()))
     for trait, failure in errors.items():
         notes.warn(f"{trait} failed, and has no results. {failure}")
-    return found, {trait: type(failure).__name__ for trait, failure in errors.items()}
+    return analysed, {trait: type(failure).__name__ for trait, failure in errors.items()}
 
 
 def stacked(by_trait: Mapping[str, Tables]) -> Tables:
     """One table per name over all traits, each starting with a `trait` column."""
     tables = {}
-    for name in dict.fromkeys(name for found in by_trait.values() for name in found):
-        parts = [found[name].assign(trait=trait) for trait, found in by_trait.items() if name in found]
+    for name in dict.fromkeys(name for own in by_trait.values() for name in own):
+        parts = [own[name].assign(trait=trait) for trait, own in by_trait.items() if name in own]
         table = pd.concat(parts, ignore_index=True)
         # A crosscheck table starts with its own four columns, whatever it came from.
         tables[name] = table if name == "crosscheck" else table[["trait", *table.columns.drop("trait")]]

@@ -85,14 +85,16 @@ class Attempt:
 
 class Job:
     def __init__(self, sampling: Sampling | None, seed: int | None, backend: str, notes: Notes) -> None:
-        self.sampling, self.seed, self.notes = checked(sampling), choose_seed(seed), notes
+        self.sampling = checked(sampling)
+        self.seed = choose_seed(seed)
+        self.notes = notes
         if self.sampling.protocol:
             if self.sampling.chains not in (1, Sampling().chains):
                 raise InputError(f"The paper's protocol has one chain, not {self.sampling.chains}.")
             notes.add("The paper's protocol runs one chain.")
         self.backend = choose_backend(backend, allow_both=True, sampler=self.sampling.sampler)
 
-    def posterior(self, found: Findings, name: str, draw: Callable[[Attempt], Drawn], parameters: int) -> Drawn:
+    def posterior(self, findings: Findings, name: str, draw: Callable[[Attempt], Drawn], parameters: int) -> Drawn:
         """Call `draw` for longer and longer runs as needed, and add the fit to the findings."""
         if self.backend == "both":
             drawn, native, check = on_both(
@@ -103,26 +105,27 @@ class Job:
                 self.notes,
                 name,
             )
-            found.append("crosscheck", check.assign(fit=name))
+            findings.append("crosscheck", check.assign(fit=name))
             runs = {name: drawn, f"{name} (pymc)": native}
         else:
             runs = {name: (drawn := self._precise(draw, self.backend, self.sampling.ess))}
         for label, each in runs.items():
-            found.fits[label] = each.fit
-            found.versions |= each.fit.provenance["versions"]
+            findings.fits[label] = each.fit
+            findings.versions |= each.fit.provenance["versions"]
             for text in each.fit.notes:
                 self.notes.warn(f"{label}: {text}")
-            if len(short := _short(each.estimates, self.sampling.ess)):
+            short = _short(each.estimates, self.sampling.ess)
+            if len(short):
                 limit = "the paper's chain length" if self.sampling.protocol else "its cap of ever longer runs"
                 self.notes.warn(
                     f"{label}: sampling reached {limit} before {listing(short.index, 4)} had an ESS of "
                     f"{self.sampling.ess} and R-hat ≤ {RHAT}. Those estimates are less precise than asked."
                 )
-        found.scripts.append(drawn.script)
+        findings.scripts.append(drawn.script)
         least = {"ess": drawn.estimates["ess"].min(), "rhat": drawn.estimates["rhat"].max()}
-        found.append("convergence", pd.DataFrame([{"fit": name, "draws": len(drawn.fit.draws), **least}]))
+        findings.append("convergence", pd.DataFrame([{"fit": name, "draws": len(drawn.fit.draws), **least}]))
         if drawn.watched is not None:
-            found.append("heidel", self._stationarity(name, drawn.watched, drawn.fit.provenance["backend"]))
+            findings.append("heidel", self._stationarity(name, drawn.watched, drawn.fit.provenance["backend"]))
         return drawn
 
     def _precise(self, draw: Callable[[Attempt], Drawn], backend: str, ess: int) -> Drawn:
@@ -141,7 +144,8 @@ class Job:
         table = pd.concat(chains, keys=range(1, len(chains) + 1), names=["chain", "parameter"]).reset_index()
         table = table.assign(fit=name, stationary=table["stest_corrected"] == 1, halfwidth_passed=table["htest"] == 1)
         passed = table.groupby("parameter", sort=False)["stationary"].mean()
-        if len(failed := passed.index[passed < 0.5]):
+        failed = passed.index[passed < 0.5]
+        if len(failed):
             self.notes.warn(f"{name}: {listing(failed)} failed the Heidelberger-Welch test. Raise --ess.")
         return table[["fit", "parameter", "chain", "stationary", "start", "pvalue", "halfwidth", "halfwidth_passed"]]
 
@@ -149,7 +153,7 @@ class Job:
         self,
         analysis: str,
         trial: Trial,
-        found: Mapping[str, Findings] | Findings,
+        findings: Mapping[str, Findings] | Findings,
         *,
         preamble: str,
         priors: str,
@@ -158,11 +162,13 @@ class Job:
         traits: Sequence[str] = (),
     ) -> Result:
         """From each trait's findings, or from those on all `traits` together."""
-        if isinstance(found, Findings):
-            parts, tables = [found], found.tables
+        if isinstance(findings, Findings):
+            parts = [findings]
+            tables = findings.tables
         else:
-            parts, traits = list(found.values()), list(found)
-            tables = common.stacked({trait: own.tables for trait, own in found.items()})
+            parts = list(findings.values())
+            traits = list(findings)
+            tables = common.stacked({trait: own.tables for trait, own in findings.items()})
         last = ("convergence", "heidel", "crosscheck")
         tables = {name: tables[name] for name in sorted(tables, key=lambda name: name in last)}
         made = common.describe(

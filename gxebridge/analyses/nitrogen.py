@@ -93,16 +93,17 @@ def nitrogen_indices(
         if isinstance(measure, tuple | list) and measure and book_of(data).has(measure[0]):
             book_of(data).column(measure[0], "")  # raises what the reader found wrong with it
     given = _masses(table, masses) | {name: _content(table, name, m) for name, m in contents.items() if m}
-    found, used = _indices(given, dry, factor, table.index)
+    indices, used = _indices(given, dry, factor, table.index)
     idle = [name for name in given if name not in used]
-    if not found:
+    if not indices:
         cause = f"No index can be made from {listing(given)}." if given else "No measure was given."
         raise InputError(f"{cause} {_NEEDS}")
     if idle:
-        warn(f"Only {listing(found)} can be made, with no use for {listing(idle)}. {_NEEDS}")
-    if taken := [prefix + name for name in found if prefix + name in table.columns]:
+        warn(f"Only {listing(indices)} can be made, with no use for {listing(idle)}. {_NEEDS}")
+    taken = [prefix + name for name in indices if prefix + name in table.columns]
+    if taken:
         raise InputError(f"The data already have the columns {listing(taken)}. Give a prefix for the new ones.")
-    for name, values in found.items():
+    for name, values in indices.items():
         table[prefix + name] = values
     return with_data(data, table) if isinstance(data, Trial) else table
 
@@ -111,15 +112,18 @@ def _indices(
     given: dict[str, np.ndarray], dry: float, factor: float, rows: pd.Index
 ) -> tuple[dict[str, np.ndarray], set[str]]:
     """The indices, and the measures that went into them."""
-    found, used = {}, set()
+    indices = {}
+    used = set()
 
     def ratio(name: str, above: np.ndarray, below: np.ndarray, what: str) -> None:
-        if (zero := below == 0).any():
+        zero = below == 0
+        if zero.any():
             warn(f"{name} is left missing where {what} is zero: rows {listing(rows[zero], quote=False)}.")
-        found[name] = above / np.where(zero, np.nan, below)
+        indices[name] = above / np.where(zero, np.nan, below)
 
     if "seed_mass" in given:
-        seed, supply = dry * given["seed_mass"], given.get("n_supply")
+        seed = dry * given["seed_mass"]
+        supply = given.get("n_supply")
         straw = given["total_mass"] - seed if "total_mass" in given else given.get("straw_mass")
         seed_n = given["seed_protein"] / factor if "seed_protein" in given else given.get("seed_n")
         if straw is not None and (straw < 0).any():
@@ -137,10 +141,10 @@ def _indices(
             ratio("nuse", seed, supply, "the N supply")
         if straw is not None:
             ratio("harvest_index", seed, seed + straw, "the total mass")
-        used |= {"seed_mass", "straw_mass", "total_mass", "n_supply"} if found else set()
+        used |= {"seed_mass", "straw_mass", "total_mass", "n_supply"} if indices else set()
     if "seed_n" in given:
-        found["protein"] = 100 * factor * given["seed_n"]
-    return found, used | {"seed_n"}
+        indices["protein"] = 100 * factor * given["seed_n"]
+    return indices, used | {"seed_n"}
 
 
 def _column(table: pd.DataFrame, name: str, measure: Measure) -> tuple[np.ndarray, str]:
@@ -150,7 +154,8 @@ def _column(table: pd.DataFrame, name: str, measure: Measure) -> tuple[np.ndarra
     if measure[0] not in table.columns:
         raise missing_column(measure[0], f"given as {name}", table.columns)
     values = numbers(table[measure[0]].astype(object)).to_numpy(dtype=float)
-    if (negative := values < 0).any():
+    negative = values < 0
+    if negative.any():
         warn(f"{measure[0]!r} is negative in rows {listing(table.index[negative], quote=False)}: they get no index.")
         values = np.where(negative, np.nan, values)
     return values, measure[1].replace(" ", "").replace("²", "2")
@@ -158,7 +163,8 @@ def _column(table: pd.DataFrame, name: str, measure: Measure) -> tuple[np.ndarra
 
 def _masses(table: pd.DataFrame, measures: dict[str, Measure | None]) -> dict[str, np.ndarray]:
     """In grams per square metre, plot or plant."""
-    found, bases = {}, {}
+    grams = {}
+    bases = {}
     for name, measure in measures.items():
         if measure:
             values, unit = _column(table, name, measure)
@@ -169,18 +175,19 @@ def _masses(table: pd.DataFrame, measures: dict[str, Measure | None]) -> dict[st
                     f"'kg/ha', not {measure[1]!r}."
                 )
             bases[name], size = _BASES[per]
-            found[name] = values * _GRAMS[mass] / size
+            grams[name] = values * _GRAMS[mass] / size
     if len(set(bases.values())) > 1:
         kinds = ", ".join(f"{name} per {basis}" for name, basis in bases.items())
         raise InputError(f"The masses can't be compared: {kinds}. Convert them to one basis.")
-    return found
+    return grams
 
 
 def _content(table: pd.DataFrame, name: str, measure: Measure) -> np.ndarray:
     values, unit = _column(table, name, measure)
     if unit not in _FRACTIONS:
         raise InputError(f"The unit of {name} must be one of {listing(_FRACTIONS)}, not {measure[1]!r}.")
-    values, most = values * _FRACTIONS[unit], 1 if name == "seed_protein" else 0.12
+    values = values * _FRACTIONS[unit]
+    most = 1 if name == "seed_protein" else 0.12
     if (values > most).any():
         raise InputError(
             f"{measure[0]!r} in {unit} puts {name} above {most:.0%} of the dry mass, in rows "

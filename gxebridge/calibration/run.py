@@ -111,13 +111,17 @@ def calibrate(
     'disagree'
     """
     check_choice("model", model, MODELS)
-    simulations, margin = check_count("simulations", simulations, 2), check_between("margin", margin, 0, math.inf)
-    family, seed = import_module(f"gxebridge.calibration.{model}"), choose_seed(seed)
+    simulations = check_count("simulations", simulations, 2)
+    margin = check_between("margin", margin, 0, math.inf)
+    family = import_module(f"gxebridge.calibration.{model}")
+    seed = choose_seed(seed)
     if not callable(sampler):
         if not isinstance(sampler, str) or sampler not in ("r", "pymc"):
             raise InputError(f"sampler must be a function of (data, prior, seed), or 'r' or 'pymc', not {sampler!r}.")
         sampler = partial(family.sample, backend=choose_backend(sampler))
-    rows, kept, extra = [], [], set()
+    rows = []
+    kept = []
+    extra = set()
     with progress("Calibration") as update:
         for i in range(simulations):
             try:
@@ -147,10 +151,11 @@ def _simulate(sampler: Sampler, family: ModuleType, own_seed: int, seed: int) ->
     """The ranks, the number of draws behind them, and the sampler's other parameters."""
     rng = np.random.default_rng(own_seed)
     data, truth = family.simulate(family.PRIOR, rng)
-    found = read_sample(sampler(data.copy(), copy.deepcopy(family.PRIOR), seed))
-    if absent := [name for name in truth.index if name not in found.names]:
-        raise InputError(f"The sampler must return draws of {listing(absent, 20)}. It gave {listing(found.names)}.")
-    values = found.values[[found.names.index(name) for name in truth.index]]
+    posterior = read_sample(sampler(data.copy(), copy.deepcopy(family.PRIOR), seed))
+    absent = [name for name in truth.index if name not in posterior.names]
+    if absent:
+        raise InputError(f"The sampler must return draws of {listing(absent, 20)}. It gave {listing(posterior.names)}.")
+    values = posterior.values[[posterior.names.index(name) for name in truth.index]]
     values = family.aligned(data, values) if hasattr(family, "aligned") else values
     # Correlated draws would crowd the ranks at both ends, as a posterior that is too narrow does.
     size = bulk_ess(values).min() if values.shape[-1] >= 4 else 1
@@ -162,7 +167,7 @@ def _simulate(sampler: Sampler, family: ModuleType, own_seed: int, seed: int) ->
         derived[LOG_LIKELIHOOD] = np.nan_to_num(family.log_likelihood(data, every), nan=-np.inf)
     every = np.column_stack([every, *derived.values()])
     ranks = pd.Series(fractional_ranks(every[0], every[1:], rng), [*truth.index, *derived])
-    return ranks, count, set(found.names) - set(truth.index)
+    return ranks, count, set(posterior.names) - set(truth.index)
 
 
 def _readings(table: pd.DataFrame) -> list[str]:

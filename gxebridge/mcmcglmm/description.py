@@ -93,7 +93,8 @@ def _check_positions(table: pd.DataFrame, frame: pd.DataFrame, trees: Sequence[N
     for node in (node for tree in trees for node in walk(tree)):
         if not isinstance(node, Call) or node.function not in ("at.level", "at.set"):
             continue
-        name, chosen = columns_of(node)[0], chosen_levels(node)
+        name = columns_of(node)[0]
+        chosen = chosen_levels(node)
         if name not in frame or not is_factor(table[name]) or not isinstance(chosen[0], int):
             continue
         is_used = table[name].value_counts(sort=False).to_numpy() > 0
@@ -105,7 +106,8 @@ def _check_positions(table: pd.DataFrame, frame: pd.DataFrame, trees: Sequence[N
 
 def _with_levels_of(kinship: Kinship, column: pd.Series) -> pd.Series:
     factor = as_factor(column)
-    if absent := factor.cat.categories.difference(kinship.levels).tolist():
+    absent = factor.cat.categories.difference(kinship.levels).tolist()
+    if absent:
         source = "pedigree" if kinship.parents is not None else f"kinship matrix ginverse[{column.name!r}]"
         raise InputError(f"The {source} lacks these levels of {column.name!r}: {listing(absent)}. Add them to it.")
     return factor.cat.set_categories(kinship.levels, ordered=False)
@@ -116,14 +118,16 @@ def _error_variances(mev: Any) -> np.ndarray:
         variances = np.asarray(mev, dtype=float).ravel(order="F")
     except (TypeError, ValueError) as error:
         raise InputError(f"mev must hold numbers: {error}") from error
-    if len(wrong := np.flatnonzero(~(variances >= 0) | np.isinf(variances))):
+    wrong = np.flatnonzero(~(variances >= 0) | np.isinf(variances))
+    if len(wrong):
         raise InputError(f"mev must hold variances, but is missing or negative at {listing(wrong + 1, quote=False)}.")
     return variances
 
 
 def _families(family: Any, responses: int) -> tuple[Family, ...]:
     families = [family] if isinstance(family, str) or not isinstance(family, list | tuple) else list(family)
-    if wrong := [name for name in families or [""] if not isinstance(name, str) or not _FAMILY.fullmatch(name)]:
+    wrong = [name for name in families or [""] if not isinstance(name, str) or not _FAMILY.fullmatch(name)]
+    if wrong:
         raise InputError(
             f"MCMCglmm has no family {listing(wrong)}. It has 'gaussian', 'poisson', "
             "'categorical', 'threshold', 'ordinal', 'multinomial2' and the others on its help page."
@@ -136,10 +140,12 @@ def _of_long_data(table: pd.DataFrame, formula: Formula) -> tuple[Family, ...]:
     if len(responses_of(formula)) > 1 or not {"family", "trait"} <= set(table.columns):
         raise InputError("With family=None, the data need one response, and the columns 'family' and 'trait'.")
     labels = model_frame(table, ["family", "trait"])
-    if (gaps := labels.isna().any(axis=1)).any():
+    gaps = labels.isna().any(axis=1)
+    if gaps.any():
         raise InputError(f"'family' or 'trait' is missing in rows {listing(labels.index[gaps], quote=False)}.")
     families = _families(list(labels["family"].unique()), 1)
-    if others := [family.name for family in families if family.name not in _LONG_FAMILIES]:
+    others = [family.name for family in families if family.name not in _LONG_FAMILIES]
+    if others:
         raise UnsupportedError(
             f"family=None takes rows of {listing(_LONG_FAMILIES)}, but not {listing(others)}. Give each trait a "
             "column, and write the response as cbind(a, b)."

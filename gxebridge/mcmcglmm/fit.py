@@ -241,7 +241,8 @@ class MixedFit(Fit):
         groups = {"posterior": {part: table.to_numpy().reshape(shape) for part, table in parts.items()}}
         if len(self.draws) * len(self.data) <= MOST_LOG_LIKELIHOODS:
             with contextlib.suppress(UnsupportedError):  # such a model has draws, but no pointwise likelihood
-                effects, variances = self.Sol.to_numpy().T, self.VCV.to_numpy().T
+                effects = self.Sol.to_numpy().T
+                variances = self.VCV.to_numpy().T
                 density = dispatch.log_likelihoods(self._model, effects, variances, self.provenance["seed"])
                 groups["log_likelihood"] = {"y": density.reshape(shape)}
         coords = {dims[part][0]: list(table.columns) for part, table in parts.items()}

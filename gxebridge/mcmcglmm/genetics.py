@@ -20,7 +20,8 @@ def matrices_of(model: MixedModel, variances: np.ndarray) -> dict[Term, np.ndarr
         if term is model.residual[0] and model.error_variances is not None:
             start += 1  # the known errors' variance, which is 1
         end = start + len(model.variance_names(term))
-        cells, width = variances[:, start:end], len(model.columns(term).names)
+        cells = variances[:, start:end]
+        width = len(model.columns(term).names)
         if term.covariance.correlated:
             matrices[term] = cells.reshape(-1, width, width)
         else:
@@ -36,8 +37,10 @@ def heritabilities(
 ) -> dict[str, np.ndarray]:
     if not model.has_plain_traits:
         raise UnsupportedError("This family has several latent values to a row. Work from the draws in fit.VCV.")
-    matrices, genetic = matrices_of(model, variances), find_term(name, model.terms)
-    if wrong := [key for key, value in divisors.items() if not isinstance(value, int | float) or not value > 0]:
+    matrices = matrices_of(model, variances)
+    genetic = find_term(name, model.terms)
+    wrong = [key for key, value in divisors.items() if not isinstance(value, int | float) or not value > 0]
+    if wrong:
         raise InputError(f"The divisors of {listing(wrong)} must be positive numbers.")
     weights = {find_term(key, list(matrices)): 1 / value for key, value in divisors.items()}
     columns = {term: model.columns(term) for term in matrices}
@@ -59,7 +62,8 @@ def heritabilities(
 def correlations(model: MixedModel, variances: np.ndarray, name: str) -> dict[str, np.ndarray]:
     matrices = matrices_of(model, variances)
     term = find_term(name, list(matrices))
-    matrix, names = matrices[term], model.columns(term).names
+    matrix = matrices[term]
+    names = model.columns(term).names
     if not term.covariance.correlated or len(names) < 2:
         raise InputError(f"The term {term.label} has no correlations. Fit one such as us(trait):{name}.")
     return {

@@ -63,7 +63,8 @@ def before(model: MixedModel, notes: Notes) -> None:
                     f"levels, write factor({name}); if a slope is meant, I({name}) says so."
                 )
     for name in dict.fromkeys(name for term in model.terms for name in term.groups if name in model.frame):
-        if (gaps := model.frame[name].isna().to_numpy()).any():
+        gaps = model.frame[name].isna().to_numpy()
+        if gaps.any():
             rows = listing(model.frame.index[gaps], quote=False)
             notes.warn(f"The random factor {name!r} is missing in rows {rows}. As in R, they get none of its effects.")
     if model.has_plain_traits or model.has_families_by_row:
@@ -71,17 +72,20 @@ def before(model: MixedModel, notes: Notes) -> None:
     if model.is_gaussian and not model.estimable.all():
         dropped = listing(compress(model.full_design.names, ~model.estimable))
         notes.warn(f"These fixed effects are not estimable and were removed: {dropped}.")
-    if inexact := _inexact_in_r(model):
+    inexact = _inexact_in_r(model)
+    if inexact:
         notes.warn(
             f"The backends can differ on {listing(inexact)}. MCMCglmm draws these correlations as if the variances "
             "were free, which is exact only for the residuals of threshold traits. The PyMC backend holds them fixed."
         )
-    if unscaled := _without_a_scale(model):
+    unscaled = _without_a_scale(model)
+    if unscaled:
         notes.warn(
             f"The data can't tell the residual variance of {listing(unscaled)}, so the results rest on its prior. "
             "Hold it at 1 with {'V': 1, 'fix': 1} in the prior's R."
         )
-    if improper := _improper(model):
+    improper = _improper(model)
+    if improper:
         notes.warn(
             f"The prior of {listing(improper)} is improper (nu = 0, MCMCglmm's default), and so is the posterior: a "
             "small variance can stick near zero. Try {'V': 1, 'nu': 1, 'alpha.mu': 0, 'alpha.V': var(y)} for each term."
@@ -90,7 +94,8 @@ def before(model: MixedModel, notes: Notes) -> None:
 
 def _warn_of_extreme_scales(model: MixedModel, notes: Notes) -> None:
     """A covariate such as a northing or a date makes the intercept vast, and MCMCglmm's arithmetic inexact."""
-    x, names = model.full_design.values, np.array(model.full_design.names)
+    x = model.full_design.values
+    names = np.array(model.full_design.names)
     largest = np.abs(x).max(axis=0)
     spreads = np.array([column[column != 0].std() if column.any() else 0 for column in x.T])  # within its own level
     far = (spreads > 1e-12 * largest) & (largest > _FARTHEST * spreads)
@@ -115,14 +120,16 @@ def after(model: MixedModel, sampled: Sampled, notes: Notes) -> None:
     counts = sampled.details["counts"]
     variances = np.arange(counts["Sol"], counts["Sol"] + counts["VCV"])
     cutpoints = counts["Sol"] + counts["VCV"] + np.arange(counts["CP"])
-    watched, names = np.r_[: counts["fixed"], variances, cutpoints], np.array(sampled.names)
+    watched = np.r_[: counts["fixed"], variances, cutpoints]
+    names = np.array(sampled.names)
     sizes, rhats = screened(sampled.values[watched], LOW_ESS)
     if sampled.values.shape[1] > 1 and (apart := rhats > _HIGH_RHAT).any():
         notes.warn(
             f"The chains disagree about {listing(names[watched[apart]])}: R-hat is up to {rhats[apart].max():.2f}. "
             "They may be too short, or in separate modes of the posterior."
         )
-    if (low := sizes < LOW_ESS).any():
+    low = sizes < LOW_ESS
+    if low.any():
         notes.warn(
             f"The effective sample size (ESS) is low for {listing(names[watched[low]])}: as little as "
             f"{sizes[low].min():.0f}, where {LOW_ESS} is the least to trust. Raise nitt."

@@ -27,7 +27,8 @@ def checked_prior(prior: Any, model: MixedModel, notes: Notes) -> PriorList:
     random = {term.label: model.size(term) for term in model.terms}
     residual = {term.label: model.size(term) for term in model.residual}
     if _has_covu(prior.get("R")):  # the last random term then lives in the first residual prior
-        random, residual = dict(list(random.items())[:-1]), dict.fromkeys(residual)
+        random = dict(list(random.items())[:-1])
+        residual = dict.fromkeys(residual)
     for part, sizes in (("G", random), ("R", residual)):
         if part in prior:
             in_order = _by_term(prior[part], part, list(sizes), notes, by_name=not is_r_text)
@@ -88,7 +89,8 @@ def _by_term(given: Any, part: str, labels: list[str], notes: Notes, *, by_name:
         raise InputError(f"The prior {part} has {len(given)} entries, but the model has {len(labels)}: {terms}.")
     if not isinstance(given, Mapping):
         return list(given)
-    keys, entries = [str(key) for key in given], list(given.values())
+    keys = [str(key) for key in given]
+    entries = list(given.values())
     places = {_squeezed(label): place for place, label in enumerate(labels)}
     named = [places.get(_squeezed(key)) for key in keys]
     numbered = {f"{part}{place + 1}": place for place in range(len(labels))}

@@ -69,22 +69,26 @@ def principal(r: Any, nfactors: int = 1, *, rotate: str = "varimax", backend: st
     if rotate not in ("varimax", "none"):
         raise UnsupportedError(f"The rotation {rotate!r} is not supported. Use 'varimax' or 'none'.")
     rank = int((_factors.eigenvalues(data.correlations) > _factors.SINGULAR).sum())
-    if (nfactors := check_count("nfactors", nfactors)) > rank:
+    nfactors = check_count("nfactors", nfactors)
+    if nfactors > rank:
         raise InputError(f"nfactors must be at most {rank}, the rank of the correlation matrix, not {nfactors}.")
-    if trouble := data.trouble():
+    trouble = data.trouble()
+    if trouble:
         warn(f"{trouble} The loadings stand, but there are no weights or scores.")
-    found = engine(backend).principal(data.values, data.observed, nfactors, rotate, not trouble)
+    solution = engine(backend).principal(data.values, data.observed, nfactors, rotate, not trouble)
     # Where a column sums to zero, R leaves its sign to rounding.
-    signs, names = _factors.signs(found["loadings"]), list(found["names"])
+    signs = _factors.signs(solution["loadings"])
+    names = list(solution["names"])
 
     def table(name: str, index: pd.Index) -> Any:
-        return None if found[name] is None else pd.DataFrame(found[name] * signs, index, names)
+        return None if solution[name] is None else pd.DataFrame(solution[name] * signs, index, names)
 
     loadings = table("loadings", data.table.columns)
     communality = (loadings**2).sum(axis=1)
     shares = variance_table((loadings**2).sum(), len(loadings))
-    weights, scores = table("weights", data.table.columns), table("scores", data.table.index)
-    return _Principal(found["values"], loadings, communality, 1 - communality, shares, weights, scores)
+    weights = table("weights", data.table.columns)
+    scores = table("scores", data.table.index)
+    return _Principal(solution["values"], loadings, communality, 1 - communality, shares, weights, scores)
 
 
 def KMO(r: Any, *, backend: str = "auto") -> _Adequacy:

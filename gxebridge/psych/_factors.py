@@ -106,7 +106,8 @@ def fa(
     if dof < 0:
         warn(f"{size} variables can't determine {nfactors} factors: many solutions fit as well. Ask for fewer.")
     solution = engine(backend).fa(data.values, data.observed, nfactors, rotate, fm, rows)
-    traits, names = data.table.columns, solution.names
+    traits = data.table.columns
+    names = solution.names
     loadings = pd.DataFrame(solution.loadings, traits, names)
     phi = None if solution.phi is None else pd.DataFrame(solution.phi, names, names)
     structure = loadings if phi is None else loadings @ phi

@@ -44,10 +44,12 @@ def read(source: Any) -> Data:
         raise InputError(f"This needs at least two rows and two columns, not {table.shape[0]} by {table.shape[1]}.")
     x = np.column_stack([numbers(column) for _, column in table.items()])
     observed = x.shape[0] != x.shape[1] or not np.allclose(x, x.T, rtol=1e-8, atol=0, equal_nan=True)
-    if (flat := ~(np.fmax.reduce(x) > np.fmin.reduce(x) if observed else x.diagonal() > 0)).any():
+    flat = ~(np.fmax.reduce(x) > np.fmin.reduce(x) if observed else x.diagonal() > 0)
+    if flat.any():
         raise InputError(f"{listing(table.columns[flat])}: no variation, so no correlations. Leave these columns out.")
     correlations = _factors.correlations(x, observed)
-    if (undefined := np.argwhere(np.isnan(correlations))).size:
+    undefined = np.argwhere(np.isnan(correlations))
+    if undefined.size:
         raise InputError(
             f"The correlation of {listing(table.columns[undefined[0]])} is missing, or rests on too few complete "
             "pairs. Leave one of them out."
@@ -57,7 +59,8 @@ def read(source: Any) -> Data:
 
 def invertible(source: Any, purpose: str) -> Data:
     data = read(source)
-    if trouble := data.trouble():
+    trouble = data.trouble()
+    if trouble:
         raise InputError(f"{trouble} {purpose} needs its inverse: use fewer variables.")
     return data
 

@@ -10,7 +10,9 @@ from gxebridge.report import page, sampled, style
 from gxebridge.report.style import BLUE, GREY, ORANGE, VERMILION, Picture
 from gxebridge.results.result import Result
 
-_MOST_REGIONS, _MOST_NAMED, _MOST_MAPPED = 8, 16, 40
+_MOST_REGIONS = 8
+_MOST_NAMED = 16
+_MOST_MAPPED = 40
 _REGION_DRAWS = 4000
 
 
@@ -35,7 +37,8 @@ def biplot(result: Result, trait: str) -> Picture:
     fit = result.fits[trait]
     assert isinstance(fit, AmmiFit)
     share = page.of_trait(result, trait)["axes"].query("parameter == 'share'")["median"]
-    draws, points = {}, {}
+    draws = {}
+    points = {}
     for kind in KINDS:
         scores = fit._part(f"{kind}_score")
         pair = scores[:2] if len(share) > 1 else np.stack([fit._part(kind), scores[0]])
@@ -132,7 +135,8 @@ def adaptations(result: Result, trait: str) -> Picture:
     figure = style.canvas(
         max(0.19 * len(rows), 1.5) + bottom + 0.15, left=left, right=0.3, top=0.15, bottom=bottom, width=width
     )
-    ax, limit = figure.subplots(), np.abs(median).max()
+    ax = figure.subplots()
+    limit = np.abs(median).max()
     edges = (np.arange(len(names) + 1) - 0.5 for names in (columns, rows))
     mesh = ax.pcolormesh(*edges, median, cmap="RdBu", vmin=-1.3 * limit, vmax=1.3 * limit, ec="white", lw=0.5)
     for cells, marker in ((lower > 0, "+"), (upper < 0, "_")):

@@ -81,7 +81,7 @@ def sections(result: Result, trait: str) -> list[Section]:
     estimates = tables["coefficients"].assign(ess=tables["coefficients"]["ess"].round().astype("Int64"))
     bent = result.provenance["options"]["model"] == "bisegmented"
     responses = ["slopes", "change_of_slope", "response_lines"] if bent else ["slopes", "response_lines"]
-    found = [
+    chapter = [
         genotypes,
         Section("Level and stability", [FigureOf("yield_and_stability", trait)]),
         Section("Response to the environment", [FigureOf(name, trait) for name in responses]),
@@ -95,12 +95,14 @@ def sections(result: Result, trait: str) -> list[Section]:
             f"DIC is summed over genotypes; lower is better, and a gap under 2 is no gain. Predictions are of plots "
             f"left out in {FOLDS} folds. A frequentist prior from the same data can't be preferred."
         )
-        found.append(Section("Choice of prior", [page.table(tables["priors"], _PRIORS, caption)]))
-    return found + anova.sections(result, trait)
+        chapter.append(Section("Choice of prior", [page.table(tables["priors"], _PRIORS, caption)]))
+    return chapter + anova.sections(result, trait)
 
 
 def _convergence(trait: str, tables: dict[str, pd.DataFrame], result: Result) -> str:
-    fit, estimates, z = result.fits[trait], tables["coefficients"], tables["geweke"]["z"]
+    fit = result.fits[trait]
+    estimates = tables["coefficients"]
+    z = tables["geweke"]["z"]
     chains, draws = fit.draws.index.levshape
     return (
         f"{trait}: {chains} chains of {draws:,} kept draws. Sampler: {fit.provenance['sampler']}. The smallest "

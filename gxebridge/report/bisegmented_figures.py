@@ -128,8 +128,10 @@ def yield_and_stability(result: Result, trait: str) -> Picture:
 
 def slopes(result: Result, trait: str) -> Picture:
     medians = by_genotype(result, trait)["median"]
-    kinds, bent = _classes(result, trait, medians.index), "b2" in medians
-    x, y = medians["b1"].to_numpy(), medians["b1+b2" if bent else "b0"].to_numpy()
+    kinds = _classes(result, trait, medians.index)
+    bent = "b2" in medians
+    x = medians["b1"].to_numpy()
+    y = medians["b1+b2" if bent else "b0"].to_numpy()
     figure = style.canvas(5 if len(x) <= 20 else 7 if len(x) <= 80 else 9, left=0.85, right=0.2, top=0.45, bottom=0.55)
     ax = figure.subplots()
     for name, (colour, marker) in LOOKS.items():
@@ -194,8 +196,10 @@ def _name_ends(ax: Axes, side: int, slopes: pd.Series) -> None:
 
 def response_lines(result: Result, trait: str) -> Picture:
     """Small panels drawn on one Axes: two hundred Axes would take many seconds."""
-    tables, medians = page.of_trait(result, trait), by_genotype(result, trait)["median"]
-    kinds, index = _classes(result, trait, medians.index), tables["environments"]["index"]
+    tables = page.of_trait(result, trait)
+    medians = by_genotype(result, trait)["median"]
+    kinds = _classes(result, trait, medians.index)
+    index = tables["environments"]["index"]
     segments = 2 if "b2" in medians else 1
     ends = np.array(
         [index.min(), 0, index[index > 0].min(), index.max()] if segments == 2 else [index.min(), index.max()]
@@ -204,7 +208,8 @@ def response_lines(result: Result, trait: str) -> Picture:
         medians[["b0", "b1", "b2"][: segments + 1]].to_numpy() @ predictors(ends, segments, index[index > 0].mean()).T
     )
     cells = tables["cell_means"][tables["cell_means"]["genotype"].isin(medians.index)]
-    low, high = min(cells["mean"].min(), fitted.min()), max(cells["mean"].max(), fitted.max())
+    low = min(cells["mean"].min(), fitted.min())
+    high = max(cells["mean"].max(), fitted.max())
     across = 3 if len(medians) <= 6 else 5 if len(medians) <= 30 else 6
     down = math.ceil(len(medians) / across)
     figure = style.canvas(down * 7.2 / across + 1, left=0.85, right=0.1, top=0.45, bottom=0.55)

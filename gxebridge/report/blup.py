@@ -41,12 +41,14 @@ def _sorted(result: Result, trait: str) -> pd.DataFrame:
 
 
 def blups(result: Result, trait: str) -> Picture:
-    table, caption = _sorted(result, trait), ""
+    table = _sorted(result, trait)
+    caption = ""
     if len(table) > _MOST_DRAWN:
         caption = f" Of {len(table):,} genotypes, these are the {_MOST_DRAWN // 2} highest and lowest."
         table = pd.concat([table.head(_MOST_DRAWN // 2), table.tail(_MOST_DRAWN // 2)])
     figure, (ax,) = style.rows(list(table["genotype"]), [style.short(trait)], legend=True)
-    rows, margin = np.arange(len(table)), 1.96 * table["se"]
+    rows = np.arange(len(table))
+    margin = 1.96 * table["se"]
     ax.hlines(rows, table["value"] - margin, table["value"] + margin, BLUE, lw=1.3)
     ax.plot(table["value"], rows, "o", color=BLUE, ms=4, label="Genetic value and 95% prediction interval")
     ax.plot(table["mean"], rows, "x", color=style.ORANGE, ms=5, label="Adjusted mean")

@@ -35,19 +35,24 @@ def genotype_map(result: Result, trait: None) -> Picture | None:
 
 def _map(table: pd.DataFrame, traits: list[str], unit: str) -> Picture:
     groups = table.groupby("treatment", sort=False)
-    names, size = [style.short(name, 18) for name in traits], len(traits) - 1
+    names = [style.short(name, 18) for name in traits]
+    size = len(traits) - 1
     across = 1 if size > 7 else min(len(groups), 2)
-    down, margin = math.ceil(len(groups) / across), 0.3 + 0.075 * max(map(len, names))
+    down = math.ceil(len(groups) / across)
+    margin = 0.3 + 0.075 * max(map(len, names))
     side = min((style.WIDTH - 0.2) / across - margin, 0.85 * size + 0.3)
-    height, width = down * (side + margin) + 0.3 * down, across * (side + margin) + 0.2
+    height = down * (side + margin) + 0.3 * down
+    width = across * (side + margin) + 0.2
     figure = style.canvas(height, left=margin, right=0.2, top=0.3, bottom=margin, width=max(width, 3))
     spacing = {"wspace": margin / side, "hspace": (margin + 0.3) / side}
     axes = figure.subplots(down, across, squeeze=False, gridspec_kw=spacing).ravel()
     for ax, (level, own) in zip(axes, groups, strict=False):
         grid = np.full((size, size), np.nan)
         for row in own.itertuples():
-            i, j = traits.index(row.y) - 1, traits.index(row.x)
-            grid[i, j], text = row.median, number(row.median, ".2f")
+            i = traits.index(row.y) - 1
+            j = traits.index(row.x)
+            grid[i, j] = row.median
+            text = number(row.median, ".2f")
             ink = "white" if abs(row.median) > 0.6 else style.INK
             shown = text if row.established else f"({text})"
             ax.text(j, i, shown, ha="center", va="center", color=ink, size=min(9, 17 * side / size))
@@ -89,20 +94,21 @@ def _section(title: str, figure: str, table: pd.DataFrame, keys: dict[str, str])
 
 
 def sections(result: Result, trait: None) -> list[Section]:
-    found, tables = [], result.tables
+    chapter = []
+    tables = result.tables
     keys = {"treatment": "Treatment", "x": "Trait", "y": "With"}
     title = "Between traits"
     if "genotype_correlations" in tables:
         section = _section(f"{title}, in genotype means", "genotype_map", tables["genotype_correlations"], keys)
         section.parts.insert(0, _WHICH)
-        found.append(section)
+        chapter.append(section)
         title += ", in plots"
     if "correlations" in tables:
-        found.append(_section(title, "correlation_map", tables["correlations"], keys))
+        chapter.append(_section(title, "correlation_map", tables["correlations"], keys))
     if "between_treatments" in tables:
         keys = {"trait": "Trait", "environment": "Environment", "x": "Treatment", "y": "With"}
-        found.append(_section("Between treatments", "between_treatments", tables["between_treatments"], keys))
-    return found
+        chapter.append(_section("Between treatments", "between_treatments", tables["between_treatments"], keys))
+    return chapter
 
 
 def methods(result: Result) -> list[Section]:

@@ -29,7 +29,8 @@ _HEADERS = {
 
 def sections(result: Result) -> list[Section]:
     """None for a result that was saved without a description of its data."""
-    if not (data := result.provenance.get("data")):
+    data = result.provenance.get("data")
+    if not data:
         return []
     read = Section("What was read", [text for text in (data["source"], *data["remarks"], data["roles"]) if text])
     design = Section("Design", [f"{data['design']} Plots: {data['rows']:,}. Duplicate plots: {data['duplicates']:,}."])
@@ -47,7 +48,8 @@ def sections(result: Result) -> list[Section]:
 
 
 def picture(result: Result, trait: str | None = None) -> Picture | None:
-    if not (stored := result.provenance.get("data", {}).get("incidence")):
+    stored = result.provenance.get("data", {}).get("incidence")
+    if not stored:
         return None
     counts = unpacked(stored)
     down, across = ([style.short(name, 24) for name in stored[key]] for key in ("genotypes", "places"))
@@ -56,7 +58,8 @@ def picture(result: Result, trait: str | None = None) -> Picture | None:
     width = min(style.WIDTH - left - 1.1, 0.55 * counts.shape[1])
     column = width / counts.shape[1]
     longest = max(map(len, across), default=3)
-    upright, step = 0.082 * longest < column or not across, int(np.ceil(0.12 / column))
+    upright = 0.082 * longest < column or not across
+    step = int(np.ceil(0.12 / column))
     top = 0.5 + (0.1 if upright else 0.068 * longest)
     figure = style.canvas(height + top + 0.15, left=left, right=style.WIDTH - left - width, top=top, bottom=0.15)
     ax = figure.subplots()

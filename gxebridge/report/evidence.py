@@ -27,16 +27,17 @@ _DIFFERENCES = {"parameter": "Parameter", "differs": "Differs in", "location": "
 _DIFFERENCES |= {"tails": "Tails", "correlation": "Correlation", "partner": "With"}
 
 
-def _pictures(found: Evidence) -> dict[str, Picture]:
+def _pictures(evidence: Evidence) -> dict[str, Picture]:
     draw: list[Callable[[Any], Picture | None]] = [figures.ranks]
-    if isinstance(found, Crosscheck):
+    if isinstance(evidence, Crosscheck):
         draw = [figures.bounds, figures.densities, figures.quantiles, figures.correlation]
     with matplotlib.rc_context(style.SETTINGS):
-        return {make.__name__: picture for make in draw if (picture := make(found))}
+        return {make.__name__: picture for make in draw if (picture := make(evidence))}
 
 
-def plot(found: Evidence, name: str | None = None) -> Any:
-    if not (drawn := {each: picture.figure for each, picture in _pictures(found).items()}):
+def plot(evidence: Evidence, name: str | None = None) -> Any:
+    drawn = {each: picture.figure for each, picture in _pictures(evidence).items()}
+    if not drawn:
         raise InputError("There are too few draws to plot.")
     if name is None:
         return drawn
@@ -44,16 +45,16 @@ def plot(found: Evidence, name: str | None = None) -> Any:
     return drawn[name]
 
 
-def write_report(found: Evidence, out: PathLike, *, byline: str = "Computed by gxebridge.") -> Path:
+def write_report(evidence: Evidence, out: PathLike, *, byline: str = "Computed by gxebridge.") -> Path:
     """Write `report.html` and `tables/NAME.csv` into the folder `out`, or the report alone to an `.html` path."""
     if Path(out).suffix.lower() == ".html":
-        write_page(out, _render(found, byline))
+        write_page(out, _render(evidence, byline))
         return Path(out)
-    tables = {f"tables/{name}.csv": table for name, table in _tables(found).items()}
+    tables = {f"tables/{name}.csv": table for name, table in _tables(evidence).items()}
     with claim(out, EVIDENCE, ["report.html", *tables]) as folder, folder.writing() as stage:
         for name, table in tables.items():
             stage(name).write_bytes(table.to_csv(index=False, lineterminator="\n").encode())
-        stage("report.html").write_bytes(signed(_render(found, byline)).encode())
+        stage("report.html").write_bytes(signed(_render(evidence, byline)).encode())
     return Path(out, "report.html")
 
 
@@ -65,10 +66,10 @@ def check_place(out: PathLike, inputs: Sequence[PathLike]) -> None:
         Folder(Path(out), EVIDENCE).check(["report.html", "tables/crosscheck.csv", "tables/differences.csv"], inputs)
 
 
-def _tables(found: Evidence) -> dict[str, pd.DataFrame]:
-    if isinstance(found, Crosscheck):
-        return {"crosscheck": found.table, "differences": found.differences}
-    return {"calibration": found.table, "ranks": found.ranks}
+def _tables(evidence: Evidence) -> dict[str, pd.DataFrame]:
+    if isinstance(evidence, Crosscheck):
+        return {"crosscheck": evidence.table, "differences": evidence.differences}
+    return {"calibration": evidence.table, "ranks": evidence.ranks}
 
 
 def _rounded(table: pd.DataFrame) -> pd.DataFrame:
@@ -98,21 +99,26 @@ def _crosscheck(check: Crosscheck, shown: dict[str, Any]) -> list[Section]:
     return sections
 
 
-def _calibration(found: Calibration, shown: dict[str, Any]) -> list[Section]:
+def _calibration(calibration: Calibration, shown: dict[str, Any]) -> list[Section]:
     legend = (
         "Bias is in posterior SDs, and a spread of 1 is right. To agree, the bound on both must be under "
-        f"{found.margin:g}. p is that of uniform ranks, allowing for the number of tests."
+        f"{calibration.margin:g}. p is that of uniform ranks, allowing for the number of tests."
     )
-    table = _rounded(found.table).assign(p=found.table["p"].map(page.p_cell))
+    table = _rounded(calibration.table).assign(p=calibration.table["p"].map(page.p_cell))
     return [Section("Ranks of the true values", [*shown["ranks"], page.table(table, _VERDICTS, legend)])]
 
 
-def _render(found: Evidence, byline: str) -> str:
-    pictures = _pictures(found)
+def _render(evidence: Evidence, byline: str) -> str:
+    pictures = _pictures(evidence)
     shown = {name: [FigureOf(name)] for name in pictures}
-    if isinstance(found, Crosscheck):
-        sections, advice, remarks = _crosscheck(found, shown), found.hints, found.notes
+    if isinstance(evidence, Crosscheck):
+        sections = _crosscheck(evidence, shown)
+        advice = evidence.hints
+        remarks = evidence.notes
     else:
-        sections, advice, remarks = _calibration(found, shown), found.notes, ()
-    title, notes = type(found).__name__, [*(WARNING + text for text in advice), *remarks]
-    return html_page(title, byline, [found._headline()], notes, [("Evidence", sections)], lambda f: pictures[f.name])
+        sections = _calibration(evidence, shown)
+        advice = evidence.notes
+        remarks = ()
+    title = type(evidence).__name__
+    notes = [*(WARNING + text for text in advice), *remarks]
+    return html_page(title, byline, [evidence._headline()], notes, [("Evidence", sections)], lambda f: pictures[f.name])

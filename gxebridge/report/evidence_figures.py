@@ -17,7 +17,10 @@ from gxebridge.validation.crosscheck import VERDICTS, Crosscheck
 
 _COLOURS = dict(zip(VERDICTS, (style.GREEN, style.GREY, style.VERMILION), strict=True))
 _SIDES = {"a": (style.BLUE, "-"), "b": (style.ORANGE, "--")}
-_MOST_ROWS, _MOST_PANELS, _MOST_POINTS, _ACROSS = 60, 12, 1000, 4
+_MOST_ROWS = 60
+_MOST_PANELS = 12
+_MOST_POINTS = 1000
+_ACROSS = 4
 
 
 def _worst(table: pd.DataFrame, count: int) -> pd.DataFrame:
@@ -28,7 +31,8 @@ def _worst(table: pd.DataFrame, count: int) -> pd.DataFrame:
 
 def _panels(table: pd.DataFrame, legend: dict[str, Any] | None = None) -> tuple[Figure, list[Any]]:
     """A panel for each row, titled with its parameter and verdict."""
-    down, top = math.ceil(len(table) / _ACROSS), 0.5 + 0.3 * bool(legend)
+    down = math.ceil(len(table) / _ACROSS)
+    top = 0.5 + 0.3 * bool(legend)
     figure = style.canvas(2.1 * down + top - 0.1, left=0.7, right=0.25, top=top, bottom=0.55)
     grid = figure.add_gridspec(down, _ACROSS, hspace=0.75, wspace=0.4)
     axes = [figure.add_subplot(grid[divmod(i, _ACROSS)]) for i in range(len(table))]
@@ -65,7 +69,8 @@ def bounds(check: Crosscheck) -> Picture | None:
 def densities(check: Crosscheck) -> Picture | None:
     if check._pairs is None:
         return None
-    table, lines = _compared(check), {side: Line2D([], [], color=c, ls=ls) for side, (c, ls) in _SIDES.items()}
+    table = _compared(check)
+    lines = {side: Line2D([], [], color=c, ls=ls) for side, (c, ls) in _SIDES.items()}
     figure, axes = _panels(table, lines)
     for ax, name in zip(axes, table["parameter"], strict=True):
         for draws, (colour, dashes) in zip(check._pairs[name], _SIDES.values(), strict=True):
@@ -83,7 +88,8 @@ def densities(check: Crosscheck) -> Picture | None:
 def quantiles(check: Crosscheck) -> Picture | None:
     if check._pairs is None:
         return None
-    table, shares = _compared(check), special.ndtr(np.linspace(-2.576, 2.576, 31))
+    table = _compared(check)
+    shares = special.ndtr(np.linspace(-2.576, 2.576, 31))
     figure, axes = _panels(table)
     for ax, name in zip(axes, table["parameter"], strict=True):
         in_a, in_b = (np.quantile(draws, shares) for draws in check._pairs[name])
@@ -98,10 +104,10 @@ def quantiles(check: Crosscheck) -> Picture | None:
 
 
 def correlation(check: Crosscheck) -> Picture | None:
-    found = check.differences.dropna(subset="correlation")
-    if check._pairs is None or found.empty:
+    correlated = check.differences.dropna(subset="correlation")
+    if check._pairs is None or correlated.empty:
         return None
-    row = found.loc[found["correlation"].abs().idxmax()]
+    row = correlated.loc[correlated["correlation"].abs().idxmax()]
     figure = style.canvas(3.6, left=0.9, right=0.25, top=0.35, bottom=0.6)
     axes = figure.subplots(1, 2, sharex=True, sharey=True)
     for i, (ax, (side, (colour, _))) in enumerate(zip(axes, _SIDES.items(), strict=True)):
@@ -114,13 +120,13 @@ def correlation(check: Crosscheck) -> Picture | None:
     return Picture(figure, "The pair of parameters whose correlation differs most.")
 
 
-def ranks(found: Calibration) -> Picture:
-    figure, axes = _panels(found.table)
-    n = len(found.ranks)
+def ranks(calibration: Calibration) -> Picture:
+    figure, axes = _panels(calibration.table)
+    n = len(calibration.ranks)
     bins = int(np.clip(n // 25, 4, 20))
-    for ax, name in zip(axes, found.table["parameter"], strict=True):
+    for ax, name in zip(axes, calibration.table["parameter"], strict=True):
         ax.axhspan(*scipy.stats.binom.interval(0.99, n, 1 / bins), color=style.GREY, alpha=0.3, lw=0, zorder=2)
-        ax.hist(found.ranks[name], bins, range=(0, 1), color=style.BLUE)
+        ax.hist(calibration.ranks[name], bins, range=(0, 1), color=style.BLUE)
         ax.set(xlim=(0, 1), xticks=[0, 0.5, 1])
     caption = (
         "Ranks of the true values among the draws. A right sampler ends 99% of the bars in the band. A U means draws "

@@ -49,7 +49,8 @@ def plot(result: Any, name: str | None = None, *, trait: str | None = None) -> A
         if trait is not None:
             raise InputError("A crosscheck or a calibration has no traits: leave out `trait`.")
         return evidence.plot(result, name)
-    figures, traits = figures_of(result), result.provenance["traits"]
+    figures = figures_of(result)
+    traits = result.provenance["traits"]
     if not is_joint(result.analysis) and name != data.FIGURE:
         trait = traits[0] if trait is None and len(traits) == 1 else trait
         check_choice("trait", trait, traits)
@@ -59,7 +60,8 @@ def plot(result: Any, name: str | None = None, *, trait: str | None = None) -> A
         if name is None:
             return {each: drawn.figure for each, draw in figures.items() if (drawn := draw(result, trait))}
         check_choice("name", name, figures)
-        if (drawn := figures[name](result, trait)) is None:
+        drawn = figures[name](result, trait)
+        if drawn is None:
             raise InputError(f"This result has nothing for the figure {name!r} to show. Its notes say why.")
         return drawn.figure
 
@@ -129,7 +131,8 @@ def write_into(folder: Folder, result: Result) -> Path:
     except OccupiedError as error:
         raise OccupiedError(f"{error} The result was saved as {_rescued(result, folder)}.") from None
     tables = folder.path / "tables"
-    if others := sorted(path.name for path in tables.glob("*.csv") if path.stem not in result.tables):
+    others = sorted(path.name for path in tables.glob("*.csv") if path.stem not in result.tables)
+    if others:
         warn(f"{tables} also holds {listing(others)}. They are not part of this result.")
     return folder.path / "report.html"
 

@@ -14,7 +14,8 @@ def trend(result: Result, trait: str) -> Picture:
     figure = style.canvas(4.8, left=0.9, right=0.2, top=0.45, bottom=0.55)
     ax = figure.subplots()
     for series, (level, line) in enumerate(lines):
-        look, points = sampled.look(series), tables["means"][tables["means"]["treatment"] == level]
+        look = sampled.look(series)
+        points = tables["means"][tables["means"]["treatment"] == level]
         ax.fill_between(line["release_year"], line["lower"], line["upper"], color=look["color"], alpha=0.18, lw=0)
         ax.plot(line["release_year"], line["median"], color=look["color"])
         ax.plot(points["release_year"], points["mean"], ls="", ms=4, alpha=0.8, label=level, **look)
@@ -39,12 +40,12 @@ def sections(result: Result, trait: str) -> list[Section]:
     gains = sampled.estimates(slopes, {"treatment": "Treatment", "parameter": "Gain per year"}, caption)
     headers = {"treatment": "Treatment", "genotype": "Genotype", "release_year": "Released", "mean": "Mean"}
     means = tables["means"].assign(release_year=tables["means"]["release_year"].map("{:g}".format))
-    found = [
+    chapter = [
         Section("Gain per year", [FigureOf("trend", trait), gains, page.table(means, headers, "Means.", folded=True)])
     ]
     if "intercepts" in tables:
         caption = f"Intercepts: the fitted values in {tables['trend']['release_year'].min():g}."
-        found[0].parts.insert(2, sampled.estimates(tables["intercepts"], {"treatment": "Treatment"}, caption))
+        chapter[0].parts.insert(2, sampled.estimates(tables["intercepts"], {"treatment": "Treatment"}, caption))
     if "comparisons" in tables:
         headers = {"contrast": "Slopes", **sampled.INTERVAL, "p_positive": "Probability above zero"}
         headers |= {"established": "Difference established", "intervals_overlap": "Own intervals overlap"}
@@ -52,8 +53,8 @@ def sections(result: Result, trait: str) -> list[Section]:
             "The paper asks only whether the two slopes' own intervals overlap. That rule misses real differences; "
             "the interval of the difference is the one to read."
         )
-        found.append(Section("Do the treatments differ?", [page.table(tables["comparisons"], headers, caption)]))
-    return found
+        chapter.append(Section("Do the treatments differ?", [page.table(tables["comparisons"], headers, caption)]))
+    return chapter
 
 
 def methods(result: Result) -> list[Section]:

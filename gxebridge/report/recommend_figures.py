@@ -59,7 +59,8 @@ def _key(figure: Figure, decisions: pd.Series) -> None:
 
 
 def ranking(result: Result, trait: str) -> Picture:
-    (table, cut), options = _overall(result, trait), result.provenance["options"]
+    table, cut = _overall(result, trait)
+    options = result.provenance["options"]
     panels = {"median": f"{style.short(trait, 20)}, overall", "p_top": f"Chance of the top {options['top']}"}
     keep = options.get("keep")
     releases = bool(options["check"]) and not keep
@@ -68,7 +69,8 @@ def ranking(result: Result, trait: str) -> Picture:
     if releases:
         panels["p_beats_check"] = "Chance to beat the best check"
     figure, axes = style.rows(list(marked(table)), list(panels.values()), legend=bool(keep or releases), right=0.3)
-    y, colours = np.arange(len(table)), [LOOKS[name][0] for name in table["decision"]]
+    y = np.arange(len(table))
+    colours = [LOOKS[name][0] for name in table["decision"]]
     axes[0].hlines(y, table["lower"], table["upper"], colours, lw=1.3)
     for name, (colour, marker) in LOOKS.items():
         own = (table["decision"] == name).to_numpy()
@@ -88,11 +90,13 @@ def zones(result: Result, trait: str) -> Picture | None:
     table = page.of_trait(result, trait)["decisions"].query(f"zone != {ALL!r}")
     if table["zone"].nunique() < 2:
         return None
-    names, order = list(table["zone"].unique()), _overall(result, trait, 15)[0]["genotype"]
+    names = list(table["zone"].unique())
+    order = _overall(result, trait, 15)[0]["genotype"]
     order = pd.Index(order).union(
         table.loc[(table["rank"] <= 3) & (table["decision"] != NOT_CURRENT), "genotype"].unique(), sort=False
     )
-    shown, column = names[:_MOST_ZONES], "p_beats_check" if result.provenance["options"]["check"] else "p_top"
+    shown = names[:_MOST_ZONES]
+    column = "p_beats_check" if result.provenance["options"]["check"] else "p_top"
     figure, axes = style.rows(
         list(order), [style.short(name, 18) for name in shown], legend=column != "p_top", right=0.3
     )
@@ -118,11 +122,13 @@ def pairwise(result: Result, trait: str) -> Picture:
     names = shown["genotype"]
     grid = table.pivot(index="genotype", columns="other", values="p_better").loc[names, names].to_numpy()
     labels = [style.short(name, 22) for name in marked(shown)]
-    margin, side = 0.3 + 0.07 * max(map(len, labels)), 0.3 * len(names) + 0.5
+    margin = 0.3 + 0.07 * max(map(len, labels))
+    side = 0.3 * len(names) + 0.5
     figure = style.canvas(
         side + margin, left=(style.WIDTH - side) / 2, right=(style.WIDTH - side) / 2, top=0.1, bottom=margin - 0.1
     )
-    ax, edges = figure.subplots(), np.arange(len(names) + 1) - 0.5
+    ax = figure.subplots()
+    edges = np.arange(len(names) + 1) - 0.5
     ax.pcolormesh(edges, edges, grid, cmap="RdBu", vmin=-0.2, vmax=1.2, ec="white", lw=0.5)
     for i, j in zip(*np.nonzero(~np.isnan(grid)), strict=True):
         ink = "white" if abs(grid[i, j] - 0.5) > 0.42 else INK
@@ -165,7 +171,8 @@ def which_won_where(result: Result, trait: str) -> Picture | None:
         own.pivot(index="level", columns="axis")
         for own in (table[table["kind"] == k] for k in ("genotype", "environment"))
     )
-    points, share = genotypes["median"].to_numpy(), table.groupby("axis")["axis_share"].first()
+    points = genotypes["median"].to_numpy()
+    share = table.groupby("axis")["axis_share"].first()
     # The picture reads the same at any scale of the environments.
     stretch = np.abs(points).max() / np.abs(places["median"].to_numpy()).max()
     spots = stretch * places["median"].to_numpy()
@@ -174,7 +181,8 @@ def which_won_where(result: Result, trait: str) -> Picture | None:
     ax.plot(*points.T, "o", ms=3.5 if len(points) < 100 else 1.8, color=BLUE, label="genotype")
     ax.plot(*spots.T, "^", ms=5, color=VERMILION, label="environment")
     corners = spatial.ConvexHull(points, qhull_options="QJ").vertices if len(points) > 2 else np.arange(2)
-    outline, reach = points[np.r_[corners, corners[0]]], 4 * np.abs(points).max()
+    outline = points[np.r_[corners, corners[0]]]
+    reach = 4 * np.abs(points).max()
     ax.plot(*outline.T, color=BLUE, lw=0.8)
     for dx, dy in np.diff(outline, axis=0):
         ax.plot(*np.outer([dy, -dx], [0, reach / (math.hypot(dx, dy) or 1)]), color=GREY, lw=0.7, ls=":")

@@ -80,8 +80,10 @@ def methods(result: Result, model: Sequence[str]) -> list[Section]:
 
 def equal_scales(ax: Axes, points: np.ndarray, room: float = 0.6) -> None:
     """Limits that hold the points (n, 2), with room for names, and one unit as long across as up."""
-    low, high = np.minimum(points.min(axis=0), 0), np.maximum(points.max(axis=0), 0)
+    low = np.minimum(points.min(axis=0), 0)
+    high = np.maximum(points.max(axis=0), 0)
     size = np.array(ax.bbox.size)
     half = room * size * (((high - low) / size).max() or 1)
-    (left, bottom), (right, top) = (low + high) / 2 - half, (low + high) / 2 + half
+    left, bottom = (low + high) / 2 - half
+    right, top = (low + high) / 2 + half
     ax.set(xlim=(left, right), ylim=(bottom, top))

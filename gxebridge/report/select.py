@@ -110,7 +110,8 @@ def _gains_sections(gains: pd.DataFrame) -> list[Section]:
 
 
 def _graphical(tables: dict[str, pd.DataFrame]) -> Section:
-    tests, loadings = tables["adequacy"].iloc[0], tables["loadings"]
+    tests = tables["adequacy"].iloc[0]
+    loadings = tables["loadings"]
     meaning = (
         "A genotype's individual heritability is high when its plots agree with each other, whether they are good "
         "or bad. This strategy therefore selects for consistency, not merit: judge it by its gains. "
@@ -129,21 +130,22 @@ def _graphical(tables: dict[str, pd.DataFrame]) -> Section:
 
 
 def sections(result: Result, trait: None) -> list[Section]:
-    tables, ranking = result.tables, result.tables["ranking"]
+    tables = result.tables
+    ranking = result.tables["ranking"]
     weights = result.provenance["options"]["weights"]
-    found = [_recommended(tables["recommended"], weights)] if "recommended" in tables else []
-    found.append(
+    chapter = [_recommended(tables["recommended"], weights)] if "recommended" in tables else []
+    chapter.append(
         Section("Who each strategy keeps", [*ignored_weights(weights, ranking["method"].unique()), _kept(ranking)])
     )
-    found += _gains_sections(tables["gains"])
+    chapter += _gains_sections(tables["gains"])
     if ranking["p_selected"].notna().any():
-        found.append(Section("How sure is the selection?", [FigureOf("probabilities")]))
+        chapter.append(Section("How sure is the selection?", [FigureOf("probabilities")]))
     if "coincidence" in tables:
-        found.append(Section("Do the strategies agree?", [FigureOf("coincidence"), FigureOf("correlations")]))
+        chapter.append(Section("Do the strategies agree?", [FigureOf("coincidence"), FigureOf("correlations")]))
     if "trait_correlations" in tables:
-        found.append(_associations(tables["trait_correlations"]))
+        chapter.append(_associations(tables["trait_correlations"]))
     if "scores" in tables:
-        found.append(_graphical(tables))
+        chapter.append(_graphical(tables))
     rankings = Section("Full rankings")
     for method, rows in ranking.groupby("method", sort=False):
         rankings.parts.append(page.table(rows.dropna(axis=1, how="all"), _RANKING, TITLES[method], folded=True))
@@ -151,11 +153,12 @@ def sections(result: Result, trait: None) -> list[Section]:
         direct = tables["direct"][tables["direct"]["selected"]]
         headers = {"trait": "Trait", "rank": "Rank", "genotype": "Genotype", "value": "Genetic value"}
         rankings.parts.append(page.table(direct, headers, "Direct selection on each trait.", folded=True))
-    return [*found, Section("Genetic parameters", [blup.parameters(tables["parameters"])]), rankings]
+    return [*chapter, Section("Genetic parameters", [blup.parameters(tables["parameters"])]), rankings]
 
 
 def methods(result: Result) -> list[Section]:
-    options, traits = result.provenance["options"], result.provenance["traits"]
+    options = result.provenance["options"]
+    traits = result.provenance["traits"]
     rules = [f"{TITLES[method]}: {_RULES[method]}" for method in result.tables["ranking"]["method"].unique()]
     weights = ", ".join(f"{trait} {options['weights'][trait]:g}" for trait in traits)
     gains = (

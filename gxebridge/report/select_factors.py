@@ -17,7 +17,8 @@ _MOST_NAMED = 40
 
 
 def scree(result: Result, trait: None) -> Picture | None:
-    if (table := result.tables.get("eigenvalues")) is None:
+    table = result.tables.get("eigenvalues")
+    if table is None:
         return None
     kept = table.head(result.tables["adequacy"]["factors"].iloc[0])
     figure = style.canvas(2.8, left=0.8, right=0.2, top=0.2, bottom=0.55)
@@ -50,7 +51,8 @@ def loadings(result: Result, trait: None) -> Picture | None:
 
 def _panel(ax: Axes, x: pd.Series, y: pd.Series, kinds: pd.Series, named: pd.Index, size: float) -> None:
     for kind, (colour, marker) in _LOOKS.items():
-        if (chosen := kinds == kind).any():
+        chosen = kinds == kind
+        if chosen.any():
             ax.plot(x[chosen], y[chosen], marker, color=colour, ms=size, label=kind, rasterized=len(x) > 100)
     ax.margins(0.12)
     ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
@@ -68,7 +70,8 @@ def quadrants(result: Result, trait: None) -> Picture | None:
     kinds.index = ranking.index
     pairs = list(itertools.combinations(scores, 2)) or [(1, None)]
     across = 1 if len(pairs) == 1 else 2 if len(pairs) <= 6 else 3 if len(pairs) <= 15 else 5
-    down, marked = math.ceil(len(pairs) / across), kinds.index[kinds != "Not selected"]
+    down = math.ceil(len(pairs) / across)
+    marked = kinds.index[kinds != "Not selected"]
     named = marked[:0] if len(marked) > _MOST_NAMED or across > 3 else marked
     if across == 1 and len(kinds) <= _MOST_NAMED:
         named = named.union(kinds.index, sort=False)

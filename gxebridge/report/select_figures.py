@@ -16,11 +16,14 @@ _PANELS = {"direct": "Direct"} | TITLES
 
 
 def gains(result: Result, trait: None) -> Picture:
-    table, traits = result.tables["gains"], result.provenance["traits"]
-    lower, methods = result.provenance["options"]["lower"], [m for m in _PANELS if m in set(table["method"])]
+    table = result.tables["gains"]
+    traits = result.provenance["traits"]
+    lower = result.provenance["options"]["lower"]
+    methods = [m for m in _PANELS if m in set(table["method"])]
     names = [f"{name} {'↓' if name in lower else '↑'}" for name in traits]
     figure, axes = style.rows(names, [_PANELS[method] for method in methods], legend=True)
-    low, high = np.nanmin([*table["gain"], 0]), np.nanmax([*table["gain"], 0])
+    low = np.nanmin([*table["gain"], 0])
+    high = np.nanmax([*table["gain"], 0])
     span = high - low or 1
     for ax, method in zip(axes, methods, strict=True):
         rows = table[table["method"] == method].set_index("trait").loc[lambda t: t["gain"].notna()]
@@ -53,7 +56,8 @@ def probabilities(result: Result, trait: None) -> Picture | None:
     count = table.groupby("method")["selected"].sum().max()
     # In a large trial the best are all certain, and the doubt lies about the cut.
     first = max(min(count - _MOST_DRAWN // 2, len(chances) - _MOST_DRAWN), 0) if count > 40 else 0
-    shown, methods = chances.index[first : first + _MOST_DRAWN], table["method"].unique()
+    shown = chances.index[first : first + _MOST_DRAWN]
+    methods = table["method"].unique()
     figure, axes = style.rows(list(shown), [TITLES[method] for method in methods], legend=True)
     for ax, method in zip(axes, methods, strict=True):
         rows = table[table["method"] == method].set_index("genotype").loc[shown]
@@ -78,8 +82,10 @@ def _map(table: pd.DataFrame, values: pd.Series, texts: pd.Series, limit: float,
     """The triangle of pairs. With many traits, only the pairs with an index in them."""
     names = pd.Index(dict.fromkeys([*table["a"], *table["b"]]))
     across = names[:-1] if len(names) <= 15 else names[names.isin(TITLES)]
-    columns, rows = across.get_indexer(table["a"]), names[1:].get_indexer(table["b"])
-    grid, shown = np.full((len(names) - 1, len(across)), np.nan), columns >= 0
+    columns = across.get_indexer(table["a"])
+    rows = names[1:].get_indexer(table["b"])
+    grid = np.full((len(names) - 1, len(across)), np.nan)
+    shown = columns >= 0
     grid[rows[shown], columns[shown]] = values[shown]
     labels = pd.Series([style.short(title(name), 28) for name in names], names)
     figure = style.canvas(0.27 * len(grid) + 1.45, left=2.1, right=0.2, top=0.15, bottom=1.3)
@@ -96,14 +102,16 @@ def _map(table: pd.DataFrame, values: pd.Series, texts: pd.Series, limit: float,
 
 
 def coincidence(result: Result, trait: None) -> Picture | None:
-    if (table := result.tables.get("coincidence")) is None:
+    table = result.tables.get("coincidence")
+    if table is None:
         return None
     figure = _map(table, table["coincidence"], table["coincidence"].map("{:.0f}".format), 100, signs=False)
     return Picture(figure, "Coincidence: the percentage of selected genotypes that two strategies share.")
 
 
 def correlations(result: Result, trait: None) -> Picture | None:
-    if (table := result.tables.get("spearman")) is None:
+    table = result.tables.get("spearman")
+    if table is None:
         return None
     texts = table["rho"].map("{:.2f}".format).str.replace("-", "−") + (table["p"] < 0.05).map({True: "*", False: ""})
     figure = _map(table, table["rho"], texts, 1, signs=True)

@@ -64,7 +64,8 @@ def rows(
 ) -> tuple[Figure, Any]:
     """Panels side by side, with a row for each name from the top down. The figure grows with the rows."""
     names = [short(name) for name in names]
-    tall, count = len(names) > 30, len(names)
+    tall = len(names) > 30
+    count = len(names)
     top = 0.55 + 0.25 * tall + 0.35 * legend
     left = 0.25 + _CHARACTER * max(map(len, names))
     figure = canvas(max(count * _ROW, 1.6) + top + 0.4, left=left, right=right, top=top, bottom=0.4)
@@ -106,7 +107,8 @@ def label_points(ax: Axes, x: np.ndarray, y: np.ndarray, names: Sequence[str], *
             place = free.argmax()
             if place >= len(_COMPASS):
                 looks["arrowprops"] = {"arrowstyle": "-", "color": GREY, "lw": 0.5, "shrinkA": 0, "shrinkB": 2}
-            at, shift = tuple(points[position]), tuple(shifts[place])
+            at = tuple(points[position])
+            shift = tuple(shifts[place])
             ax.annotate(name, at, shift, textcoords="offset points", ha="center", va="center", size=_LABEL, **looks)
             taken = np.vstack([taken, boxes[place]])
     return len(taken) - len(obstacles)

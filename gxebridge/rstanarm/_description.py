@@ -89,7 +89,8 @@ def _check_groups(model: MixedModel) -> None:
 
 
 def _check_design(model: MixedModel, *, flat_slopes: bool) -> None:
-    x, auxiliary = model.design.values, model.observations.auxiliary
+    x = model.design.values
+    auxiliary = model.observations.auxiliary
     if not x.shape[1]:
         raise InputError("The formula leaves no coefficient to estimate.")
     if auxiliary in model.design.names:

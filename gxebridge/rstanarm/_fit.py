@@ -72,7 +72,8 @@ class GlmFit(Fit):
 
     def _log_likelihoods(self) -> Iterator[np.ndarray]:
         """Arrays (rows, draws), some rows at a time."""
-        family, aux = self._model.observations, self._auxiliary(self.draws)
+        family = self._model.observations
+        aux = self._auxiliary(self.draws)
         for rows, eta in linear_predictor(self._model, self.draws).parts():
             yield family.weights[rows, None] * family.log_density(eta, aux, rows)
 

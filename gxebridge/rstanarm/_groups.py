@@ -67,7 +67,8 @@ def ranef(object: Fit) -> dict[str, pd.DataFrame]:
     tables: dict[str, list[pd.DataFrame]] = {}
     for term in lme4_names.in_order(fit._model):
         layout = fit._model.layouts[term]
-        order, columns = lme4_names.effect_order(layout), layout.columns.names
+        order = lme4_names.effect_order(layout)
+        columns = layout.columns.names
         medians = fit.draws[lme4_names.effects(layout)].median().to_numpy()[order]
         levels = [":".join(layout.groups.levels[group]) for group in layout.group[order][:: len(columns)]]
         table = pd.DataFrame(medians.reshape(-1, len(columns)), levels, columns)
@@ -95,10 +96,12 @@ def VarCorr(x: Fit) -> Covariances:
     ['(Intercept)']
     """
     fit = _grouped(x, "VarCorr")
-    model, covariances = fit._model, Covariances()
+    model = fit._model
+    covariances = Covariances()
     earlier: Counter[str] = Counter()
     for term in lme4_names.in_order(model):
-        factor, columns = lme4_names.group_label(term), model.columns(term).names
+        factor = lme4_names.group_label(term)
+        columns = model.columns(term).names
         name = f"{factor}.{earlier[factor]}" if earlier[factor] else factor
         earlier[factor] += 1
         covariances[name] = pd.DataFrame(covariance_draws(model, term, fit.draws).mean(axis=0), columns, columns)

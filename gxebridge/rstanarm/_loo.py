@@ -77,7 +77,8 @@ def loo(x: Fit) -> Loo:
 def _pointwise(log_likelihoods: np.ndarray, chains: int) -> pd.DataFrame:
     """From an array (rows, draws). A row that no draw affects, such as one of weight 0, needs no smoothing."""
     rows, draws = log_likelihoods.shape
-    log_weights, shapes = np.full((rows, draws), -np.log(draws)), np.zeros(rows)
+    log_weights = np.full((rows, draws), -np.log(draws))
+    shapes = np.zeros(rows)
     varying = np.ptp(log_likelihoods, axis=1) > 0
     if varying.any():
         sizes, _ = ess_and_rhat(log_likelihoods[varying].reshape(varying.sum(), chains, -1))

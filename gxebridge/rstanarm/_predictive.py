@@ -58,19 +58,23 @@ def posterior_predict(
     >>> gx.rstanarm.posterior_predict(fit, oats.head(3), draws=100, seed=1).shape
     (100, 3)
     """
-    fit, rng = stan_fit(object, "posterior_predict"), np.random.default_rng(choose_seed(seed))
-    model, chosen = fit._model, fit.draws
+    fit = stan_fit(object, "posterior_predict")
+    rng = np.random.default_rng(choose_seed(seed))
+    model = fit._model
+    chosen = fit.draws
     if draws is not None:
         if check_count("draws", draws) > len(chosen):
             raise InputError(f"draws is {draws}, but the fit has only {len(chosen)}.")
         chosen = chosen.iloc[np.sort(rng.choice(len(chosen), int(draws), replace=False))]
     predictor = linear_predictor(model, chosen, newdata, offset=offset, terms=_terms(model, re_form), rng=rng)
     check_draws(len(chosen), len(predictor.rows), "Lower draws, or predict fewer rows at a time.")
-    family, aux = model.observations, fit._auxiliary(chosen)
+    family = model.observations
+    aux = fit._auxiliary(chosen)
     trials = family.trials if newdata is None else _new_trials(model, newdata)
     simulated = []
     for rows, eta in predictor.parts():
-        if (beyond := (family.sign * eta < 0).any(axis=1)).any():
+        beyond = (family.sign * eta < 0).any(axis=1)
+        if beyond.any():
             raise InputError(
                 f"Under the {family.link.name} link, some draws give an impossible mean in rows "
                 f"{listing(predictor.rows[rows][beyond], quote=False)}. Leave those out, or fit another link."

@@ -44,7 +44,8 @@ def posterior_interval(object: Fit, prob: float = 0.9, pars: Sequence[str] | Non
     limits = np.quantile(values, [tail, 1 - tail], axis=(1, 2)).T
     table = pd.DataFrame(limits, pd.Index(names, name="parameter"), [f"{100 * q:.10g}%" for q in (tail, 1 - tail)])
     wanted = names if pars is None else [pars] if isinstance(pars, str) else list(pars)
-    if unknown := [name for name in wanted if name not in names]:
+    unknown = [name for name in wanted if name not in names]
+    if unknown:
         raise InputError(f"The fit has no parameter {listing(unknown)}. It has {listing(names)}.")
     return table.loc[wanted]
 
@@ -71,12 +72,15 @@ def bayes_R2(object: Fit) -> pd.Series:
     0.4
     """
     fit = stan_fit(object, "bayes_R2")
-    family, aux, count = fit._model.observations, fit._auxiliary(fit.draws), len(fit.data)
+    family = fit._model.observations
+    aux = fit._auxiliary(fit.draws)
+    count = len(fit.data)
     if family.name not in ("gaussian", "binomial"):
         raise UnsupportedError("bayes_R2 covers the gaussian and binomial families, as in R.")
     total, squares, residual = np.zeros((3, len(fit.draws)))
     for rows, eta in linear_predictor(fit._model, fit.draws).parts():
-        mean, trials = family.link.mean(eta), family.trials[rows, None]
+        mean = family.link.mean(eta)
+        trials = family.trials[rows, None]
         departures = trials * mean - family.y.mean()  # spares the sums a large mean
         total += departures.sum(axis=0)
         squares += (departures**2).sum(axis=0)
@@ -107,7 +111,8 @@ def prior_summary(object: Fit) -> dict[str, dict[str, Any] | None]:
     2.5
     """
     model = stan_fit(object, "prior_summary")._model
-    stated, units = stated_priors_of(model), units_of(model)
+    stated = stated_priors_of(model)
+    units = units_of(model)
     present = {"prior": units.slopes.shape[1], "prior_intercept": units.has_intercept, "prior_aux": units.has_auxiliary}
     described = described_priors(stated, units)
     summary = {name: _as_r_lists_it(prior, name) for name, prior in described.items() if present[name]}

@@ -164,7 +164,8 @@ def _left_out(a: Sample, b: Sample, only_a: list[str], only_b: list[str]) -> lis
         if sample.bookkeeping:
             notes.append(f"In {side}, these are not parameters, so not compared: {listing(sample.bookkeeping, 20)}.")
         stems = {name.partition("[")[0] for name in other if "[" in name}
-        if shifted := [stem for name in only if name.endswith("[0]") and (stem := name[:-3]) in stems]:
+        shifted = [stem for name in only if name.endswith("[0]") and (stem := name[:-3]) in stems]
+        if shifted:
             notes.append(
                 f"{side} counts the elements of {listing(shifted)} from 0, and the other sample does not. Elements "
                 "of the same name are then different parameters: rename them."
@@ -174,11 +175,14 @@ def _left_out(a: Sample, b: Sample, only_a: list[str], only_b: list[str]) -> lis
 
 def _statistics(a: Sample, b: Sample) -> list[list[Any]]:
     """Rows for summaries such as DIC, which have no draws and must match within their Monte Carlo errors."""
-    ours, theirs = a.statistics, b.statistics
+    ours = a.statistics
+    theirs = b.statistics
     rows = []
     for name in ours.keys() & theirs.keys():
         x, y = ours[name], theirs[name]
-        gap, error, sd = x["value"] - y["value"], math.hypot(x["mcse"], y["mcse"]), (x["sd"] + y["sd"]) / 2 or 1.0
+        gap = x["value"] - y["value"]
+        error = math.hypot(x["mcse"], y["mcse"])
+        sd = (x["sd"] + y["sd"]) / 2 or 1.0
         verdict = "agree" if abs(gap) <= _STATISTIC_ERRORS * error else "disagree"
         rows.append([name, gap / sd, (abs(gap) + _BOUND * error) / sd, verdict, "Monte Carlo error", np.nan])
     return rows
@@ -195,10 +199,12 @@ def ess_to_decide(parameters: int, margin: float = 0.25, *, sides: float = 2) ->
 
 
 def _renamed(a: list[str], b: list[str], rename: Mapping[str, str]) -> tuple[list[str], list[str]]:
-    if unknown := [name for name in rename if name not in a and name not in b]:
+    unknown = [name for name in rename if name not in a and name not in b]
+    if unknown:
         raise InputError(f"rename names {listing(unknown)}, which neither sample has.{suggestion(unknown[0], a + b)}")
     # A name on both sides is renamed in b alone, so that two parameters can be swapped.
-    a, b = [name if name in b else rename.get(name, name) for name in a], [rename.get(n, n) for n in b]
+    a = [name if name in b else rename.get(name, name) for name in a]
+    b = [rename.get(n, n) for n in b]
     if len(set(a)) < len(a) or len(set(b)) < len(b):
         raise InputError("rename gives two parameters of one sample the same name.")
     return a, b
@@ -206,13 +212,14 @@ def _renamed(a: list[str], b: list[str], rename: Mapping[str, str]) -> tuple[lis
 
 def _comparisons(x: np.ndarray, y: np.ndarray, names: list[str], notes: list[str]) -> pd.DataFrame:
     """A row per comparison. `tests` counts the comparisons of its kind."""
-    ess_x, ess_y = comparison.bulk_ess(x), comparison.bulk_ess(y)
+    ess_x = comparison.bulk_ess(x)
+    ess_y = comparison.bulk_ess(y)
     least = np.minimum(ess_x, ess_y)
     rows = []
     for i, name in enumerate(names):
-        found = comparison.quantile_differences(x[i], y[i], ess_x[i], ess_y[i])
+        differences = comparison.quantile_differences(x[i], y[i], ess_x[i], ess_y[i])
         for k, quantile in enumerate(comparison.QUANTILES):
-            measures = {field: values[k] for field, values in vars(found).items()}
+            measures = {field: values[k] for field, values in vars(differences).items()}
             rows.append({"parameter": name, "aspect": f"{quantile:.0%} quantile", "ess": least[i]} | measures)
     tests = len(rows)
     moving = np.flatnonzero((np.ptp(x, axis=(1, 2)) > 0) & (np.ptp(y, axis=(1, 2)) > 0))
@@ -224,12 +231,12 @@ def _comparisons(x: np.ndarray, y: np.ndarray, names: list[str], notes: list[str
         return table
     if len(moving) < len(names):
         x, y = x[moving], y[moving]
-    found = comparison.correlation_differences(x, y, ess_x[moving], ess_y[moving])
+    differences = comparison.correlation_differences(x, y, ess_x[moving], ess_y[moving])
     first = np.arange(len(moving))
     parts = [table]
-    for measure in (np.abs(found.difference) + _BOUND * found.error, found.statistic):
+    for measure in (np.abs(differences.difference) + _BOUND * differences.error, differences.statistic):
         partner = np.argmax(measure - np.diag(np.full(len(moving), np.inf)), axis=1)
-        columns = {field: values[first, partner] for field, values in vars(found).items()}
+        columns = {field: values[first, partner] for field, values in vars(differences).items()}
         columns["parameter"] = [names[i] for i in moving]
         columns["aspect"] = [f"correlation with {names[i]}" for i in moving[partner]]
         parts.append(pd.DataFrame(columns).assign(ess=least[moving], tests=math.comb(len(moving), 2)))
@@ -247,9 +254,11 @@ def _judge(rows: pd.DataFrame, statistics: list[list[Any]], margin: float, notes
     for row in statistics:
         table.loc[len(table)] = row
     agreed = rows["parameter"].isin(table.loc[table["verdict"] == "agree", "parameter"])
-    if len(small := rows.loc[established & agreed, "parameter"].unique()):
+    small = rows.loc[established & agreed, "parameter"].unique()
+    if len(small):
         notes.append(f"A real difference, though within the margin, was found in {listing(small)}.")
-    verdict, needed = overall(table), None
+    verdict = overall(table)
+    needed = None
     if verdict == "inconclusive":
         thinnest = table.loc[table["verdict"] == verdict, "ess"].min()
         needed = max(ess_to_decide(len(table), margin), 100 * math.ceil(2 * thinnest / 100))

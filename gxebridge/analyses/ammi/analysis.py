@@ -92,14 +92,15 @@ def ammi(
 
     subjects, unfit = common.each_trait(by_trait, prepared, notes)
     job = Job(sampling, seed, backend, notes)
-    found, failed = common.each_trait(subjects, lambda trait, own: _analyse(trait, *own, job), notes)
-    preamble, options = own_fit.preamble(AmmiFit._source), {"axes": axes, "error_variance": error_variance}
-    return job.result("ammi", trial, found, preamble=preamble, priors=PRIORS, options=options, failed=unfit | failed)
+    findings, failed = common.each_trait(subjects, lambda trait, own: _analyse(trait, *own, job), notes)
+    preamble = own_fit.preamble(AmmiFit._source)
+    options = {"axes": axes, "error_variance": error_variance}
+    return job.result("ammi", trial, findings, preamble=preamble, priors=PRIORS, options=options, failed=unfit | failed)
 
 
 def _analyse(trait: str, plots: pd.DataFrame, model: AmmiModel, job: Job) -> Findings:
     classical, versions = anova.analyse(plots, trait, job.backend, job.notes)
-    found = Findings({name: classical.pop(name) for name in ["crosscheck"] if name in classical}, versions=versions)
+    findings = Findings({name: classical.pop(name) for name in ["crosscheck"] if name in classical}, versions=versions)
     names = model.names(*(list(plots[kind].cat.categories) for kind in KINDS))
 
     def draw(attempt: Attempt) -> Drawn:
@@ -116,17 +117,17 @@ def _analyse(trait: str, plots: pd.DataFrame, model: AmmiModel, job: Job) -> Fin
         section = own_fit.kept_in_script(trait, call["section"])
         return Drawn(fit, tables.all_estimates(fit), compared, fit.draws[watched], section)
 
-    drawn = job.posterior(found, trait, draw, model.size)
+    drawn = job.posterior(findings, trait, draw, model.size)
     assert isinstance(drawn.fit, AmmiFit)
-    found.tables |= tables.tables_of(drawn.fit, drawn.estimates)
-    found.tables |= {"classical": tables.classical(model, classical["anova"])} | classical
-    _warn_of_misreading(trait, model, found.tables, job.notes)
-    found.lines += [f"{trait}: {anova.findings(classical)}", *tables.findings(found.tables)]
-    return found
+    findings.tables |= tables.tables_of(drawn.fit, drawn.estimates)
+    findings.tables |= {"classical": tables.classical(model, classical["anova"])} | classical
+    _warn_of_misreading(trait, model, findings.tables, job.notes)
+    findings.lines += [f"{trait}: {anova.findings(classical)}", *tables.findings(findings.tables)]
+    return findings
 
 
-def _warn_of_misreading(trait: str, model: AmmiModel, found: common.Tables, notes: Notes) -> None:
-    df, ss, p = found["anova"].set_index("source").loc[anova.INTERACTION, ["df", "ss", "p"]]
+def _warn_of_misreading(trait: str, model: AmmiModel, reported: common.Tables, notes: Notes) -> None:
+    df, ss, p = reported["anova"].set_index("source").loc[anova.INTERACTION, ["df", "ss", "p"]]
     if model.error_variance:
         p = special.chdtrc(df, ss / model.error_variance)
     if p >= 0.05:
@@ -135,13 +136,14 @@ def _warn_of_misreading(trait: str, model: AmmiModel, found: common.Tables, note
             "describe only noise. Choose among the genotypes by their main effects."
         )
     if model.axes < min(model.shape) - 1:
-        held = found["classical"]["share"].dropna().iloc[: model.axes].sum()
+        held = reported["classical"]["share"].dropna().iloc[: model.axes].sum()
         notes.add(
             f"{trait}: shares are of the fitted axes, which by least squares hold {held:.0%} of the interaction. "
             "The rest counts as error."
         )
-    genotypes = found["stability"].query("kind == 'genotype'")
-    if len(doubtful := genotypes.loc[genotypes["stable"] & (genotypes["clear_interactions"] > 0), "level"]):
+    genotypes = reported["stability"].query("kind == 'genotype'")
+    doubtful = genotypes.loc[genotypes["stable"] & (genotypes["clear_interactions"] > 0), "level"]
+    if len(doubtful):
         (notes.warn if genotypes["stable"].all() else notes.add)(
             f"{trait}: {listing(doubtful)} pass the rule for stability, yet clearly interact with some environment. "
             "The rule sees two axes only, and passes too many where axes are of similar size. See 'adaptations'."

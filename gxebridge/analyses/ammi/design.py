@@ -20,7 +20,8 @@ def model_of(plots: pd.DataFrame, axes: int, error_variance: float | None) -> Am
 def checked_model(
     plots: pd.DataFrame, trait: str, axes: int | None, error_variance: float | None, notes: Notes
 ) -> AmmiModel:
-    g, a = plots["genotype"].nunique(), plots["environment"].nunique()
+    g = plots["genotype"].nunique()
+    a = plots["environment"].nunique()
     if a < 2:
         raise InputError(f"{trait!r} has values in one environment only, so there is no interaction to describe.")
     full = min(g, a) - 1
@@ -39,9 +40,11 @@ def checked_model(
 
 
 def _check_cells(model: AmmiModel, plots: pd.DataFrame, trait: str, notes: Notes) -> None:
-    (g, a), empty = model.shape, int((model.counts == 0).sum())
+    g, a = model.shape
+    empty = int((model.counts == 0).sum())
     for role in (role for role in ("environment", "block") if role in plots):
-        if (parts := two_way(model.y, model.genotype, getattr(model, role)).column_parts).any():
+        parts = two_way(model.y, model.genotype, getattr(model, role)).column_parts
+        if parts.any():
             raise InputError(
                 f"The trial of {trait!r} falls into disconnected parts: no genotype links the {role}s "
                 f"{listing(plots[role].cat.categories[parts > 0])} with the others. Analyse the parts separately."
@@ -58,7 +61,9 @@ def _check_cells(model: AmmiModel, plots: pd.DataFrame, trait: str, notes: Notes
 
 def _check_error(model: AmmiModel, trait: str, notes: Notes) -> None:
     """With no error left once all is fitted, σ² would have no posterior."""
-    (g, a), empty, scale = model.shape, int((model.counts == 0).sum()), 1e-20 * float(model.y @ model.y)
+    g, a = model.shape
+    empty = int((model.counts == 0).sum())
+    scale = 1e-20 * float(model.y @ model.y)
     within = two_way(model.y, model.genotype * a + model.environment, model.block)
     if within.rank < len(model.y):
         if within.rss <= scale:

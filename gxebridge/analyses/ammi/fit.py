@@ -37,7 +37,8 @@ class AmmiFit(OwnFit):
 
     def _interactions(self, genotypes: np.ndarray, environments: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         """Draws of Σ λ·α·γ in the given cells, some at a time."""
-        left, right = self._part("genotype_score"), self._part("environment_score")
+        left = self._part("genotype_score")
+        right = self._part("environment_score")
         for part in batches(len(genotypes), len(self.draws)):
             yield part, np.einsum("kncd,kncd->ncd", left[:, genotypes[part]], right[:, environments[part]])
 
@@ -60,7 +61,8 @@ class AmmiFit(OwnFit):
 
     def _codes(self, kind: str, column: pd.Series) -> np.ndarray:
         names = labels(column).astype(object).to_numpy()
-        if ((codes := pd.Index(self._levels(kind)).get_indexer(names)) < 0).any():
+        codes = pd.Index(self._levels(kind)).get_indexer(names)
+        if (codes < 0).any():
             unseen = dict.fromkeys(names[codes < 0])
             raise InputError(f"The fit has no {kind} {listing(unseen)}. It has {listing(self._levels(kind))}.")
         return codes

@@ -23,21 +23,24 @@ def shares(fit: AmmiFit) -> dict[str, np.ndarray]:
 
 def all_estimates(fit: AmmiFit) -> pd.DataFrame:
     """Of the parameters, then the shares, then the interaction in each cell."""
-    derived, cells = shares(fit), np.indices(fit._model.shape).reshape(2, -1)
+    derived = shares(fit)
+    cells = np.indices(fit._model.shape).reshape(2, -1)
     values = np.concatenate([estimates(own) for _, own in fit._interactions(*cells)])
     names = [f"interaction[{g}, {e}]" for g in fit._levels("genotype") for e in fit._levels("environment")]
     parts = [fit.summary(), estimate_table(np.array(list(derived.values())), list(derived))]
     return pd.concat([*parts, pd.DataFrame(values, names, list(ESTIMATE))])
 
 
-def tables_of(fit: AmmiFit, found: pd.DataFrame) -> Tables:
-    model, levels = fit._model, {kind: fit._levels(kind) for kind in KINDS}
-    axes, cells_start = range(1, model.axes + 1), model.size + model.axes
+def tables_of(fit: AmmiFit, estimated: pd.DataFrame) -> Tables:
+    model = fit._model
+    levels = {kind: fit._levels(kind) for kind in KINDS}
+    axes = range(1, model.axes + 1)
+    cells_start = model.size + model.axes
     parts = model.parts | {"share": slice(model.size, cells_start), "cells": slice(cells_start, None)}
 
     def labelled(names: list[str], columns: list[str], keys: list[tuple[object, ...]]) -> pd.DataFrame:
         return pd.DataFrame(keys, columns=columns).join(
-            pd.concat([found.iloc[parts[n]] for n in names], ignore_index=True)
+            pd.concat([estimated.iloc[parts[n]] for n in names], ignore_index=True)
         )
 
     parameters = ["singular_value", "share"]
@@ -77,13 +80,16 @@ def _stability(effects: pd.DataFrame, scores: pd.DataFrame, cells: pd.DataFrame)
 
 def classical(model: AmmiModel, anova: pd.DataFrame) -> pd.DataFrame:
     """The ANOVA with its interaction split over the least-squares axes, on Gollob's (1968) degrees of freedom."""
-    values, sources = model.least_squares.singular_values, anova.set_index("source")
-    axis, total = np.arange(1, len(values) + 1), sources["ss"].get(INTERACTION, 0.0)
+    values = model.least_squares.singular_values
+    sources = anova.set_index("source")
+    axis = np.arange(1, len(values) + 1)
+    total = sources["ss"].get(INTERACTION, 0.0)
     share = values**2 / (values @ values) if total else np.zeros(len(values))
     rows = pd.DataFrame(
         {"source": [f"PC{k}" for k in axis], "df": sum(model.shape) - 1 - 2 * axis, "ss": total * share}
     )
-    error_ms, error_df = model.error_variance or np.nan, 1e9
+    error_ms = model.error_variance or np.nan
+    error_df = 1e9
     if "residual" in sources.index:
         error_ms, error_df = sources.loc["residual", ["ms", "df"]]
     rows["ms"] = rows["ss"] / rows["df"]
@@ -109,7 +115,8 @@ def findings(tables: Tables) -> list[str]:
         + f"{which}. Of those, {listing(good, quote=False) or 'none'} {'are' if len(good) > 1 else 'is'} clearly above "
         + "the trial mean."
     )
-    if doubtful := (genotypes["stable"] & (genotypes["clear_interactions"] > 0)).sum():
+    doubtful = (genotypes["stable"] & (genotypes["clear_interactions"] > 0)).sum()
+    if doubtful:
         lines[-1] += f" By all axes together, {doubtful} of the stable ones still clearly interact with an environment."
     adapted = tables["adaptations"].query("adapted").sort_values("median", ascending=False)
     pairs = [f"{row.genotype} in {row.environment}" for row in adapted.itertuples()]

@@ -78,7 +78,8 @@ def bisegmented(
     """
     check_choice("prior", prior, priors.PRIORS)
     check_choice("model", model, SEGMENTS)
-    sampling, notes = checked(sampling), Notes()
+    sampling = checked(sampling)
+    notes = Notes()
     if earlier is not None and prior != "frequentist" and not compare_priors:
         raise InputError("An earlier trial serves the frequentist prior: add --prior frequentist or --compare-priors.")
     if sampling.protocol and sampling.chains != posterior.PAPER.chains:
@@ -103,27 +104,30 @@ def bisegmented(
         choose_seed(seed),
         choose_backend(backend, allow_both=True, sampler=sampling.sampler, r_has_nuts=True),
     )
-    found, lines, sections = {}, [], []
+    trait_tables = {}
+    lines = []
+    sections = []
     fits: dict[str, Fit] = {}
     versions: dict[str, str] = {}
     done, failed = common.each_trait(subjects, lambda _, subject: _analyse(subject, job, notes), notes)
     for trait, (parts, own) in done.items():
-        subject, found[trait] = subjects[trait], parts
+        subject = subjects[trait]
+        trait_tables[trait] = parts
         fits |= own
         for fit in own.values():
             versions |= fit.provenance["versions"]
-        lines += [f"{trait}: {anova.findings(found[trait])}"]
-        lines += classes.findings(found[trait]["classes"], subject.means.grand_mean)
-        lines += [comparison.findings(found[trait]["priors"], prior)] if compare_priors else []
+        lines += [f"{trait}: {anova.findings(trait_tables[trait])}"]
+        lines += classes.findings(trait_tables[trait]["classes"], subject.means.grand_mean)
+        lines += [comparison.findings(trait_tables[trait]["priors"], prior)] if compare_priors else []
         sections.append(script.section(trait, subject.plots, own[trait]._call["settings"]))
-    tables = common.stacked(found)
+    tables = common.stacked(trait_tables)
     options = {"model": model, "prior": prior, "compare_priors": bool(compare_priors)}
     made = common.describe(
         trial,
-        list(found),
+        list(trait_tables),
         backend=job.backend,
         versions=versions,
-        priors=fits[next(iter(found))].provenance["priors"],
+        priors=fits[next(iter(trait_tables))].provenance["priors"],
         seed=job.seed,
         options=options | {"error_variance": error_variance} | asdict(sampling),
         failed=unfit | failed,
@@ -153,7 +157,8 @@ class _Job:
 
 
 def _analyse(subject: _Subject, job: _Job, notes: Notes) -> tuple[Tables, dict[str, Fit]]:
-    trait, means = subject.trait, subject.means
+    trait = subject.trait
+    means = subject.means
     backend = "r" if job.backend == "both" else job.backend
     classical, _ = anova.analyse(subject.plots, trait, job.backend, notes)
     error_ms = job.error_variance or anova.residual_mean_square(classical["anova"])
@@ -164,28 +169,30 @@ def _analyse(subject: _Subject, job: _Job, notes: Notes) -> tuple[Tables, dict[s
     def sample(on: str, ess: int) -> posterior.Posterior:
         return posterior.sample(means, models, error_ms, on, job.sampling, ess, job.seed, trait)
 
-    def fit(found: posterior.Posterior, on: str) -> Fit:
+    def fit(sampled: posterior.Posterior, on: str) -> Fit:
         origin = ", from the earlier trial" if job.prior == "frequentist" and subject.earlier is not None else ""
         stated = f"{job.prior}: {priors.PRIORS[job.prior]}{origin}"
-        made = provenance(backend=on, versions=found.versions, priors=stated, seed=job.seed, data=subject.plots)
-        runs = found.runs if on == "r" else posterior.first_runs(means, "r", job.sampling, job.sampling.ess, job.seed)
+        made = provenance(backend=on, versions=sampled.versions, priors=stated, seed=job.seed, data=subject.plots)
+        runs = sampled.runs if on == "r" else posterior.first_runs(means, "r", job.sampling, job.sampling.ess, job.seed)
         call = {"trait": trait, "segments": means.segments, "settings": script.settings(models, runs)}
-        for text in found.warnings:
+        for text in sampled.warnings:
             notes.warn(f"{trait}: {text}")
-        return StabilityFit(found.draws, subject.plots, made | {"sampler": found.sampler}, tuple(found.warnings), call)
+        return StabilityFit(
+            sampled.draws, subject.plots, made | {"sampler": sampled.sampler}, tuple(sampled.warnings), call
+        )
 
     if job.backend == "both":
         count = len(models) * (means.segments + 2)
-        found, native, check = on_both(
+        sampled, native, check = on_both(
             sample, lambda a, b: crosscheck(a.draws, b.draws), count, job.sampling, notes, trait
         )
         classical["crosscheck"] = pd.concat([check, classical["crosscheck"]])
-        fits = {trait: fit(found, "r"), f"{trait} (pymc)": fit(native, "pymc")}
+        fits = {trait: fit(sampled, "r"), f"{trait} (pymc)": fit(native, "pymc")}
     else:
-        found = sample(backend, job.sampling.ess)
-        fits = {trait: fit(found, backend)}
+        sampled = sample(backend, job.sampling.ess)
+        fits = {trait: fit(sampled, backend)}
     classical["environments"].insert(4, "index", means.index.to_numpy())
-    tables = tables_of(means, found, error_ms) | classical
+    tables = tables_of(means, sampled, error_ms) | classical
     if job.compare_priors:
         tables["priors"] = comparison.compare(
             subject.plots,
@@ -203,13 +210,15 @@ def _analyse(subject: _Subject, job: _Job, notes: Notes) -> tuple[Tables, dict[s
 
 
 def _warn_of_design(subject: _Subject, error_ms: float, notes: Notes) -> None:
-    trait, means = subject.trait, subject.means
+    trait = subject.trait
+    means = subject.means
     if means.unfit:
         offer = " The one-slope model may fit them: --model eberhart_russell." if means.segments == 2 else ""
         notes.warn(
             f"{trait}: {listing(means.unfit)} can't be fitted and are left out; see the table 'left_out'.{offer}"
         )
-    if thin := [genotype for genotype, line in means.lines.items() if line.ols.df <= 2]:
+    thin = [genotype for genotype, line in means.lines.items() if line.ols.df <= 2]
+    if thin:
         who = "every genotype" if len(thin) == len(means.lines) else listing(thin)
         notes.warn(
             f"{trait}: so few environments leave {who} only one or two residual degrees of freedom. Posterior "
@@ -220,5 +229,6 @@ def _warn_of_design(subject: _Subject, error_ms: float, notes: Notes) -> None:
             f"{trait}: with no replicates there is no σ²d, and stability rests on σ² and R². "
             "If you know the error variance of a mean, give it with --error-variance."
         )
-    if empty := means.cells["genotype"].nunique() * len(means.index) - len(means.cells):
+    empty = means.cells["genotype"].nunique() * len(means.index) - len(means.cells)
+    if empty:
         notes.add(f"{trait}: {empty} cells are empty, so the index comes from least-squares environment effects.")

@@ -19,7 +19,8 @@ def classify(draws: dict[str, np.ndarray], grand_mean: float) -> dict[str, str |
     it is widely adapted if it holds up in poor environments (b1 ≤ 1.2) and keeps up in good ones
     (b1 + b2 ≥ 0.8). If not, it is for the end of the range at which it falls less short.
     """
-    loss_in_poor, lag_in_good = draws["b1"] - 1, 1 - draws.get("b1+b2", draws["b1"])
+    loss_in_poor = draws["b1"] - 1
+    lag_in_good = 1 - draws.get("b1+b2", draws["b1"])
     erratic = (draws["r2"] < LEAST_R2) & (draws.get("sigma2_d", draws["sigma2"]) > draws["sigma2"] / 2)
     wide = np.maximum(loss_in_poor, lag_in_good) <= TOLERANCE
     kind = np.select([erratic, wide, loss_in_poor > lag_in_good], [3, 0, 1], default=2)
@@ -37,7 +38,8 @@ def findings(classes: pd.DataFrame, grand_mean: float) -> list[str]:
     counts = classes["class"].value_counts()
     tally = ", ".join(f"{counts[name]} {name}" for name in CLASSES if name in counts)
     lines = [f"Of {len(classes)} genotypes, the likeliest classes are: {tally}."]
-    if doubtful := (classes["probability"] < 0.5).sum():
+    doubtful = (classes["probability"] < 0.5).sum()
+    if doubtful:
         lines[0] += f" For {doubtful} of them no class reaches a probability of 50%."
     above = classes[classes["mean"] > grand_mean].sort_values("mean", ascending=False)
     for name in CLASSES:

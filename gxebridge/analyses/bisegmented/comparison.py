@@ -26,7 +26,8 @@ def dic(model: StabilityModel, values: np.ndarray) -> tuple[float, float, float]
         residuals = model.y - np.moveaxis(at[:-1], 0, -1) @ model.x.T
         return len(model.y) * np.log(2 * np.pi * at[-1]) + (residuals**2).sum(axis=-1) / at[-1]
 
-    draws, means = deviance(values), values.mean(axis=(1, 2))
+    draws = deviance(values)
+    means = values.mean(axis=(1, 2))
     effective = draws.mean() - deviance(means)
     # The mean of σ² enters D̂ through n·log σ², and with few environments it is the noisier part.
     influence = 2 * draws - len(model.y) * values[-1] / means[-1]
@@ -51,10 +52,10 @@ def compare(
     rows = []
     for prior in priors.PRIORS:
         models = priors.models(means, prior, earlier)
-        found = posterior.sample(means, models, error_ms, backend, sampling, sampling.ess, seed, trait)
-        for text in found.warnings:
+        sampled = posterior.sample(means, models, error_ms, backend, sampling, sampling.ess, seed, trait)
+        for text in sampled.warnings:
             notes.warn(f"{trait}, comparing the {prior} prior: {text}")
-        total, effective, variance = np.sum(list(map(dic, models.values(), found.values)), axis=0)
+        total, effective, variance = np.sum(list(map(dic, models.values(), sampled.values)), axis=0)
         correlation, error = _cross_validate(folds, prior, earlier, backend, sampling.sampler, seed)
         rows.append([prior, total, effective, np.sqrt(variance), correlation, error])
     table = pd.DataFrame(rows, columns=["prior", "dic", "pd", "mcse", "cv_correlation", "cv_rmse"])
@@ -89,7 +90,8 @@ def _folds(plots: pd.DataFrame, segments: int, seed: int, trait: str, notes: Not
         held = held[held["genotype"].isin(means.lines) & held["environment"].isin(means.index.index)]
         if held["y"].nunique() > 2:
             folds.append((means, held))
-    if skipped := len(plots) - sum(len(held) for _, held in folds):
+    skipped = len(plots) - sum(len(held) for _, held in folds)
+    if skipped:
         notes.add(
             f"{trait}: cross-validation skipped {skipped} of {len(plots)} plots, whose lines need them to be fitted."
         )
@@ -105,9 +107,11 @@ def _cross_validate(
     seed: int,
 ) -> tuple[float, float]:
     """The mean correlation of held-out plots with the lines through the posterior medians, and the RMSE."""
-    correlations, errors = [], []
+    correlations = []
+    errors = []
     for k, (means, held) in enumerate(folds):
-        models, wanted = priors.models(means, prior, earlier), held["genotype"].unique()
+        models = priors.models(means, prior, earlier)
+        wanted = held["genotype"].unique()
         runs = [Run(1, 1000, 500, 1, derived_seed(seed, k, i), sampler) for i in range(len(wanted))]
         sampled = dispatch.sample_stability(
             [models[name] for name in wanted], runs, backend, f"{prior} prior, fold {k + 1}"

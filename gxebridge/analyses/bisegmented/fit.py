@@ -27,19 +27,19 @@ class StabilityFit(Fit):
 
     @cached_property
     def pymc_model(self) -> Any:
-        means, models = self._means, {}
+        means = self._means
+        models = {}
         for row in self._call["settings"]:
             location, scale = (tuple(row[f"{part}_{b}"] for b in means.coefficients) for part in ("location", "scale"))
-            line, prior = (
-                means.lines[row["genotype"]],
-                StabilityPrior(location, scale, row["shape"], row["rate"]),
-            )
+            line = means.lines[row["genotype"]]
+            prior = StabilityPrior(location, scale, row["shape"], row["rate"])
             models[row["genotype"]] = StabilityModel(line.x, line.y, prior, means.unit)
         return dispatch.pymc_model(models)
 
     @cached_property
     def idata(self) -> Any:
-        genotypes, names = list(self._means.lines), [*self._means.coefficients, "sigma2"]
+        genotypes = list(self._means.lines)
+        names = [*self._means.coefficients, "sigma2"]
         posterior = {name: self._chains([f"{name}[{genotype}]" for genotype in genotypes]) for name in names}
         return inference_data({"posterior": posterior}, {"genotype": genotypes}, {n: ["genotype"] for n in names})
 
@@ -75,6 +75,7 @@ class StabilityFit(Fit):
 
 def _known(column: pd.Series, known: Any) -> list[str]:
     names = labels(column).tolist()
-    if unseen := [name for name in dict.fromkeys(names) if name not in known]:
+    unseen = [name for name in dict.fromkeys(names) if name not in known]
+    if unseen:
         raise InputError(f"The fit has no {column.name} {listing(unseen)}. It has {listing(known.keys())}.")
     return names

@@ -49,7 +49,9 @@ def means_of(plots: pd.DataFrame, segments: int, trait: str) -> Means:
     grouped = plots.groupby(["genotype", "environment"], observed=True)["y"]
     cells = grouped.agg(mean="mean", plots="size").reset_index()
     environment = cells["environment"].cat.remove_unused_categories()
-    names, codes, y = environment.cat.categories, environment.cat.codes.to_numpy(), cells["mean"].to_numpy()
+    names = environment.cat.categories
+    codes = environment.cat.codes.to_numpy()
+    y = cells["mean"].to_numpy()
     if len(names) < segments + 2:
         model = "Bisegmented regression needs at least 4" if segments == 2 else "This regression needs at least 3"
         raise InputError(
@@ -67,13 +69,16 @@ def means_of(plots: pd.DataFrame, segments: int, trait: str) -> Means:
     index = np.where(np.abs(additive.column_effects) > 1e-12 * np.abs(y).max(), additive.column_effects, 0.0)
     if not index.any():
         raise InputError(f"{trait!r} has the same mean in every environment, so there is no index to regress on.")
-    if reason := _obstacle(index, segments):
+    reason = _obstacle(index, segments)
+    if reason:
         raise InputError(f"Bisegmented regression can't be fitted to {trait!r}: the trial has {reason}. {_ONE_SLOPE}")
     cells.insert(2, "index", index[codes])
     x = predictors(index, segments, index[index > 0].mean())[codes]
-    lines, unfit = {}, {}
+    lines = {}
+    unfit = {}
     for genotype, rows in cells.groupby("genotype", observed=True).indices.items():
-        if reason := _obstacle(x[rows, 1], segments):
+        reason = _obstacle(x[rows, 1], segments)
+        if reason:
             unfit[genotype] = reason
         else:
             replicates = 1 / (1 / cells["plots"].to_numpy()[rows]).mean()

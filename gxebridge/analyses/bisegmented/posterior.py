@@ -46,20 +46,20 @@ class Posterior:
 def quantities(values: np.ndarray, line: Line, error_ms: float) -> dict[str, np.ndarray]:
     """Draws of all that is reported. σ²d = σ² − MSR/r, and R² = var(μ)/(var(μ) + σ²)."""
     *coefficients, variance = values
-    found = {f"b{k}": draws for k, draws in enumerate(coefficients)}
-    if "b2" in found:
-        found["b1+b2"] = found["b1"] + found["b2"]
-    found["sigma2"] = variance
+    by_name = {f"b{k}": draws for k, draws in enumerate(coefficients)}
+    if "b2" in by_name:
+        by_name["b1+b2"] = by_name["b1"] + by_name["b2"]
+    by_name["sigma2"] = variance
     if not np.isnan(error_ms):
-        found["sigma2_d"] = variance - error_ms / line.replicates
+        by_name["sigma2_d"] = variance - error_ms / line.replicates
     slopes = values[1:-1]
     explained = np.einsum("icd,ij,jcd->cd", slopes, np.atleast_2d(np.cov(line.x[:, 1:].T)), slopes)
-    return found | {"r2": explained / (explained + variance)}
+    return by_name | {"r2": explained / (explained + variance)}
 
 
 def _summary(values: np.ndarray, line: Line, error_ms: float) -> pd.DataFrame:
-    found = quantities(values, line, error_ms)
-    return pd.DataFrame(estimates(np.stack(list(found.values()))), list(found), list(ESTIMATE))
+    by_name = quantities(values, line, error_ms)
+    return pd.DataFrame(estimates(np.stack(list(by_name.values()))), list(by_name), list(ESTIMATE))
 
 
 def first_runs(means: Means, backend: str, sampling: Sampling, ess: int, seed: int) -> list[Run]:
@@ -85,17 +85,20 @@ def sample(
     trait: str,
 ) -> Posterior:
     """Genotypes that fall short run again: on R with more thinning, so that all keep the same number of draws."""
-    genotypes, lines, listed = list(models), list(means.lines.values()), list(models.values())
+    genotypes = list(models)
+    lines = list(means.lines.values())
+    listed = list(models.values())
     runs = first_runs(means, backend, sampling, ess, seed)
-    found: dict[int, tuple[Sampled, pd.DataFrame]] = {}
+    latest: dict[int, tuple[Sampled, pd.DataFrame]] = {}
     short = list(range(len(runs)))
     for attempt in range(1 if sampling.protocol else ATTEMPTS):
         if attempt and backend == "r":
             for i in short:
-                factor = np.clip(np.nan_to_num(1.5 * ess / found[i][1]["ess"].min(), nan=4), 2, 4)
+                factor = np.clip(np.nan_to_num(1.5 * ess / latest[i][1]["ess"].min(), nan=4), 2, 4)
                 runs[i] = replace(runs[i], thin=math.ceil(runs[i].thin * factor))
         elif attempt:
-            short, runs = list(range(len(runs))), [replace(run, draws=2 * run.draws) for run in runs]
+            short = list(range(len(runs)))
+            runs = [replace(run, draws=2 * run.draws) for run in runs]
         reported = len(runs) * (means.segments + 2)
         check_draws(
             runs[0].chains * runs[0].draws, reported, "Ask for a smaller --ess, or fit fewer genotypes at once."
@@ -103,11 +106,11 @@ def sample(
         sampled = dispatch.sample_stability(
             [listed[i] for i in short], [runs[i] for i in short], backend, f"{trait} on {backend}"
         )
-        found |= {i: (s, _summary(s.values, lines[i], error_ms)) for i, s in zip(short, sampled, strict=True)}
-        short = [i for i in short if not converged(found[i][1]["ess"], found[i][1]["rhat"], ess)]
+        latest |= {i: (s, _summary(s.values, lines[i], error_ms)) for i, s in zip(short, sampled, strict=True)}
+        short = [i for i in short if not converged(latest[i][1]["ess"], latest[i][1]["rhat"], ess)]
         if not short:
             break
-    results, summaries = zip(*found.values(), strict=True)
+    results, summaries = zip(*latest.values(), strict=True)
     warnings = gathered(dict(zip(genotypes, results, strict=True)))
     missed = [g for g, s in zip(genotypes, summaries, strict=True) if not converged(s["ess"], s["rhat"], sampling.ess)]
     if missed:

@@ -20,7 +20,8 @@ PRIORS = {
     "paper": "coefficients ~ N(0, variance 100,000) and 1/σ² ~ Gamma(0.001, 0.001), in the trait's own units",
     "frequentist": "coefficients ~ N(least-squares estimate, SE²) and 1/σ² ~ Gamma(df/2, RSS/2)",
 }
-_VAGUE_SD, _VAGUE_GAMMA = 1e5**0.5, 0.001
+_VAGUE_SD = 1e5**0.5
+_VAGUE_GAMMA = 0.001
 
 
 def _vague(coefficients: int, unit: float) -> StabilityPrior:
@@ -30,7 +31,8 @@ def _vague(coefficients: int, unit: float) -> StabilityPrior:
 
 def models(means: Means, prior: str, earlier: pd.DataFrame | None) -> dict[str, StabilityModel]:
     """Each genotype's model. One that `earlier` says nothing of keeps the scaled prior."""
-    names, unit = means.coefficients, means.unit
+    names = means.coefficients
+    unit = means.unit
     priors = dict.fromkeys(means.lines, _vague(len(names), 1.0 if prior == "paper" else unit))
     if prior == "frequentist":
         for row in _informative(ols_table(means) if earlier is None else earlier, means).to_dict("records"):
@@ -60,7 +62,8 @@ def earlier_table(earlier: Any, trait: str, means: Means) -> pd.DataFrame:
             "Open a file with Trial.read or load first."
         )
     spreads = [*(f"se_{name}" for name in means.coefficients), "rss", "df"]
-    if absent := [name for name in ("genotype", *means.coefficients, *spreads) if name not in earlier]:
+    absent = [name for name in ("genotype", *means.coefficients, *spreads) if name not in earlier]
+    if absent:
         raise InputError(f"The earlier table lacks the columns {listing(absent)}. Was it made by the same model?")
     if "b2" in earlier and means.segments == 1:
         raise InputError("The earlier table has two slopes (b1, b2), and this model has one.")
@@ -72,7 +75,8 @@ def earlier_table(earlier: Any, trait: str, means: Means) -> pd.DataFrame:
     table["genotype"] = labels(earlier["genotype"]).astype(str).to_numpy()
     exact = table["rss"] == 0
     wrong = table.isna().any(axis=1) | ((table[spreads] <= 0).any(axis=1) & ~exact) | table["genotype"].duplicated()
-    if (wrong := wrong | (table["df"] % 1 != 0)).any():
+    wrong = wrong | (table["df"] % 1 != 0)
+    if wrong.any():
         raise InputError(
             f"In the earlier table, check {listing(table['genotype'][wrong])}: each genotype needs one complete "
             "row, with positive standard errors and rss, and a whole df."
@@ -90,15 +94,15 @@ def warn_of_trouble(means: Means, prior: str, earlier: pd.DataFrame | None, trai
                 "too narrow. Give an earlier trial with --earlier."
             )
         known = set(_informative(ols_table(means) if earlier is None else earlier, means)["genotype"])
-        if new := [genotype for genotype in means.lines if genotype not in known]:
+        new = [genotype for genotype in means.lines if genotype not in known]
+        if new:
             notes.warn(f"{trait}: there is no usable earlier line for {listing(new)}; these keep the scaled prior.")
-    conflicts, swamped = [], []
+    conflicts = []
+    swamped = []
     for genotype, model in models(means, prior, earlier).items():
         ols = means.lines[genotype].ols
-        gap, total = (
-            np.abs(ols.coefficients - model.prior.location),
-            np.hypot(ols.standard_errors, model.prior.scale),
-        )
+        gap = np.abs(ols.coefficients - model.prior.location)
+        total = np.hypot(ols.standard_errors, model.prior.scale)
         # A prior meant to be vague must not move an estimate by a quarter of its standard error either.
         moved = prior != "frequentist" and (gap * ols.standard_errors / total**2 > 0.25).any()
         if moved or (gap / total > 3).any():

@@ -92,18 +92,19 @@ class Fitted:
 
 
 def fit_traits(layout: Layout, backend: str, notes: Notes) -> Fitted:
-    found, failed = estimate_all(layout, backend, notes)
+    by_trait, failed = estimate_all(layout, backend, notes)
     native: dict[str, Genetics] = {}
-    tables = {trait: dict(each.tables) for trait, each in found.items()}
+    tables = {trait: dict(each.tables) for trait, each in by_trait.items()}
     if backend == "both":
         native, _ = estimate_all(layout, "pymc", Unheard())
-        if missing := found.keys() - native.keys():
+        missing = by_trait.keys() - native.keys()
+        if missing:
             raise BackendError(f"Only R could fit {listing(sorted(missing))}, so there is no crosscheck.")
-        native = {trait: native[trait] for trait in found}
-        for trait, each in found.items():
+        native = {trait: native[trait] for trait in by_trait}
+        for trait, each in by_trait.items():
             tables[trait]["crosscheck"] = agreement.compare(each.prediction, native[trait].prediction)
-    versions = {k: v for each in (*found.values(), *native.values()) for k, v in each.prediction.versions.items()}
-    return Fitted(found, native, failed, common.stacked(tables), versions)
+    versions = {k: v for each in (*by_trait.values(), *native.values()) for k, v in each.prediction.versions.items()}
+    return Fitted(by_trait, native, failed, common.stacked(tables), versions)
 
 
 def _findings(parameters: pd.Series) -> str:

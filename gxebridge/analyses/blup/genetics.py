@@ -49,34 +49,35 @@ def estimate_all(layout: Layout, backend: str, notes: Notes) -> tuple[dict[str, 
 def _estimate(
     plots: pd.DataFrame, terms: list[str], layout: Layout, backend: str, trait: str, notes: Notes
 ) -> Genetics:
-    found = dispatch.reml(reml_model(plots, terms), "r" if backend == "both" else backend)
-    plots = plots.assign(adjusted=found.adjusted, residual=found.residuals)
+    prediction = dispatch.reml(reml_model(plots, terms), "r" if backend == "both" else backend)
+    plots = plots.assign(adjusted=prediction.adjusted, residual=prediction.residuals)
     if layout.model == "repeatability" and "plot" not in terms and layout.design["environment"].nunique() > 1:
         notes.add(f"{trait}: no plot was measured twice, so it has the one-harvest model, with no plot variance.")
-    blups = _blups(plots, found)
+    blups = _blups(plots, prediction)
     tables = {
-        "parameters": _parameters(plots, found, blups, _replication(plots, layout, trait, notes)),
+        "parameters": _parameters(plots, prediction, blups, _replication(plots, layout, trait, notes)),
         "blups": blups,
         "assumptions": _assumptions(plots, trait, notes),
     }
-    if found.variances["genotype"] == 0:
+    if prediction.variances["genotype"] == 0:
         notes.warn(f"{trait} has no genetic variance (REML puts it at zero), so all its BLUPs are equal.")
     if plots["y"].min() < 0 < plots["y"].max():
         notes.warn(f"{trait} has values of both signs, so percentages of its mean, such as CVg, say little.")
-    return Genetics(plots, terms, found, tables)
+    return Genetics(plots, terms, prediction, tables)
 
 
-def _blups(plots: pd.DataFrame, found: Prediction) -> pd.DataFrame:
-    genetic, error = found.variances["genotype"], found.error_variances
+def _blups(plots: pd.DataFrame, prediction: Prediction) -> pd.DataFrame:
+    genetic = prediction.variances["genotype"]
+    error = prediction.error_variances
     adjusted = plots.groupby("genotype", observed=True)["adjusted"]
     return pd.DataFrame(
         {
             "genotype": plots["genotype"].cat.categories,
-            "blup": found.effects + 0.0,  # never −0
+            "blup": prediction.effects + 0.0,  # never −0
             "se": np.sqrt(error),
-            "value": found.mean + found.effects,
+            "value": prediction.mean + prediction.effects,
             "accuracy": np.sqrt((1 - error / genetic).clip(0)) if genetic else 0.0,
-            "mean": found.mean + adjusted.mean().to_numpy(),
+            "mean": prediction.mean + adjusted.mean().to_numpy(),
             "observations": adjusted.size().to_numpy(),
         }
     )
@@ -94,23 +95,25 @@ def _replication(plots: pd.DataFrame, layout: Layout, trait: str, notes: Notes) 
 
 
 def _parameters(
-    plots: pd.DataFrame, found: Prediction, blups: pd.DataFrame, replication: tuple[float, float]
+    plots: pd.DataFrame, prediction: Prediction, blups: pd.DataFrame, replication: tuple[float, float]
 ) -> pd.DataFrame:
-    variances, (replicates, observations) = found.variances, replication
-    genetic, between = variances["genotype"], variances.get("plot", variances.get("interaction", 0))
-    lrt = max(2 * (found.log_likelihood - found.null_log_likelihood), 0) if genetic else 0.0
+    variances = prediction.variances
+    replicates, observations = replication
+    genetic = variances["genotype"]
+    between = variances.get("plot", variances.get("interaction", 0))
+    lrt = max(2 * (prediction.log_likelihood - prediction.null_log_likelihood), 0) if genetic else 0.0
     row = {
-        "mean": found.mean,
+        "mean": prediction.mean,
         **{f"var_{term}": variances.get(term, np.nan) for term in ("genotype", "plot", "residual")},
         "h2": genetic / (genetic + between / replicates + variances["residual"] / observations),
         "accuracy": np.sqrt((blups["accuracy"] ** 2).mean()),
-        "cv_g": percent(np.sqrt(genetic), found.mean, plots["y"].std()),
+        "cv_g": percent(np.sqrt(genetic), prediction.mean, plots["y"].std()),
         "lrt": lrt,
         "p": special.chdtrc(1, lrt),
         **{f"var_{term}": variances[term] for term in ("interaction", "subblock") if term in variances},
         "replicates": replicates,
         "observations": observations,
-        "log_likelihood": found.log_likelihood,
+        "log_likelihood": prediction.log_likelihood,
     }
     return pd.DataFrame([row], dtype=float)
 
@@ -128,7 +131,8 @@ def _assumptions(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
     rows = []
     for environment, part in plots.groupby("environment", observed=True):
         fit = two_way(part["y"].to_numpy(), *(part[name].cat.codes.to_numpy() for name in ("genotype", "block")))
-        if df := len(part) - fit.rank:
+        df = len(part) - fit.rank
+        if df:
             rows.append({"environment": environment, "residual_df": df, "residual_ms": fit.rss / df})
     row = {"shapiro_w": w, "shapiro_p": p, "f_max": np.nan, "f_max_p": np.nan}
     if len(rows) > 1 and any(each["residual_ms"] for each in rows):

@@ -159,7 +159,8 @@ def random_terms(plots: pd.DataFrame, trait: str, model: str, notes: Notes) -> l
         raise InputError(f"{trait!r} is constant or empty, so it has no genetic variance to estimate.")
     block, genotype = (plots[name].cat.codes.to_numpy() for name in ("block", "genotype"))
     cells = plots.groupby(["genotype", "replicate"], observed=True)
-    (spread, blocks), fit = one_way(y, block), two_way(y, genotype, block)
+    spread, blocks = one_way(y, block)
+    fit = two_way(y, genotype, block)
     if fit.rank == blocks:
         raise InputError(f"No block has values of {trait!r} for two genotypes, so they can't be compared.")
     terms = []
@@ -168,7 +169,8 @@ def random_terms(plots: pd.DataFrame, trait: str, model: str, notes: Notes) -> l
         if model == "repeatability":
             _check_plots(plots, trait, separable=finer.rank > fit.rank)
         if finer.rank > fit.rank:
-            terms, fit = ["interaction" if model == "sites" else "plot"], finer
+            terms = ["interaction" if model == "sites" else "plot"]
+            fit = finer
         else:
             notes.warn(f"{trait}: with genotypes at one site only, their variance includes the interaction with it.")
     elif model == "sites":

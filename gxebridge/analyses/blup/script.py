@@ -15,17 +15,17 @@ parameters <- do.call(rbind, lapply(fits, `[[`, "parameters"))
 print(parameters, digits = 4)"""
 
 
-def fitting(layout: Layout, found: Mapping[str, Genetics]) -> str:
+def fitting(layout: Layout, by_trait: Mapping[str, Genetics]) -> str:
     """The data, and the code that leaves each trait's fit in `fits`."""
     models = [
         f"  {rcode.literal(trait)} = "
         + rcode.literal({"terms": each.terms, **each.parameters[["replicates", "observations"]]})
-        for trait, each in found.items()
+        for trait, each in by_trait.items()
     ]
     return "\n\n".join(
         [
             rcode.data_frame("design", layout.design),
-            rcode.data_frame("traits", layout.values[list(found)]),
+            rcode.data_frame("traits", layout.values[list(by_trait)]),
             "# Each trait's random terms beside the genotype, and the replication that its heritability is for.\n"
             + "models <- list(\n{}\n)".format(",\n".join(models)),
             _FITTING,
@@ -33,6 +33,6 @@ def fitting(layout: Layout, found: Mapping[str, Genetics]) -> str:
     )
 
 
-def whole(layout: Layout, found: Mapping[str, Genetics]) -> str:
+def whole(layout: Layout, by_trait: Mapping[str, Genetics]) -> str:
     printing = 'print(lapply(fits, `[[`, "blups"), digits = 4)'
-    return "\n\n".join([_OPENING, rcode.functions("reml.R", "blup.R"), fitting(layout, found), printing]) + "\n"
+    return "\n\n".join([_OPENING, rcode.functions("reml.R", "blup.R"), fitting(layout, by_trait), printing]) + "\n"

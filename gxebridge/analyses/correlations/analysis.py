@@ -106,16 +106,17 @@ def correlations(
         raise InputError("No correlation can be estimated. For {}, {}.".format(*next(iter(obstacles.items()))))
     for name, why in obstacles.items():
         notes.warn(f"The correlation of {name} is left out: {why}.")
-    job, found = Job(sampling, seed, backend, notes), Findings()
+    job = Job(sampling, seed, backend, notes)
+    findings = Findings()
     for kind, name, keys, table in wanted:
         if name not in obstacles:
             data = table.dropna().set_axis(["x", "y"], axis=1).sort_values(["x", "y"]).reset_index(drop=True)
-            row = pd.DataFrame([keys | _correlation(found, name, data, job) | {"n": len(data)}])
-            found.append(kind, row.assign(established=is_established(row)))
-    found.lines += _findings(found.tables)
+            row = pd.DataFrame([keys | _correlation(findings, name, data, job) | {"n": len(data)}])
+            findings.append(kind, row.assign(established=is_established(row)))
+    findings.lines += _findings(findings.tables)
     preamble = own_fit.preamble(CorrelationFit._source)
     return job.result(
-        "correlations", trial, found, preamble=preamble, priors=PRIORS, options={"unit": unit}, traits=list(by_trait)
+        "correlations", trial, findings, preamble=preamble, priors=PRIORS, options={"unit": unit}, traits=list(by_trait)
     )
 
 
@@ -128,9 +129,11 @@ def _between_traits(table: str, by_treatment: dict[str, pd.DataFrame], suffix: s
     return wanted
 
 
-def _correlation(found: Findings, name: str, data: pd.DataFrame, job: Job) -> dict[str, float]:
-    model, names = CorrelationModel(data.to_numpy()), list(CORRELATION_PARAMETERS)
-    if (r := pairs.exact(model.pairs)) is not None:
+def _correlation(findings: Findings, name: str, data: pd.DataFrame, job: Job) -> dict[str, float]:
+    model = CorrelationModel(data.to_numpy())
+    names = list(CORRELATION_PARAMETERS)
+    r = pairs.exact(model.pairs)
+    if r is not None:
         job.notes.add(f"{name}: one is a linear function of the other, so the correlation is exactly {r:g}.")
         return dict(zip(ESTIMATE, (r, 0.0, r, r, r, np.nan, np.nan), strict=True))
     key = zlib.crc32(name.encode())  # a pair's draws don't depend on which other traits were asked for
@@ -143,10 +146,11 @@ def _correlation(found: Findings, name: str, data: pd.DataFrame, job: Job) -> di
         call = {"title": f"Correlation of {name}", "section": scripts.covariation_section(model, names, runs["r"])}
         made = {"backend": attempt.backend, "priors": PRIORS, "seed": job.seed}
         fit = CorrelationFit._of(sampled, names, data, call, made)
-        rho, section = fit.draws[["rho"]], own_fit.kept_in_script(name, call["section"])
+        rho = fit.draws[["rho"]]
+        section = own_fit.kept_in_script(name, call["section"])
         return Drawn(fit, estimate_table(sampled.values[:1], ["rho"]), rho, rho, section)
 
-    return job.posterior(found, name, draw, 1).estimates.iloc[0].to_dict()
+    return job.posterior(findings, name, draw, 1).estimates.iloc[0].to_dict()
 
 
 def _trait_findings(table: pd.DataFrame) -> list[str]:

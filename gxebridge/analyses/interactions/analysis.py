@@ -75,40 +75,41 @@ def interactions(
     models, unmodelled = common.each_trait(plots, lambda trait, rows: design.models(rows, trait, notes), notes)
     plots = {trait: plots[trait] for trait in models}
     job = Job(sampling, seed, backend, notes)
-    found, failed = common.each_trait(plots, lambda trait, own: _analyse(trait, own, models[trait], job), notes)
+    findings, failed = common.each_trait(plots, lambda trait, own: _analyse(trait, own, models[trait], job), notes)
     failed |= unfit | unmodelled
     return job.result(
-        "interactions", trial, found, preamble=scripts.MIXED_PREAMBLE, priors=mixed.PRIORS, options={}, failed=failed
+        "interactions", trial, findings, preamble=scripts.MIXED_PREAMBLE, priors=mixed.PRIORS, options={}, failed=failed
     )
 
 
 def _analyse(trait: str, plots: pd.DataFrame, models: dict[str, list[Term]], job: Job) -> Findings:
     means = Means(plots, next(iter(models.values())))
-    found = Findings(scripts=[scripts.mixed_data_section(means.model)])
-    dics, variances = [], []
+    findings = Findings(scripts=[scripts.mixed_data_section(means.model)])
+    dics = []
+    variances = []
     for key, (name, terms) in enumerate(models.items()):
-        drawn = _model(found, f"{trait}: {name}", mixed.model_of(plots, design.FIXED, terms), job, key)
+        drawn = _model(findings, f"{trait}: {name}", mixed.model_of(plots, design.FIXED, terms), job, key)
         dic = drawn.derived
         dics.append({"model": name, "dic": dic["value"], "pd": dic["pd"], "mcse": dic["mcse"]})
         variances.append(drawn.estimates.reset_index(names="component").assign(model=name))
     table = pd.DataFrame(dics).assign(delta=lambda t: t["dic"] - t["dic"].min())
-    found.tables["dic"] = table.assign(gap=table["delta"].map(_gap))
+    findings.tables["dic"] = table.assign(gap=table["delta"].map(_gap))
     table = pd.concat(variances, ignore_index=True)
-    found.tables["variances"] = table[["model", *table.columns.drop("model")]]
-    _means(found, f"{trait}: means", means, job, len(models))
+    findings.tables["variances"] = table[["model", *table.columns.drop("model")]]
+    _means(findings, f"{trait}: means", means, job, len(models))
     if {"environment", "treatment"} <= set(plots) and len(
         left := plots["environment"].cat.categories.difference(design.complete_environments(plots))
     ):
         job.notes.add(f"{trait}: the means leave out the environments that lack a treatment: {listing(left)}.")
-    found.lines += [f"{trait}: {_verdict(found.tables, models)}", *_differences(found)]
-    return found
+    findings.lines += [f"{trait}: {_verdict(findings.tables, models)}", *_differences(findings)]
+    return findings
 
 
 def _effect_count(model: MixedModel) -> int:
     return len(model.design.names) + sum(len(layout.column) for layout in model.layouts.values())
 
 
-def _model(found: Findings, name: str, model: MixedModel, job: Job, key: int) -> Drawn:
+def _model(findings: Findings, name: str, model: MixedModel, job: Job, key: int) -> Drawn:
     components = [*(term.label for term in model.terms), "residual"]
     # The deviance has a variance of at most about twice the number of effects, and DIC's error is 2·SD/√ESS.
     for_dic = min(8 * _effect_count(model) / _DIC_ERROR**2, 8 * job.sampling.ess)
@@ -124,10 +125,10 @@ def _model(found: Findings, name: str, model: MixedModel, job: Job, key: int) ->
         section = scripts.mixed_section(model, run(attempt, "r"), name)
         return Drawn(fitted.fit, estimate_table(*draws_array(variances)), fitted.fit, variances, section, fitted.dic)
 
-    return job.posterior(found, name, draw, len(components))
+    return job.posterior(findings, name, draw, len(components))
 
 
-def _means(found: Findings, name: str, means: Means, job: Job, key: int) -> None:
+def _means(findings: Findings, name: str, means: Means, job: Job, key: int) -> None:
     """The effects come from a run of their own: they mix fast, and a long run's would not fit in memory."""
 
     def run(attempt: Attempt, backend: str) -> Run:
@@ -144,14 +145,14 @@ def _means(found: Findings, name: str, means: Means, job: Job, key: int) -> None
         section = scripts.mixed_section(means.model, run(attempt, "r"), name)
         return Drawn(fitted.fit, estimate_table(values, names), draws_table(values, names), None, section)
 
-    estimates = means.rows.join(job.posterior(found, name, draw, len(means.rows)).estimates)
+    estimates = means.rows.join(job.posterior(findings, name, draw, len(means.rows)).estimates)
     for label in (name, f"{name} (pymc)"):  # thousands of effects would swell the saved result
-        found.fits.pop(label, None)
+        findings.fits.pop(label, None)
     for table, own in estimates.groupby("table", sort=False):
         own = own.drop(columns=["table"] if table.startswith("genotype") else ["table", "genotype"])
         if table.endswith("differences"):
             own = own.rename(columns={"treatment": "contrast"}).assign(established=is_established(own))
-        found.tables[table] = own.reset_index(drop=True)
+        findings.tables[table] = own.reset_index(drop=True)
 
 
 def _gap(delta: float) -> str:
@@ -163,7 +164,8 @@ def _gap(delta: float) -> str:
 def _verdict(tables: common.Tables, models: dict[str, list[Term]]) -> str:
     """Of the models within the threshold of the best, the simplest is all that the data call for."""
     rows = tables["dic"].set_index("model")
-    best, near = rows["dic"].idxmin(), rows.index[rows["delta"] < SIGNIFICANT]
+    best = rows["dic"].idxmin()
+    near = rows.index[rows["delta"] < SIGNIFICANT]
     chosen = min(near, key=lambda name: (len(models[name]), rows["dic"][name]))
     interactions = [term.label for term in models[chosen] if len(term.factors) > 1]
     needed = [label.replace(":", " × ") for label in interactions]
@@ -175,7 +177,8 @@ def _verdict(tables: common.Tables, models: dict[str, list[Term]]) -> str:
         text += f": the larger {best} is lower by only {rows['delta'][chosen]:.1f}, which is not significant."
     # DIC is generous to random terms, so a term that it favours may still be absent.
     own = tables["variances"].query("model == @chosen").set_index("component")
-    if faint := [term for term in interactions if own["lower"][term] < 0.01 * own["upper"][term]]:
+    faint = [term for term in interactions if own["lower"][term] < 0.01 * own["upper"][term]]
+    if faint:
         text += f" The variance of {listing(faint, quote=False).replace(':', ' × ')} may be close to zero."
     simpler = [name for name in rows.index if len(models[name]) < len(models[best])]
     for name in simpler:
@@ -184,6 +187,6 @@ def _verdict(tables: common.Tables, models: dict[str, list[Term]]) -> str:
     return text
 
 
-def _differences(found: Findings) -> list[str]:
-    table = found.tables.get("treatment_differences", pd.DataFrame()).head(6)
+def _differences(findings: Findings) -> list[str]:
+    table = findings.tables.get("treatment_differences", pd.DataFrame()).head(6)
     return [f"Treatments, {row['contrast']}: {interval(row, ',.3g')}." for _, row in table.iterrows()]

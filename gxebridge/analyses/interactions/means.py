@@ -51,7 +51,8 @@ class Means:
         # All treatments are compared in the same environments, so these effects cancel in a genotype's differences.
         any_plots = next(iter(self._compared.values()))
         shared = sum(self._averaged(term, any_plots, draws, rng) for term in genetic if term not in specific)
-        treatments, genotypes = [], []
+        treatments = []
+        genotypes = []
         for plots in self._compared.values():
             treatments.append(experiments[np.unique(plots["experiment"].cat.codes)].mean(axis=0))
             own = sum(self._averaged(term, plots, draws, rng) for term in specific)
@@ -64,7 +65,8 @@ class Means:
         """Each genotype's mean effect over the settings of these plots. Where it was not grown, its effect is fresh."""
         genotypes = self.plots["genotype"].cat.categories
         cells = pd.DataFrame({"genotype": genotypes})
-        if settings := [role for role in term.factors if role != "genotype"]:
+        settings = [role for role in term.factors if role != "genotype"]
+        if settings:
             cells = cells.merge(plots[settings].drop_duplicates(), how="cross")
         effects = draws.effects(term)
         places = effects.places(cells).reshape(len(genotypes), -1)

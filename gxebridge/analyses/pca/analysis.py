@@ -78,15 +78,18 @@ def pca(
         raise InputError("Principal components need two traits or more. Add a --trait.")
     tables = units.side_by_side(trial, by_trait, unit, notes)
     rows = {level: _rows(table, level, unit, bool(scale), notes) for level, table in tables.items()}
-    job, found = Job(sampling, seed, backend, notes), Findings()
+    job = Job(sampling, seed, backend, notes)
+    findings = Findings()
     for key, (level, own) in enumerate(rows.items()):
-        _analyse(found, level, own, job, key)
-    preamble, options = own_fit.preamble(CovarianceFit._source), {"unit": unit, "scale": bool(scale)}
-    return job.result("pca", trial, found, preamble=preamble, priors=PRIORS, options=options, traits=list(by_trait))
+        _analyse(findings, level, own, job, key)
+    preamble = own_fit.preamble(CovarianceFit._source)
+    options = {"unit": unit, "scale": bool(scale)}
+    return job.result("pca", trial, findings, preamble=preamble, priors=PRIORS, options=options, traits=list(by_trait))
 
 
 def _rows(table: pd.DataFrame, level: str, unit: str, scale: bool, notes: Notes) -> pd.DataFrame:
-    place, rows = "" if level == units.ALL else f" under {level!r}", table.dropna()
+    place = "" if level == units.ALL else f" under {level!r}"
+    rows = table.dropna()
     if len(rows) < len(table):
         gaps = listing(table.columns[table.isna().any()])
         notes.warn(f"{len(table) - len(rows)} of {len(table)} {unit}s{place} lack {gaps} and are left out.")
@@ -95,10 +98,12 @@ def _rows(table: pd.DataFrame, level: str, unit: str, scale: bool, notes: Notes)
             f"{len(rows)} {unit}s{place} have all {rows.shape[1]} traits, and there must be more of them than traits. "
             "Leave out some traits" + (", or use --unit plot." if unit == "genotype" else ".")
         )
-    if len(constant := rows.columns[rows.std() <= 1e-12 * rows.abs().max()]):
+    constant = rows.columns[rows.std() <= 1e-12 * rows.abs().max()]
+    if len(constant):
         raise InputError(f"{listing(constant)} is the same in every {unit}{place}. Leave it out.")
     rows = (rows - rows.mean()) / (rows.std() if scale else 1)
-    if len(small := rows.columns[(rows**2).sum() < 100 * WISHART_SCALE]):
+    small = rows.columns[(rows**2).sum() < 100 * WISHART_SCALE]
+    if len(small):
         notes.warn(f"{listing(small)} varies so little{place} that the prior inflates it. Scale the traits.")
     if np.linalg.matrix_rank(rows / rows.std(), 1e-6) < rows.shape[1]:
         notes.add(f"Some traits are linear functions of others{place}, so the last components hold only the prior.")
@@ -120,19 +125,20 @@ def _quantities(sigma: np.ndarray, rows: pd.DataFrame) -> dict[tuple[str, int, s
     total = values.cumsum(axis=-1)
     parameters = {"eigenvalue": values, "share": values / total[..., -1:], "cumulative": total / total[..., -1:]}
     genotypes = rows.groupby(level=0, sort=False).mean()
-    found: dict[tuple[str, int, str], np.ndarray] = {}
+    quantities: dict[tuple[str, int, str], np.ndarray] = {}
     for k in range(len(sample)):
-        found |= {("components", k + 1, name): draws[..., k] for name, draws in parameters.items()}
-        found |= {("loadings", k + 1, trait): vectors[..., k, i] for i, trait in enumerate(rows)}
+        quantities |= {("components", k + 1, name): draws[..., k] for name, draws in parameters.items()}
+        quantities |= {("loadings", k + 1, trait): vectors[..., k, i] for i, trait in enumerate(rows)}
         if k < SCORED:
-            found |= {
+            quantities |= {
                 ("scores", k + 1, name): vectors[..., k, :] @ own.to_numpy() for name, own in genotypes.iterrows()
             }
-    return found
+    return quantities
 
 
-def _analyse(found: Findings, level: str, rows: pd.DataFrame, job: Job, key: int) -> None:
-    model, p = CovarianceModel(rows.to_numpy()), rows.shape[1]
+def _analyse(findings: Findings, level: str, rows: pd.DataFrame, job: Job, key: int) -> None:
+    model = CovarianceModel(rows.to_numpy())
+    p = rows.shape[1]
     name = "covariances" if level == units.ALL else f"covariances, {level}"
     keys = list(_quantities(np.cov(rows.T), rows))
     names = [f"{table.removesuffix('s')}{k}[{label}]" for table, k, label in keys]
@@ -150,15 +156,15 @@ def _analyse(found: Findings, level: str, rows: pd.DataFrame, job: Job, key: int
         watched = draws[[f"component{k + 1}[eigenvalue]" for k in range(p)]]
         return Drawn(fit, estimate_table(values, names), draws, watched, own_fit.kept_in_script(name, call["section"]))
 
-    estimates = job.posterior(found, name, draw, len(keys)).estimates.reset_index(drop=True)
+    estimates = job.posterior(findings, name, draw, len(keys)).estimates.reset_index(drop=True)
     labelled = pd.DataFrame(keys, columns=["table", "component", "label"]).join(estimates)
     for table, column in {"components": "parameter", "loadings": "trait", "scores": "genotype"}.items():
         own = labelled[labelled["table"] == table].rename(columns={"table": "treatment", "label": column})
-        found.append(table, own.assign(treatment=level))
+        findings.append(table, own.assign(treatment=level))
     shares = labelled[(labelled["table"] == "components") & (labelled["label"] == "share")]
     loadings = labelled[(labelled["table"] == "loadings") & (labelled["component"] == 1)]
     leaders = loadings.sort_values("median", key=np.abs, ascending=False)["label"].head(3 if p > 3 else 1)
-    found.lines.append(
+    findings.lines.append(
         ("The" if level == units.ALL else f"Under {level}, the")
         + f" first component holds {interval(shares.iloc[0], '.0%')} of the variance, and the second "
         + f"{interval(shares.iloc[1], '.0%')}. The first is led by {listing(leaders, quote=False)}."

@@ -89,11 +89,11 @@ def progress(
     years = release_years(trial, release_year, notes)
     means, unfit = common.each_trait(by_trait, lambda trait, plots: _means(plots, years, trait, notes), notes)
     job = Job(sampling, seed, backend, notes)
-    found, failed = common.each_trait(means, lambda trait, own: _analyse(trait, own, years[own.index], job), notes)
+    findings, failed = common.each_trait(means, lambda trait, own: _analyse(trait, own, years[own.index], job), notes)
     failed |= unfit
     options = {"release_year": str(release_year)}
     return job.result(
-        "progress", trial, found, preamble=scripts.MIXED_PREAMBLE, priors=PRIORS, options=options, failed=failed
+        "progress", trial, findings, preamble=scripts.MIXED_PREAMBLE, priors=PRIORS, options=options, failed=failed
     )
 
 
@@ -107,7 +107,8 @@ def _means(plots: pd.DataFrame, years: pd.Series, trait: str, notes: Notes) -> p
     table = pd.DataFrame({level: genotype_means(own, trait) for level, own in parts.items()})
     table = table.loc[[name for name in plots["genotype"].cat.categories if name in years.index]]
     for level, own in table.items():
-        own, place = own.dropna(), "" if level == ALL else f" under {level!r}"
+        own = own.dropna()
+        place = "" if level == ALL else f" under {level!r}"
         if len(own) < _LEAST_GENOTYPES or years[own.index].nunique() < 2:
             raise InputError(
                 f"A trend needs {_LEAST_GENOTYPES} dated genotypes and two release years. For {trait!r}{place} there "
@@ -124,7 +125,8 @@ def _responses(count: int) -> list[str]:
 
 def _model(means: pd.DataFrame, since: pd.Series, trait: str, notes: Notes) -> MixedModel:
     """A line for each treatment, whose means are one response."""
-    count, variances = means.shape[1], np.diag(means.var())
+    count = means.shape[1]
+    variances = np.diag(means.var())
     data = means.set_axis(_responses(count), axis=1).assign(year=since)
     if count == 1:
         return mixed.model_of(data, mixed.formula(["y1"], "year", intercept=True))
@@ -168,40 +170,42 @@ def _starts_above_zero(means: pd.DataFrame, since: pd.Series) -> bool:
 
 
 def _analyse(trait: str, means: pd.DataFrame, years: pd.Series, job: Job) -> Findings:
-    first, levels = years.min(), list(means.columns)
+    first = years.min()
+    levels = list(means.columns)
     model = _model(means, years - first, trait, job.notes)
     percent = _starts_above_zero(means, years - first)
     if not percent:
         job.notes.warn(f"{trait}: the fitted value in {first:g} is not clearly above zero, so there is no percentage.")
     legend = ", ".join(f"y{i + 1} is {level}" for i, level in enumerate(levels))
     heading = rcode.comment(f"Genotype means of {trait}: {legend}. The years count from {first:g}.")
-    found = Findings(scripts=[f"{heading}\n{scripts.mixed_data_section(model)}"])
+    findings = Findings(scripts=[f"{heading}\n{scripts.mixed_data_section(model)}"])
 
     def draw(attempt: Attempt) -> Drawn:
         run = attempt.run(2 * attempt.ess, PAPER, 2 * len(levels), most_thin=1)
         fitted = mixed.fit(model, run, attempt.backend)
         lines = _lines(fitted, levels)
         gains = _gains(lines, percent)
-        values, names = np.array(list(gains.values())), [f"{kind}[{pair or level}]" for level, kind, pair in gains]
+        values = np.array(list(gains.values()))
+        names = [f"{kind}[{pair or level}]" for level, kind, pair in gains]
         draws = draws_table(values, names)
         watched = draws.filter(regex=r"^slope\[").iloc[:, : len(levels)]
         section = scripts.mixed_section(model, run, trait)
         return Drawn(fitted.fit, estimate_table(values, names), draws, watched, section, lines)
 
-    drawn = job.posterior(found, trait, draw, 3 * len(levels))
+    drawn = job.posterior(findings, trait, draw, 3 * len(levels))
     lines = drawn.derived
     keys = pd.DataFrame(list(_gains(lines, percent)), columns=["treatment", "parameter", "contrast"])
     slopes = pd.concat([keys[["treatment", "parameter"]], drawn.estimates.reset_index(drop=True)], axis=1)
-    found.tables["slopes"] = slopes = slopes.assign(established=is_established(slopes), contrast=keys["contrast"])
-    found.tables["intercepts"] = _intercepts(lines, first)
+    findings.tables["slopes"] = slopes = slopes.assign(established=is_established(slopes), contrast=keys["contrast"])
+    findings.tables["intercepts"] = _intercepts(lines, first)
     if len(levels) > 1:
-        found.tables["comparisons"] = _comparisons(slopes, lines)
+        findings.tables["comparisons"] = _comparisons(slopes, lines)
     long = means.assign(release_year=years).set_index("release_year", append=True).melt(ignore_index=False).dropna()
     long = long.rename_axis(["genotype", "release_year"]).set_axis(["treatment", "mean"], axis=1).reset_index()
-    found.tables["means"] = long[["treatment", "genotype", "release_year", "mean"]]
-    found.tables["trend"] = _trend(lines, first, years.max())
-    found.lines += _findings(trait, slopes, first)
-    return found
+    findings.tables["means"] = long[["treatment", "genotype", "release_year", "mean"]]
+    findings.tables["trend"] = _trend(lines, first, years.max())
+    findings.lines += _findings(trait, slopes, first)
+    return findings
 
 
 def _intercepts(lines: dict[str, np.ndarray], first: float) -> pd.DataFrame:
@@ -214,7 +218,8 @@ def _intercepts(lines: dict[str, np.ndarray], first: float) -> pd.DataFrame:
 
 def _comparisons(slopes: pd.DataFrame, lines: dict[str, np.ndarray]) -> pd.DataFrame:
     own = slopes[slopes["parameter"] == "slope"]
-    limits, differences = own.set_index("treatment"), own[own["treatment"] == DIFFERENCE]
+    limits = own.set_index("treatment")
+    differences = own[own["treatment"] == DIFFERENCE]
     table = differences[["contrast", "median", "lower", "upper", "established"]].reset_index(drop=True)
     pairs = list(combinations(lines, 2))
     table["p_positive"] = [(lines[a][1] > lines[b][1]).mean() for a, b in pairs]
@@ -223,7 +228,8 @@ def _comparisons(slopes: pd.DataFrame, lines: dict[str, np.ndarray]) -> pd.DataF
 
 
 def _trend(lines: dict[str, np.ndarray], first: float, last: float) -> pd.DataFrame:
-    years, parts = np.linspace(first, last, _BAND_POINTS), []
+    years = np.linspace(first, last, _BAND_POINTS)
+    parts = []
     for level, (start, slope) in lines.items():
         fitted = start.ravel() + np.outer(years - first, slope)
         lower, upper = hpd(fitted).T
@@ -235,7 +241,8 @@ def _trend(lines: dict[str, np.ndarray], first: float, last: float) -> pd.DataFr
 def _findings(trait: str, slopes: pd.DataFrame, first: float) -> list[str]:
     lines = []
     for level, own in slopes[slopes["treatment"] != DIFFERENCE].groupby("treatment", sort=False):
-        slope, subject = own.iloc[0], trait if level == ALL else f"{trait} under {level}"
+        slope = own.iloc[0]
+        subject = trait if level == ALL else f"{trait} under {level}"
         text = f"{subject}: the change per year of release is {interval(slope, ',.3g')}"
         if len(own) > 1:
             text += f", or {own.iloc[1]['median']:.2f}% of the fitted value in {first:g}".replace("-", "−")

@@ -13,7 +13,8 @@ def release_years(trial: Trial, column: str, notes: Notes) -> pd.Series:
     years = numbers(book.column(column, "given as the release year").astype(object))
     given = pd.DataFrame({"genotype": book.data[trial.roles["genotype"]].array, "year": years.to_numpy()})
     distinct = given.dropna().drop_duplicates().astype({"genotype": str})
-    if len(twice := distinct[distinct.duplicated("genotype", keep=False)]):
+    twice = distinct[distinct.duplicated("genotype", keep=False)]
+    if len(twice):
         cases = [
             f"{name!r} ({listing((f'{year:g}' for year in sorted(own)), quote=False)})"
             for name, own in twice.groupby("genotype")["year"]
@@ -22,6 +23,7 @@ def release_years(trial: Trial, column: str, notes: Notes) -> pd.Series:
             f"A genotype has one release year, but {column!r} gives more for {listing(cases, quote=False)}. Correct "
             "the years, or give different cultivars different names."
         )
-    if undated := sorted(set(given["genotype"].dropna().astype(str)) - set(distinct["genotype"])):
+    undated = sorted(set(given["genotype"].dropna().astype(str)) - set(distinct["genotype"]))
+    if undated:
         notes.warn(f"These genotypes have no release year and are left out of the trend: {listing(undated)}.")
     return distinct.set_index("genotype")["year"]

@@ -84,7 +84,9 @@ def select(
     >>> result.tables["recommended"].pivot(index="genotype", columns="trait", values="value").shape
     (6, 2)
     """
-    sampling, seed, notes = checked(sampling), choose_seed(seed), Notes()
+    sampling = checked(sampling)
+    seed = choose_seed(seed)
+    notes = Notes()
     layout = layout_of(trial, traits, model, notes)
     check = common.checks_of(trial, check, layout.design["genotype"].cat.categories, notes)
     goal = goal_of(trial, layout, lower, weights, check, fraction)

@@ -31,14 +31,17 @@ def error_correlations(pool: Pool) -> np.ndarray:
 
 def genetic_values(pool: Pool, draws: int, seed: int) -> Iterator[np.ndarray]:
     """Draws like `pool.values`, given the estimated variances."""
-    rng, root = np.random.default_rng(seed), np.linalg.cholesky(error_correlations(pool))
-    own, shared = [], []
+    rng = np.random.default_rng(seed)
+    root = np.linalg.cholesky(error_correlations(pool))
+    own = []
+    shared = []
     for trait in pool.values:
-        found = pool.traits[trait]
-        rows = found.blups.index.get_indexer(pool.values.index)
-        own.append(found.prediction.own[rows])
-        shared.append(found.prediction.shared[rows])
-    centre, spread = pool.values.to_numpy(), np.sqrt(np.column_stack(own))
+        genetics = pool.traits[trait]
+        rows = genetics.blups.index.get_indexer(pool.values.index)
+        own.append(genetics.prediction.own[rows])
+        shared.append(genetics.prediction.shared[rows])
+    centre = pool.values.to_numpy()
+    spread = np.sqrt(np.column_stack(own))
     for _ in range(draws):
         common = np.column_stack([part @ rng.standard_normal(part.shape[1]) for part in shared])
         yield centre + spread * (rng.standard_normal(centre.shape) @ root.T) + common

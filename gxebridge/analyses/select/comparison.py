@@ -29,10 +29,12 @@ def selected(ranking: pd.DataFrame) -> pd.Index:
 
 def gains(pool: Pool, rankings: Rankings, direct: Rankings) -> pd.DataFrame:
     rows = []
-    for trait, found in pool.traits.items():
-        table = found.blups.loc[pool.values.index, ["mean", "value"]]
-        h2, spread = found.parameters["h2"], found.plots["y"].std()
-        base, checks = table[pool.candidates].mean(), table[~pool.candidates].mean()
+    for trait, genetics in pool.traits.items():
+        table = genetics.blups.loc[pool.values.index, ["mean", "value"]]
+        h2 = genetics.parameters["h2"]
+        spread = genetics.plots["y"].std()
+        base = table[pool.candidates].mean()
+        checks = table[~pool.candidates].mean()
         for method, ranking in {"direct": direct.get(trait), **rankings}.items():
             if ranking is None or selected(ranking).empty:
                 continue
@@ -59,7 +61,8 @@ def spearman(rankings: Rankings) -> pd.DataFrame:
     merits = pd.DataFrame({name: pd.Series(ranks(t["merit"].to_numpy()), t.index) for name, t in rankings.items()})
     present = merits.notna().to_numpy(dtype=int)
     a, b = np.triu_indices(merits.shape[1], 1)
-    rho, n = merits.corr("spearman").to_numpy()[a, b].clip(-1, 1), (present.T @ present)[a, b]
+    rho = merits.corr("spearman").to_numpy()[a, b].clip(-1, 1)
+    n = (present.T @ present)[a, b]
     with np.errstate(divide="ignore"):
         t = rho * np.sqrt((n - 2) / (1 - rho**2))
     columns = {"rho": rho, "n": n, "t": t, "p": 2 * special.stdtr(n - 2, -np.abs(t))}

@@ -34,7 +34,8 @@ def losses(gains: pd.DataFrame, subject: str = "It") -> str:
             f"{t} ({signed(g)})".removesuffix(" ()") for t, g in zip(rows["trait"], rows[amount], strict=True)
         )
 
-    lost, behind = where("loses_ground", "gain"), where("behind_checks", "gain_over_checks")
+    lost = where("loses_ground", "gain")
+    behind = where("behind_checks", "gain_over_checks")
     sentence = f"{subject} loses ground in {lost or 'no trait'}."
     return sentence + (f" Its selection is behind the checks in {behind}." if behind else "")
 
@@ -73,7 +74,8 @@ def _recommendation(table: pd.DataFrame, weights: Mapping[str, float]) -> list[s
 
 
 def findings(pool: Pool, tables: Tables) -> list[str]:
-    ranking, gains = tables["ranking"], tables["gains"]
+    ranking = tables["ranking"]
+    gains = tables["gains"]
     lower = [trait for trait in pool.goal.lower if trait in pool.traits]
     direction = f"Lower is better in {_names(lower)}, and higher in any other." if lower else "Higher is better in all."
     lines = [f"Selecting {pool.count} of {pool.candidates.sum()} candidates on {_names(pool.traits)}. {direction}"]
@@ -86,11 +88,13 @@ def findings(pool: Pool, tables: Tables) -> list[str]:
         what = f"{_names(kept)}. {losses(gains[gains['method'] == method])}" if len(kept) else "none."
         lines.append(f"{TITLES[method]}{caveat} keeps {what}")
     kept = ranking[ranking["method"] != "graphical"].groupby("genotype", sort=False)
-    if (unanimous := kept["selected"].all()).any():
+    unanimous = kept["selected"].all()
+    if unanimous.any():
         lines.append(f"Kept by every index of merit: {_names(unanimous.index[unanimous])}.")
     else:
         lines.append("No genotype is kept by every index of merit.")
-    if (least := kept["p_selected"].min()).notna().any():
+    least = kept["p_selected"].min()
+    if least.notna().any():
         sure = least.index[least >= SURE]
         lines.append(
             f"At least {SURE:.0%} likely to deserve selection under every BLUP-based index: {_names(sure)}."

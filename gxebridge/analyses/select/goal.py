@@ -23,7 +23,8 @@ class Goal:
 
 
 def goal_of(trial: Trial, layout: Layout, lower: Any, weights: Any, check: Any, fraction: float) -> Goal:
-    traits, genotypes = list(layout.values), list(layout.design["genotype"].cat.categories)
+    traits = list(layout.values)
+    genotypes = list(layout.design["genotype"].cat.categories)
     book = book_of(trial)
     spelt = {book.name(trait): trait for trait in traits}
 

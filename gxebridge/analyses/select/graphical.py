@@ -31,13 +31,15 @@ def individual_heritability(pool: Pool, trait: str) -> pd.Series:
 def graphical(pool: Pool, backend: str, notes: Notes) -> tuple[pd.DataFrame, Tables]:
     """The ranking, and the tables of the factor analysis."""
     h2 = _heritabilities(pool, notes)
-    kmo, bartlett = psych.KMO(h2, backend=backend).MSA, psych.cortest_bartlett(h2, backend=backend)
-    if not (count := int((factors.eigenvalues(h2.corr().to_numpy()) > 1 + 1e-12).sum())):
+    kmo = psych.KMO(h2, backend=backend).MSA
+    bartlett = psych.cortest_bartlett(h2, backend=backend)
+    count = int((factors.eigenvalues(h2.corr().to_numpy()) > 1 + 1e-12).sum())
+    if not count:
         raise InputError("The individual heritabilities are uncorrelated, so no factor has an eigenvalue over 1.")
-    found = psych.principal(h2, count, backend=backend)
+    components = psych.principal(h2, count, backend=backend)
     numbers = pd.RangeIndex(1, count + 1, name="factor")
-    loadings = found.loadings.set_axis(numbers, axis=1).rename_axis("trait")
-    scores = pd.DataFrame(found.scores).set_axis(numbers, axis=1)
+    loadings = components.loadings.set_axis(numbers, axis=1).rename_axis("trait")
+    scores = pd.DataFrame(components.scores).set_axis(numbers, axis=1)
     if round(kmo, 9) < 0.5 or bartlett.p_value >= 0.05:
         notes.warn(
             f"The individual heritabilities are poorly suited to a factor analysis (KMO = {kmo:.2f}; Bartlett's "
@@ -45,17 +47,17 @@ def graphical(pool: Pool, backend: str, notes: Notes) -> tuple[pd.DataFrame, Tab
         )
     if (loadings.sum().abs() < 1e-8).any():
         notes.warn("A factor's loadings sum to zero, so its upper side is taken to be that of its first trait.")
-    shares = found.values / len(found.values)
+    shares = components.values / len(components.values)
     tables = {
         "heritabilities": h2.rename_axis(columns="trait").unstack().reset_index(name="h2"),
         "adequacy": pd.DataFrame(
             [{"kmo": kmo, "chisq": bartlett.chisq, "df": bartlett.df, "p": bartlett.p_value, "factors": count}]
         ),
         "eigenvalues": pd.DataFrame(
-            {"component": np.arange(len(shares)) + 1, "eigenvalue": found.values, "share": shares}
+            {"component": np.arange(len(shares)) + 1, "eigenvalue": components.values, "share": shares}
         ),
         "loadings": loadings.melt(value_name="loading", ignore_index=False)
-        .assign(communality=found.communality, explained=found.communality >= COMMUNALITY)
+        .assign(communality=components.communality, explained=components.communality >= COMMUNALITY)
         .reset_index(),
         "scores": scores.melt(value_name="score", ignore_index=False).reset_index(),
     }
@@ -66,12 +68,14 @@ def graphical(pool: Pool, backend: str, notes: Notes) -> tuple[pd.DataFrame, Tab
 
 def _heritabilities(pool: Pool, notes: Notes) -> pd.DataFrame:
     h2 = pd.DataFrame({trait: individual_heritability(pool, trait) for trait in pool.values}, pool.values.index)
-    if (unreplicated := h2.isna().all()).any():
+    unreplicated = h2.isna().all()
+    if unreplicated.any():
         notes.warn(f"With one replicate only, {listing(h2.columns[unreplicated])} can't enter the graphical analysis.")
     h2 = h2.loc[:, ~unreplicated]
     if h2.shape[1] < 2:
         raise InputError("A factor analysis needs two or more replicated traits with genetic variance.")
-    if (single := h2.isna().any(axis=1)).any():
+    single = h2.isna().any(axis=1)
+    if single.any():
         notes.warn(
             f"The graphical analysis leaves out {listing(h2.index[single])}: a genotype with one plot of some trait "
             "has no error variance of its own."
@@ -94,7 +98,8 @@ def from_scores(pool: Pool, scores: pd.DataFrame, notes: Notes) -> pd.DataFrame:
     quadrants = above if scores.shape[1] == 1 else above * (above - 1) // 2
     total = scores.sum(axis=1)
     ranking = pool.ranking(total, quadrants - ranks(total.to_numpy()) / (len(total) + 1), quadrants > 0)
-    if not (kept := ranking["selected"].sum()):
+    kept = ranking["selected"].sum()
+    if not kept:
         checks = ", apart from checks" if quadrants.any() else ""
         notes.warn(
             f"Quadrant I is empty{checks}: no genotype is above average on {min(scores.shape[1], 2)} of the factors, "

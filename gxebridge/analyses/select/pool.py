@@ -85,7 +85,8 @@ def pool_of(traits: Mapping[str, Genetics], goal: Goal, blocked: bool, notes: No
         notes.warn(
             f"{short}, so no strategy ranks them or compares with them. To include them, leave those traits out."
         )
-    if (flat := np.ptp(values.to_numpy(), axis=0) == 0).any():
+    flat = np.ptp(values.to_numpy(), axis=0) == 0
+    if flat.any():
         notes.warn(
             f"With no genetic variance, {listing(values.columns[flat])} can gain nothing, and will count in the Z "
             "index only."

@@ -47,23 +47,23 @@ def title(strategy: str) -> str:
 
 
 def run(pool: Pool, backend: str, notes: Notes) -> Outcome:
-    found = Outcome()
+    outcome = Outcome()
     for trait, merit in pool.values.items():
-        found.direct[trait] = pool.ranking(pool.traits[trait].blups["value"], merit)
+        outcome.direct[trait] = pool.ranking(pool.traits[trait].blups["value"], merit)
     for method in TITLES:
         try:
             if method == "graphical":
-                found.rankings[method], tables = graphical(pool, backend, notes)
-                found.tables.update(tables)
+                outcome.rankings[method], tables = graphical(pool, backend, notes)
+                outcome.tables.update(tables)
             elif method == "z_index":
-                found.rankings[method] = z_index(pool, notes)
+                outcome.rankings[method] = z_index(pool, notes)
             else:
-                found.indices[method] = index_for(method, pool)
-                found.rankings[method] = found.indices[method].ranking(pool)
+                outcome.indices[method] = index_for(method, pool)
+                outcome.rankings[method] = outcome.indices[method].ranking(pool)
         except InputError as error:
-            found.skipped[method] = str(error)
+            outcome.skipped[method] = str(error)
             notes.warn(f"{TITLES[method]} was not run. {error}")
-    for strategy, ranking in found.everything.items():
+    for strategy, ranking in outcome.everything.items():
         candidates = ranking[~ranking["check"]]
         places = ranks(candidates["merit"].to_numpy()) if len(candidates) > pool.count else np.arange(pool.count + 1)
         if places[pool.count - 1] == places[pool.count]:
@@ -71,13 +71,15 @@ def run(pool: Pool, backend: str, notes: Notes) -> Outcome:
                 f"{title(strategy)}: {listing(candidates.index[places == places[pool.count]])} tie for the last "
                 "place. The higher sum of standardised BLUPs decides."
             )
-    return found
+    return outcome
 
 
 def compare(a: Outcome, b: Outcome) -> pd.DataFrame:
     """A crosscheck table: the same genotypes must be selected, and the indices that are not ranks must be equal."""
-    first, second = a.everything, b.everything
-    differing, values = {}, {}
+    first = a.everything
+    second = b.everything
+    differing = {}
+    values = {}
     for strategy in first | second:
         kept = [set(selected(side[strategy])) if strategy in side else set() for side in (first, second)]
         differing[f"selected[{strategy}]"] = len(kept[0] ^ kept[1])

@@ -12,11 +12,10 @@ def z_index(pool: Pool, notes: Notes) -> pd.DataFrame:
     """A genotype's value is the sum of its traits' means, so a lost value costs it nothing in the other traits."""
     cells = pd.DataFrame({trait: pool.goal.sign(trait) * _standardised(pool, trait) for trait in pool.traits})
     by_genotype = cells.groupby("genotype")
-    value, replicates = (
-        by_genotype.mean().sum(axis=1).reindex(pool.values.index),
-        by_genotype.count().mean(axis=1).reindex(pool.values.index),
-    )
-    ranking, complete = pool.ranking(value, value), cells.dropna().sum(axis=1)
+    value = by_genotype.mean().sum(axis=1).reindex(pool.values.index)
+    replicates = by_genotype.count().mean(axis=1).reindex(pool.values.index)
+    ranking = pool.ranking(value, value)
+    complete = cells.dropna().sum(axis=1)
     residuals, df = pool.residuals(complete) if len(complete) else (complete, 0)
     if df < 1:
         notes.warn("Too few plots have every trait to estimate the Z index's error, so it has no Scott-Knott groups.")
