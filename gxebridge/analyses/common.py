@@ -19,17 +19,17 @@ from gxebridge.validation.crosscheck import overall
 Tables = dict[str, pd.DataFrame]
 Failures = dict[str, str]  # the class of each failed trait's error
 _Subject = TypeVar("_Subject")
-_Found = TypeVar("_Found")
+_Outcome = TypeVar("_Outcome")
 
 
-def as_list(names: Any) -> list[Any]:
+def as_list(names: object) -> list[Any]:
     """None, one name or several."""
     if names is None:
         return []
     return [names] if isinstance(names, str) or not hasattr(names, "__iter__") else list(names)
 
 
-def known_names(given: Any, known: Collection[str], role: str, among: str) -> list[str]:
+def known_names(given: object, known: Collection[str], role: str, among: str) -> list[str]:
     """The names, each once and spelt as a trial's labels are. One that is not known is an error."""
     names = list(dict.fromkeys(labels(pd.Series(as_list(given), dtype=object)).astype(object)))
     for name in names:
@@ -68,7 +68,7 @@ def plots_by_trait(
     return by_trait
 
 
-def checks_of(trial: Trial, check: Any, tested: Collection[str], notes: Notes) -> list[Any]:
+def checks_of(trial: Trial, check: object, tested: Collection[str], notes: Notes) -> list[Any]:
     """The checks that were named or, if `check` is None, those of the tested genotypes that the file marks."""
     if check is not None:
         return [] if as_list(check) == [NONE] and NONE not in tested else as_list(check)
@@ -96,8 +96,8 @@ def across_environments(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.Dat
 
 
 def each_trait(
-    subjects: Mapping[str, _Subject], analyse: Callable[[str, _Subject], _Found], notes: Notes
-) -> tuple[dict[str, _Found], Failures]:
+    subjects: Mapping[str, _Subject], analyse: Callable[[str, _Subject], _Outcome], notes: Notes
+) -> tuple[dict[str, _Outcome], Failures]:
     """Analyse the traits in turn. One that fails costs the others nothing; if all do, the first error is raised."""
     analysed = {}
     errors = {}
@@ -130,9 +130,9 @@ def describe(
     *,
     backend: str,
     versions: Mapping[str, str],
-    priors: Any = None,
+    priors: object = None,
     seed: int | None = None,
-    options: Mapping[str, Any] | None = None,
+    options: Mapping[str, object] | None = None,
     failed: Failures | None = None,
 ) -> dict[str, Any]:
     """The provenance of a Result."""
@@ -140,9 +140,9 @@ def describe(
     roles = {role: [str(name) for name in names] for role, names in book.roles.items()}
     columns = [trait for trait in traits if book.has(trait)]  # an analysis may derive traits of its own
     used = book.only_columns([book.name(trait) for trait in columns])
-    made = provenance(backend=backend, versions=versions, priors=priors, seed=seed, data=used.data)
-    made["data"] = summarise(book, columns) | {"incidence": incidence(book, columns)}
-    return made | {"traits": list(traits), "roles": roles, "options": dict(options or {}), "failed": failed or {}}
+    record = provenance(backend=backend, versions=versions, priors=priors, seed=seed, data=used.data)
+    record["data"] = summarise(book, columns) | {"incidence": incidence(book, columns)}
+    return record | {"traits": list(traits), "roles": roles, "options": dict(options or {}), "failed": failed or {}}
 
 
 def samplers_of(fits: Mapping[str, Fit]) -> dict[str, str]:

@@ -33,7 +33,7 @@ class Drawn:
 
     fit: Fit
     estimates: pd.DataFrame  # of every reported quantity, by name
-    compared: Any  # what crosscheck gets: the fit, or a table of draws
+    compared: Fit | pd.DataFrame  # what crosscheck gets: the fit, or a table of draws
     watched: pd.DataFrame | None  # the draws to test for stationarity
     script: str  # R code that samples the same model
     derived: Any = None  # whatever else the analysis worked out from these draws, and needs again
@@ -84,6 +84,8 @@ class Attempt:
 
 
 class Job:
+    """The sampling of one analysis: its settings, seed and backend, and the notes that it leaves."""
+
     def __init__(self, sampling: Sampling | None, seed: int | None, backend: str, notes: Notes) -> None:
         self.sampling = checked(sampling)
         self.seed = choose_seed(seed)
@@ -108,31 +110,35 @@ class Job:
             findings.append("crosscheck", check.assign(fit=name))
             runs = {name: drawn, f"{name} (pymc)": native}
         else:
-            runs = {name: (drawn := self._precise(draw, self.backend, self.sampling.ess))}
+            drawn = self._precise(draw, self.backend, self.sampling.ess)
+            runs = {name: drawn}
         for label, each in runs.items():
             findings.fits[label] = each.fit
             findings.versions |= each.fit.provenance["versions"]
-            for text in each.fit.notes:
-                self.notes.warn(f"{label}: {text}")
-            short = _short(each.estimates, self.sampling.ess)
-            if len(short):
-                limit = "the paper's chain length" if self.sampling.protocol else "its cap of ever longer runs"
-                self.notes.warn(
-                    f"{label}: sampling reached {limit} before {listing(short.index, 4)} had an ESS of "
-                    f"{self.sampling.ess} and R-hat ≤ {RHAT}. Those estimates are less precise than asked."
-                )
+            self._warn_of_trouble(label, each)
         findings.scripts.append(drawn.script)
-        least = {"ess": drawn.estimates["ess"].min(), "rhat": drawn.estimates["rhat"].max()}
-        findings.append("convergence", pd.DataFrame([{"fit": name, "draws": len(drawn.fit.draws), **least}]))
+        worst = {"ess": drawn.estimates["ess"].min(), "rhat": drawn.estimates["rhat"].max()}
+        findings.append("convergence", pd.DataFrame([{"fit": name, "draws": len(drawn.fit.draws), **worst}]))
         if drawn.watched is not None:
             findings.append("heidel", self._stationarity(name, drawn.watched, drawn.fit.provenance["backend"]))
         return drawn
+
+    def _warn_of_trouble(self, label: str, drawn: Drawn) -> None:
+        for text in drawn.fit.notes:
+            self.notes.warn(f"{label}: {text}")
+        short = _imprecise(drawn.estimates, self.sampling.ess)
+        if len(short):
+            limit = "the paper's chain length" if self.sampling.protocol else "its cap of ever longer runs"
+            self.notes.warn(
+                f"{label}: sampling reached {limit} before {listing(short.index, 4)} had an ESS of "
+                f"{self.sampling.ess} and R-hat ≤ {RHAT}. Those estimates are less precise than asked."
+            )
 
     def _precise(self, draw: Callable[[Attempt], Drawn], backend: str, ess: int) -> Drawn:
         effort = ess
         for attempt in range(1 if self.sampling.protocol else ATTEMPTS):
             drawn = draw(Attempt(backend, effort, ess, self.sampling, self.seed))
-            short = _short(drawn.estimates, ess)
+            short = _imprecise(drawn.estimates, ess)
             if short.empty or (attempt > 0 and short["rhat"].max() > _HOPELESS):
                 break
             least = short["ess"].min()
@@ -157,7 +163,7 @@ class Job:
         *,
         preamble: str,
         priors: str,
-        options: Mapping[str, Any],
+        options: Mapping[str, object],
         failed: Failures | None = None,
         traits: Sequence[str] = (),
     ) -> Result:
@@ -171,7 +177,7 @@ class Job:
             tables = common.stacked({trait: own.tables for trait, own in findings.items()})
         last = ("convergence", "heidel", "crosscheck")
         tables = {name: tables[name] for name in sorted(tables, key=lambda name: name in last)}
-        made = common.describe(
+        record = common.describe(
             trial,
             traits,
             backend=self.backend,
@@ -185,10 +191,16 @@ class Job:
         lines = [line for part in parts for line in part.lines] + common.crosscheck_sentence(tables)
         script = "\n\n".join([preamble, "results <- list()", *(text for part in parts for text in part.scripts)])
         return Result(
-            analysis, "\n".join(lines), tables, fits, tuple(self.notes), made | common.samplers_of(fits), script + "\n"
+            analysis,
+            "\n".join(lines),
+            tables,
+            fits,
+            tuple(self.notes),
+            record | common.samplers_of(fits),
+            script + "\n",
         )
 
 
-def _short(estimates: pd.DataFrame, ess: int) -> pd.DataFrame:
+def _imprecise(estimates: pd.DataFrame, ess: int) -> pd.DataFrame:
     """A constant has no ESS, and needs none."""
     return estimates[(estimates["ess"] < ess) | (estimates["rhat"] > RHAT)]

@@ -89,9 +89,11 @@ def nitrogen_indices(
     factor = check_between("protein_factor", protein_factor, 1, 100)
     masses = {"seed_mass": seed_mass, "straw_mass": straw_mass, "total_mass": total_mass, "n_supply": n_supply}
     contents = {"seed_n": seed_n, "seed_protein": seed_protein, "straw_n": straw_n}
-    for measure in (masses | contents).values() if isinstance(data, Trial) else ():
-        if isinstance(measure, tuple | list) and measure and book_of(data).has(measure[0]):
-            book_of(data).column(measure[0], "")  # raises what the reader found wrong with it
+    if isinstance(data, Trial):
+        book = book_of(data)
+        for measure in (masses | contents).values():
+            if isinstance(measure, tuple | list) and measure and book.has(measure[0]):
+                book.column(measure[0], "")  # raises what the reader found wrong with it
     given = _masses(table, masses) | {name: _content(table, name, m) for name, m in contents.items() if m}
     indices, used = _indices(given, dry, factor, table.index)
     idle = [name for name in given if name not in used]
@@ -141,7 +143,8 @@ def _indices(
             ratio("nuse", seed, supply, "the N supply")
         if straw is not None:
             ratio("harvest_index", seed, seed + straw, "the total mass")
-        used |= {"seed_mass", "straw_mass", "total_mass", "n_supply"} if indices else set()
+        if indices:
+            used |= {"seed_mass", "straw_mass", "total_mass", "n_supply"}
     if "seed_n" in given:
         indices["protein"] = 100 * factor * given["seed_n"]
     return indices, used | {"seed_n"}

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -15,11 +15,6 @@ from gxebridge.results.provenance import provenance
 from gxebridge.results.sampled import Sampled
 
 
-def preamble(source: str) -> str:
-    """The R functions that a sampler's script needs."""
-    return rcode.functions("jobs.R", "chains.R", source)
-
-
 def kept_in_script(name: str, section: str) -> str:
     """An R section that leaves `draws`, as part of an analysis's script."""
     quantiles = "print(t(apply(draws, 2, quantile, c(0.025, 0.5, 0.975))), digits = 4)"
@@ -30,14 +25,6 @@ class OwnFit(Fit):
     """`_call` holds at least the `title` and the R `section` that samples the model."""
 
     _source = ""  # the file in r/
-
-    @classmethod
-    def _of(
-        cls, sampled: Sampled, names: list[str], data: pd.DataFrame, call: dict[str, Any], made: dict[str, Any]
-    ) -> Self:
-        """`made` gives the backend, priors and seed."""
-        record = provenance(versions=sampled.versions, data=data, **made) | sampled.how
-        return cls(draws_table(sampled.values, names), data, record, tuple(sampled.warnings), call)
 
     @cached_property
     def idata(self) -> Any:
@@ -53,7 +40,23 @@ class OwnFit(Fit):
         raise UnsupportedError(f"A {self._kind} model has no response to predict. Its means are in the draws of mu.")
 
     def r_script(self) -> str:
-        return f"{preamble(self._source)}\n\n{rcode.comment(self._title())}\n{self._call['section']}\n"
+        return f"{preamble_of(type(self))}\n\n{rcode.comment(self._title())}\n{self._call['section']}\n"
 
     def _title(self) -> str:
         return str(self._call["title"])
+
+
+_Own = TypeVar("_Own", bound=OwnFit)
+
+
+def fit_of(
+    kind: type[_Own], sampled: Sampled, names: list[str], data: pd.DataFrame, call: dict[str, Any], made: dict[str, Any]
+) -> _Own:
+    """A fit of this kind from a sampler's output. `made` gives the backend, priors and seed."""
+    record = provenance(versions=sampled.versions, data=data, **made) | sampled.how
+    return kind(draws_table(sampled.values, names), data, record, tuple(sampled.warnings), call)
+
+
+def preamble_of(kind: type[OwnFit]) -> str:
+    """The R functions that the script of such a fit needs."""
+    return rcode.functions("jobs.R", "chains.R", kind._source)

@@ -132,7 +132,7 @@ def _trials(trials: Any, by: str | None) -> dict[str, Trial]:
     return named
 
 
-def _name_of(executor: Any) -> str:
+def _name_of(executor: object) -> str:
     address = getattr(getattr(executor, "scheduler", None), "address", None)
     return f"The Dask cluster at {address}" if address else "The executor"
 

@@ -123,7 +123,9 @@ def after(model: MixedModel, sampled: Sampled, notes: Notes) -> None:
     watched = np.r_[: counts["fixed"], variances, cutpoints]
     names = np.array(sampled.names)
     sizes, rhats = screened(sampled.values[watched], LOW_ESS)
-    if sampled.values.shape[1] > 1 and (apart := rhats > _HIGH_RHAT).any():
+    several_chains = sampled.values.shape[1] > 1
+    apart = rhats > _HIGH_RHAT
+    if several_chains and apart.any():
         notes.warn(
             f"The chains disagree about {listing(names[watched[apart]])}: R-hat is up to {rhats[apart].max():.2f}. "
             "They may be too short, or in separate modes of the posterior."

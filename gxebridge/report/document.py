@@ -86,7 +86,9 @@ def chapters_of(result: Result) -> list[Chapter]:
         {"All traits": None} if is_joint(result.analysis) else {trait: trait for trait in result.provenance["traits"]}
     )
     chapters = [(title, report.sections(result, trait)) for title, trait in subjects.items()]
-    chapters += [("The data", described)] if (described := data.sections(result)) else []
+    described = data.sections(result)
+    if described:
+        chapters.append(("The data", described))
     return [*chapters, ("How this was computed", [*_crosscheck(result), *report.methods(result), _versions(result)])]
 
 

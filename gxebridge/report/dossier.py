@@ -42,7 +42,9 @@ def render(results: Sequence[Result]) -> str:
         summary += [Markup("<strong>{}</strong>").format(title), *result.conclusion.split("\n")]
         for note in (note for note in result.notes if note.startswith(WARNING)):
             warned[note].append(str(number))
-    cautions = [f"{note} (Part{'s' * (len(parts) > 1)} {', '.join(parts)})" for note, parts in warned.items()]
+    cautions = [
+        f"{note} ({'Parts' if len(parts) > 1 else 'Part'} {', '.join(parts)})" for note, parts in warned.items()
+    ]
     byline = f"{len(results)} analyses by gxebridge."
     return document.html_page(
         "Dossier", byline, summary, cautions, chapters, lambda part: document.picture_of(results[part.position], part)

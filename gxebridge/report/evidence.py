@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib
 import pandas as pd
+from matplotlib.figure import Figure
 
 from gxebridge._files import PathLike
 from gxebridge._output import EVIDENCE, Folder, check_replaceable, claim, signed, write_page
@@ -32,10 +33,11 @@ def _pictures(evidence: Evidence) -> dict[str, Picture]:
     if isinstance(evidence, Crosscheck):
         draw = [figures.bounds, figures.densities, figures.quantiles, figures.correlation]
     with matplotlib.rc_context(style.SETTINGS):
-        return {make.__name__: picture for make in draw if (picture := make(evidence))}
+        pictures = {make.__name__: make(evidence) for make in draw}
+    return {name: picture for name, picture in pictures.items() if picture}
 
 
-def plot(evidence: Evidence, name: str | None = None) -> Any:
+def plot(evidence: Evidence, name: str | None = None) -> Figure | dict[str, Figure]:
     drawn = {each: picture.figure for each, picture in _pictures(evidence).items()}
     if not drawn:
         raise InputError("There are too few draws to plot.")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy  # scipy.stats is slow to import, and loads on first use
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy import special
@@ -29,10 +30,10 @@ def _worst(table: pd.DataFrame, count: int) -> pd.DataFrame:
     return ranked.tail(count).sort_index()
 
 
-def _panels(table: pd.DataFrame, legend: dict[str, Any] | None = None) -> tuple[Figure, list[Any]]:
+def _panels(table: pd.DataFrame, legend: dict[str, Any] | None = None) -> tuple[Figure, list[Axes]]:
     """A panel for each row, titled with its parameter and verdict."""
     down = math.ceil(len(table) / _ACROSS)
-    top = 0.5 + 0.3 * bool(legend)
+    top = 0.8 if legend else 0.5
     figure = style.canvas(2.1 * down + top - 0.1, left=0.7, right=0.25, top=top, bottom=0.55)
     grid = figure.add_gridspec(down, _ACROSS, hspace=0.75, wspace=0.4)
     axes = [figure.add_subplot(grid[divmod(i, _ACROSS)]) for i in range(len(table))]

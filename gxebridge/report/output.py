@@ -58,7 +58,8 @@ def plot(result: Any, name: str | None = None, *, trait: str | None = None) -> A
         raise InputError(f"The figures of {result.analysis} show all traits together: leave out `trait`.")
     with matplotlib.rc_context(style.SETTINGS):
         if name is None:
-            return {each: drawn.figure for each, draw in figures.items() if (drawn := draw(result, trait))}
+            pictures = {each: draw(result, trait) for each, draw in figures.items()}
+            return {each: picture.figure for each, picture in pictures.items() if picture}
         check_choice("name", name, figures)
         drawn = figures[name](result, trait)
         if drawn is None:

@@ -3,10 +3,10 @@
 import io
 import math
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import xlsxwriter
+from xlsxwriter.worksheet import Worksheet
 
 from gxebridge.errors import warn
 from gxebridge.results.result import Result
@@ -33,7 +33,7 @@ def write_workbook(result: Result, path: Path) -> None:
     path.write_bytes(content.getbuffer())
 
 
-def _write_column(sheet: Any, position: int, column: pd.Series) -> None:
+def _write_column(sheet: Worksheet, position: int, column: pd.Series) -> None:
     for row, (value, missing) in enumerate(zip(column.tolist(), column.isna().tolist(), strict=True), start=1):
         if missing or value == "":
             continue
@@ -45,7 +45,7 @@ def _write_column(sheet: Any, position: int, column: pd.Series) -> None:
             sheet.write_number(row, position, value)
 
 
-def _write_text(sheet: Any, row: int, position: int, text: str) -> None:
+def _write_text(sheet: Worksheet, row: int, position: int, text: str) -> None:
     """Never as a formula or a link. XlsxWriter would take text within <r> and </r> for its own markup."""
     if text.startswith("<r>") and text.endswith("</r>"):
         sheet.write_rich_string(row, position, text[:1], text[1:2], text[2:])

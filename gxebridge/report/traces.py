@@ -1,7 +1,5 @@
 """The trace and the density of each parameter, as R's plot() draws them for a fit."""
 
-from typing import Any
-
 import matplotlib
 import numpy as np
 import scipy  # scipy.ndimage loads on first use
@@ -18,7 +16,7 @@ _ROW_HEIGHT = 1.35  # inches
 _BINS = 512
 
 
-def plot(source: Any, name: str | None) -> Figure:
+def plot(source: object, name: str | None) -> Figure:
     values, names = draws_array(source)
     if name is not None:
         check_choice("name", name, names)
@@ -39,11 +37,11 @@ def plot(source: Any, name: str | None) -> Figure:
             _draw_traces(left, chains)
             _draw_densities(right, chains)
         axes[-1, 0].set_xlabel("Kept draw")
-        axes[-1, 1].set_xlabel("Density" + " of each chain" * (values.shape[1] > 1))
+        axes[-1, 1].set_xlabel("Density of each chain" if values.shape[1] > 1 else "Density")
     return figure
 
 
-def _main_parameters(source: Any, names: list[str]) -> list[str]:
+def _main_parameters(source: object, names: list[str]) -> list[str]:
     """Of a fit, the fixed effects and the variances: there may be thousands of random effects."""
     if not isinstance(source, Fit):
         return names

@@ -164,7 +164,8 @@ def _left_out(a: Sample, b: Sample, only_a: list[str], only_b: list[str]) -> lis
         if sample.bookkeeping:
             notes.append(f"In {side}, these are not parameters, so not compared: {listing(sample.bookkeeping, 20)}.")
         stems = {name.partition("[")[0] for name in other if "[" in name}
-        shifted = [stem for name in only if name.endswith("[0]") and (stem := name[:-3]) in stems]
+        from_zero = [name.removesuffix("[0]") for name in only if name.endswith("[0]")]
+        shifted = [stem for stem in from_zero if stem in stems]
         if shifted:
             notes.append(
                 f"{side} counts the elements of {listing(shifted)} from 0, and the other sample does not. Elements "

@@ -93,7 +93,7 @@ def ammi(
     subjects, unfit = common.each_trait(by_trait, prepared, notes)
     job = Job(sampling, seed, backend, notes)
     findings, failed = common.each_trait(subjects, lambda trait, own: _analyse(trait, *own, job), notes)
-    preamble = own_fit.preamble(AmmiFit._source)
+    preamble = own_fit.preamble_of(AmmiFit)
     options = {"axes": axes, "error_variance": error_variance}
     return job.result("ammi", trial, findings, preamble=preamble, priors=PRIORS, options=options, failed=unfit | failed)
 
@@ -109,7 +109,7 @@ def _analyse(trait: str, plots: pd.DataFrame, model: AmmiModel, job: Job) -> Fin
         call = {"title": f"AMMI of {trait}", "section": scripts.ammi_section(model, plots, run)}
         settings = {"axes": model.axes, "error_variance": model.error_variance}
         made = {"backend": attempt.backend, "priors": PRIORS, "seed": job.seed}
-        fit = AmmiFit._of(sampled, names, plots, call | settings, made)
+        fit = own_fit.fit_of(AmmiFit, sampled, names, plots, call | settings, made)
         watched = ["mean", *([] if model.error_variance else ["sigma2"]), *names[model.parts["singular_value"]]]
         compared = fit.draws
         if job.backend == "both" and model.axes > 1:

@@ -118,7 +118,8 @@ def bisegmented(
             versions |= fit.provenance["versions"]
         lines += [f"{trait}: {anova.findings(trait_tables[trait])}"]
         lines += classes.findings(trait_tables[trait]["classes"], subject.means.grand_mean)
-        lines += [comparison.findings(trait_tables[trait]["priors"], prior)] if compare_priors else []
+        if compare_priors:
+            lines.append(comparison.findings(trait_tables[trait]["priors"], prior))
         sections.append(script.section(trait, subject.plots, own[trait]._call["settings"]))
     tables = common.stacked(trait_tables)
     options = {"model": model, "prior": prior, "compare_priors": bool(compare_priors)}

@@ -89,12 +89,13 @@ def sample(
     lines = list(means.lines.values())
     listed = list(models.values())
     runs = first_runs(means, backend, sampling, ess, seed)
-    latest: dict[int, tuple[Sampled, pd.DataFrame]] = {}
+    latest: dict[int, Sampled] = {}
+    summary_of: dict[int, pd.DataFrame] = {}
     short = list(range(len(runs)))
     for attempt in range(1 if sampling.protocol else ATTEMPTS):
         if attempt and backend == "r":
             for i in short:
-                factor = np.clip(np.nan_to_num(1.5 * ess / latest[i][1]["ess"].min(), nan=4), 2, 4)
+                factor = np.clip(np.nan_to_num(1.5 * ess / summary_of[i]["ess"].min(), nan=4), 2, 4)
                 runs[i] = replace(runs[i], thin=math.ceil(runs[i].thin * factor))
         elif attempt:
             short = list(range(len(runs)))
@@ -106,11 +107,14 @@ def sample(
         sampled = dispatch.sample_stability(
             [listed[i] for i in short], [runs[i] for i in short], backend, f"{trait} on {backend}"
         )
-        latest |= {i: (s, _summary(s.values, lines[i], error_ms)) for i, s in zip(short, sampled, strict=True)}
-        short = [i for i in short if not converged(latest[i][1]["ess"], latest[i][1]["rhat"], ess)]
+        for i, chains in zip(short, sampled, strict=True):
+            latest[i] = chains
+            summary_of[i] = _summary(chains.values, lines[i], error_ms)
+        short = [i for i in short if not converged(summary_of[i]["ess"], summary_of[i]["rhat"], ess)]
         if not short:
             break
-    results, summaries = zip(*latest.values(), strict=True)
+    results = list(latest.values())
+    summaries = list(summary_of.values())
     warnings = gathered(dict(zip(genotypes, results, strict=True)))
     missed = [g for g, s in zip(genotypes, summaries, strict=True) if not converged(s["ess"], s["rhat"], sampling.ess)]
     if missed:

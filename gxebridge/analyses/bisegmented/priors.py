@@ -75,7 +75,7 @@ def earlier_table(earlier: Any, trait: str, means: Means) -> pd.DataFrame:
     table["genotype"] = labels(earlier["genotype"]).astype(str).to_numpy()
     exact = table["rss"] == 0
     wrong = table.isna().any(axis=1) | ((table[spreads] <= 0).any(axis=1) & ~exact) | table["genotype"].duplicated()
-    wrong = wrong | (table["df"] % 1 != 0)
+    wrong |= table["df"] % 1 != 0
     if wrong.any():
         raise InputError(
             f"In the earlier table, check {listing(table['genotype'][wrong])}: each genotype needs one complete "

@@ -124,7 +124,8 @@ def percent(amount: float, base: float, spread: float) -> float:
 
 
 def _assumptions(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
-    chosen = np.arange(count := min(len(plots), _SHAPIRO_MOST)) * len(plots) // count
+    count = min(len(plots), _SHAPIRO_MOST)
+    chosen = np.arange(count) * len(plots) // count
     w, p = scipy.stats.shapiro(plots["residual"].to_numpy()[chosen] / plots["residual"].std())
     if p < 0.05:
         notes.add(f"{trait}: the residuals are not normal (Shapiro-Wilk, {p_text(p)}). Look for outliers.")

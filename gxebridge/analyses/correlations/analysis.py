@@ -101,7 +101,8 @@ def correlations(
             wanted.append(_Wanted("between_treatments", f"{trait} in {environment}, {x} with {y}", keys, table))
     if not wanted:
         raise InputError("A correlation needs two traits, or two treatments in one environment. Add a --trait.")
-    obstacles = {name: why for _, name, _, table in wanted if (why := pairs.obstacle(table.dropna().to_numpy()))}
+    reasons = {name: pairs.obstacle(table.dropna().to_numpy()) for _, name, _, table in wanted}
+    obstacles = {name: why for name, why in reasons.items() if why}
     if len(obstacles) == len(wanted):
         raise InputError("No correlation can be estimated. For {}, {}.".format(*next(iter(obstacles.items()))))
     for name, why in obstacles.items():
@@ -114,7 +115,7 @@ def correlations(
             row = pd.DataFrame([keys | _correlation(findings, name, data, job) | {"n": len(data)}])
             findings.append(kind, row.assign(established=is_established(row)))
     findings.lines += _findings(findings.tables)
-    preamble = own_fit.preamble(CorrelationFit._source)
+    preamble = own_fit.preamble_of(CorrelationFit)
     return job.result(
         "correlations", trial, findings, preamble=preamble, priors=PRIORS, options={"unit": unit}, traits=list(by_trait)
     )
@@ -145,7 +146,7 @@ def _correlation(findings: Findings, name: str, data: pd.DataFrame, job: Job) ->
         sampled = dispatch.sample_own(model, runs[attempt.backend], attempt.backend, name)
         call = {"title": f"Correlation of {name}", "section": scripts.covariation_section(model, names, runs["r"])}
         made = {"backend": attempt.backend, "priors": PRIORS, "seed": job.seed}
-        fit = CorrelationFit._of(sampled, names, data, call, made)
+        fit = own_fit.fit_of(CorrelationFit, sampled, names, data, call, made)
         rho = fit.draws[["rho"]]
         section = own_fit.kept_in_script(name, call["section"])
         return Drawn(fit, estimate_table(sampled.values[:1], ["rho"]), rho, rho, section)

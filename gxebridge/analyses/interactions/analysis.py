@@ -97,10 +97,12 @@ def _analyse(trait: str, plots: pd.DataFrame, models: dict[str, list[Term]], job
     table = pd.concat(variances, ignore_index=True)
     findings.tables["variances"] = table[["model", *table.columns.drop("model")]]
     _means(findings, f"{trait}: means", means, job, len(models))
-    if {"environment", "treatment"} <= set(plots) and len(
-        left := plots["environment"].cat.categories.difference(design.complete_environments(plots))
-    ):
-        job.notes.add(f"{trait}: the means leave out the environments that lack a treatment: {listing(left)}.")
+    if {"environment", "treatment"} <= set(plots):
+        incomplete = plots["environment"].cat.categories.difference(design.complete_environments(plots))
+        if len(incomplete):
+            job.notes.add(
+                f"{trait}: the means leave out the environments that lack a treatment: {listing(incomplete)}."
+            )
     findings.lines += [f"{trait}: {_verdict(findings.tables, models)}", *_differences(findings)]
     return findings
 

@@ -82,7 +82,7 @@ def pca(
     findings = Findings()
     for key, (level, own) in enumerate(rows.items()):
         _analyse(findings, level, own, job, key)
-    preamble = own_fit.preamble(CovarianceFit._source)
+    preamble = own_fit.preamble_of(CovarianceFit)
     options = {"unit": unit, "scale": bool(scale)}
     return job.result("pca", trial, findings, preamble=preamble, priors=PRIORS, options=options, traits=list(by_trait))
 
@@ -149,7 +149,7 @@ def _analyse(findings: Findings, level: str, rows: pd.DataFrame, job: Job, key: 
         title = f"Means and {name} of {', '.join(rows.columns)}"
         call = {"title": title, "section": scripts.covariation_section(model, model.names(), run)}
         made = {"backend": attempt.backend, "priors": PRIORS, "seed": job.seed}
-        fit = CovarianceFit._of(sampled, model.names(), rows.reset_index(drop=True), call, made)
+        fit = own_fit.fit_of(CovarianceFit, sampled, model.names(), rows.reset_index(drop=True), call, made)
         sigma = np.moveaxis(sampled.values[p:], 0, -1).reshape(run.chains, run.draws, p, p)
         values = np.array(list(_quantities(sigma, rows).values()))
         draws = draws_table(values, names)

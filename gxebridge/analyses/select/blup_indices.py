@@ -52,7 +52,10 @@ def warn_of_redundancy(pool: Pool, rows: pd.DataFrame, notes: Notes) -> None:
     """`rows` are the traits as measured: there are enough of those to show a relation that few genotypes hide."""
     rows = rows[list(pool.traits)].dropna()
     r = rows.corr().to_numpy()
-    if len(rows) > len(r) and np.isfinite(r).all() and (tied := factors.dependent(r)).any():
+    if len(rows) <= len(r) or not np.isfinite(r).all():
+        return
+    tied = factors.dependent(r)
+    if tied.any():
         notes.warn(
             f"The traits {listing(rows.columns[tied], 20)} are linearly dependent: one follows exactly from the "
             "others, so every index counts the same information twice. Leave one out."

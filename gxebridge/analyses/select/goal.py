@@ -22,7 +22,7 @@ class Goal:
         return -1 if trait in self.lower else 1
 
 
-def goal_of(trial: Trial, layout: Layout, lower: Any, weights: Any, check: Any, fraction: float) -> Goal:
+def goal_of(trial: Trial, layout: Layout, lower: object, weights: object, check: object, fraction: float) -> Goal:
     traits = list(layout.values)
     genotypes = list(layout.design["genotype"].cat.categories)
     book = book_of(trial)
