@@ -92,8 +92,8 @@ def test_rs_warnings_and_errors_reach_python():
         fit = gx.rstanarm.stan_glm("y ~ x", data=DATA, iter=60, chains=2, seed=1, backend="r")
     assert caught[0].filename == __file__
     assert any("Effective Samples Size" in note for note in fit.notes)
-    with pytest.raises(gx.BackendError, match=r"R stopped with an error: .*counts"):
-        gx.rstanarm.stan_glm("y ~ x", data=DATA, family="poisson", backend="r")
+    with pytest.raises(gx.BackendError, match=r"R stopped with an error: .*error structures"):
+        gx.MCMCglmm("y ~ x", data=DATA, family="zipoisson", backend="r")
 
 
 def test_a_long_fit_moves_a_progress_bar(monkeypatch, capsys):
