@@ -182,4 +182,5 @@ def test_the_table_of_published_examples_shows_a_mismatch(monkeypatch):
         return published.figures(["same", "off"], "1.25 1.25", [1.254, 1.254 if backend == "r" else 1.256]), None
 
     monkeypatch.setattr(published, "EXAMPLES", {"made up": example})
-    assert [line.split(" | ")[-2:] for line in published.table()[2:]] == [["both", "agree |"], ["R", "disagree |"]]
+    rows = [row for title in published.EXAMPLES for row in published.rows_of(title)]
+    assert [row.split(" | ")[-2:] for row in rows] == [["both", "agree |"], ["R", "disagree |"]]
