@@ -36,7 +36,7 @@ __all__ = [
 _MOST_CORRELATIONS = 50_000_000
 
 
-def geweke_diag(x: Any, frac1: float = 0.1, frac2: float = 0.5, *, backend: str = "auto") -> pd.DataFrame:
+def geweke_diag(x: object, frac1: float = 0.1, frac2: float = 0.5, *, backend: str = "auto") -> pd.DataFrame:
     """Geweke's `z`, comparing the mean of the first `frac1` of each chain with that of its last `frac2`.
 
     Parameters
@@ -66,7 +66,7 @@ def geweke_diag(x: Any, frac1: float = 0.1, frac2: float = 0.5, *, backend: str 
     return _by_chain(engine.geweke(draws, frac1, frac2), names, ["z"])
 
 
-def heidel_diag(x: Any, eps: float = 0.1, pvalue: float = 0.05, *, backend: str = "auto") -> pd.DataFrame:
+def heidel_diag(x: object, eps: float = 0.1, pvalue: float = 0.05, *, backend: str = "auto") -> pd.DataFrame:
     """Heidelberger and Welch's tests: `stest, start, pvalue, htest, mean, halfwidth`, with 1 for passed.
 
     coda's series for the p-value fails on a grossly drifting chain, which then passes. `stest` is coda's
@@ -110,7 +110,7 @@ def heidel_diag(x: Any, eps: float = 0.1, pvalue: float = 0.05, *, backend: str 
 
 
 def raftery_diag(
-    data: Any,
+    data: object,
     q: float = 0.025,
     r: float = 0.005,
     s: float = 0.95,
@@ -161,7 +161,7 @@ def raftery_diag(
 
 
 def gelman_diag(
-    x: Any,
+    x: object,
     confidence: float = 0.95,
     transform: bool = False,
     autoburnin: bool = True,
@@ -209,7 +209,7 @@ def gelman_diag(
     return table.assign(mpsrf=joint) if multivariate else table
 
 
-def effectiveSize(x: Any, *, backend: str = "auto") -> pd.DataFrame:
+def effectiveSize(x: object, *, backend: str = "auto") -> pd.DataFrame:
     """The effective sample size `ess`, from each chain's spectral density at zero, summed over chains.
 
     Parameters
@@ -234,7 +234,7 @@ def effectiveSize(x: Any, *, backend: str = "auto") -> pd.DataFrame:
     return _table(engine.effective_size(draws), names, ["ess"])
 
 
-def HPDinterval(obj: Any, prob: float = 0.95, *, backend: str = "auto") -> pd.DataFrame:
+def HPDinterval(obj: object, prob: float = 0.95, *, backend: str = "auto") -> pd.DataFrame:
     """The shortest interval, `lower` to `upper`, that holds `prob` of the draws. Chains are pooled.
 
     Parameters
@@ -262,7 +262,7 @@ def HPDinterval(obj: Any, prob: float = 0.95, *, backend: str = "auto") -> pd.Da
     return _table(engine.hpd(draws, prob), names, ["lower", "upper"])
 
 
-def autocorr_diag(mcmc_obj: Any, lags: Sequence[int] = (0, 1, 5, 10, 50), *, backend: str = "auto") -> pd.DataFrame:
+def autocorr_diag(mcmc_obj: object, lags: Sequence[int] = (0, 1, 5, 10, 50), *, backend: str = "auto") -> pd.DataFrame:
     """Autocorrelations, averaged over chains, as `Lag 0`, `Lag 1`, … Lags past a chain's end are left out.
 
     Parameters
@@ -290,7 +290,7 @@ def autocorr_diag(mcmc_obj: Any, lags: Sequence[int] = (0, 1, 5, 10, 50), *, bac
     return _table(engine.autocorrelation(draws, np.array(kept)), names, [f"Lag {lag}" for lag in kept])
 
 
-def autocorr(x: Any, lags: Sequence[int] = (0, 1, 5, 10, 50), *, backend: str = "auto") -> pd.DataFrame:
+def autocorr(x: object, lags: Sequence[int] = (0, 1, 5, 10, 50), *, backend: str = "auto") -> pd.DataFrame:
     """The correlation of each parameter with earlier draws of each, as `coda::autocorr`.
 
     Parameters
@@ -321,7 +321,7 @@ def autocorr(x: Any, lags: Sequence[int] = (0, 1, 5, 10, 50), *, backend: str = 
     return pd.DataFrame(values.reshape(len(rows), -1), rows, _chain_columns(names, draws.shape[1]))
 
 
-def crosscorr(x: Any, *, backend: str = "auto") -> pd.DataFrame:
+def crosscorr(x: object, *, backend: str = "auto") -> pd.DataFrame:
     """The correlations between parameters, as `coda::crosscorr`. Chains are pooled.
 
     Parameters
@@ -347,7 +347,7 @@ def crosscorr(x: Any, *, backend: str = "auto") -> pd.DataFrame:
     return _table(engine.correlations(draws), names, names)
 
 
-def batchSE(x: Any, batchSize: int = 100, *, backend: str = "auto") -> pd.DataFrame:
+def batchSE(x: object, batchSize: int = 100, *, backend: str = "auto") -> pd.DataFrame:
     """The Monte Carlo error of each posterior mean, from the means of consecutive batches, as `coda::batchSE`.
 
     Parameters
@@ -379,7 +379,7 @@ def batchSE(x: Any, batchSize: int = 100, *, backend: str = "auto") -> pd.DataFr
 
 
 def summary(
-    object: Any, quantiles: Sequence[float] = (0.025, 0.25, 0.5, 0.75, 0.975), *, backend: str = "auto"
+    object: object, quantiles: Sequence[float] = (0.025, 0.25, 0.5, 0.75, 0.975), *, backend: str = "auto"
 ) -> pd.DataFrame:
     """`Mean`, `SD`, `Naive SE`, `Time-series SE` and the quantiles (`2.5%`, …) over all chains.
 
@@ -411,7 +411,7 @@ def summary(
     return _table(engine.summary(draws, shares), names, columns)
 
 
-def _prepare(source: Any, backend: str, least: int) -> tuple[np.ndarray, list[str], ModuleType]:
+def _prepare(source: object, backend: str, least: int) -> tuple[np.ndarray, list[str], ModuleType]:
     draws, names = draws_array(source)
     if draws.shape[-1] < least:
         raise InputError(

@@ -1,7 +1,6 @@
 """Assertions for the tests of your own sampler."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from gxebridge.errors import warn
 from gxebridge.validation.crosscheck import Crosscheck, crosscheck
@@ -9,7 +8,7 @@ from gxebridge.validation.crosscheck import Crosscheck, crosscheck
 __all__ = ["assert_agrees"]
 
 
-def assert_agrees(a: Any, b: Any, *, margin: float = 0.25, rename: Mapping[str, str] | None = None) -> Crosscheck:
+def assert_agrees(a: object, b: object, *, margin: float = 0.25, rename: Mapping[str, str] | None = None) -> Crosscheck:
     """Raise AssertionError unless `crosscheck` says *agree*, and otherwise return its outcome.
 
     *Inconclusive* fails too, or a short or stuck run would pass. Parameters that only one side has raise a warning.

@@ -157,7 +157,9 @@ def _quantities(model: MixedModel, run: Run) -> int:
         if run.keep_effects and term in model.terms and groups:
             levels = term.related_by.levels if term.related_by else model.frame[groups].drop_duplicates()
             count += len(levels) * width
-    return count + len(model.frame) * ("pl" in run.r_only)
+    if "pl" in run.r_only:  # a latent variable is kept for each row
+        count += len(model.frame)
+    return count
 
 
 def _numbers(value: Any, name: str) -> Any:

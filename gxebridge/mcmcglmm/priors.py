@@ -39,12 +39,12 @@ def checked_prior(prior: Any, model: MixedModel, notes: Notes) -> PriorList:
     return checked
 
 
-def _has_covu(given: Any) -> bool:
+def _has_covu(given: object) -> bool:
     entries = (given, *given.values()) if isinstance(given, Mapping) else ()
     return any(isinstance(entry, Mapping) and entry.get("covu") for entry in entries)
 
 
-def _fixed_prior(entry: Any, model: MixedModel) -> Prior:
+def _fixed_prior(entry: object, model: MixedModel) -> Prior:
     given = _keys(entry, ("mu", "V"), "The prior of the fixed effects (B)")
     if len(given) < 2:
         raise InputError("The prior of the fixed effects (B) needs both mu and V.")
@@ -58,7 +58,7 @@ def _fixed_prior(entry: Any, model: MixedModel) -> Prior:
     return {"mu": mean.tolist(), "V": _covariance(given["V"], len(mean), "V", "the fixed effects (B)")}
 
 
-def _keys(given: Any, known: Sequence[str], what: str) -> dict[str, Any]:
+def _keys(given: object, known: Sequence[str], what: str) -> dict[str, Any]:
     if not isinstance(given, Mapping):
         raise InputError(f"{what} must be a dict with some of the keys {listing(known)}, not {type(given).__name__}.")
     tidy = {}
@@ -74,7 +74,7 @@ def _keys(given: Any, known: Sequence[str], what: str) -> dict[str, Any]:
     return {name: value for name, value in tidy.items() if value is not None}
 
 
-def _by_term(given: Any, part: str, labels: list[str], notes: Notes, *, by_name: bool) -> list[Any]:
+def _by_term(given: object, part: str, labels: list[str], notes: Notes, *, by_name: bool) -> list[Any]:
     """Entries in the order of the terms. As in R they go by position, unless a dict's keys are the terms' labels."""
     if isinstance(given, Mapping) and not all(isinstance(value, Mapping) for value in given.values()):
         if part == "G":
@@ -143,7 +143,7 @@ def _covariance(value: Any, size: int | None, key: str, owner: str, *, zero: boo
     return matrix.tolist()
 
 
-def _term_prior(entry: Any, part: str, label: str, size: int | None) -> Prior:
+def _term_prior(entry: object, part: str, label: str, size: int | None) -> Prior:
     owner = f"the term {label!r}"
     given = _keys(entry, _TERM_KEYS, f"The prior of {owner} (in {part})")
     if "V" not in given or ("nu" not in given and given.get("fix") != 1):

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from gxebridge.analyses.ammi.fit import KINDS, AmmiFit
+from gxebridge.analyses.ammi.fit import KINDS, AmmiFit, draws_of, levels_of
 from gxebridge.report import page, sampled, style
 from gxebridge.report.style import BLUE, GREY, ORANGE, VERMILION, Picture
 from gxebridge.results.result import Result
@@ -40,10 +40,10 @@ def biplot(result: Result, trait: str) -> Picture:
     draws = {}
     points = {}
     for kind in KINDS:
-        scores = fit._part(f"{kind}_score")
-        pair = scores[:2] if len(share) > 1 else np.stack([fit._part(kind), scores[0]])
+        scores = draws_of(fit, f"{kind}_score")
+        pair = scores[:2] if len(share) > 1 else np.stack([draws_of(fit, kind), scores[0]])
         draws[kind] = pair.reshape(2, pair.shape[1], -1)[..., :: max(1, len(fit.draws) // _REGION_DRAWS)]
-        own = pd.DataFrame(np.median(draws[kind], axis=2).T, fit._levels(kind))
+        own = pd.DataFrame(np.median(draws[kind], axis=2).T, levels_of(fit, kind))
         points[kind] = own.loc[(own**2).iloc[:, 0 if len(share) > 1 else 1 :].sum(axis=1).sort_values().index[::-1]]
     genotypes, environments = points.values()
     figure = style.canvas(5.3, left=0.7, right=0.15, top=0.7, bottom=0.55)
@@ -56,7 +56,7 @@ def biplot(result: Result, trait: str) -> Picture:
         clear = points[kind][~_stability(result, trait, kind)["stable"][points[kind].index]]
         outlined = _spread_round(clear if len(clear) and len(points[kind]) > _MOST_REGIONS else points[kind])
         for level in outlined:
-            sampled.region(ax, draws[kind][:, fit._levels(kind).index(level)], colour)
+            sampled.region(ax, draws[kind][:, levels_of(fit, kind).index(level)], colour)
         ax.autoscale_view()
         if len(share) > 1:
             sampled.equal_scales(ax, ax.dataLim.get_points(), room=0.52)

@@ -194,6 +194,14 @@ def _name_ends(ax: Axes, side: int, slopes: pd.Series) -> None:
             ax.text((-0.01, 1.01)[side], height, name, ha=("right", "left")[side], va="center", size=8)
 
 
+def _name_panels(ax: Axes, kinds: pd.Series, across: int) -> None:
+    """The genotype at the top left of each panel, and its class at the bottom right."""
+    for panel, (genotype, kind) in enumerate(kinds.items()):
+        row, column = divmod(panel, across)
+        ax.text(column + 0.08, -row - 0.2, style.short(genotype, 108 // across), size=8.5)
+        ax.text(column + 0.92, -row - 0.92, kind.removesuffix(" environments"), size=7, color="#555555", ha="right")
+
+
 def response_lines(result: Result, trait: str) -> Picture:
     """Small panels drawn on one Axes: two hundred Axes would take many seconds."""
     tables = page.of_trait(result, trait)
@@ -201,12 +209,11 @@ def response_lines(result: Result, trait: str) -> Picture:
     kinds = _classes(result, trait, medians.index)
     index = tables["environments"]["index"]
     segments = 2 if "b2" in medians else 1
-    ends = np.array(
-        [index.min(), 0, index[index > 0].min(), index.max()] if segments == 2 else [index.min(), index.max()]
-    )
-    fitted = (
-        medians[["b0", "b1", "b2"][: segments + 1]].to_numpy() @ predictors(ends, segments, index[index > 0].mean()).T
-    )
+    favourable = index[index > 0]
+    inner_ends = [0, favourable.min()] if segments == 2 else []
+    ends = np.array([index.min(), *inner_ends, index.max()])
+    coefficients = medians[["b0", "b1", "b2"][: segments + 1]].to_numpy()
+    fitted = coefficients @ predictors(ends, segments, favourable.mean()).T
     cells = tables["cell_means"][tables["cell_means"]["genotype"].isin(medians.index)]
     low = min(cells["mean"].min(), fitted.min())
     high = max(cells["mean"].max(), fitted.max())
@@ -217,9 +224,8 @@ def response_lines(result: Result, trait: str) -> Picture:
 
     def place(panel: np.ndarray | int, at: np.ndarray, value: np.ndarray) -> np.ndarray:
         x = panel % across + 0.08 + 0.84 * (at - index.min()) / np.ptp(index)
-        return np.stack(
-            np.broadcast_arrays(x, -(panel // across) - 0.94 + 0.72 * (value - low) / (high - low)), axis=-1
-        )
+        y = -(panel // across) - 0.94 + 0.72 * (value - low) / (high - low)
+        return np.stack(np.broadcast_arrays(x, y), axis=-1)
 
     panels = np.arange(len(medians))[:, None]
     frames = place(panels, np.array([index.min(), index.min(), index.max()]), np.array([high, low, low]))
@@ -230,27 +236,12 @@ def response_lines(result: Result, trait: str) -> Picture:
     ax.add_collection(LineCollection(list(place(panels, ends, fitted).reshape(-1, 2, 2)), colors=colours, lw=2))
     points = place(medians.index.get_indexer(cells["genotype"]), cells["index"].to_numpy(), cells["mean"].to_numpy())
     ax.plot(*points.T, "o", color=INK, ms=2.2)
-    for panel, (genotype, kind) in enumerate(kinds.items()):
-        ax.text(panel % across + 0.08, -(panel // across) - 0.2, style.short(genotype, 108 // across), size=8.5)
-        ax.text(
-            panel % across + 0.92,
-            -(panel // across) - 0.92,
-            kind.removesuffix(" environments"),
-            size=7,
-            color="#555555",
-            ha="right",
-        )
+    _name_panels(ax, kinds, across)
     for row in range(down):
         for value in (low, high):
             at = place(row * across, index.min(), np.array(value))
-            ax.text(
-                at[0] - 0.03,
-                at[1],
-                f"{value:,.0f}" if high - low >= 20 else f"{value:.3g}",
-                size=7,
-                ha="right",
-                va="center",
-            )
+            label = f"{value:,.0f}" if high - low >= 20 else f"{value:.3g}"
+            ax.text(at[0] - 0.03, at[1], label, size=7, ha="right", va="center")
     ax.set(xlim=(0, across), ylim=(-down, 0), xticks=[], yticks=[], frame_on=False)
     ax.set_xlabel(f"Environmental index, from {page.cell(index.min())} to {page.cell(index.max())} in every panel")
     ax.set_ylabel(style.short(trait), labelpad=30)

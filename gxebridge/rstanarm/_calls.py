@@ -23,7 +23,7 @@ from gxebridge.results.fit import Fit
 from gxebridge.results.provenance import Notes, provenance
 from gxebridge.rstanarm._description import describe
 from gxebridge.rstanarm._fit import GlmFit
-from gxebridge.rstanarm._rows import ByRow
+from gxebridge.rstanarm._rows import ByRow, RowValues
 
 
 def stan_glm(
@@ -34,9 +34,9 @@ def stan_glm(
     prior: Any = ...,
     prior_intercept: Any = ...,
     prior_aux: Any = ...,
-    weights: Any = None,
-    subset: Any = None,
-    offset: Any = None,
+    weights: RowValues = None,
+    subset: RowValues = None,
+    offset: RowValues = None,
     chains: int = 4,
     iter: int = 2000,
     warmup: int | None = None,
@@ -111,9 +111,9 @@ def stan_glmer(
     prior_intercept: Any = ...,
     prior_aux: Any = ...,
     prior_covariance: Any = ...,
-    weights: Any = None,
-    subset: Any = None,
-    offset: Any = None,
+    weights: RowValues = None,
+    subset: RowValues = None,
+    offset: RowValues = None,
     chains: int = 4,
     iter: int = 2000,
     warmup: int | None = None,
@@ -193,9 +193,9 @@ def stan_lmer(
     prior_intercept: Any = ...,
     prior_aux: Any = ...,
     prior_covariance: Any = ...,
-    weights: Any = None,
-    subset: Any = None,
-    offset: Any = None,
+    weights: RowValues = None,
+    subset: RowValues = None,
+    offset: RowValues = None,
     chains: int = 4,
     iter: int = 2000,
     warmup: int | None = None,

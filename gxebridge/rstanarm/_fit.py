@@ -15,6 +15,7 @@ from gxebridge.numerics.estimates import ESTIMATE, estimates
 from gxebridge.results.fit import Fit
 from gxebridge.results.inference_data import MOST_LOG_LIKELIHOODS, inference_data
 from gxebridge.rstanarm._linear import linear_predictor
+from gxebridge.rstanarm._rows import RowValues
 
 
 class GlmFit(Fit):
@@ -47,7 +48,7 @@ class GlmFit(Fit):
         return inference_data(groups, coords, {part: [dims[part]] for part in vectors} | {"y": ["row"]})
 
     def predict(
-        self, newdata: pd.DataFrame | None = None, type: str = "response", *, offset: Any = None
+        self, newdata: pd.DataFrame | None = None, type: str = "response", *, offset: RowValues = None
     ) -> pd.DataFrame:
         """An estimate of the expected response for each row of `newdata`, or of the fitted data.
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from gxebridge.models.mixed.layout import Layout, layout_of
 from gxebridge.models.mixed.model import OFFSET, MixedModel
 from gxebridge.models.mixed.term import Term
 from gxebridge.numerics.estimates import batches
-from gxebridge.rstanarm._rows import numbers_by_row
+from gxebridge.rstanarm._rows import RowValues, numbers_by_row
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,7 @@ def linear_predictor(
     draws: pd.DataFrame,
     newdata: pd.DataFrame | None = None,
     *,
-    offset: Any = None,
+    offset: RowValues = None,
     terms: Sequence[Term] | None = None,
     rng: np.random.Generator | None = None,
 ) -> LinearPredictor:
@@ -56,7 +55,7 @@ def linear_predictor(
     return LinearPredictor(frame.index, design, np.ascontiguousarray(np.vstack(effects)), model.offset_in(evaluator))
 
 
-def _frame(model: MixedModel, newdata: pd.DataFrame | None, offset: Any, terms: Sequence[Term]) -> pd.DataFrame:
+def _frame(model: MixedModel, newdata: pd.DataFrame | None, offset: RowValues, terms: Sequence[Term]) -> pd.DataFrame:
     if offset is not None and (newdata is None or OFFSET not in model.frame):
         raise InputError("offset is for newdata, and for a model that was fitted with the argument offset.")
     if newdata is None:

@@ -1,7 +1,5 @@
 """New observations from a fit."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -17,6 +15,7 @@ from gxebridge.models.mixed.term import Term
 from gxebridge.results.fit import Fit
 from gxebridge.rstanarm._fit import stan_fit
 from gxebridge.rstanarm._linear import linear_predictor
+from gxebridge.rstanarm._rows import RowValues
 
 
 def posterior_predict(
@@ -26,7 +25,7 @@ def posterior_predict(
     re_form: str | None = None,
     *,
     seed: int | None = None,
-    offset: Any = None,
+    offset: RowValues = None,
 ) -> pd.DataFrame:
     """Simulate observations from the posterior predictive distribution, as `rstanarm::posterior_predict` does.
 

@@ -5,20 +5,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from gxebridge.errors import InputError, listing, missing_column
 from gxebridge.models.frame import drop_unused_levels, model_frame
 from gxebridge.models.mixed.model import OFFSET
 from gxebridge.results.provenance import Notes
 
+RowValues = str | ArrayLike | None  # the name of a column, or a value for each row
+
 
 @dataclass(frozen=True, eq=False)
 class ByRow:
-    """Each is None, a column's name, or a value for each row of the data."""
-
-    weights: Any = None
-    offset: Any = None
-    subset: Any = None
+    weights: RowValues = None
+    offset: RowValues = None
+    subset: RowValues = None
 
 
 def fitted_rows(

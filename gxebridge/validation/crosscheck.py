@@ -5,7 +5,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -101,7 +100,7 @@ def explain(table: pd.DataFrame, margin: float) -> str:
     return f"{len(names)} of {len(table)} quantities {what}: {listing(names, 4)}."
 
 
-def crosscheck(a: Any, b: Any, *, margin: float = 0.25, rename: Mapping[str, str] | None = None) -> Crosscheck:
+def crosscheck(a: object, b: object, *, margin: float = 0.25, rename: Mapping[str, str] | None = None) -> Crosscheck:
     """Compare the 10, 50 and 90% quantiles of every shared parameter, and their correlations.
 
     The verdict is *agree* if every difference is shown to lie within `margin` posterior SDs (for a
@@ -174,11 +173,11 @@ def _left_out(a: Sample, b: Sample, only_a: list[str], only_b: list[str]) -> lis
     return notes
 
 
-def _statistics(a: Sample, b: Sample) -> list[list[Any]]:
+def _statistics(a: Sample, b: Sample) -> list[list[str | float]]:
     """Rows for summaries such as DIC, which have no draws and must match within their Monte Carlo errors."""
     ours = a.statistics
     theirs = b.statistics
-    rows = []
+    rows: list[list[str | float]] = []
     for name in ours.keys() & theirs.keys():
         x, y = ours[name], theirs[name]
         gap = x["value"] - y["value"]
@@ -244,7 +243,7 @@ def _comparisons(x: np.ndarray, y: np.ndarray, names: list[str], notes: list[str
     return pd.concat(parts, ignore_index=True)
 
 
-def _judge(rows: pd.DataFrame, statistics: list[list[Any]], margin: float, notes: list[str]) -> Crosscheck:
+def _judge(rows: pd.DataFrame, statistics: list[list[str | float]], margin: float, notes: list[str]) -> Crosscheck:
     # Quantiles and correlations each get half of the false alarms, and a test has two tails.
     established = rows["statistic"] > -special.stdtrit(rows["df"], _FALSE_ALARM / (4 * rows["tests"]))
     rows["bound"] = rows["difference"].abs() + _BOUND * rows["error"]

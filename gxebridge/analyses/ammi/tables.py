@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from gxebridge.analyses.ammi.fit import KINDS, AmmiFit
+from gxebridge.analyses.ammi.fit import KINDS, AmmiFit, draws_of, interaction_draws, levels_of, model_behind
 from gxebridge.analyses.anova import INTERACTION
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.wording import interval
@@ -17,23 +17,23 @@ RULE_AXES = 2  # that the rule for stability looks at
 
 
 def shares(fit: AmmiFit) -> dict[str, np.ndarray]:
-    squares = fit._part("singular_value") ** 2
+    squares = draws_of(fit, "singular_value") ** 2
     return {f"share[{k + 1}]": own for k, own in enumerate(squares / squares.sum(axis=0))}
 
 
 def all_estimates(fit: AmmiFit) -> pd.DataFrame:
     """Of the parameters, then the shares, then the interaction in each cell."""
     derived = shares(fit)
-    cells = np.indices(fit._model.shape).reshape(2, -1)
-    values = np.concatenate([estimates(own) for _, own in fit._interactions(*cells)])
-    names = [f"interaction[{g}, {e}]" for g in fit._levels("genotype") for e in fit._levels("environment")]
+    cells = np.indices(model_behind(fit).shape).reshape(2, -1)
+    values = np.concatenate([estimates(own) for _, own in interaction_draws(fit, *cells)])
+    names = [f"interaction[{g}, {e}]" for g in levels_of(fit, "genotype") for e in levels_of(fit, "environment")]
     parts = [fit.summary(), estimate_table(np.array(list(derived.values())), list(derived))]
     return pd.concat([*parts, pd.DataFrame(values, names, list(ESTIMATE))])
 
 
 def tables_of(fit: AmmiFit, estimated: pd.DataFrame) -> Tables:
-    model = fit._model
-    levels = {kind: fit._levels(kind) for kind in KINDS}
+    model = model_behind(fit)
+    levels = {kind: levels_of(fit, kind) for kind in KINDS}
     axes = range(1, model.axes + 1)
     cells_start = model.size + model.axes
     parts = model.parts | {"share": slice(model.size, cells_start), "cells": slice(cells_start, None)}

@@ -9,7 +9,7 @@ import pandas as pd
 from gxebridge._seeds import choose_seed
 from gxebridge.analyses import anova, common
 from gxebridge.analyses.bisegmented import classes, comparison, posterior, priors, script
-from gxebridge.analyses.bisegmented.fit import StabilityFit
+from gxebridge.analyses.bisegmented.fit import StabilityFit, section_of
 from gxebridge.analyses.bisegmented.means import SEGMENTS, Means, means_of
 from gxebridge.analyses.bisegmented.tables import tables_of
 from gxebridge.analyses.common import Tables
@@ -104,39 +104,8 @@ def bisegmented(
         choose_seed(seed),
         choose_backend(backend, allow_both=True, sampler=sampling.sampler, r_has_nuts=True),
     )
-    trait_tables = {}
-    lines = []
-    sections = []
-    fits: dict[str, Fit] = {}
-    versions: dict[str, str] = {}
-    done, failed = common.each_trait(subjects, lambda _, subject: _analyse(subject, job, notes), notes)
-    for trait, (parts, own) in done.items():
-        subject = subjects[trait]
-        trait_tables[trait] = parts
-        fits |= own
-        for fit in own.values():
-            versions |= fit.provenance["versions"]
-        lines += [f"{trait}: {anova.findings(trait_tables[trait])}"]
-        lines += classes.findings(trait_tables[trait]["classes"], subject.means.grand_mean)
-        if compare_priors:
-            lines.append(comparison.findings(trait_tables[trait]["priors"], prior))
-        sections.append(script.section(trait, subject.plots, own[trait]._call["settings"]))
-    tables = common.stacked(trait_tables)
-    options = {"model": model, "prior": prior, "compare_priors": bool(compare_priors)}
-    made = common.describe(
-        trial,
-        list(trait_tables),
-        backend=job.backend,
-        versions=versions,
-        priors=fits[next(iter(trait_tables))].provenance["priors"],
-        seed=job.seed,
-        options=options | {"error_variance": error_variance} | asdict(sampling),
-        failed=unfit | failed,
-    )
-    conclusion = "\n".join(lines + common.crosscheck_sentence(tables))
-    return Result(
-        "bisegmented", conclusion, tables, fits, tuple(notes), made | common.samplers_of(fits), script.whole(sections)
-    )
+    analysed, failed = common.each_trait(subjects, lambda _, subject: _analyse(subject, job, notes), notes)
+    return _result(trial, analysed, job, model, unfit | failed, notes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +126,42 @@ class _Job:
     backend: str
 
 
-def _analyse(subject: _Subject, job: _Job, notes: Notes) -> tuple[Tables, dict[str, Fit]]:
+@dataclass(frozen=True, eq=False)
+class _Analysed:
+    tables: Tables
+    fits: dict[str, StabilityFit]
+    lines: list[str]  # of the conclusion
+
+
+def _result(
+    trial: Trial, analysed: dict[str, _Analysed], job: _Job, model: str, failed: common.Failures, notes: Notes
+) -> Result:
+    tables = common.stacked({trait: own.tables for trait, own in analysed.items()})
+    fits: dict[str, Fit] = {name: fit for own in analysed.values() for name, fit in own.fits.items()}
+    options = {
+        "model": model,
+        "prior": job.prior,
+        "compare_priors": bool(job.compare_priors),
+        "error_variance": job.error_variance,
+    }
+    record = common.describe(
+        trial,
+        list(analysed),
+        backend=job.backend,
+        versions={name: version for fit in fits.values() for name, version in fit.provenance["versions"].items()},
+        priors=fits[next(iter(analysed))].provenance["priors"],
+        seed=job.seed,
+        options=options | asdict(job.sampling),
+        failed=failed,
+    )
+    record |= common.samplers_of(fits)
+    lines = [line for own in analysed.values() for line in own.lines]
+    conclusion = "\n".join(lines + common.crosscheck_sentence(tables))
+    r_script = script.whole([section_of(own.fits[trait]) for trait, own in analysed.items()])
+    return Result("bisegmented", conclusion, tables, fits, tuple(notes), record, r_script)
+
+
+def _analyse(subject: _Subject, job: _Job, notes: Notes) -> _Analysed:
     trait = subject.trait
     means = subject.means
     backend = "r" if job.backend == "both" else job.backend
@@ -170,7 +174,7 @@ def _analyse(subject: _Subject, job: _Job, notes: Notes) -> tuple[Tables, dict[s
     def sample(on: str, ess: int) -> posterior.Posterior:
         return posterior.sample(means, models, error_ms, on, job.sampling, ess, job.seed, trait)
 
-    def fit(sampled: posterior.Posterior, on: str) -> Fit:
+    def fit(sampled: posterior.Posterior, on: str) -> StabilityFit:
         origin = ", from the earlier trial" if job.prior == "frequentist" and subject.earlier is not None else ""
         stated = f"{job.prior}: {priors.PRIORS[job.prior]}{origin}"
         made = provenance(backend=on, versions=sampled.versions, priors=stated, seed=job.seed, data=subject.plots)
@@ -194,6 +198,7 @@ def _analyse(subject: _Subject, job: _Job, notes: Notes) -> tuple[Tables, dict[s
         fits = {trait: fit(sampled, backend)}
     classical["environments"].insert(4, "index", means.index.to_numpy())
     tables = tables_of(means, sampled, error_ms) | classical
+    lines = [f"{trait}: {anova.findings(tables)}", *classes.findings(tables["classes"], means.grand_mean)]
     if job.compare_priors:
         tables["priors"] = comparison.compare(
             subject.plots,
@@ -207,7 +212,8 @@ def _analyse(subject: _Subject, job: _Job, notes: Notes) -> tuple[Tables, dict[s
             trait=trait,
             notes=notes,
         )
-    return tables, fits
+        lines.append(comparison.findings(tables["priors"], job.prior))
+    return _Analysed(tables, fits, lines)
 
 
 def _warn_of_design(subject: _Subject, error_ms: float, notes: Notes) -> None:

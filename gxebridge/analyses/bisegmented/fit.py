@@ -67,10 +67,15 @@ class StabilityFit(Fit):
         return pd.DataFrame(np.concatenate(values), rows.index, list(ESTIMATE))
 
     def r_script(self) -> str:
-        return script.whole([script.section(self._call["trait"], self.data, self._call["settings"])])
+        return script.whole([section_of(self)])
 
     def _title(self) -> str:
         return f"Stability regression of {self._call['trait']}, {len(self._call['settings'])} genotypes"
+
+
+def section_of(fit: StabilityFit) -> str:
+    """The part of an R script that samples this fit's trait."""
+    return script.section(fit._call["trait"], fit.data, fit._call["settings"])
 
 
 def _known(column: pd.Series, known: Any) -> list[str]:

@@ -1,7 +1,6 @@
 """The analysis as stand-alone R."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import pandas as pd
 
@@ -10,18 +9,20 @@ from gxebridge.fitting import scripts
 from gxebridge.models.run import Run
 from gxebridge.models.stability import StabilityModel
 
+Setting = dict[str, str | float | None]  # one genotype's prior and chain lengths, by column
+
 _OPENING = """\
 # Bisegmented stability regression, written by gxebridge. Run it with Rscript; it needs rstanarm and coda.
 # It leaves the joint analysis of variance in `anovas` and the estimates in `coefficients`, by trait.
 # Set options(mc.cores = 4), say, to fit several genotypes at once."""
 
 
-def settings(models: Mapping[str, StabilityModel], runs: Sequence[Run]) -> list[dict[str, Any]]:
+def settings(models: Mapping[str, StabilityModel], runs: Sequence[Run]) -> list[Setting]:
     """A row per genotype, with its prior in the trait's units and its chain lengths."""
     rows = []
     for (genotype, model), run in zip(models.items(), runs, strict=True):
         prior = model.prior
-        row: dict[str, Any] = {"genotype": genotype}
+        row: Setting = {"genotype": genotype}
         row |= {f"location_b{k}": float(value) for k, value in enumerate(prior.location)}
         row |= {f"scale_b{k}": float(value) for k, value in enumerate(prior.scale)}
         row |= {"shape": float(prior.shape), "rate": float(prior.rate), "chains": run.chains}
@@ -29,7 +30,7 @@ def settings(models: Mapping[str, StabilityModel], runs: Sequence[Run]) -> list[
     return rows
 
 
-def section(trait: str, plots: pd.DataFrame, rows: list[dict[str, Any]]) -> str:
+def section(trait: str, plots: pd.DataFrame, rows: list[Setting]) -> str:
     name = rcode.literal(trait)
     return "\n".join(
         [
