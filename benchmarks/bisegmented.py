@@ -8,9 +8,10 @@ import numpy as np
 from common import DATA, ROLES, command, cpu_seconds
 
 import gxebridge as gx
-from gxebridge.analyses.bisegmented import posterior, priors
+from gxebridge.analyses.bisegmented import priors
 from gxebridge.analyses.bisegmented.means import means_of
 from gxebridge.backends.r.client import stop_workers
+from gxebridge.fitting import dispatch
 from gxebridge.models.run import Run
 from gxebridge.numerics.mixing import ess_and_rhat
 from gxebridge.trials.trial import book_of
@@ -23,8 +24,8 @@ def effective_draws_per_cpu_second(backend: str) -> float:
     plots = book_of(gx.Trial.read(TRIAL, genotype="gen", environment="env", block="rep")).plots("yield")
     models = list(priors.models(means_of(plots, 2, "yield"), "scaled", None).values())
     runs = [Run(4, 3000, 1000, 1, seed) for seed in range(len(models))]
-    posterior.engine(backend, models[:1], runs[:1], "loading")
-    sampled, seconds = cpu_seconds(partial(posterior.engine, backend, models, runs, backend))
+    dispatch.sample_stability(models[:1], runs[:1], backend, "loading")
+    sampled, seconds = cpu_seconds(partial(dispatch.sample_stability, models, runs, backend, backend))
     return sum(ess_and_rhat(each.values)[0].min() for each in sampled) / seconds
 
 

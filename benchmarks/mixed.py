@@ -1,7 +1,7 @@
 """The PyMC backend against plain MCMCglmm, both on one core: python benchmarks/mixed.py [CASE ...]
 
 The figure is the smallest ESS (coda's, over variances and fixed effects) per second of the whole call, with
-thin=1 and parameter-expanded priors. R runs in Rscript, without the bridge, and only its call is timed.
+thin=1. PyMC runs four chains. R runs one, in Rscript, without the bridge, and only its call is timed.
 """
 
 import os

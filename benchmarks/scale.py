@@ -35,7 +35,7 @@ open(sys.argv[3], "w").write(str(run(int(sys.argv[2]))))
 
 def bridge(folder: Path) -> str:
     """Both sides start R, load MCMCglmm and run the same chain."""
-    model = CASES["maize_dasilva2015"]() | {"nitt": 70_000, "seed": 1}
+    model = CASES["maize_dasilva2015"].model() | {"nitt": 70_000, "seed": 1}
     start = time.perf_counter()
     fit = gx.MCMCglmm(**model, backend="r")
     ours = time.perf_counter() - start

@@ -225,6 +225,15 @@ def test_each_family_reports_on_the_traits_own_scale(family, tmp_path):
     assert gx.write_report(result, tmp_path).exists()
 
 
+@pytest.mark.parametrize(("family", "end"), [("poisson", 0), ("binomial", 0), ("ordinal", 1)])
+def test_a_site_without_disease_is_left_out(family, end):
+    table = scores()
+    table.loc[table["site"] == "S0", FAMILIES[family]["trait"]] = end
+    with pytest.warns(gx.GxEWarning, match="every plot in 'S0' is at one end of the scale"):
+        result = run(table, SITES, family=family, **FAMILIES[family])
+    assert result.tables["environments"]["environment"].tolist() == ["S1", "S2"]
+
+
 def test_the_leaf_spot_needs_a_family(shared):
     trial = gx.Trial.read(shared("maize_acorsi2017_leafspot.csv"))
     notes = " ".join(gx.recommend(trial, "severity", lower="severity", **QUICK).notes)

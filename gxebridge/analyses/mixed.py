@@ -31,7 +31,7 @@ LATENT_PRIORS = (
     "random term. The residual variance is 1 for scores, and otherwise inverse gamma (V = 0.1, nu = 1)."
 )
 RESIDUAL_NU = 0.002
-_LATENT_FIXED = 100.0  # proper, since an environment may have no disease at all
+_LATENT_FIXED = 100.0  # proper, since an environment may have hardly any disease
 _OVERDISPERSION = WishartPrior(0.1 * np.eye(1), nu=1)
 _FLAT = 1e10  # times the mean square; MCMCglmm's own 1e10 is not flat for a trait in the hundred thousands
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from gxebridge.analyses import common
 from gxebridge.analyses.common import Failures
+from gxebridge.analyses.recommend.model import only
 from gxebridge.analyses.recommend.scales import GAUSSIAN, SCALES, Scale
 from gxebridge.analyses.units import ALL
 from gxebridge.errors import InputError, listing
@@ -83,11 +84,23 @@ def prepare(
         if total is not None:
             plots["total"] = _totals(trial, trait, total)
         scale = SCALES[family].of(plots, trait)
-        return Trait(plots.assign(y=scale.own_values(plots)), scale)
+        return Trait(_telling_plots(plots.assign(y=scale.own_values(plots)), scale, trait, notes), scale)
 
     needed = {name: prepared(name, (by_trait | of_others)[name]) for name in dict.fromkeys(limited)}
     ready, failed = common.each_trait(by_trait, lambda name, plots: needed.get(name) or prepared(name, plots), notes)
     return Prepared(ready | needed, list(ready), failed)
+
+
+def _telling_plots(plots: pd.DataFrame, scale: Scale, trait: str, notes: Notes) -> pd.DataFrame:
+    """Leave out environments in which the disease never came, or took everything."""
+    by_environment = plots.groupby("environment", observed=True)["y"]
+    silent = (by_environment.transform("nunique") == 1) & plots["y"].isin(scale.ends(plots["y"]))
+    if silent.all():
+        raise InputError(f"{trait!r} is the same in all plots of each environment, so it can't compare genotypes.")
+    if silent.any():
+        names = listing(plots.loc[silent, "environment"].unique())
+        notes.warn(f"{trait}: every plot in {names} is at one end of the scale. The values are of the other environments.")
+    return only(plots, ~silent)
 
 
 def _totals(trial: Trial, trait: str, total: str | int) -> np.ndarray | float:

@@ -19,6 +19,12 @@ from gxebridge.models.rsyntax import Name
 IN_EACH_ENVIRONMENT = "genotype in each environment"  # a term that stands for the genotype and its interaction
 
 
+def only(plots: pd.DataFrame, kept: pd.Series) -> pd.DataFrame:
+    """Some plots, without the levels of the others."""
+    plots = plots[kept].reset_index(drop=True)
+    return plots.assign(**{name: plots[name].cat.remove_unused_categories() for name in plots.select_dtypes("category")})
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """Environments are fixed. The genotypes, their interactions and the layout of the fields are random.
@@ -42,9 +48,7 @@ class Model:
     inverse_gamma: bool = False
 
     def without(self, role: str, level: str) -> "Model":
-        plots = self.plots[self.plots[role] != level].reset_index(drop=True)
-        factors = {name: plots[name].cat.remove_unused_categories() for name in plots.select_dtypes("category")}
-        return replace(self, plots=plots.assign(**factors))
+        return replace(self, plots=only(self.plots, self.plots[role] != level))
 
     @property
     def environments(self) -> pd.Index:

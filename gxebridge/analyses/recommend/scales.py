@@ -32,6 +32,10 @@ class Scale:
         """What the tables report."""
         return plots["y"]
 
+    def ends(self, values: pd.Series) -> list[float]:
+        """Those own values that put no bound on a latent one. If they fill an environment, it says nothing."""
+        return []
+
     def responses(self, plots: pd.DataFrame) -> dict[str, pd.Series]:
         """The model's columns, from plots with their own values."""
         return {"y": plots["y"]}
@@ -80,6 +84,9 @@ class Successes(Scale):
     def own_values(self, plots: pd.DataFrame) -> pd.Series:
         return plots["y"] / plots["total"]
 
+    def ends(self, values: pd.Series) -> list[float]:
+        return [0, 1]
+
     def responses(self, plots: pd.DataFrame) -> dict[str, pd.Series]:
         successes = (plots["y"] * plots["total"]).round()
         return {"successes": successes, "failures": plots["total"] - successes}
@@ -97,6 +104,9 @@ class Counts(Scale):
     def of(cls, plots: pd.DataFrame, trait: str) -> Scale:
         _refuse(plots, _is_no_count(plots["y"]), f"{trait!r} is no count")
         return cls()
+
+    def ends(self, values: pd.Series) -> list[float]:
+        return [0]
 
     def expected(self, latent: Normal, cutpoints: np.ndarray, plots: pd.DataFrame) -> np.ndarray:
         return Poisson.expected(latent, cutpoints)
@@ -118,6 +128,9 @@ class Scores(Scale):
                 "another family."
             )
         return cls()
+
+    def ends(self, values: pd.Series) -> list[float]:
+        return [values.min(), values.max()]
 
     def expected(self, latent: Normal, cutpoints: np.ndarray, plots: pd.DataFrame) -> np.ndarray:
         scores, sd = np.unique(plots["y"]), np.sqrt(latent.variance)
