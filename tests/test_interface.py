@@ -60,7 +60,7 @@ def command_lines():
 def table_lines():
     for name in ANALYSES:
         for table, frame in plain_result(name, "pymc").tables.items():
-            assert table in tables_of(name), "list it in report/catalogue.py"
+            assert table in tables_of(name), "list it in the TABLES of its report"
             yield f"{name}.tables[{table!r}]: {', '.join(frame.columns)}"
 
 

@@ -6,6 +6,17 @@ from gxebridge.report.page import FigureOf, Section
 from gxebridge.results.result import Result
 
 TITLE = "Bayesian AMMI"
+TABLES = (
+    "axes",
+    "effects",
+    "scores",
+    "stability",
+    "adaptations",
+    "variances",
+    "classical",
+    *anova.TABLES,
+    *sampled.TABLES,
+)
 FIGURES = {
     "mean_and_stability": figures.mean_and_stability,
     "biplot": figures.biplot,

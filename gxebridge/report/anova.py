@@ -12,6 +12,7 @@ from gxebridge.report.style import Picture
 from gxebridge.results.result import Result
 
 TITLE = "Analysis of variance"
+TABLES = ("anova", "anova_by_environment", "environments", "hartley")
 COLUMNS = {"source": "Source", "df": "df", "ss": "Sum of squares", "ms": "Mean square", "f": "F", "p": "p"}
 
 

@@ -11,6 +11,7 @@ from gxebridge.report.page import FigureOf, Section
 from gxebridge.results.result import Result
 
 TITLE = "Adaptability and stability"
+TABLES = ("coefficients", "classes", "ols", "cell_means", "geweke", "left_out", "priors", *anova.TABLES)
 FIGURES = {
     "yield_and_stability": figures.yield_and_stability,
     "slopes": figures.slopes,

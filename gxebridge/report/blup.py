@@ -10,6 +10,7 @@ from gxebridge.report.style import BLUE, GREY, Picture
 from gxebridge.results.result import Result
 
 TITLE = "Genetic parameters and BLUPs"
+TABLES = ("parameters", "blups", "assumptions")
 _MOST_DRAWN = 60
 _PARAMETERS = {
     "trait": "Trait",

@@ -1,38 +1,30 @@
 """Each analysis's report is the module of its name.
 
-It has TITLE, FIGURES, `sections(result, trait)` and `methods(result)`. A figure's function returns None where the
-result has nothing for it to show. With `JOINT = True` the traits share one chapter, and `trait` is None.
+It has TITLE, TABLES, FIGURES, `sections(result, trait)` and `methods(result)`. A figure's function returns None
+where the result has nothing for it to show.
+With `JOINT = True` the traits share one chapter, and `trait` is None.
 """
 
+import pkgutil
 from importlib import import_module
 from types import ModuleType
 
+import gxebridge
+from gxebridge import report
 from gxebridge.errors import InputError
 from gxebridge.results.result import Result
 
-# Every table that each may write, so that a command can refuse to replace a user's file before it starts.
-_ANOVA, _SAMPLED = "anova anova_by_environment environments hartley", "convergence heidel"
-_TABLES = {
-    "anova": _ANOVA,
-    "bisegmented": f"coefficients classes ols cell_means geweke left_out priors {_ANOVA}",
-    "interactions": "dic variances treatment_means treatment_differences genotype_means genotype_differences "
-    f"{_SAMPLED}",
-    "progress": f"slopes intercepts comparisons means trend {_SAMPLED}",
-    "ammi": f"axes effects scores stability adaptations variances classical {_ANOVA} {_SAMPLED}",
-    "correlations": f"correlations genotype_correlations between_treatments {_SAMPLED}",
-    "pca": f"components loadings scores {_SAMPLED}",
-    "blup": "parameters blups assumptions",
-    "select": "recommended ranking gains direct coincidence spearman trait_correlations skipped heritabilities "
-    "adequacy eigenvalues loadings scores parameters blups assumptions",
-    "recommend": "decisions pairwise stability gge winners variances thresholds sensitivity scenarios "
-    "adjusted_means by_year by_site field predictions genetic_correlations "
-    f"{_ANOVA} {_SAMPLED}",
-}
-ANALYSES = tuple(_TABLES)
+# A report module that bears a public name is an analysis's.
+ANALYSES = tuple(module.name for module in pkgutil.iter_modules(report.__path__) if module.name in dir(gxebridge))
+
+
+def _module_of(analysis: str) -> ModuleType:
+    return import_module(f"gxebridge.report.{analysis}")
 
 
 def tables_of(analysis: str) -> list[str]:
-    return [*_TABLES[analysis].split(), "crosscheck"]
+    """Every table that it may write, so that a command can refuse to replace a user's file before it starts."""
+    return [*_module_of(analysis).TABLES, "crosscheck"]
 
 
 def report_of(result: Result) -> ModuleType:
@@ -42,8 +34,8 @@ def report_of(result: Result) -> ModuleType:
         )
     if result.analysis not in ANALYSES:
         raise InputError(f"This version has no report for {result.analysis!r}. Upgrade gxebridge.")
-    return import_module(f"gxebridge.report.{result.analysis}")
+    return _module_of(result.analysis)
 
 
 def is_joint(analysis: str) -> bool:
-    return getattr(import_module(f"gxebridge.report.{analysis}"), "JOINT", False)
+    return getattr(_module_of(analysis), "JOINT", False)

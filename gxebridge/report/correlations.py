@@ -13,6 +13,7 @@ from gxebridge.report.style import Picture
 from gxebridge.results.result import Result
 
 TITLE = "Correlations"
+TABLES = ("correlations", "genotype_correlations", "between_treatments", *sampled.TABLES)
 JOINT = True
 _ROWS = {"plot": "plots", "genotype": "genotype means"}
 _WHICH = (

@@ -9,6 +9,15 @@ from gxebridge.report.style import Picture
 from gxebridge.results.result import Result
 
 TITLE = "Interactions"
+TABLES = (
+    "dic",
+    "variances",
+    "treatment_means",
+    "treatment_differences",
+    "genotype_means",
+    "genotype_differences",
+    *sampled.TABLES,
+)
 _DIC = {
     "model": "Model",
     "dic": "DIC",

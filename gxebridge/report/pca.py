@@ -13,6 +13,7 @@ from gxebridge.report.style import Picture
 from gxebridge.results.result import Result
 
 TITLE = "Principal components"
+TABLES = ("components", "loadings", "scores", *sampled.TABLES)
 JOINT = True
 _MOST_NAMED = 12
 

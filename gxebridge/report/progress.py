@@ -6,6 +6,7 @@ from gxebridge.report.style import Picture
 from gxebridge.results.result import Result
 
 TITLE = "Genetic progress"
+TABLES = ("slopes", "intercepts", "comparisons", "means", "trend", *sampled.TABLES)
 
 
 def trend(result: Result, trait: str) -> Picture:

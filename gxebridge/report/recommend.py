@@ -14,6 +14,25 @@ from gxebridge.report.recommend_committee import Tables
 from gxebridge.results.result import Result
 
 TITLE = "Release decision"
+TABLES = (
+    "decisions",
+    "pairwise",
+    "stability",
+    "gge",
+    "winners",
+    "variances",
+    "thresholds",
+    "sensitivity",
+    "scenarios",
+    "adjusted_means",
+    "by_year",
+    "by_site",
+    "field",
+    "predictions",
+    "genetic_correlations",
+    *anova.TABLES,
+    *sampled.TABLES,
+)
 FIGURES = {
     "ranking": figures.ranking,
     "zones": figures.zones,

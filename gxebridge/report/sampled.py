@@ -12,6 +12,7 @@ from gxebridge.report import page, style
 from gxebridge.report.page import Section
 from gxebridge.results.result import Result
 
+TABLES = ("convergence", "heidel")
 BEAN_PAPER = "Zeffa et al. (2020), doi:10.3389/fpls.2020.01168"
 INTERVAL = {"median": "Median", "lower": "95% from", "upper": "to"}
 _PRECISION = {"mean": "Mean", "sd": "SD", "ess": "ESS", "rhat": "R-hat"}

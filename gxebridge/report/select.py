@@ -15,6 +15,22 @@ from gxebridge.report.page import FigureOf, Section
 from gxebridge.results.result import Result
 
 TITLE = "Multi-trait selection"
+TABLES = (
+    "recommended",
+    "ranking",
+    "gains",
+    "direct",
+    "coincidence",
+    "spearman",
+    "trait_correlations",
+    "skipped",
+    "heritabilities",
+    "adequacy",
+    "eigenvalues",
+    "loadings",
+    "scores",
+    *blup.TABLES,
+)
 JOINT = True
 FIGURES = {
     "gains": figures.gains,

@@ -99,7 +99,9 @@ def _telling_plots(plots: pd.DataFrame, scale: Scale, trait: str, notes: Notes) 
         raise InputError(f"{trait!r} is the same in all plots of each environment, so it can't compare genotypes.")
     if silent.any():
         names = listing(plots.loc[silent, "environment"].unique())
-        notes.warn(f"{trait}: every plot in {names} is at one end of the scale. The values are of the other environments.")
+        notes.warn(
+            f"{trait}: every plot in {names} is at one end of the scale. The values are of the other environments."
+        )
     return only(plots, ~silent)
 
 

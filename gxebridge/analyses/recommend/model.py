@@ -22,7 +22,9 @@ IN_EACH_ENVIRONMENT = "genotype in each environment"  # a term that stands for t
 def only(plots: pd.DataFrame, kept: pd.Series) -> pd.DataFrame:
     """Some plots, without the levels of the others."""
     plots = plots[kept].reset_index(drop=True)
-    return plots.assign(**{name: plots[name].cat.remove_unused_categories() for name in plots.select_dtypes("category")})
+    return plots.assign(
+        **{name: plots[name].cat.remove_unused_categories() for name in plots.select_dtypes("category")}
+    )
 
 
 @dataclass(frozen=True, eq=False)
