@@ -96,7 +96,7 @@ def test_a_release_needs_years_and_a_current_entry(tmp_path):
     decided = overall(result).loc[["G01", "G02", "G03"]]
     assert decided["decision"].tolist() == ["release", "retest", "not current"]
     assert decided["years"].tolist() == [3, 1, 2]
-    assert decided["reason"]["G02"].endswith("but grown for 1 year of the 2 needed.")
+    assert decided["reason"]["G02"].endswith("but it has 1 year of the 2 needed.")
     assert decided["reason"]["G03"] == "Last grown in 2021."
     assert overall(result)["p_top"].drop("G03").sum() == pytest.approx(2)
     assert overall(run(table, SERIES, check="G00", min_years=1))["decision"]["G02"] == "release"
@@ -198,7 +198,7 @@ def test_keep_advances_the_best_within_a_limit_relative_to_the_checks(tmp_path, 
     result = gx.load(tmp_path / "out" / "result.gxe")
     decided = overall(result)
     assert list(decided.index[decided["decision"] == "advance"]) == list(decided.index.drop(["G00", "G02"])[:4])
-    assert decided["reason"]["G02"] == "Only a < 1% chance that its days is at most the checks' mean plus 4."
+    assert decided["reason"]["G02"] == "The chance that its days is at most the checks' mean plus 4 is < 1%."
     limits = result.tables["thresholds"].set_index("genotype")
     assert limits["threshold"]["G05"] == pytest.approx(limits["mean"]["G00"] + 4)
 

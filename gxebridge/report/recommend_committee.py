@@ -14,6 +14,7 @@ Tables = dict[str, pd.DataFrame]
 _CONTENDERS = 10
 _MOST_COLUMNS = 16
 _ROWS_OF_RECORD = 25
+_NO_CHECK = "−"
 
 
 def _limits(result: Result) -> list[float]:
@@ -87,7 +88,9 @@ def _other_traits(result: Result, trait: str, tables: Tables) -> pd.DataFrame:
 
 def _record_by(role: str, record: pd.DataFrame, decisions: pd.DataFrame, others: pd.DataFrame) -> list[page.Table]:
     in_percent = record["percent"].notna().any()
-    cells = record["percent"].map("{:.0f}".format, na_action="ignore") if in_percent else record["mean"]
+    cells = (
+        record["percent"].map("{:.0f}".format, na_action="ignore").fillna(_NO_CHECK) if in_percent else record["mean"]
+    )
     wide = record.assign(cell=cells).pivot(index="genotype", columns=role, values="cell")
     tested = decisions[decisions["environments"] > 0]
     shown = leaders(tested, max(_ROWS_OF_RECORD, tested["decision"].isin([RELEASE, ADVANCE]).sum()))
@@ -115,8 +118,11 @@ def the_record(result: Result, trait: str, tables: Tables) -> list[Section]:
     if not roles:
         return []
     standard = "the checks" if result.provenance["options"]["check"] else "the mean of all entries"
-    unit = f"in percent of {standard} in the same trials" if tables["by_site"]["percent"].notna().any() else "as means"
+    percents = pd.concat([tables[f"by_{role}"]["percent"] for role in roles])
+    unit = f"in percent of {standard} in the same trials" if percents.notna().any() else "as means"
     section = Section("The record", [f"What was measured, {unit}. Nothing here is predicted, and a blank is a gap."])
+    if percents.notna().any() and percents.isna().any():
+        section.parts.append(f"A {_NO_CHECK} stands where a genotype was grown, but never beside a check.")
     decisions, others = tables["decisions"].query(f"zone == {ALL!r}"), _other_traits(result, trait, tables)
     for role in roles:
         section.parts.extend(_record_by(role, tables[f"by_{role}"], decisions, others))

@@ -128,5 +128,5 @@ def _advice(table: pd.DataFrame, rule: Rule) -> str:
         advice = f"release {names(RELEASE, with_percent=True)}. Retest {names(RETEST)}."
     else:
         advice = f"advance {names(ADVANCE, with_percent=True)}."
-    retired = f" Not current: {counts[NOT_CURRENT]}." if NOT_CURRENT in counts else ""
+    retired = f" Another {counts[NOT_CURRENT]} left before the last year." if NOT_CURRENT in counts else ""
     return f"{advice} Drop {counts.get(DROP, 'none')}.{retired}"

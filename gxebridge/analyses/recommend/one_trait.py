@@ -100,7 +100,7 @@ def _remark_on_the_model(model: Model, judge: Judge, trait: str, notes: Notes) -
         notes.add(f"{trait}: {untested} have no plots. They are predicted, and never released.")
     retired_checks = model.genotypes[standing.retired].intersection(judge.rule.checks)
     if len(retired_checks):
-        notes.warn(f"{trait}: the checks {listing(retired_checks)} were not grown in the last year.")
+        notes.warn(f"{trait}: these checks were not grown in the last year: {listing(retired_checks)}.")
     filled = structure.cells(plots, "environment") / structure.cells(plots) / len(model.environments)
     if filled < 0.5:
         notes.warn(f"{trait}: only {filled:.0%} of the cells were tested, so the measures of stability say little.")

@@ -67,7 +67,7 @@ class Rule:
 
     def _advance_or_drop(self, entry: Entry, keep: int) -> tuple[str, str]:
         if entry.p_thresholds < LIKELY:
-            return DROP, f"Only a {chance(entry.p_thresholds, [LIKELY])} chance that {entry.weakest_threshold}."
+            return DROP, f"The chance that {entry.weakest_threshold} is {chance(entry.p_thresholds, [LIKELY])}."
         if np.isnan(entry.place):
             return NO_ADVICE, "Predicted, not grown."
         among = "those within the limits" if self.thresholds else "the entries"
@@ -77,15 +77,15 @@ class Rule:
         p, claim = entry.p_beats_check, f"it {self._claim('the best check' if len(self.checks) > 1 else 'the check')}"
         if entry.p_thresholds < p:
             p, claim = entry.p_thresholds, entry.weakest_threshold
-        evidence = f"{chance(p, [self.drop_below, self.release_at])} chance that {claim}"
+        evidence = f"The chance that {claim} is {chance(p, [self.drop_below, self.release_at])}"
         if not entry.environments:
-            return DROP if p < self.drop_below else RETEST, f"Predicted, not grown here: {evidence}."
+            return DROP if p < self.drop_below else RETEST, f"Predicted, not grown here. {evidence}."
         if p < self.drop_below:
             return DROP, f"{evidence}."
         if p < self.release_at:
             return RETEST, f"{evidence}; release needs {_percent(self.release_at)}."
         if entry.years < self.min_years:
-            return RETEST, f"{evidence}, but grown for {counted(entry.years, 'year')} of the {self.min_years} needed."
+            return RETEST, f"{evidence}, but it has {counted(entry.years, 'year')} of the {self.min_years} needed."
         return RELEASE, f"{evidence}."
 
     def _claim(self, rival: str) -> str:
