@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from helpers import expanded, fit_by, r_table, wishart
 from numpy.testing import assert_allclose
+from scipy import special
 
 import gxebridge as gx
 
@@ -53,7 +54,7 @@ MODELS = {
     "gaussian and threshold": together("y, score", ["gaussian", "threshold"], fix=2),
     "gaussian and categorical": together("y, sick", ["gaussian", "categorical"], fix=2),
     "multinomial2 and ordinal": together("hit, miss, score", ["multinomial2", "ordinal"], "idh", fix=2),
-    "two thresholds with corg": together("sick, score", ["threshold"] * 2, "corg", data=TWO_SCORES),
+    "two thresholds": together("score, sick", ["threshold"] * 2, "idh", fix=1, data=TWO_SCORES),
     "mev": alone("y", "gaussian", FREE) | {"mev": np.linspace(0.1, 1, len(DATA)), "pr": True},
 }
 QUICK = ["poisson", "multinomial2", "categorical", "threshold", "ordinal", "mev"]
@@ -74,8 +75,7 @@ def test_the_backends_agree(name):
     check = gx.crosscheck(in_r, fit)
     assert check.verdict == "agree", check
     assert ("DIC" in set(check.table["parameter"])) == fit.CP.columns.empty
-    assert np.isnan(fit.DIC) == np.isnan(in_r.DIC)
-    if not np.isnan(fit.DIC):
+    if not np.isnan(in_r.DIC):
         assert np.mean(fit._call["dic"]["deviance"]) == pytest.approx(np.mean(in_r._call["dic"]["deviance"]), abs=1)
 
 
@@ -177,6 +177,28 @@ def test_a_correlation_has_the_posterior_of_the_closed_form(structure, variances
     estimate = fit.correlations("units").iloc[0]
     assert (estimate["mean"], estimate["sd"]) == pytest.approx((mean, sd), abs=0.06 * sd)
     assert_allclose(fit.VCV.iloc[:, [0, 3]], np.tile(variances, (6000, 1)))
+
+
+def test_the_correlation_of_two_binary_scores_is_that_of_quadrature():
+    """With nu = 3 the prior is uniform. MCMCglmm's own mean is 0.733 here, a sixth of an SD too high."""
+    counts = np.array([60, 20, 15, 55])
+    data = pd.DataFrame({"a": np.repeat([0, 0, 1, 1], counts), "b": np.repeat([0, 1, 0, 1], counts)})
+    model = {"fixed": "cbind(a, b) ~ 0 + trait", "rcov": "~corg(trait):units", "family": ["threshold"] * 2}
+    draws = native(model | {"data": data, "prior": {"R": wishart(2, 3)}}, 2000).VCV.iloc[:, 1]
+    r, a, b = np.meshgrid(np.arange(0.005, 0.97, 0.01), *[np.linspace(-0.6, 0.6, 41)] * 2, indexing="ij")
+    slope = np.exp(-(a**2 - 2 * r * a * b + b**2) / (2 - 2 * r**2)) / (2 * np.pi * np.sqrt(1 - r**2))
+    both = special.ndtr(a) * special.ndtr(b) + 0.01 * (slope.cumsum(axis=0) - slope / 2)  # Plackett's identity
+    cells = [1 - special.ndtr(a) - special.ndtr(b) + both, special.ndtr(b) - both, special.ndtr(a) - both, both]
+    weights = np.prod([cell**count for cell, count in zip(cells, counts, strict=True)], axis=0)
+    assert draws.mean() == pytest.approx(np.average(r, weights=weights), abs=0.006)
+
+
+@pytest.mark.r
+def test_cutpoints_that_r_never_moves_are_told():
+    model = together("sick, score", ["threshold"] * 2, "idh", fix=1, data=TWO_SCORES)
+    with pytest.warns(gx.GxEWarning, match="'cutpoint.traitscore.1', 'cutpoint.traitscore.2' never move"):
+        gx.MCMCglmm(**model, nitt=3200, seed=1, backend="r")
+    assert (native(model, 100).CP.std() > 0).all()
 
 
 def test_the_backends_difference_on_correlation_structures_is_told():

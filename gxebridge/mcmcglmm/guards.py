@@ -34,9 +34,7 @@ def _is_proper(prior: TermPrior | None) -> bool:
 
 
 def _inexact_in_r(model: MixedModel) -> list[str]:
-    all_thresholds = all(family.name == "threshold" for family in model.families)
-    terms = model.terms if all_thresholds else (*model.terms, *model.residual)
-    return [term.label for term in terms if issubclass(term.covariance, Correlation)]
+    return [term.label for term in (*model.terms, *model.residual) if issubclass(term.covariance, Correlation)]
 
 
 def _without_a_scale(model: MixedModel) -> list[str]:
@@ -76,7 +74,7 @@ def before(model: MixedModel, notes: Notes) -> None:
     if inexact:
         notes.warn(
             f"The backends can differ on {listing(inexact)}. MCMCglmm draws these correlations as if the variances "
-            "were free, which is exact only for the residuals of threshold traits. The PyMC backend holds them fixed."
+            "were free, which comes close only for the residuals of many yes-or-no scores. PyMC holds them fixed."
         )
     unscaled = _without_a_scale(model)
     if unscaled:
@@ -129,6 +127,12 @@ def after(model: MixedModel, sampled: Sampled, notes: Notes) -> None:
         notes.warn(
             f"The chains disagree about {listing(names[watched[apart]])}: R-hat is up to {rhats[apart].max():.2f}. "
             "They may be too short, or in separate modes of the posterior."
+        )
+    frozen = cutpoints[np.ptp(sampled.values[cutpoints], axis=(1, 2)) == 0]
+    if len(frozen):
+        notes.warn(
+            f"The draws of {listing(names[frozen])} never move, so this fit is wrong. MCMCglmm does that after a "
+            "threshold trait with two levels: put that trait last in cbind(), or use the PyMC backend."
         )
     low = sizes < LOW_ESS
     if low.any():
