@@ -316,7 +316,10 @@ def cases():
 @pytest.mark.r
 @pytest.mark.parametrize(
     ("table", "roles", "options"),
-    [pytest.param(*case, id=name, marks=() if name == "one field" else pytest.mark.slow) for name, *case in cases()],
+    [
+        pytest.param(*case, id=name, marks=() if name in ("whole blocks", "poisson") else pytest.mark.slow)
+        for name, *case in cases()
+    ],
 )
 def test_the_backends_agree(table, roles, options):
     verdicts = run(table, roles, backend="both", **options).tables["crosscheck"]
