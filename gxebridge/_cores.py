@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any
 
@@ -38,15 +38,18 @@ def one_core() -> Iterator[None]:
 
 
 @contextmanager
-def threads(count: int) -> Iterator[Callable[[Iterable[Callable[[], Any]]], Iterator[Any]]]:
-    """Yield a function that runs tasks without warnings or progress bars, and gives their results in order."""
+def threads(count: int, *, limit_blas: bool = True) -> Iterator[Callable[[Iterable[Callable[[], Any]]], Iterator[Any]]]:
+    """Yield a function that runs tasks without warnings or progress bars, and gives their results in order.
+
+    Limiting BLAS to one thread takes some milliseconds, which a caller that has set its own limit can spare.
+    """
 
     def quietly(task: Callable[[], Any]) -> Any:
-        with muted():
+        with muted(), one_core() if count > 1 else nullcontext():
             return task()
 
     pool = ThreadPoolExecutor(min(count, _MOST_THREADS))
-    with threadpool_limits(1):
+    with threadpool_limits(1) if limit_blas else nullcontext():
         try:
             yield lambda tasks: (map if count == 1 else pool.map)(quietly, tasks)
         finally:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
+from gxebridge._cores import cores, threads
 from gxebridge.backends.pymc.mixed.precision import Precision
 from gxebridge.models.mixed.system import System, Values
 from gxebridge.numerics.compiling import LANES
@@ -13,7 +15,7 @@ from gxebridge.numerics.estimates import batches
 from gxebridge.numerics.ldl import SparseFactoriser
 from gxebridge.numerics.linear_matrix import LinearMatrix
 
-_WORK_PER_CALL = 20_000_000  # multiplications in each lane; compiled code does not hear Ctrl-C
+_WORK_PER_CALL = 5_000_000  # multiplications in each lane; threads share the calls, and Ctrl-C is heard between them
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +62,9 @@ class Equations:
     def log_likelihood(self, values: Values) -> np.ndarray:
         coefficients, log_determinant = self._coefficients(values)
         step = LANES * max(1, _WORK_PER_CALL // self.cost)
-        starts = range(0, len(log_determinant), step)
-        rest = [self._factoriser.evaluate(coefficients[:, start : start + step]) for start in starts]
+        parts = [coefficients[:, start : start + step] for start in range(0, len(log_determinant), step)]
+        with threads(min(len(parts), cores()), limit_blas=False) as run_all:
+            rest = list(run_all(partial(self._factoriser.evaluate, part) for part in parts))
         return -(log_determinant + np.concatenate(rest)) / 2
 
     def solved(self, values: Values, rng: np.random.Generator) -> Iterator[Solved]:

@@ -5,11 +5,14 @@ other before any draw is kept, so that one in another mode can't hide within its
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gxebridge._cores import cores, threads
 from gxebridge.backends.pymc.mixed.problem import Draws, Problem, Sampler
 from gxebridge.errors import BackendError, listing
 from gxebridge.numerics import mixing
@@ -18,6 +21,7 @@ from gxebridge.numerics.metropolis import Report
 if TYPE_CHECKING:
     from gxebridge.backends.pymc.mixed.sweeps import Sweeps
 
+Advance = Callable[[int], None]  # moves every lane by this many sweeps
 _FIRST_SWEEPS = 30
 _SLOW_START = 200  # further sweeps before a rough run, where values are filled in or lines are related
 _PILOT_DRAWS = 40
@@ -33,13 +37,13 @@ class _Pilot:
     warnings: list[str]
 
 
-def _pilot(sweeps: "Sweeps", share: float, report: Report) -> _Pilot:
+def _pilot(sweeps: "Sweeps", advance: Advance, share: float, report: Report) -> _Pilot:
     """Burn in until the lanes have forgotten their starts, or have each settled in a place of their own."""
     for attempt, step in enumerate(_PILOT_STEPS):
         report(_PILOT_SHARE * attempt / len(_PILOT_STEPS))
         watched = []
         for _ in range(_PILOT_DRAWS):
-            sweeps.advance(step)
+            advance(step)
             watched.append(sweeps.watched())
         draws = np.stack(watched, axis=2)
         efficiency = mixing.efficiency(draws)
@@ -61,33 +65,48 @@ def _pilot(sweeps: "Sweeps", share: float, report: Report) -> _Pilot:
 
 
 def _sample(problem: Problem, report: Report) -> Draws:
-    from gxebridge.backends.pymc.mixed.record import Record  # numba is slow to import
-    from gxebridge.backends.pymc.mixed.sweeps import Sweeps
+    from gxebridge.backends.pymc.mixed.sweeps import Sweeps  # numba is slow to import
 
     sweeps = Sweeps(problem)
-    sweeps.advance(_FIRST_SWEEPS)
-    if not np.isfinite(sweeps.state.effects).all():
-        raise BackendError("The posterior can't be sampled: the model's equations are singular. Simplify the model.")
-    if problem.run.rough:
-        sweeps.advance(_SLOW_START if problem.unrotated.unseen.any() or problem.rotation else 0)
-    pilot = _Pilot(thin=1, warnings=[]) if problem.run.rough else _pilot(sweeps, problem.run.effective_share, report)
-    step = problem.draws_for_each_kept(sweeps.cost)
-    record = Record(problem, step)
-    length = math.ceil(record.length / sweeps.lanes_each)
-    chain, turn = np.divmod(np.arange(sweeps.lanes), sweeps.lanes_each)
-    state = sweeps.state
-    for draw in range(length):
-        sweeps.advance(math.ceil(pilot.thin / step))
-        places = turn * length + draw
-        used = slice(None) if places.max() < record.length else places < record.length
-        values = [value[used] for value in state.values]
-        latents = [latent.of_draws(used) for latent in state.latents]
-        places += chain * record.length
-        record.add(places[used], values, state.effects[:, used], state.errors[:, used], latents)
-        report(_PILOT_SHARE + (1 - _PILOT_SHARE) * draw / length)
-    draws = record.draws()
+    with threads(min(len(sweeps.teams), cores()), limit_blas=False) as run_all:
+
+        def advance(count: int) -> None:
+            list(run_all(partial(sweeps.advance, team, count) for team in sweeps.teams))
+
+        advance(_FIRST_SWEEPS)
+        if not all(np.isfinite(team.state.effects).all() for team in sweeps.teams):
+            raise BackendError(
+                "The posterior can't be sampled: the model's equations are singular. Simplify the model."
+            )
+        if problem.run.rough:
+            advance(_SLOW_START if problem.unrotated.unseen.any() or problem.rotation else 0)
+            pilot = _Pilot(thin=1, warnings=[])
+        else:
+            pilot = _pilot(sweeps, advance, problem.run.effective_share, report)
+        draws = _kept_draws(problem, sweeps, advance, pilot.thin, report)
     draws.warnings += pilot.warnings
     return draws
+
+
+def _kept_draws(problem: Problem, sweeps: "Sweeps", advance: Advance, thin: int, report: Report) -> Draws:
+    from gxebridge.backends.pymc.mixed.record import Record
+
+    step = problem.draws_for_each_kept(sweeps.cost)
+    record = Record(problem, step)
+    length = math.ceil(record.length / (len(sweeps.teams) * sweeps.lanes_each))
+    chain, turn = np.divmod(np.arange(problem.run.chains * sweeps.lanes_each), sweeps.lanes_each)
+    for draw in range(length):
+        advance(math.ceil(thin / step))
+        for number, team in enumerate(sweeps.teams):
+            places = (number * sweeps.lanes_each + turn) * length + draw
+            used = slice(None) if places.max() < record.length else places < record.length
+            state = team.state
+            values = [value[used] for value in state.values]
+            latents = [latent.of_draws(used) for latent in state.latents]
+            places += chain * record.length
+            record.add(places[used], values, state.effects[:, used], state.errors[:, used], latents)
+        report(_PILOT_SHARE + (1 - _PILOT_SHARE) * draw / length)
+    return record.draws()
 
 
 def _obstacle(problem: Problem) -> str | None:

@@ -1,5 +1,7 @@
 """Many runs of one Gibbs sampler, which advance side by side in the factoriser's lanes."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from gxebridge.backends.pymc.mixed.blocks import State
@@ -16,10 +18,29 @@ _MOST_LANES = 64
 _DRAWS_FOR_A_LANE = 150  # fewer would not repay its burn-in
 _CACHE = 100_000  # rows × lanes
 _WATCHED_FIXED = 12
+_ROWS_FOR_TWO_TEAMS = 2000  # with fewer, two threads would mostly wait for Python's lock
+_DRAWS_FOR_TWO_TEAMS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Team:
+    """Lanes that advance together, in one thread. Each chain has an equal part of them."""
+
+    state: State
+    streams: Streams
+
+
+def _team_count(problem: Problem) -> int:
+    """It follows from the model and not from the cores, so that a seed gives the same draws on any number of them."""
+    run = problem.run
+    if run.rough or problem.rotation:  # refits already run side by side, and a rotation leaves the cores to BLAS
+        return 1
+    is_large = len(problem.system.y) >= _ROWS_FOR_TWO_TEAMS
+    return 2 if is_large and run.chains * run.draws >= _DRAWS_FOR_TWO_TEAMS else 1
 
 
 class Sweeps:
-    """Every lane starts from dispersed variances of its own. A chain is some of the lanes, which share its stream."""
+    """Every lane starts from dispersed variances of its own. A chain is some of the lanes of each team."""
 
     def __init__(self, problem: Problem) -> None:
         system, run = problem.system, problem.run
@@ -32,30 +53,34 @@ class Sweeps:
         self.cost = sum(block.cost for block in self._blocks)
 
         # More lanes spread Python's overhead, which is most of the time on a small model.
-        wanted = min(run.chains * run.draws // _DRAWS_FOR_A_LANE, _CACHE // len(system.y), _MOST_LANES)
+        teams = _team_count(problem)
+        wanted = min(run.chains * run.draws // (teams * _DRAWS_FOR_A_LANE), _CACHE // len(system.y), _MOST_LANES)
+        #: Of one chain in one team.
         self.lanes_each = max(max(wanted // LANES, 1) * LANES // run.chains, 1)
-        self._streams = Streams(problem.generators, self.lanes_each)
-        self.lanes = self._streams.lanes
+        self.teams = [self._team(problem, problem.generators)]
+        self.teams += [self._team(problem, [rng.spawn(1)[0] for rng in problem.generators]) for _ in range(1, teams)]
 
-        starts = np.vstack([problem.dispersed_starts(self.lanes_each, rng) for rng in problem.generators])
+    def _team(self, problem: Problem, generators: list[np.random.Generator]) -> Team:
+        system = self._system
+        streams = Streams(generators, self.lanes_each)
+        starts = np.vstack([problem.dispersed_starts(self.lanes_each, rng) for rng in generators])
         values, _ = problem.decode(starts)
-        effects = np.zeros((system.design.shape[1], self.lanes))
+        effects = np.zeros((system.design.shape[1], streams.lanes))
         effects[: system.fixed.count] = system.least_squares[:, None]
         errors = np.nan_to_num(system.y[:, None] - system.design @ effects)
-        self.state = State(
-            values, effects, errors, self._residual_coefficients(values), self._latents.start(self.lanes)
-        )
+        coefficients = self._residual_coefficients(values)
+        return Team(State(values, effects, errors, coefficients, self._latents.start(streams.lanes)), streams)
 
     def _residual_coefficients(self, values: list[np.ndarray]) -> np.ndarray:
-        return self._of_residuals.coefficients(values[len(self._system.random) :], self.lanes)[0]
+        return self._of_residuals.coefficients(values[len(self._system.random) :], len(values[-1]))[0]
 
-    def advance(self, sweeps: int) -> None:
+    def advance(self, team: Team, sweeps: int) -> None:
         with np.errstate(all="ignore"):
             for _ in range(sweeps):
-                self._sweep()
+                self._sweep(team.state, team.streams)
 
-    def _sweep(self) -> None:
-        system, state, streams = self._system, self.state, self._streams
+    def _sweep(self, state: State, streams: Streams) -> None:
+        system = self._system
         for block in self._blocks:
             block.redraw(state, streams)
             for index, squares in zip(block.terms, block.squares(state), strict=True):
@@ -73,11 +98,12 @@ class Sweeps:
 
     def watched(self) -> np.ndarray:
         """The parameters (parameters, lanes) by which mixing is judged: the covariances, and some fixed effects."""
-        parts = [
-            value[:, *np.tril_indices(value.shape[1])] if value.ndim == 3 else value for value in self.state.values
-        ]
-        fixed = self.state.effects[: self._system.fixed.count]
-        cutpoints = [latent.cutpoints for latent in self.state.latents]
+        return np.hstack([self._watched(team.state) for team in self.teams])
+
+    def _watched(self, state: State) -> np.ndarray:
+        parts = [value[:, *np.tril_indices(value.shape[1])] if value.ndim == 3 else value for value in state.values]
+        fixed = state.effects[: self._system.fixed.count]
+        cutpoints = [latent.cutpoints for latent in state.latents]
         return np.vstack([np.hstack(parts).T, fixed[:: -(-len(fixed) // _WATCHED_FIXED)], *cutpoints])
 
     def watched_labels(self) -> list[str]:
