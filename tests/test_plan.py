@@ -11,10 +11,12 @@ from helpers import fit_by
 from scipy import optimize, special, stats
 
 import gxebridge as gx
+from gxebridge._cores import one_core
 from gxebridge.backends.pymc.mixed import plan, sieve
 from gxebridge.backends.pymc.mixed.partition import blocks_of
 from gxebridge.backends.pymc.mixed.precision import Precision
 from gxebridge.backends.pymc.mixed.problem import PoorFitError, Problem
+from gxebridge.backends.pymc.mixed.sweeps import Sweeps
 from gxebridge.mcmcglmm.description import describe
 from gxebridge.models.mixed import rstanarm_call
 from gxebridge.models.mixed.assembly import assemble
@@ -153,6 +155,24 @@ def test_gibbs_in_two_blocks_agrees_with_metropolis():
     blocks = blocks_of(system, Precision.of_residuals(system.residuals, len(plots)))
     assert [list(block.terms) for block in blocks] == [[0, 2], [1]]
     assert gx.crosscheck(fit_by("gibbs", **model), fit_by("sieve", **model)).verdict == "agree"
+
+
+LARGE = SCALARS | {"data": simulated(genotypes=100, sites=10)}
+
+
+def test_gibbs_in_two_teams_agrees_with_the_strata():
+    assert len(Sweeps(Problem(assemble(describe(**LARGE)), Run(4, 1000, 0, 1, 1), wants_dic=False)).teams) == 2
+    exact, gibbs = (fit_by(name, **LARGE, chains=4, draws=601) for name in ("strata", "gibbs"))
+    assert gx.crosscheck(exact, gibbs).verdict == "agree"
+    assert gibbs.VCV["units"].is_unique
+
+
+@pytest.mark.parametrize("sampler", ["metropolis", "gibbs"])
+def test_a_seed_gives_the_same_draws_on_one_core(sampler):
+    on_all = fit_by(sampler, **LARGE, chains=2, draws=500)
+    with one_core():
+        on_one = fit_by(sampler, **LARGE, chains=2, draws=500)
+    pd.testing.assert_frame_equal(on_all.draws, on_one.draws, check_exact=True)
 
 
 def test_a_wrong_cubic_leaves_the_sieves_posterior_as_it_is(monkeypatch):
