@@ -17,6 +17,7 @@ from gxebridge.numerics.lanes import TILE, add_multiple, clear, multiply, subtra
 from gxebridge.numerics.linear_matrix import LinearMatrix
 
 _NONE = np.empty((0, 0))
+_CACHE_LINE = 64  # bytes
 
 
 @compiled
@@ -42,6 +43,14 @@ def _row_patterns(n: int, pointers: np.ndarray, columns: np.ndarray) -> tuple[np
 
 
 @compiled
+def _aligned(count: int) -> np.ndarray:
+    """An empty array that starts on a cache line, so that no vector of lanes straddles two."""
+    room = np.empty(count + _CACHE_LINE // 8)
+    first = -np.int64(room.ctypes.data) % _CACHE_LINE // 8
+    return room[first : first + count]
+
+
+@compiled
 def _run(
     pattern: tuple[np.ndarray, ...],
     sums: tuple[np.ndarray, ...],
@@ -57,9 +66,12 @@ def _run(
     starts, rows, row_starts, row_columns, row_places, tile_starts, tile_columns, tile_places = pattern
     sum_starts, sum_terms = sums
     n, lanes = len(starts) - 1, np.uint64(LANES)
-    factor, pivots = np.empty(len(rows) * LANES), np.empty(n * LANES)
+    factor = _aligned(len(rows) * LANES)
+    pivots = _aligned(n * LANES)
     plane = np.uint64((n | 1) * LANES)  # of `work`, which has one for each column of a panel
-    work, scaled = np.zeros(TILE * int(plane)), np.empty(TILE * TILE * LANES)
+    work = _aligned(TILE * int(plane))
+    work[:] = 0
+    scaled = _aligned(TILE * TILE * LANES)
     out = np.empty((len(coefficients), 2, LANES))
     for batch in range(len(coefficients)):
         c = coefficients[batch]
