@@ -13,6 +13,7 @@ from scipy import optimize, special, stats
 import gxebridge as gx
 from gxebridge._cores import one_core
 from gxebridge.backends.pymc.mixed import plan, sieve
+from gxebridge.backends.pymc.mixed.nested_scaling import NestedScaling
 from gxebridge.backends.pymc.mixed.partition import blocks_of
 from gxebridge.backends.pymc.mixed.precision import Precision
 from gxebridge.backends.pymc.mixed.problem import PoorFitError, Problem
@@ -155,6 +156,20 @@ def test_gibbs_in_two_blocks_agrees_with_metropolis():
     blocks = blocks_of(system, Precision.of_residuals(system.residuals, len(plots)))
     assert [list(block.terms) for block in blocks] == [[0, 2], [1]]
     assert gx.crosscheck(fit_by("gibbs", **model), fit_by("sieve", **model)).verdict == "agree"
+
+
+@pytest.mark.parametrize(("random", "is_nested"), [("~gen + gen:site", True), ("~gen + site:rep", False)])
+def test_only_nested_terms_are_scaled_against_each_other(random, is_nested):
+    system = assemble(describe("y ~ site", random, data=PLOTS[3:]))
+    assert (NestedScaling.of(system) is not None) == is_nested
+
+
+def test_gibbs_agrees_with_metropolis_on_nested_matrices():
+    prior = {"R": wishart(2), "G": [expanded(4, 2), wishart(2)]}
+    model = TWO_TRAITS | {"random": "~us(trait):gen + us(trait):gen:site", "data": PLOTS[3:], "prior": prior}
+    assert NestedScaling.of(assemble(describe(**model))) is not None
+    exact, gibbs = (fit_by(name, **model, draws=3000, pr=True) for name in ("metropolis", "gibbs"))
+    assert gx.crosscheck(exact, gibbs, margin=0.15).verdict == "agree"
 
 
 LARGE = SCALARS | {"data": simulated(genotypes=100, sites=10)}

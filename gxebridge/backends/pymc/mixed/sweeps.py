@@ -7,6 +7,7 @@ import numpy as np
 from gxebridge.backends.pymc.mixed.blocks import State
 from gxebridge.backends.pymc.mixed.error_scaling import ErrorScaling
 from gxebridge.backends.pymc.mixed.latent import Latents
+from gxebridge.backends.pymc.mixed.nested_scaling import NestedScaling
 from gxebridge.backends.pymc.mixed.partition import blocks_of
 from gxebridge.backends.pymc.mixed.precision import Precision
 from gxebridge.backends.pymc.mixed.problem import Problem
@@ -47,7 +48,9 @@ class Sweeps:
         self._system = system
         self._of_residuals = Precision.of_residuals(system.residuals, len(system.y))
         self._blocks = blocks_of(system, self._of_residuals)
-        self._scaling = Scaling(system, self._of_residuals) if system.random else None
+        designs = {index: term.design for index, term in enumerate(system.random)}
+        self._scaling = Scaling(system, designs, self._of_residuals) if designs else None
+        self._nested_scaling = NestedScaling.of(system)
         self._error_scaling = ErrorScaling.of(system)
         self._latents = Latents(problem.unrotated, self._of_residuals, problem.rotation)
         self.cost = sum(block.cost for block in self._blocks)
@@ -87,7 +90,9 @@ class Sweeps:
                 term = system.random[index]
                 state.values[index] = term.covariance.redraw(state.values[index], squares, term.counts, streams)
         if self._scaling is not None:
-            self._scaling.apply(state, streams)
+            self._scaling.apply(state, state.errors, state.residual_coefficients, streams)
+        if self._nested_scaling is not None:
+            self._nested_scaling.apply(state, streams)
         pairs = zip(system.residuals, self._of_residuals.squares(state.errors), strict=True)
         for index, (residual, squares) in enumerate(pairs, start=len(system.random)):
             state.values[index] = residual.covariance.redraw(state.values[index], squares, residual.counts, streams)
