@@ -63,8 +63,7 @@ class Diagonal(WishartCovariance):
             rate = self.nu * v[: self.free] / 2
             variances = pm.InverseGamma(f"{name}_variance", self.nu / 2, rate, initval=scale / 4)
             if self.expanded:
-                spread = np.sqrt(self.alpha_variance)
-                variances *= pm.Normal(f"{name}_alpha", self.alpha_mean, spread, initval=np.ones(self.free)) ** 2
+                variances *= self.alpha_variable(name, start=np.ones(self.free)) ** 2
         return pm.math.concatenate([variances, v[self.free :]])
 
     def gibbs_obstacle(self, counts: np.ndarray) -> str | None:

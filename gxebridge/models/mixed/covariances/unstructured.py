@@ -102,9 +102,8 @@ class Unstructured(WishartCovariance):
         prior_root = np.linalg.cholesky(self.v)
         if self.expanded:
             # α is drawn from its prior, and Σ given α is inverse Wishart (nu, nu·AVA).
-            spread = np.sqrt(self.alpha_variance)
-            alpha = pm.Normal(f"{name}_alpha", self.alpha_mean, spread, initval=sd / np.sqrt(self.v.diagonal()) / 3)
-            pm.Potential(f"{name}_expansion", self.nu * pt.log(pt.abs(alpha)).sum())
+            alpha = self.alpha_variable(name, start=sd / np.sqrt(self.v.diagonal()) / 3)
+            pm.Potential(f"{name}_expansion", self.nu * pt.log(alpha).sum())
             prior_root = alpha[:, None] * prior_root
         exponent = -self.nu / 2 * ((precision_root @ prior_root) ** 2).sum()
         pm.Potential(f"{name}_prior", pt.dot(powers, log_diagonal) + exponent)

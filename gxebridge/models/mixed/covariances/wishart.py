@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from gxebridge.errors import not_on_pymc
-from gxebridge.models.mixed.covariances.base import SMALLEST, Covariance
+from gxebridge.models.mixed.covariances.base import SMALLEST, Covariance, Tensor
 from gxebridge.models.mixed.priors import WishartPrior
 from gxebridge.numerics.streams import Streams
 
@@ -65,3 +65,13 @@ class WishartCovariance(Covariance):
     def alpha_squared(self, precisions: np.ndarray, streams: Streams) -> np.ndarray:
         """A draw given Σ, as if the prior had no tilt."""
         return streams.chisquare(np.full(self.size, self.nu + 1)) / self._alpha_precision(precisions)
+
+    def alpha_variable(self, name: str, start: np.ndarray) -> Tensor:
+        """|α| in a `pm.Model`. Only α² matters, and NUTS could not cross from one sign to the other."""
+        import pymc as pm
+
+        alpha = pm.HalfNormal(f"{name}_alpha", np.sqrt(self.alpha_variance), initval=start)
+        if self.tilted:
+            tilt = alpha * self.alpha_mean / self.alpha_variance
+            pm.Potential(f"{name}_tilt", pm.math.logaddexp(tilt, -tilt).sum())
+        return alpha
