@@ -64,7 +64,7 @@ def test_yates_oats_with_their_random_effects():
     ("name", "random", "rcov", "nitt"),
     [
         ("sorghum_omer2015", "~gen + env:rep + gen:env", "~units", 20_000),
-        pytest.param("soy_zobel1988", "~gen + gen:env", "~units", 20_000, marks=pytest.mark.slow),
+        pytest.param("soy_zobel1988", "~gen + gen:env", "~units", 60_000, marks=pytest.mark.slow),
         ("wheat_buntaran2020_zones", "~gen + env:rep + gen:env", "~idh(env):units", 30_000),
     ],
 )
