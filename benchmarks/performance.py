@@ -1,7 +1,7 @@
 """Remake docs/performance.md: python benchmarks/performance.py [PART ...]
 
-Each part of the page between `<!-- PART -->` and `<!-- end -->` is what `benchmarks/PART.py` prints. All of them
-take about an hour, on a machine that is doing nothing else.
+Each part of the page between `<!-- PART -->` and `<!-- end -->` is what `benchmarks/PART.py` prints, and the
+hardware that it ran on. Run it on a machine that is doing nothing else.
 """
 
 import re
@@ -23,20 +23,16 @@ def fill(part: str, text: str) -> None:
 
 
 def main(asked: list[str]) -> None:
-    parts = [
-        name
-        for name in re.findall(r"<!-- (\w+) -->", PAGE.read_text(encoding="utf-8"))
-        if name not in ("end", "hardware")
-    ]
+    markers = re.findall(r"<!-- (\w+) -->", PAGE.read_text(encoding="utf-8"))
+    parts = [name for name in markers if name != "end"]
     if unknown := set(asked) - set(parts):
         sys.exit(f"There is no part {', '.join(sorted(unknown))}. The parts are {', '.join(parts)}.")
-    fill("hardware", f"Measured on: {hardware()}, with the private R.")
     for part in asked or parts:
         print(f"Measuring {part}", file=sys.stderr)
         done = subprocess.run(
             [sys.executable, HERE / f"{part}.py"], stdout=subprocess.PIPE, encoding="utf-8", check=True
         )
-        fill(part, done.stdout)
+        fill(part, f"{done.stdout.strip()}\n\nMeasured on: {hardware()}, with the private R.")
 
 
 if __name__ == "__main__":

@@ -34,7 +34,8 @@ def main(folder: Path) -> None:
         print(f"| `{name}` | {r:.2f} | {pymc:.2f} |", flush=True)
     plots = pd.read_csv(DATA / "maize_dasilva2015.csv")
     plots[plots["gen"].isin(plots["gen"].unique()[:43])].to_csv(folder / "43.csv", index=False)
-    paper = ["-m", "gxebridge", "bisegmented", folder / "43.csv", *ROLES, "--protocol=paper", "--out", folder]
+    paper = ["-m", "gxebridge", "bisegmented", folder / "43.csv", *ROLES, "--protocol=paper"]
+    paper += ["--out", folder / "bisegmented"]
     r, pymc = (command([*paper, "--backend", backend], memory=True)[1] for backend in ("r", "pymc"))
     print(f"| `bisegmented` | {r:.2f} | {pymc:.2f} |")
 
