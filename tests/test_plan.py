@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import fit_by
-from scipy import optimize, special, stats
+from scipy import optimize, stats
 
 import gxebridge as gx
 from gxebridge._cores import one_core
-from gxebridge.backends.pymc.mixed import plan, sieve
+from gxebridge.backends.pymc.mixed import collapsed, plan, sieve
 from gxebridge.backends.pymc.mixed.nested_scaling import NestedScaling
 from gxebridge.backends.pymc.mixed.partition import blocks_of
 from gxebridge.backends.pymc.mixed.precision import Precision
@@ -228,29 +228,47 @@ def test_metropolis_finds_both_modes_and_warns(chains, seed):
     assert as_error.to_numpy() == pytest.approx(share_as_error(), abs=0.04)
 
 
+def test_the_search_for_modes_needs_no_luck(monkeypatch):
+    monkeypatch.setattr(collapsed, "CHEAP", 0)  # as in a large trial, which gets no random scouts
+    system = assemble(describe(**TWO_MODES))
+    problems = [Problem(system, Run(1, 1000, 0, 1, seed), wants_dic=False) for seed in range(40)]
+    surveys = [collapsed.survey(problem, problem.equations) for problem in problems]
+    assert {len(survey.proposal.parts) for survey in surveys} == {2}
+
+
 @cache
 def share_as_error():
-    """By importance sampling of the dense likelihood, from a wide t about the best point of each explanation."""
+    """By importance sampling of the dense likelihood, from a wide t about the best point of each explanation.
+
+    The two random terms are sampled as SDs. Their logs have a shelf towards zero, on which the weights would be wild.
+    """
     plots = TWO_MODES["data"]
     same = [np.equal.outer(key, key) for key in (pd.factorize(plots["gen"])[0], np.arange(len(plots)) // 3)]
     parts = np.array([*same, *(np.diag(plots["site"] == f"S{k}") for k in range(4))], dtype=float)
     contrasts = np.linalg.svd(pd.get_dummies(plots["site"]).to_numpy(float))[0][:, 4:]
     parts, y = contrasts.T @ parts @ contrasts, contrasts.T @ plots["y"].to_numpy()
+    prior_scale = plots["y"].var()
 
-    def log_density(log_v):
-        v = np.exp(log_v)
-        covariance = np.tensordot(v, parts, 1)
-        prior = (log_v[:2] / 2 - np.log1p(v[:2] / plots["y"].var())).sum() - 0.001 * (log_v[2:] + 1 / v[2:]).sum()
+    def log_density(point):
+        sds, log_errors = point[:2], point[2:]
+        covariance = np.tensordot(np.r_[sds**2, np.exp(log_errors)], parts, 1)
+        prior = -np.log1p(sds**2 / prior_scale).sum() - 0.001 * (log_errors + np.exp(-log_errors)).sum()
         return prior - (np.linalg.slogdet(covariance)[1] + y @ np.linalg.solve(covariance, y)) / 2
 
-    masses = []
-    for start in ([0, -2, 4, 0, 0, 0], [0, 3, 0, 0, 0, 0]):
-        peak = optimize.minimize(lambda x: -log_density(x), start)
-        proposal = stats.multivariate_t(peak.x, 1.3 * peak.hess_inv, df=4, seed=0)
-        points = np.clip(proposal.rvs(3000), -20, 12)
-        mine = (points[:, 2] > np.log(10)) == (start[2] > 0)
-        masses.append(special.logsumexp([log_density(x) for x in points[mine]] - proposal.logpdf(points[mine])))
-    return special.softmax(masses)[0]
+    def mass_around(start, as_error):
+        peak = optimize.minimize(lambda point: -log_density(point), start)
+        proposal = stats.multivariate_t(np.r_[abs(peak.x[:2]), peak.x[2:]], 1.3 * peak.hess_inv, df=4, seed=0)
+        points = proposal.rvs(10_000)
+        possible = (points[:, :2] > 0).all(axis=1) & (abs(points[:, 2:]) < 12).all(axis=1)
+        mine = points[possible & ((points[:, 2] > np.log(10)) == as_error)]
+        weights = np.exp([log_density(point) for point in mine] - proposal.logpdf(mine))
+        effective_size = weights.sum() ** 2 / (weights**2).sum()
+        assert effective_size > 2000  # which puts the share's standard error under 0.008
+        return weights.sum()
+
+    error = mass_around([1, 0.5, 4, 0, 0, 0], as_error=True)
+    interaction = mass_around([1, 5, 0, 0, 0, 0], as_error=False)
+    return error / (error + interaction)
 
 
 @pytest.mark.parametrize("seed", range(3))

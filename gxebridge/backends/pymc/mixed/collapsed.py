@@ -17,7 +17,7 @@ MOST_PARAMETERS = 32  # with more, no proposal fits
 _MOST_IN_MATRICES = 15  # parameters of covariance matrices, which are further from normal
 _LEAST_EFFICIENCY = 0.01  # effective draws for each proposal
 _DEAREST_DRAW = 50_000  # multiplications for each row
-_SCOUTS, _SCOUTS_IF_DEAR = 16, 6
+_RANDOM_SCOUTS = 8
 
 
 def obstacle(problem: Problem) -> str | None:
@@ -37,10 +37,14 @@ def obstacle(problem: Problem) -> str | None:
 
 
 def survey(problem: Problem, likelihood: Likelihood) -> peaks.Survey:
-    """Each chain climbs from a start of its own. Further scouts look for peaks that all the chains miss."""
+    """Each chain climbs from a start of its own. Further scouts look for peaks that all the chains miss.
+
+    Rival peaks mostly differ in which variance takes the blame for something, so each variance gets a scout.
+    """
     starts = [problem.dispersed_starts(1, generator) for generator in problem.generators]
-    scouts = _SCOUTS if likelihood.cost < CHEAP else _SCOUTS_IF_DEAR
-    starts.append(problem.dispersed_starts(max(scouts - len(starts), 1), problem.tuning_generator))
+    starts.append(problem.lopsided_starts())
+    if likelihood.cost < CHEAP:
+        starts.append(problem.dispersed_starts(_RANDOM_SCOUTS, problem.tuning_generator))
     try:
         return peaks.survey(partial(problem.log_density, likelihood), np.vstack(starts))
     except np.linalg.LinAlgError as error:

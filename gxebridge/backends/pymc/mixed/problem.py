@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # Where it is cheap, DIC gets at least this many draws, so that it is as precise as R's, which ignores thinning.
 _DIC_DRAWS = 4000
 CHEAP = 1_000_000  # multiplications in a factorisation
+_LOW_START, _HIGH_START = -4.5, 2.5  # logs of a variance over its typical share
 
 
 class Likelihood(Protocol):
@@ -146,7 +147,24 @@ class Problem:
         """Coordinates at which each term may explain from a hundredth of its typical share to far more than all."""
         parts = []
         for covariance in self.system.covariances:
-            log_shares = rng.uniform(-4.5, 2.5, (count, 1)) + rng.uniform(-1, 1, (count, covariance.size))
-            shares = np.maximum(self._typical_share * np.exp(log_shares), 1e-7)
-            parts.append(covariance.start(shares, rng.standard_normal((count, covariance.dimension))))
+            levels = rng.uniform(_LOW_START, _HIGH_START, (count, 1)) + rng.uniform(-1, 1, (count, covariance.size))
+            parts.append(covariance.start(self._shares(levels), rng.standard_normal((count, covariance.dimension))))
         return np.hstack(parts)
+
+    def lopsided_starts(self) -> np.ndarray:
+        """For each free variance, coordinates at which it explains everything and the others little."""
+        low = self._even_start(_LOW_START)
+        high = self._even_start(_HIGH_START)
+        one_raised = low + np.diag(high - low)
+        return one_raised[high != low]
+
+    def _even_start(self, level: float) -> np.ndarray:
+        """Coordinates with every variance at one level, and no correlations."""
+        parts = []
+        for covariance in self.system.covariances:
+            shares = self._shares(np.full((1, covariance.size), level))
+            parts.append(covariance.start(shares, noise=np.zeros((1, covariance.dimension))))
+        return np.hstack(parts)[0]
+
+    def _shares(self, levels: np.ndarray) -> np.ndarray:
+        return np.maximum(self._typical_share * np.exp(levels), 1e-7)
