@@ -49,6 +49,7 @@ SCALARS = {
     "data": PLOTS,
     "prior": {"R": wishart(1), "G": [expanded(4), expanded(4), wishart(1)]},
 }
+MIDSIZE = SCALARS | {"data": simulated(genotypes=60, sites=8)}  # on a small trial the sieve's cubic may not fit
 TWO_TRAITS = {"fixed": "cbind(y, z) ~ trait:site - 1", "random": "~us(trait):gen", "rcov": "~us(trait):units"}
 TWO_TRAITS |= {"data": PLOTS, "prior": {"R": wishart(2), "G": [expanded(4, 2)]}}
 THREE_TRAITS = TWO_TRAITS | {"fixed": "cbind(y, z, x) ~ trait * site", "prior": {"R": wishart(3), "G": [wishart(3)]}}
@@ -114,9 +115,13 @@ def test_gibbs_leaves_rstanarms_priors_to_others():
     assert "has no Gibbs step" in choice.reason
 
 
-@pytest.mark.parametrize("sampler", ["metropolis", "sieve", "gibbs"])
-def test_each_sampler_agrees_with_the_strata(sampler):
-    exact, other = (fit_by(name, **SCALARS, draws=4000, pr=True) for name in ("strata", sampler))
+@pytest.mark.parametrize(
+    ("sampler", "model"),
+    [("metropolis", SCALARS), ("sieve", MIDSIZE), ("gibbs", SCALARS)],
+    ids=["metropolis", "sieve", "gibbs"],
+)
+def test_each_sampler_agrees_with_the_strata(sampler, model):
+    exact, other = (fit_by(name, **model, draws=4000, pr=True) for name in ("strata", sampler))
     assert gx.crosscheck(exact, other, margin=0.15).verdict == "agree"
     assert gx.crosscheck(exact.VCV, 1.2 * other.VCV, margin=0.15).verdict == "disagree"
     assert other.summary()["eff.samp"].min() > 0.5 * len(other.draws)
@@ -191,19 +196,21 @@ def test_a_seed_gives_the_same_draws_on_one_core(sampler):
 
 
 def test_a_wrong_cubic_leaves_the_sieves_posterior_as_it_is(monkeypatch):
-    exact, fitted = fit_by("strata", **SCALARS, draws=3000), sieve.Cubic.fitted
+    exact = fit_by("strata", **MIDSIZE, draws=3000)
+    fitted = sieve.Cubic.fitted
 
     def tilted(values, log_likelihood):
-        return fitted(values, log_likelihood + 0.1 * np.log(values[-1][:, 0]) / np.log(values[-1]).std())
+        return fitted(values, log_likelihood + 0.3 * np.log(values[-1][:, 0]) / np.log(values[-1]).std())
 
     monkeypatch.setattr(sieve.Cubic, "fitted", tilted)
-    assert gx.crosscheck(exact, fit_by("sieve", **SCALARS, draws=12_000), margin=0.09).verdict == "agree"
+    monkeypatch.setattr(sieve, "_LEAST_ACCEPTANCE", 0)  # or it would rightly give up
+    assert gx.crosscheck(exact, fit_by("sieve", **MIDSIZE, draws=12_000), margin=0.09).verdict == "agree"
 
 
 @pytest.mark.parametrize("sampler", ["strata", "metropolis", "sieve", "gibbs"])
 def test_chains_are_not_one_run_cut_up(sampler):
-    four = fit_by(sampler, **SCALARS, chains=4, draws=250).VCV
-    one = fit_by(sampler, **SCALARS, chains=1, draws=1000).VCV
+    four = fit_by(sampler, **MIDSIZE, chains=4, draws=250).VCV
+    one = fit_by(sampler, **MIDSIZE, chains=1, draws=1000).VCV
     assert not np.isin(four.loc[1:, "units"], one["units"]).any()
     assert four["units"].groupby("chain").agg(set).pipe(lambda chains: not set.intersection(*chains))
 
