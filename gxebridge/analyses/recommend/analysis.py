@@ -11,12 +11,12 @@ from gxebridge.analyses import common, mixed
 from gxebridge.analyses.job import Findings, Job
 from gxebridge.analyses.reads import Reads
 from gxebridge.analyses.recommend import design, thresholds
-from gxebridge.analyses.recommend.kinship import relatives_of
 from gxebridge.analyses.recommend.model import Model
 from gxebridge.analyses.recommend.one_trait import analyse
 from gxebridge.analyses.recommend.rule import Rule
 from gxebridge.analyses.recommend.scales import SCALES
 from gxebridge.analyses.recommend.thresholds import Limits
+from gxebridge.analyses.relatives import relatives_of
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.errors import InputError, check_between, check_choice, check_count
 from gxebridge.fitting import scripts
