@@ -233,17 +233,11 @@ def test_one_environment_can_carry_a_selection():
 
 
 def test_a_table_of_means(tmp_path):
-    table = (
-        simulated()[0]
-        .groupby(["gen", "env"], as_index=False)["y"]
-        .mean()
-        .iloc[1:]
-        .assign(year=[2020, 2021] * 29 + [2020])
-    )
+    table = simulated()[0].groupby(["gen", "env"], as_index=False)["y"].mean().iloc[1:]
     result = run(table, {"genotype": "gen", "environment": "env"}, residual="pooled", check="G00")
     assert result.tables["variances"]["component"].tolist() == ["genotype", "residual"]
     assert overall(result)["p_stable"].sum() == pytest.approx(3)
-    assert any("seem to span 2 years, but no column has that role" in note for note in result.notes)
+    assert any("The data name no year" in note for note in result.notes)
     assert gx.write_report(result, tmp_path).exists()
 
 

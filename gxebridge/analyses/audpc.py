@@ -72,7 +72,8 @@ def audpc(
         plots = table
         scores = _from_columns(table, severity)
     else:
-        keys = list(dict.fromkeys([*columns_of(roles, *design_of(roles), "plot"), *as_list(plot)]))
+        labelling: list[Any] = [name for name in columns_of(roles, *design_of(roles), "plot") if name in table]
+        keys = list(dict.fromkeys([*labelling, *as_list(plot)]))
         plots, scores = _from_rows(table, severity, time, keys)
     outside = (scores["score"] < 0) | (scores["score"] > maximum)
     if outside.any():

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from gxebridge.results.result import Result
-from gxebridge.trials.roles import ColumnName
-from gxebridge.trials.trial import Trial
 
 _Analysis = TypeVar("_Analysis", bound=Callable[..., Result])
 
@@ -23,14 +21,11 @@ class Reads:
         The options that list some of the traits analysed.
     files
         The options that may be a file's path.
-    unnamed_columns
-        Finds the columns that it reads unasked.
     """
 
     columns: tuple[str, ...] = ()
     traits: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
-    unnamed_columns: Callable[[Trial], list[ColumnName]] | None = None
 
     def __call__(self, analysis: _Analysis) -> _Analysis:
         _DECLARED[analysis] = self

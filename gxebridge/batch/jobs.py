@@ -116,7 +116,7 @@ def jobs_of(
     joint = is_joint(analysis.__name__)
     for trial_name, trial in trials.items():
         book = book_of(trial)
-        unnamed = columns_checked(book) + (reads.unnamed_columns(trial) if reads.unnamed_columns else [])
+        unnamed = columns_checked(book)
         for job_traits in [list(traits)] if joint else [[trait] for trait in traits]:
             columns = [book.name(name) for name in (*job_traits, *named) if book.has(name)]
             other_traits = set(traits) - set(job_traits)

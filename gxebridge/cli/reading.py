@@ -75,7 +75,7 @@ def read(arguments: Namespace) -> int:
     if arguments.csv:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
-        book.data.to_csv(sys.stdout, index=False, lineterminator="\n", float_format=_shortest)
+        book.table.to_csv(sys.stdout, index=False, lineterminator="\n", float_format=_shortest)
     fatal = bool(faults) and (bool(arguments.trait) or len(faults) == len(traits))
     doubts = [*summary["warnings"], *(text for facts in summary["traits"].values() for text in facts["warnings"])]
     doubts += [] if fatal else [str(error) for error in faults.values() if str(error) not in doubts]

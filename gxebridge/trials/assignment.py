@@ -65,7 +65,18 @@ def assembled(data: pd.DataFrame, roles: Roles, reading: Reading, traits: Collec
     if roles.get("subblock") and not roles.get("block"):
         raise InputError("Sub-blocks lie within blocks: name the block column too.")
     columns = Columns(data)
+    with_a_role = columns_of(roles)
     roles = environments.completed(columns, roles)
+    parts = environments.parts_of_labels(columns, roles)
+    roles |= {part.role: [part.name] for part in parts}
+    reading = replace(
+        reading,
+        parts={part.name: part.source for part in parts},
+        aliases=reading.aliases | {part.role: part.name for part in parts},
+        guessed=reading.guessed + [role for role in ("site", "year") if set(roles.get(role, [])) - set(with_a_role)],
+    )
+    data = data.assign(**{part.name: part.labels for part in parts})
+    columns = Columns(data)
     in_the_field: Roles = {}
     if not reading.design_stated:
         guess = Guess(columns, roles, traits)
@@ -73,7 +84,6 @@ def assembled(data: pd.DataFrame, roles: Roles, reading: Reading, traits: Collec
         reading = replace(reading, remarks=reading.remarks + guess.remarks)
     roles = in_order(roles | in_the_field)
     role_of = _role_by_column(roles)
-    data = data.copy()
     doubts: list[str] = []
     for name in factor_columns(roles):
         data[name] = labels(data[name]).array

@@ -14,6 +14,7 @@ from gxebridge.trials.exports import check_rows
 from gxebridge.trials.factors import combined
 from gxebridge.trials.positions import positions
 from gxebridge.trials.roles import ROLES, ColumnName, Roles, Use, columns_of, design_of
+from gxebridge.trials.seasons import chronology
 from gxebridge.trials.table import Reading, find_column
 from gxebridge.trials.values import labels, numbers
 from gxebridge.trials.words import called
@@ -29,6 +30,11 @@ class Book:
     data: pd.DataFrame
     roles: Roles
     reading: Reading
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A copy of the user's own columns."""
+        return self.data.drop(columns=list(self.reading.parts)).copy()
 
     def name(self, name: ColumnName, purpose: str = "") -> Any:
         """The column that a user means by a name or a position."""
@@ -60,8 +66,9 @@ class Book:
     def plots(self, trait: ColumnName, *, also: Collection[str] = ()) -> pd.DataFrame:
         """The plots with a value of the trait: `y`, and a factor under the name of each role.
 
-        `also` asks for those of site, year, row and column that the trial has. Row and column are numbers that
-        count within an environment, and NaN for a plot whose position is not known.
+        `also` asks for those of site, year, row and column that the trial has. The years' categories are in the
+        order of time. Row and column are numbers that count within an environment, and NaN for a plot whose position
+        is not known.
         """
         y = self.numbers(trait)
         if y.isna().all():
@@ -135,7 +142,10 @@ class Book:
         """A site or year that is no part of the environment's label keeps its type in the table."""
         factors = factor_columns(self.roles)
         names = columns_of(design_of(self.roles))
-        return {name: self.data[name] if name in factors else labels(self.data[name]) for name in names}
+        by_name = {name: self.data[name] if name in factors else labels(self.data[name]) for name in names}
+        for name in self.roles.get("year", []):
+            by_name[name] = by_name[name].cat.set_categories(chronology(list(by_name[name].dropna().unique())).order)
+        return by_name
 
     def _factors(self, rows: np.ndarray) -> pd.DataFrame:
         roles = [ROLES[name] for name in self.roles if ROLES[name].use is Use.FACTOR]

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from gxebridge.errors import InputError, listing
 from gxebridge.trials import exports, positions, words
 from gxebridge.trials.columns import Columns
-from gxebridge.trials.environments import holds_years
+from gxebridge.trials.environments import describes, holds_years
 from gxebridge.trials.roles import ROLES, ColumnName, Roles, Use, columns_of, design_of
 from gxebridge.trials.subsamples import plot_of_samples
 
@@ -147,10 +147,7 @@ class Guess:
         return sown or self._best("trial year", "year")
 
     def _describes_environments(self, name: ColumnName) -> bool:
-        parts = self._of("environment")
-        if name in parts:
-            return True
-        return bool(parts) and not self._columns.splits(name, parts) and not self._columns.blank(name).any()
+        return describes(self._columns, name, self._of("environment"))
 
     def _treatment(self) -> None:
         names = self._best("treatment", "treatment") + self._best("management", "treatment")

@@ -28,6 +28,7 @@ class Reading:
     design_stated: bool = True  # or else it rests on the headers, and the data must bear it out
     positions: dict[str, int] = field(default_factory=dict)  # of the columns in the file, from 0
     aliases: dict[str, str] = field(default_factory=dict)  # the columns that lost their names in the file
+    parts: dict[str, Any] = field(default_factory=dict)  # the columns made from another's labels, and that other
     problems: dict[Any, str] = field(default_factory=dict)  # why a column can't serve as a trait
     ambiguous: list[str] = field(default_factory=list)  # the columns whose problem is their decimal mark
 

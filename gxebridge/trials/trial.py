@@ -34,6 +34,7 @@ class Trial:
         One column, or several whose combinations are the environments. A site or a year among them gets that role.
     site, year
         An environment is a site in a year. Given beside them, `environment` names the trials at a site.
+        Labels such as Ames_2023 give both.
     block, subblock
         Blocks nest in environments and treatments, and sub-blocks in blocks, so their labels may repeat.
     treatment
@@ -153,12 +154,14 @@ class Trial:
     @property
     def data(self) -> pd.DataFrame:
         """A copy of the table, with the factors' columns as Categoricals. Plants keep their own rows here."""
-        return self._book.data.copy()
+        return self._book.table
 
     @property
     def roles(self) -> dict[str, Any]:
         """The columns by role, so that `Trial(data, **trial.roles)` has the same design."""
-        return {role: names[0] if len(names) == 1 else list(names) for role, names in self._book.roles.items()}
+        sources = self._book.reading.parts
+        roles = {role: [sources.get(name, name) for name in names] for role, names in self._book.roles.items()}
+        return {role: names[0] if len(names) == 1 else names for role, names in roles.items()}
 
     @cached_property
     def _by_plot(self) -> Book:
@@ -173,7 +176,7 @@ class Trial:
         return f"Trial of {len(data):,} rows: {', '.join(parts)}"
 
     def _repr_html_(self) -> str:
-        return f"<p>{html.escape(repr(self))}</p>{self._book.data.head().to_html()}"
+        return f"<p>{html.escape(repr(self))}</p>{self._book.table.head().to_html()}"
 
 
 def _several(names: object) -> list[str]:
@@ -200,8 +203,12 @@ def trial_of(book: Book) -> Trial:
 
 def with_data(trial: Trial, data: pd.DataFrame) -> Trial:
     """The same design and record of reading, for a table made from `trial.data`."""
-    roles = {role: names for role, names in trial._book.roles.items() if set(names) <= set(data.columns)}
-    return trial_of(replace(trial._book, data=data, roles=roles))
+    book = trial._book
+    for name, source in book.reading.parts.items():
+        part_of = dict(zip(book.data[source], book.data[name], strict=True))
+        data = data.assign(**{name: data[source].astype(object).map(part_of)})
+    roles = {role: names for role, names in book.roles.items() if set(names) <= set(data.columns)}
+    return trial_of(replace(book, data=data, roles=roles))
 
 
 def split(trial: Trial, by: str) -> dict[str, Trial]:

@@ -29,7 +29,6 @@ from gxebridge.trials.trial import Trial
     columns=("at_least", "at_most", "total"),
     traits=("lower",),
     files=("pedigree", "kinship", "markers"),
-    unnamed_columns=design.year_columns,
 )
 def recommend(
     trial: Trial,

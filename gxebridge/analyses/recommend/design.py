@@ -1,6 +1,5 @@
 """What a release decision needs of the trial: each trait's plots, zones that hold, and years."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,14 +14,10 @@ from gxebridge.analyses.units import ALL
 from gxebridge.errors import InputError, listing
 from gxebridge.numerics.linear import two_way
 from gxebridge.results.provenance import Notes
-from gxebridge.trials.roles import ColumnName
 from gxebridge.trials.trial import Trial, book_of
 from gxebridge.trials.values import numbers
-from gxebridge.trials.words import fold
 
 _FURTHER_ROLES = ("site", "year", "row", "column")
-_YEAR_COLUMN = re.compile(r"((trial|harvest|crop)[ _.]?)?(year|yr|ano|anio|jahr|annee|safra)")
-_YEAR = re.compile(r"(?<![0-9])(?:19|20)[0-9]{2}(?![0-9])")
 
 
 def _check_zones(trial: Trial) -> None:
@@ -133,24 +128,10 @@ def _across_environments(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.Da
     return own.assign(zone=plots["zone"]) if "zone" in plots else own
 
 
-def year_columns(trial: Trial) -> list[ColumnName]:
-    return [name for name in book_of(trial).data.columns if _YEAR_COLUMN.fullmatch(fold(str(name)))]
-
-
 def warn_of_years(trial: Trial, notes: Notes) -> None:
-    """Without the role, years may show in a column named so, or in the environments' labels."""
     book = book_of(trial)
-    columns = list(book.roles.get("year") or year_columns(trial))[:1]
-    years = {str(year) for name in columns for year in book.data[name].dropna().unique()}
-    for name in () if years else book.roles.get("environment", ()):
-        years |= {year for level in book.data[name].dropna().unique() for year in _YEAR.findall(level)[:1]}
     risk = "may rank differently in another year, which the probabilities don't allow for"
-    if len(years) == 1:
-        notes.warn(f"The trial has only one year, so genotype × year is inside the genotype effect. Genotypes {risk}.")
-    elif not years:
+    if "year" not in book.roles:
         notes.warn(f"The data name no year, so they may hold only one year. If so: genotypes {risk}.")
-    elif "year" not in book.roles:
-        notes.warn(
-            f"The data seem to span {len(years)} years, but no column has that role. So the model has no genotype × "
-            "year term, its intervals are too narrow, and a release needs no second year. Name --year and --site."
-        )
+    elif len(book.factor("year", rows=book.labelled).categories) == 1:
+        notes.warn(f"The trial has only one year, so genotype × year is inside the genotype effect. Genotypes {risk}.")

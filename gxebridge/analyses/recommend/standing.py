@@ -31,8 +31,8 @@ class Standing:
         environments |= {zone: count(plots[plots["zone"] == zone], "environment") for zone in model.zones}
         if "year" not in plots:
             return cls(environments, None, np.full(len(model.genotypes), ""), [])
-        series = sorted(plots["year"].cat.categories, key=_chronology)
-        years = plots["year"].cat.reorder_categories(series, ordered=True)
+        series = list(plots["year"].cat.categories)
+        years = plots["year"].cat.as_ordered()
         last = years.groupby(plots["genotype"], observed=True).max().astype(str)
         return cls(environments, count(plots, "year"), by_genotype(last, absent=""), series)
 
@@ -48,9 +48,3 @@ class Standing:
     @property
     def current(self) -> np.ndarray:
         return self.tested & ~self.retired
-
-
-def _chronology(year: str) -> tuple[int, ...]:
-    """By the numbers in a label, those of four digits first: 'Spring 2021' comes after 'Winter 2020'."""
-    numbers = "".join(character if character.isdecimal() else " " for character in year).split()
-    return tuple(int(number) for number in sorted(numbers, key=lambda number: len(number) != 4))
