@@ -31,6 +31,8 @@ from .errors import GxEWarning as GxEWarning
 from .errors import InputError as InputError
 from .errors import UnsupportedError as UnsupportedError
 from .mcmcglmm.call import MCMCglmm as MCMCglmm
+from .migrate.saved_objects import load_objects as load_objects
+from .migrate.saved_objects import save_objects as save_objects
 from .report.output import plot as plot
 from .report.output import write_report as write_report
 from .results.fit import Fit as Fit

@@ -14,8 +14,7 @@ from gxebridge.migrate.python_code import Lines, is_code
 _WIDTH = 110
 _SHORTEST_BROKEN = 30  # characters within a bracket
 _PIECE = re.compile(r'"(?:[^"\\]|\\.)*"|.')
-_STANDARD = {name: f"import {name}" for name in ("csv", "os", "pickle", "re", "sys", "unicodedata", "warnings")} | {
-    "urllib": "import urllib.parse",
+_STANDARD = {name: f"import {name}" for name in ("csv", "os", "re", "sys", "unicodedata", "warnings")} | {
     "Iterator": "from collections.abc import Iterator",
     "contextmanager": "from contextlib import contextmanager",
     "Path": "from pathlib import Path",
@@ -26,7 +25,6 @@ _LIBRARIES = {
     "np": "import numpy as np",
     "pd": "import pandas as pd",
     "gx": "import gxebridge as gx",
-    "r_files": "from gxebridge.migrate import r_files",
 }
 
 

@@ -1,7 +1,4 @@
-"""The objects in R's rds and RData files, in the forms that a translated script gives them. Nothing in them is run.
-
-Translated scripts import `read_objects`, so it keeps its name and its place.
-"""
+"""The objects in R's rds and RData files, in the forms that a translated script gives them. Nothing in them is run."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,8 +1,6 @@
 """Errors that the script outlives, plots, and the files of save() and load()."""
 
-import pickle
 import sys
-import urllib.parse
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 import gxebridge as gx
-from gxebridge.migrate import r_files
 
 R_PLOTS: list[str] = []
 
@@ -46,32 +43,9 @@ def r_here(*parts: str) -> str:
     return str(root.joinpath(*parts))
 
 
-def r_save(file: str, objects: dict[str, Any]) -> None:
-    """R's own file is left alone. The objects go into the folder FILE.python, fits as files that gx.load opens."""
-    folder = Path(f"{file}.python").expanduser()
-    folder.mkdir(exist_ok=True)
-    earlier = {*folder.glob("*.gxe"), *folder.glob("*.pickle")}
-    for name, value in objects.items():
-        is_fit = isinstance(value, gx.Fit)
-        path = folder / f"{urllib.parse.quote(name, safe='')}.{'gxe' if is_fit else 'pickle'}"
-        if is_fit:
-            value.save(path)
-        else:
-            path.write_bytes(pickle.dumps(value))
-        earlier.discard(path)
-    for path in earlier:
-        path.unlink()
-
-
 def r_load(file: str, unexpected: Any = ()) -> dict[str, Any]:
-    """The objects in R's file, or those that r_save wrote in its place if they are newer."""
-    original = Path(file).expanduser()
-    ours = [path for kind in ("gxe", "pickle") for path in Path(f"{original}.python").glob(f"*.{kind}")]
-    if ours and (not original.exists() or original.stat().st_mtime <= ours[0].stat().st_mtime):
-        values = [gx.load(path) if path.suffix == ".gxe" else pickle.loads(path.read_bytes()) for path in ours]
-        objects = dict(zip((urllib.parse.unquote(path.stem) for path in ours), values, strict=True))
-    else:
-        objects = r_files.read_objects(original)
+    """The objects in R's file, or those that the script saved in its place if they are newer."""
+    objects = gx.load_objects(file)
     replaced = sorted(objects.keys() & set(unexpected))
     if replaced:
         raise ValueError(f"{file} replaces the script's {replaced}. Translate the script again, now that it is there.")

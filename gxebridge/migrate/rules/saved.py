@@ -158,4 +158,4 @@ def _saved(given: Arguments, objects: dict[str, Value]) -> Value:
     given.context.writing(path)
     given.context.saved[path.known or path.code] = Value("", "list", fields=objects)
     given.context.remark("what it saves goes into the folder FILE.python, for Python. R's FILE is not written.")
-    return Value(call("r_save", path.code, mapping(list(objects.items()))), "effect")
+    return Value(call("gx.save_objects", mapping(list(objects.items())), path.code), "effect")
