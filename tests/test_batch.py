@@ -10,6 +10,7 @@ import pytest
 import gxebridge as gx
 from gxebridge._cores import cores
 from gxebridge.batch.jobs import jobs_of
+from gxebridge.batch.paths import without_folders
 from gxebridge.batch.processes import LocalProcesses
 from gxebridge.cli.main import main
 
@@ -96,11 +97,65 @@ def test_no_old_or_damaged_result_passes_for_a_new_one(tmp_path, quick_reports):
     constant = PLOTS.assign(straw=PLOTS["straw"].where(PLOTS["nitrogen"] == "high", 1.0))
     assert batch(tmp_path, constant, "anova")["status"].tolist() == ["done", "kept", "kept", "failed"]
     assert gx.load(tmp_path / "high/yield/result.gxe").analysis == "anova"
-    assert not (tmp_path / "low/straw").exists()
-    with pytest.warns(gx.GxEWarning, match="other jobs were removed: 'high/straw', 'low/yield'"):
-        batch(tmp_path, PLOTS.query("nitrogen == 'high'"), "anova", "yield")
-    assert [path.name for path in (tmp_path / "high/straw").iterdir()] == ["notes.txt"]
-    assert not (tmp_path / "low").exists()
+    assert gx.load(tmp_path / "low/straw/result.gxe").analysis == "anova"
+    page = (tmp_path / "index.html").read_text(encoding="utf-8")
+    assert 'failed (<a href="low/straw/report.html">report of an earlier run' in page
+
+
+def contents(out):
+    return {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
+
+
+def test_a_rerun_of_one_trait_keeps_the_others_and_lists_them(tmp_path, quick_reports):
+    whole = batch(tmp_path, analysis="anova")
+    before = tables(tmp_path)
+    assert batch(tmp_path, analysis="anova", traits="straw")["status"].tolist() == ["kept"] * 2
+    assert statuses(tmp_path) == ["kept", "kept", "earlier", "earlier"]
+    index = pd.read_csv(tmp_path / "index.csv").set_index("folder")
+    assert index.loc[whole["folder"], ["trial", "traits", "message"]].to_numpy().tolist() == (
+        whole[["trial", "traits", "message"]].to_numpy().tolist()
+    )
+    assert set(batch(tmp_path, analysis="anova")["status"]) == {"kept"}
+    assert tables(tmp_path) == before
+
+
+def test_a_mistyped_option_changes_nothing(tmp_path, quick_reports):
+    batch(tmp_path, traits="yield")
+    before = contents(tmp_path)
+    with pytest.warns(gx.GxEWarning, match="2 of 2 jobs failed, and the folder stays as it was.*'relaese'"):
+        batch(tmp_path, traits="yield", options={"release_year": "relaese"}, seed=4)
+    assert contents(tmp_path) == before
+
+
+def test_a_joint_job_of_other_traits_is_refused(tmp_path, quick_reports):
+    batch(tmp_path, analysis="correlations")
+    with pytest.raises(gx.InputError, match="correlations for 'straw', which would be lost"):
+        batch(tmp_path, analysis="correlations", traits=["yield", "seed_n"])
+
+
+def test_the_key_covers_the_files_that_are_read_with_a_file(tmp_path):
+    def key():
+        options = {"markers": tmp_path / "m.bed"}
+        return next(jobs_of(gx.recommend, {"": gx.Trial(PLOTS, **ROLES)}, ["yield"], options)).key
+
+    with pytest.raises(gx.InputError, match=r"m\.bed \(markers\): No such file"):
+        key()
+    for suffix in ("bed", "bim", "fam"):
+        (tmp_path / f"m.{suffix}").write_text("first")
+    first = key()
+    (tmp_path / "m.fam").write_text("corrected")
+    assert key() != first
+
+
+def test_an_index_names_no_absolute_path(tmp_path):
+    pedigree = tmp_path / "my files" / "pedigree.csv"
+    pedigree.parent.mkdir()
+    pedigree.write_bytes(b"\x1f\x8b damaged")
+    jobs = batch(tmp_path / "out", analysis="recommend", traits="yield", options={"pedigree": pedigree})
+    assert jobs["message"][0].startswith("pedigree.csv is damaged")
+    assert not any(tmp_path.name.encode() in content for content in contents(tmp_path / "out").values())
+    foreign = r"R: '/tmp/a1/x.R' and C:\Users\ana\y.R, in kg/ha/year"
+    assert without_folders(foreign, []) == "R: 'x.R' and y.R, in kg/ha/year"
 
 
 def test_the_index_is_true_whenever_a_batch_may_be_killed(tmp_path, monkeypatch, quick_reports):

@@ -89,8 +89,11 @@ def test_everything_is_written_and_labels_stay_text(plots, tmp_path, capsys):
 def test_each_kind_of_earlier_file(earlier, plots, tmp_path):
     assert run(plots, tmp_path) == 0
     before = gx.load(tmp_path / "out" / "result.gxe").tables["coefficients"].query("parameter == 'b1'")
-    assert run(plots, tmp_path, "--prior", "frequentist", "--earlier", str(tmp_path / earlier)) == 0
-    after = gx.load(tmp_path / "out" / "result.gxe").tables["coefficients"].query("parameter == 'b1'")
+    flags = ["--prior", "frequentist", "--earlier", str(tmp_path / earlier)]
+    if earlier.startswith("out"):
+        assert run(plots, tmp_path, *flags) == 2  # it would replace its own input
+    assert run(plots, tmp_path, *flags, "--out", str(tmp_path / "later")) == 0
+    after = gx.load(tmp_path / "later" / "result.gxe").tables["coefficients"].query("parameter == 'b1'")
     assert (after["sd"] < 0.8 * before["sd"]).all()
 
 

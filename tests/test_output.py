@@ -1,21 +1,24 @@
 """gxebridge replaces only what it wrote, and a folder holds one run's results."""
 
+import errno
 import json
 import shutil
 import zipfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
-from every_analysis import ANALYSES
 from sheets import ROWS, text
 
 import gxebridge as gx
-from gxebridge._output import claim
+from gxebridge._output import claim, csv_text
 from gxebridge.cli.main import main
 from gxebridge.report import output
+from gxebridge.trials.reading import read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 SAVED = Path(__file__).with_name("saved")
+CASES = Path(__file__).with_name("cases")
 
 
 @pytest.fixture(autouse=True)
@@ -38,6 +41,10 @@ def files(folder="out"):
 def write(path, content="mine"):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text(content, encoding="utf-8")
+
+
+def denied(*_):
+    raise PermissionError(errno.EACCES, "Permission denied")
 
 
 def no_work(monkeypatch):
@@ -81,12 +88,83 @@ def test_an_input_outlives_the_run_even_if_gxebridge_wrote_it(capsys):
     assert files() == before
 
 
-def test_a_second_analysis_leaves_nothing_of_the_first_but_what_was_edited(capsys):
-    assert (run("blup", "--model=sites"), run("anova", out="fresh")) == (0, 0)
-    write("out/tables/blups.csv")
+@pytest.mark.parametrize("batch", [[], ["--by=env"]])
+def test_another_analysis_is_refused_before_any_work(batch, monkeypatch, capsys):
+    assert run("anova", *batch) == 0
+    before = files()
+    no_work(monkeypatch)
+    assert run("blup", *batch) == 2
+    assert " of anova" in capsys.readouterr().err
+    with pytest.raises(gx.InputError, match="holds the results of"):
+        gx.write_report(gx.load(SAVED / "format_2/blup.gxe"), "out")
+    assert files() == before
+
+
+def test_a_rerun_may_add_a_trait_but_not_lose_one(monkeypatch, capsys):
+    plots = gx.examples.simulate_bean(genotypes=5, environments=2, blocks=2).trial.data.query("nitrogen == 'low'")
+    plots.to_csv("trial.csv", index=False)
+    assert (run("anova", "--trait=yield"), run("anova", "--trait=YIELD", "--trait=straw")) == (0, 0)
+    before = files()
+    assert run("anova", "--trait=yield") == 2
+    assert "anova for 'straw', which would be lost" in capsys.readouterr().err
+    monkeypatch.setattr(gx, "anova", lambda trial, traits, real=gx.anova, **options: real(trial, traits[0], **options))
+    assert run("anova", "--trait=yield", "--trait=straw") == 2  # as if straw had failed
+    (rescued,) = Path("out").glob("result-*.gxe")
+    assert files() == before | {rescued.name: rescued.read_bytes()}
+
+
+@pytest.mark.parametrize("has_links", [True, False])
+@pytest.mark.parametrize("locked", ["tables.xlsx", "report.html"])
+def test_a_file_that_is_locked_meanwhile_leaves_the_old_results_whole(locked, has_links, monkeypatch, capsys):
+    def replace(old, new, real=Path.replace):
+        return denied() if new.name == locked else real(old, new)
+
     assert run("anova") == 0
-    assert files().keys() == {*files("fresh"), "tables/blups.csv"}
-    assert "blups.csv" in capsys.readouterr().err
+    Path("out/tables/hartley.csv").unlink()
+    before = files()
+    Path("trial.csv").write_text(text(ROWS[:-1]), encoding="utf-8")
+    monkeypatch.setattr(Path, "replace", replace)
+    if not has_links:
+        monkeypatch.setattr(Path, "hardlink_to", denied)
+    assert run("anova") == 2
+    (rescued,) = Path("out").glob("result-*.gxe")
+    assert files() == before | {rescued.name: rescued.read_bytes()}
+    assert "close the program that has it open" in capsys.readouterr().err
+
+
+def test_a_workbook_that_is_open_is_named_before_any_work(monkeypatch, capsys):
+    def opened(path, mode="r", *others, real=Path.open, **named):
+        return denied() if (path.name, mode) == ("tables.xlsx", "r+b") else real(path, mode, *others, **named)
+
+    assert run("anova") == 0
+    monkeypatch.setattr(Path, "open", opened)
+    no_work(monkeypatch)
+    assert run("anova") == 2
+    assert "tables.xlsx is open in another program" in capsys.readouterr().err
+
+
+def test_labels_that_a_spreadsheet_would_run_stay_text_and_come_back_as_typed():
+    assert run("blup", file=CASES / "formula_label.csv") == 0
+    written = pd.read_csv("out/tables/blups.csv")
+    assert {"'=1+1", "'+N-12", "'@home"} <= set(written["genotype"])
+    assert written.select_dtypes("number").min().min() < 0
+    as_typed = gx.load("out/result.gxe").tables["blups"]["genotype"]
+    assert list(read_table("out/tables/blups.csv")["genotype"]) == list(as_typed)
+
+
+def test_every_label_and_header_survives_the_escape():
+    labels = ["=A1", "'=A1", "'t Hof", "-5", "a-b", "@x"]
+    table = pd.DataFrame({"line": pd.Categorical(labels), "=cmd": ["-1.5", "2", "-", "+3", "1e-3", "4"]})
+    write("table.csv", csv_text(table))
+    assert Path("table.csv").read_text().split()[:4] == ["line,'=cmd", "'=A1,-1.5", "''=A1,2", "'t"]
+    assert read_table("table.csv").to_dict("list") == table.to_dict("list")
+
+
+def test_a_report_names_no_absolute_path():
+    write("a/draws.csv", "a\n" + "\n".join(str(i * 37 % 101) for i in range(200)))
+    shutil.copytree("a", "b")
+    assert main(["crosscheck", *(str(Path(side, "draws.csv").absolute()) for side in "ab"), "--out=out"]) == 5
+    assert b"a: a/draws.csv; b: b/draws.csv" in files()["report.html"]
 
 
 @pytest.mark.parametrize(("first", "second"), [([], ["--by=env"]), (["--by=env"], [])])
@@ -138,8 +216,6 @@ def test_nitrogen_indices_replace_only_their_own_table():
     command = ["nitrogen_indices", "trial.csv", "--out=n.csv", "--seed-mass", "yield", "kg/ha"]
     command += ["--n-supply", "rep", "kg/ha"]
     assert (main(command), main([*command, "--prefix=n_"])) == (0, 0)
-    Path(".n.csv.gxebridge.json").unlink()  # the first release kept no record
-    assert main(command) == 0
     for content in (Path("n.csv").read_text("utf-8") + "Lavras,new,1,2,3\n", "mine"):
         write("n.csv", content)
         assert (main(command), Path("n.csv").read_text("utf-8")) == (2, content)
@@ -151,38 +227,17 @@ def test_a_record_cannot_reach_outside_its_folder():
     record = json.loads(files()[".gxebridge.json"])
     record["files"]["../mine.R"] = record["files"]["analysis.R"]
     write("out/.gxebridge.json", json.dumps(record))
-    assert run("anova") == 0
+    assert run("anova") == 2
     assert Path("mine.R").exists()
 
 
-@pytest.mark.parametrize("name", ANALYSES)
-def test_every_table_is_known_again_without_a_record(name):
-    gx.write_report(gx.load(SAVED / f"format_1/{name}.gxe"), "out")
-    Path("out/.gxebridge.json").unlink()
-    gx.write_report(gx.load(SAVED / "format_1/blup.gxe"), "out")
-    assert {path.stem for path in Path("out/tables").iterdir()} == {"parameters", "blups", "assumptions"}
-
-
-@pytest.fixture
-def released():
-    """Folders that the first release wrote for a simulated trial. Never rewrite them."""
+def test_a_folder_with_no_record_is_refused_and_its_results_still_open(capsys):
     with zipfile.ZipFile(SAVED / "first_release_folders.zip") as archive:
         archive.extractall()
-
-
-def test_the_first_releases_folders_count_as_ours(released):
-    assert run("blup", "--model=sites", out="analysis") == 0
-    assert "tables/anova.csv" not in files("analysis")
-    assert main(["crosscheck", "draws.csv", "draws.csv", "--out=crosscheck"]) == 0
-    Path("batch/+5e42855d/y/result.gxe").write_bytes(bytes(3103))
-    assert run("anova", "--by=trial", out="batch") == 0
-    assert {path.name for path in Path("batch").glob("*+*")} == {"实验+5e42855d", "试验+c72763fe"}
-    assert json.loads(files("batch")["batch.json"])["seed"] == 1
-
-
-@pytest.mark.parametrize(
-    ("name", "old", "new"), [("analysis.R", b"anova", b"ANOVA"), ("tables/anova.csv", b"4.", b"5.")]
-)
-def test_an_edit_in_the_first_releases_folder_is_noticed(name, old, new, released):
-    Path("analysis", name).write_bytes(files("analysis")[name].replace(old, new))
+    before = files(".")
     assert run("anova", out="analysis") == 2
+    assert run("anova", "--by=trial", out="batch") == 2
+    assert main(["crosscheck", "draws.csv", "draws.csv", "--out=crosscheck"]) == 2
+    assert capsys.readouterr().err.count("has no record of writing") == 3
+    assert files(".") == before
+    assert [gx.load(path).analysis for path in Path().rglob("result.gxe")] == ["anova"] * 3

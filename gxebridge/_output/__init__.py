@@ -9,8 +9,10 @@ A command claims its folder before any work, and writes all its files in one blo
                 fit.save(stage(f"fits/{number}.gxe"))
 """
 
+from gxebridge._output.csv_text import csv_text
 from gxebridge._output.folder import Folder, OccupiedError, check_replaceable, claim, replacing_file, write_page
-from gxebridge._output.recognition import ANALYSIS, BATCH, EVIDENCE, signed
+from gxebridge._output.record import ANALYSIS, BATCH, EVIDENCE
+from gxebridge._output.signatures import signed
 
 __all__ = [
     "ANALYSIS",
@@ -20,6 +22,7 @@ __all__ = [
     "OccupiedError",
     "check_replaceable",
     "claim",
+    "csv_text",
     "replacing_file",
     "signed",
     "write_page",

@@ -9,8 +9,8 @@ from pathlib import Path
 import filelock
 
 from gxebridge._files import PathLike, replacing_all
-from gxebridge._output.recognition import inferred_record, signed, speaks_for_itself
 from gxebridge._output.record import RECORD, Record, digest
+from gxebridge._output.signatures import signed, speaks_for_itself
 from gxebridge.errors import InputError, listing, warn
 
 LOCK = ".gxebridge.lock"
@@ -30,14 +30,11 @@ class Folder:
         The kind of run, such as "a batch". One kind does not replace the results of another.
     record_name
         For a single file that can't speak for itself, a record of its own.
-    infer_record
-        Tells gxebridge's files where there is no record.
     """
 
     path: Path
     holds: str
     record_name: str = RECORD
-    infer_record: Callable[[Path], Record] = inferred_record
 
     def check(self, names: Collection[str], inputs: Collection[PathLike] = ()) -> None:
         """Refuse unless all of the files, given as names or patterns, may be written."""
@@ -48,6 +45,7 @@ class Folder:
                 "Choose another folder, or empty this one."
             )
         matches = [path for name in names for path in (self.path.glob(name) if "*" in name else [self.path / name])]
+        _refuse_locked(matches)
         at_stake = [*matches, *(self.path / name for name in self._unchanged(record))] if inputs else []
         for source in inputs:
             if Path(source).exists() and any(path.exists() and path.samefile(source) for path in at_stake):
@@ -88,19 +86,8 @@ class Folder:
             for name, written in record.files.items()
         )
 
-    def clear(self) -> None:
-        """Remove what gxebridge wrote, and the folder if that is all it held."""
-        if not self.path.is_dir():
-            return
-        names = [*self._unchanged(self._record()), self.record_name]
-        with replacing_all() as files:
-            for name in names:
-                files.remove(self.path / name)
-        self._prune(names)
-        remove_if_empty([self.path])
-
     def _record(self) -> Record:
-        return Record.read(self.path / self.record_name) or self.infer_record(self.path)
+        return Record.read(self.path / self.record_name) or Record()
 
     def _unchanged(self, record: Record) -> dict[str, str]:
         """The recorded files that are still gxebridge's, with their digests."""
@@ -117,7 +104,7 @@ class Folder:
         return speaks_for_itself(path)
 
     def _prune(self, names: Collection[str]) -> None:
-        remove_if_empty([self.path / parent for name in names for parent in Path(name).parents[:-1]])
+        _remove_if_empty([self.path / parent for name in names for parent in Path(name).parents[:-1]])
 
 
 def _is_recorded(folder: Path, name: str, now: str, record: Record) -> bool:
@@ -136,12 +123,23 @@ def _refuse(paths: list[Path]) -> None:
     if paths:
         them = "it" if len(paths) == 1 else "them"
         raise OccupiedError(
-            f"The results would replace {listing(paths)}, which gxebridge did not write, or which changed since. "
-            f"Choose another place, or move {them} away."
+            f"The results would replace {listing(paths)}, which gxebridge has no record of writing, or which "
+            f"changed since. Choose another place, or move {them} away."
         )
 
 
-def remove_if_empty(folders: Collection[Path]) -> None:
+def _refuse_locked(paths: list[Path]) -> None:
+    """On Windows, a file that a spreadsheet has open can't be replaced."""
+    for path in filter(Path.is_file, paths):
+        try:
+            path.open("r+b").close()
+        except PermissionError:
+            raise OccupiedError(
+                f"{path} is open in another program, or read-only. Close it, or choose another place."
+            ) from None
+
+
+def _remove_if_empty(folders: Collection[Path]) -> None:
     for folder in folders:
         with suppress(OSError):
             folder.rmdir()
@@ -168,7 +166,7 @@ def claim(out: PathLike, holds: str, names: Collection[str], inputs: Collection[
             folder.check(names, inputs)
             yield folder
     finally:
-        remove_if_empty(new_folders)
+        _remove_if_empty(new_folders)
 
 
 @contextmanager

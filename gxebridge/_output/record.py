@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 from typing import Self
 
 RECORD = ".gxebridge.json"
+ANALYSIS, BATCH, EVIDENCE = "an analysis", "a batch", "a crosscheck or calibration"
 
 
 @dataclass(frozen=True)

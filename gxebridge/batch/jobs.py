@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, is_dataclass
 from functools import cached_property
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,16 +20,18 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from gxebridge._cores import one_core
+from gxebridge._output.record import digest
 from gxebridge._version import __version__
 from gxebridge.analyses.common import as_list
 from gxebridge.analyses.reads import reads_of
-from gxebridge.errors import BackendError, GxEError, muted
+from gxebridge.errors import BackendError, GxEError, InputError, muted
 from gxebridge.report.catalogue import is_joint
 from gxebridge.report.output import files_of, write_report
 from gxebridge.results.provenance import WARNING, checksum
 from gxebridge.results.result import Result
 from gxebridge.trials.book import factor_columns
 from gxebridge.trials.checks import columns_checked
+from gxebridge.trials.marker_files import companions
 from gxebridge.trials.trial import Trial, book_of, trial_of
 from gxebridge.validation.crosscheck import overall
 
@@ -45,7 +47,8 @@ class Job:
     trial: Trial
     traits: list[str]
     arguments: dict[str, Any]
-    file_digests: dict[str, str]  # by option
+    files: list[Path]  # that the options name
+    file_digests: dict[str, list[str]]  # by option
     folder: str
 
     @cached_property
@@ -110,7 +113,7 @@ def jobs_of(
         if isinstance(arguments.get(option), str | os.PathLike)
     }
     arguments = arguments | {option: str(path) for option, path in paths.items()}
-    digests = {option: _digest(path) for option, path in paths.items() if path.is_file()}
+    digests = {option: _digests(path, option) for option, path in paths.items()}
     parameters = inspect.signature(analysis).parameters
     named = [name for option in reads.columns for name in as_list(arguments.get(option, parameters[option].default))]
     joint = is_joint(analysis.__name__)
@@ -132,14 +135,18 @@ def jobs_of(
                 trial=trial_of(book.only_columns([*columns, *unnamed])),
                 traits=job_traits,
                 arguments=arguments | narrowed,
+                files=list(paths.values()),
                 file_digests=digests,
                 folder="/".join(_folder_name(str(part)) for part in place if part),
             )
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()
+def _digests(path: Path, option: str) -> list[str]:
+    """Of the file, and of those that are read with it."""
+    try:
+        return [digest(file) for file in (path, *filter(Path.is_file, companions(path)))]
+    except OSError as error:
+        raise InputError(f"Can't read {error.filename} ({option}): {error.strerror}.") from error
 
 
 def do(job: Job, *, shares_the_machine: bool) -> Outcome:

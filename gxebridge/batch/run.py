@@ -39,7 +39,8 @@ def run_many(
     """Run an analysis for each trial and trait, and save each job in a folder under `out` as soon as it is done.
 
     A job's result is that of the same call made alone. A rerun does only the jobs that are missing, failed or
-    changed. `out/index.html` lists them all, as does the table that is returned.
+    changed. `out/index.html` lists them all, as does the table that is returned. A result is replaced only by
+    a whole new one of the same job.
 
     Parameters
     ----------
@@ -50,7 +51,7 @@ def run_many(
     traits
         One or several.
     out
-        The batch's folder. The jobs of an earlier batch there that are no part of this one are removed.
+        The batch's folder. The jobs of an earlier batch there that are no part of this one stay.
     options
         The analysis's own arguments, such as {"axes": 2}.
     executor
@@ -88,11 +89,12 @@ def run_many(
             for count, (job, outcome) in enumerate(_outcomes(jobs, pool, _name_of(executor)), start=1):
                 batch.save(job, outcome)
                 update(count / len(jobs))
-        batch.remove_outdated()
     table = batch.table
     failed = table[table["status"] == store.FAILED]
     if len(failed):
-        warn(f"{len(failed)} of {len(table)} jobs failed. In {failed['folder'].iloc[0]}: {failed['message'].iloc[0]}")
+        first = failed.iloc[0]
+        unchanged = ", and the folder stays as it was" if batch.leaves_the_folder_alone else ""
+        warn(f"{len(failed)} of {len(table)} jobs failed{unchanged}. In {first['folder']}: {first['message']}")
     return table
 
 

@@ -1,9 +1,8 @@
 """A batch's folder: a folder for each job, and an index that is true at every moment."""
 
-import csv
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,19 +10,21 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from gxebridge._output import ANALYSIS, Folder, signed
-from gxebridge._output.folder import remove_if_empty
+from gxebridge._output import ANALYSIS, Folder, OccupiedError, csv_text, signed
 from gxebridge._output.record import lies_within
 from gxebridge._seeds import choose_seed
 from gxebridge.batch.jobs import Job, Outcome, Summary
-from gxebridge.errors import InputError, listing, warn
+from gxebridge.batch.paths import without_folders
+from gxebridge.errors import InputError
 from gxebridge.report.catalogue import tables_of
 from gxebridge.report.output import files_of
+from gxebridge.report.subject import check_subject, subject_in
 
 _JOB = "job.json"
 _SETTINGS = "batch.json"
 FILES = (_SETTINGS, "index.csv", "index.html")
-WAITING, DONE, KEPT, FAILED = "waiting", "done", "kept", "failed"
+WAITING, DONE, KEPT, FAILED, EARLIER = "waiting", "done", "kept", "failed", "earlier"
+_Row = dict[str, str | int]  # of the index
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -40,18 +41,24 @@ def seed_for(out: Path, seed: int | None) -> int:
 
 
 class Store:
-    """Making one refuses, before any job is run, to replace a user's file in any job's folder."""
+    """Making one refuses, before any job is run, to replace a user's file or another analysis's results.
+
+    No result is ever removed, but by a whole new one of the same job.
+    """
 
     def __init__(self, folder: Folder, jobs: Sequence[Job], seed: int) -> None:
         self._folder = folder
         self._analysis = jobs[0].analysis.__name__
         self._seed = seed
-        self._outdated = sorted(set(self._earlier_folders()) - {job.folder for job in jobs})
-        self._rows: dict[Job, dict[str, Any]] = {}
+        self._earlier = self._earlier_rows()
+        self._rows: dict[Job, _Row] = {}
+        self._refuse_another_analysis()
         for job in jobs:
             summary = self._finished(job)
             if summary is None:
-                self._job_folder(job.folder).check([_JOB, *files_of(tables_of(self._analysis))])
+                place = self._job_folder(job.folder)
+                place.check([_JOB, *files_of(tables_of(self._analysis))], job.files)
+                check_subject(place.path, self._analysis, job.traits)
             self._note(job, WAITING if summary is None else KEPT, summary or Summary())
         self._write_index()
 
@@ -61,49 +68,51 @@ class Store:
 
     @property
     def table(self) -> pd.DataFrame:
+        """This batch's jobs."""
         return pd.DataFrame(self._rows.values())
 
+    @property
+    def leaves_the_folder_alone(self) -> bool:
+        """A batch with no result of its own, as after a mistyped option, leaves even an earlier one's index."""
+        return bool(self._earlier) and not any(row["status"] in (DONE, KEPT) for row in self._rows.values())
+
     def save(self, job: Job, outcome: Outcome) -> None:
-        """A job that failed loses its earlier files, which would pass for its results."""
-        folder = self._job_folder(job.folder)
         if outcome.files:
+            description = {"key": job.key, **_names(job), "record": asdict(outcome.summary)}
             try:
-                with folder.writing() as stage:
+                with self._job_folder(job.folder).writing() as stage:
                     for name, content in outcome.files.items():
                         stage(name).write_bytes(content)
-                    stage(_JOB).write_text(json.dumps({"key": job.key, "record": asdict(outcome.summary)}), "utf-8")
+                    stage(_JOB).write_text(json.dumps(description), "utf-8")
             except InputError as error:
                 outcome = Outcome.failure(error)
-        if not outcome.files:
-            self._remove(job.folder)
-        self._note(job, DONE if outcome.files else FAILED, outcome.summary)
+        summary = outcome.summary
+        if summary.error:
+            summary = replace(summary, message=without_folders(summary.message, [self._folder.path / "*", *job.files]))
+        self._note(job, DONE if outcome.files else FAILED, summary)
         self._write_index()
-
-    def remove_outdated(self) -> None:
-        """The jobs of an earlier batch that are no part of this one. They go last, so that Ctrl-C can spare them."""
-        removed = [name for name in self._outdated if (self._folder.path / name / _JOB).is_file()]
-        for name in removed:
-            self._remove(name)
-        if removed:
-            warn(f"A folder holds one batch, so the earlier one's other jobs were removed: {listing(removed)}.")
-        if self._outdated:
-            self._outdated = []
-            self._write_index()
 
     def _job_folder(self, name: str) -> Folder:
         return Folder(self._folder.path / name, ANALYSIS)
 
-    def _remove(self, name: str) -> None:
-        self._job_folder(name).clear()
-        remove_if_empty([self._folder.path / parent for parent in Path(name).parents[:-1]])
+    def _earlier_rows(self) -> dict[str, _Row]:
+        """The results that the folder holds already, by their own folders."""
+        rows = {}
+        for name in filter(lies_within, _read(self._folder.path / _SETTINGS).get("folders", [])):
+            stored = _read(self._folder.path / name / _JOB)
+            if "record" in stored:
+                trial, _, traits = name.rpartition("/")
+                names = {"trial": stored.get("trial", trial), "traits": stored.get("traits", traits)}
+                rows[name] = names | {"status": EARLIER, "folder": name} | stored["record"]
+        return rows
 
-    def _earlier_folders(self) -> list[str]:
-        names = _read(self._folder.path / _SETTINGS).get("folders")
-        index = self._folder.path / "index.csv"
-        if names is None and index.is_file():  # the first release listed them only there
-            with index.open(encoding="utf-8", newline="") as file:
-                names = [row.get("folder") or "" for row in csv.DictReader(file)]
-        return list(filter(lies_within, names or []))
+    def _refuse_another_analysis(self) -> None:
+        held = next(filter(None, (subject_in(self._folder.path / name) for name in self._earlier)), None)
+        if held and held.analysis != self._analysis:
+            raise OccupiedError(
+                f"{self._folder.path} holds a batch of {held.analysis}, and a folder holds one analysis. "
+                "Choose another folder, or empty this one."
+            )
 
     def _finished(self, job: Job) -> Summary | None:
         """Of this very job, if all its files are as they were written."""
@@ -112,23 +121,30 @@ class Store:
         return Summary(**stored["record"]) if stored.get("key") == job.key and folder.is_whole() else None
 
     def _note(self, job: Job, status: str, summary: Summary) -> None:
-        traits = ", ".join(map(str, job.traits))
-        self._rows[job] = {"trial": job.name, "traits": traits, "status": status, "folder": job.folder} | vars(summary)
+        self._rows[job] = _names(job) | {"status": status, "folder": job.folder} | vars(summary)
 
     def _write_index(self) -> None:
-        table = self.table
+        if self.leaves_the_folder_alone:
+            return
+        own_folders = {job.folder for job in self._rows}
+        rows = [*self._rows.values(), *(row for name, row in self._earlier.items() if name not in own_folders)]
+        table = pd.DataFrame(rows)
         page = _template().render(
             analysis=self._analysis,
-            rows=self._rows.values(),
+            rows=rows,
+            earlier=self._earlier,
             counts=table["status"].replace(KEPT, DONE).value_counts(sort=False).to_dict(),
             named=table["trial"].any(),
             checked=table["crosscheck"].any(),
         )
-        settings = {"seed": self._seed, "folders": [*table["folder"], *self._outdated]}
         with self._folder.writing() as stage:
-            stage(_SETTINGS).write_text(json.dumps(settings), "utf-8")
-            stage("index.csv").write_bytes(table.to_csv(index=False, lineterminator="\n").encode())
+            stage(_SETTINGS).write_text(json.dumps({"seed": self._seed, "folders": list(table["folder"])}), "utf-8")
+            stage("index.csv").write_bytes(csv_text(table).encode())
             stage("index.html").write_bytes(signed(page).encode())
+
+
+def _names(job: Job) -> _Row:
+    return {"trial": job.name, "traits": ", ".join(map(str, job.traits))}
 
 
 @cache

@@ -10,6 +10,7 @@ import pandas as pd
 
 import gxebridge as gx
 from gxebridge._output import ANALYSIS, Folder, claim
+from gxebridge.analyses.reads import reads_of
 from gxebridge.backends.r import locate
 from gxebridge.cli.flags.trial import READING
 from gxebridge.cli.main import say
@@ -17,6 +18,7 @@ from gxebridge.cli.reading import announce, read_trial, traits_of
 from gxebridge.errors import BackendError, InputError, listing
 from gxebridge.report.catalogue import tables_of
 from gxebridge.report.output import files_of, write_into
+from gxebridge.report.subject import check_subject
 from gxebridge.results.provenance import WARNING
 from gxebridge.trials.reading import read_table
 from gxebridge.trials.roles import ROLES
@@ -41,15 +43,23 @@ _SHARED = {
 def run(arguments: Namespace) -> int:
     if Path(arguments.out).suffix.lower() == ".html":
         raise InputError(f"--out must be a folder that can be written to, and {arguments.out} is not.")
+    inputs = _inputs(arguments)
     if arguments.by or arguments.scheduler or arguments.jobs is not None:
         from gxebridge.cli import batch
 
-        batch.check_folder(arguments)
+        batch.check_folder(arguments.out, inputs)
         jobs = batch.run(arguments, *_call(arguments))
         return _status(set(jobs["error"]) - {""}, set(jobs["crosscheck"]))
-    with _claim(arguments.out, arguments.command, inputs=[arguments.file]) as folder:
+    with _claim(arguments.out, arguments.command, inputs) as folder:
         trial, traits, options = _call(arguments)
+        check_subject(folder.path, arguments.command, traits)
         return _finish(getattr(gx, arguments.command)(trial, traits, **options), folder)
+
+
+def _inputs(arguments: Namespace) -> list[str]:
+    """The files that the command names."""
+    options = ("file", "earlier", *reads_of(getattr(gx, arguments.command)).files)
+    return [path for option in options if (path := getattr(arguments, option, None))]
 
 
 def _claim(out: str, analysis: str, inputs: Collection[str] = ()) -> AbstractContextManager[Folder]:
@@ -83,6 +93,7 @@ def _status(errors: Collection[str], verdicts: Collection[str]) -> int:
 
 def demo(arguments: Namespace) -> int:
     with _claim(arguments.out, "bisegmented") as folder:
+        check_subject(folder.path, "bisegmented", ["yield"])
         return _finish(_barley(), folder)
 
 

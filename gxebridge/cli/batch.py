@@ -17,9 +17,9 @@ from gxebridge.errors import BackendError, InputError, check_count
 from gxebridge.fitting.choice import choose_backend
 
 
-def check_folder(arguments: Namespace) -> None:
+def check_folder(out: str, inputs: list[str]) -> None:
     """Before the trial is read or any process is started. `run_many` claims the folder later."""
-    Folder(Path(arguments.out), BATCH).check(store.FILES, inputs=[arguments.file])
+    Folder(Path(out), BATCH).check(store.FILES, inputs)
 
 
 def _executor(arguments: Namespace) -> AbstractContextManager[Any]:

@@ -28,8 +28,16 @@ def crosscheck(arguments: Namespace) -> int:
     if arguments.out:
         from gxebridge.report.evidence import write_report
 
-        print(f"Report: {write_report(check, arguments.out, byline=f'a: {arguments.a}; b: {arguments.b}')}")
+        byline = "a: {}; b: {}".format(*_without_shared_folders(paths))
+        print(f"Report: {write_report(check, arguments.out, byline=byline)}")
     return _STATUS[check.verdict]
+
+
+def _without_shared_folders(paths: tuple[str, str]) -> list[str]:
+    """A report is passed on, so it names the files by no more than tells them apart."""
+    ends = [Path(path).parts[::-1] for path in paths]
+    depth = 2 if ends[0][0] == ends[1][0] and ends[0] != ends[1] else 1
+    return ["/".join(part for part in end[:depth][::-1] if part != Path(part).anchor) for end in ends]
 
 
 def _chosen(paths: tuple[str, str], name: str) -> list[Any]:

@@ -6,6 +6,7 @@ import warnings
 from argparse import Namespace
 from typing import Any
 
+from gxebridge._output import csv_text
 from gxebridge.cli.flags.trial import READING
 from gxebridge.cli.main import say
 from gxebridge.errors import GxEWarning, InputError, listing
@@ -75,7 +76,7 @@ def read(arguments: Namespace) -> int:
     if arguments.csv:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
-        book.table.to_csv(sys.stdout, index=False, lineterminator="\n", float_format=_shortest)
+        sys.stdout.write(csv_text(book.table, _shortest))
     fatal = bool(faults) and (bool(arguments.trait) or len(faults) == len(traits))
     doubts = [*summary["warnings"], *(text for facts in summary["traits"].values() for text in facts["warnings"])]
     doubts += [] if fatal else [str(error) for error in faults.values() if str(error) not in doubts]

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from gxebridge._files import PathLike
-from gxebridge._output import EVIDENCE, Folder, check_replaceable, claim, signed, write_page
+from gxebridge._output import EVIDENCE, Folder, check_replaceable, claim, csv_text, signed, write_page
 from gxebridge.calibration.run import Calibration
 from gxebridge.errors import InputError, check_choice
 from gxebridge.report import evidence_figures as figures
@@ -55,7 +55,7 @@ def write_report(evidence: Evidence, out: PathLike, *, byline: str = "Computed b
     tables = {f"tables/{name}.csv": table for name, table in _tables(evidence).items()}
     with claim(out, EVIDENCE, ["report.html", *tables]) as folder, folder.writing() as stage:
         for name, table in tables.items():
-            stage(name).write_bytes(table.to_csv(index=False, lineterminator="\n").encode())
+            stage(name).write_bytes(csv_text(table).encode())
         stage("report.html").write_bytes(signed(_render(evidence, byline)).encode())
     return Path(out, "report.html")
 

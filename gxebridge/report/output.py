@@ -8,12 +8,13 @@ from typing import Any
 import matplotlib
 
 from gxebridge._files import PathLike
-from gxebridge._output import ANALYSIS, Folder, OccupiedError, claim, signed, write_page
+from gxebridge._output import ANALYSIS, Folder, OccupiedError, claim, csv_text, signed, write_page
 from gxebridge.errors import InputError, check_choice, listing, warn
 from gxebridge.report import data, dossier, evidence, style, traces
 from gxebridge.report.catalogue import is_joint, report_of
 from gxebridge.report.document import figures_of, render
 from gxebridge.report.spreadsheet import write_workbook
+from gxebridge.report.subject import check_subject
 from gxebridge.results.result import Result
 
 
@@ -70,8 +71,8 @@ def plot(result: Any, name: str | None = None, *, trait: str | None = None) -> A
 def write_report(result: Result | Sequence[Result] | evidence.Evidence, out: PathLike) -> Path:
     """Write what the command line writes: `report.html`, `tables.xlsx`, `tables/NAME.csv`, `result.gxe`, `analysis.R`.
 
-    They take the place of an earlier result's files once all are whole. A file that gxebridge did not write, or that
-    was changed since, is never replaced: that is an error, and nothing is written.
+    Once all are whole, they take the place of an earlier result of the same analysis and traits. Any other result,
+    and a file that gxebridge did not write or that was changed since, is never replaced: that is an error.
 
     Parameters
     ----------
@@ -101,6 +102,7 @@ def write_report(result: Result | Sequence[Result] | evidence.Evidence, out: Pat
         write_page(out, render(result))
         return Path(out)
     with claim(out, ANALYSIS, files_of(result.tables)) as folder:
+        check_subject(folder.path, result.analysis, result.provenance["traits"])
         return write_into(folder, result)
 
 
@@ -114,23 +116,25 @@ def files_of(tables: Iterable[str]) -> list[str]:
 
 
 def write_into(folder: Folder, result: Result) -> Path:
-    """Hours of sampling must outlive a fault in a figure, or a file that has appeared in the folder meanwhile."""
+    """Hours of sampling must outlive a fault in a figure, or a file that has appeared or been opened meanwhile."""
     try:
         report = render(result)
     except Exception as error:
         error.add_note(f"The report could not be made. The result was saved as {_rescued(result, folder)}.")
         raise
     try:
+        check_subject(folder.path, result.analysis, result.provenance["traits"])
         with folder.writing() as stage:
             result.save(stage("result.gxe"))
             for name, table in result.tables.items():
-                path = stage(f"tables/{name}.csv")
-                table.to_csv(path, index=False, lineterminator="\n", encoding="utf-8", compression=None)
+                stage(f"tables/{name}.csv").write_bytes(csv_text(table).encode())
             write_workbook(result, stage("tables.xlsx"))
             stage("analysis.R").write_bytes(result.r_script().encode())
             stage("report.html").write_bytes(signed(report).encode())
-    except OccupiedError as error:
-        raise OccupiedError(f"{error} The result was saved as {_rescued(result, folder)}.") from None
+    except InputError as error:
+        if isinstance(error, OccupiedError) or isinstance(error.__cause__, PermissionError):
+            raise OccupiedError(f"{error} The result was saved as {_rescued(result, folder)}.") from None
+        raise
     tables = folder.path / "tables"
     others = sorted(path.name for path in tables.glob("*.csv") if path.stem not in result.tables)
     if others:

@@ -109,6 +109,15 @@ def read(path: PathLike) -> tuple[str, dict[str, Any]]:
         raise damaged(path, error) from error
 
 
+def outline(path: PathLike) -> dict[str, Any]:
+    """The content without its tables, draws and arrays. Empty if the file is not there, or does not open."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return dict(json.loads(archive.read(_MANIFEST))["content"])
+    except Exception:  # as in `read`
+        return {}
+
+
 def damaged(path: PathLike, error: Exception) -> InputError:
     return InputError(f"{path} is damaged, or is not a .gxe file ({type(error).__name__}: {error}).")
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gxebridge._output import csv_text
 from gxebridge.errors import listing
 from gxebridge.results.fit import Fit
 from gxebridge.running.output import Output
@@ -66,7 +67,7 @@ class Record:
             return
         checks = {number: entry.check for number, entry in enumerate(self.entries, 1) if entry.check}
         tables = {"fits.csv": self.table()} | {f"crosschecks/{n}.csv": check.table for n, check in checks.items()}
-        self._output.finish({name: t.to_csv(index=False, lineterminator="\n") for name, t in tables.items()}, files)
+        self._output.finish({name: csv_text(table) for name, table in tables.items()}, files)
         print(f"Saved in {self._output.path}")
 
     def table(self) -> pd.DataFrame:

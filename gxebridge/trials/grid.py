@@ -15,6 +15,7 @@ import pandas as pd
 
 from gxebridge._files import PathLike
 from gxebridge._labels import label
+from gxebridge._output.csv_text import unescaped
 from gxebridge.trials import limits
 from gxebridge.trials.values import is_missing
 
@@ -80,7 +81,7 @@ def grid_of(rows: Iterable[Sequence[Any]], path: PathLike, form: str, separator:
             width = max(width, len(row))
             limits.check_shape(len(sizes), width, path)
     limits.check_shape(len(sizes), width, path)
-    texts = np.array([tidy(v) if isinstance(v, str) else f"{v:.15g}" for v in known], dtype=object)
+    texts = np.array([tidy(unescaped(v)) if isinstance(v, str) else f"{v:.15g}" for v in known], dtype=object)
     exact = np.array([np.nan if isinstance(v, str) else v for v in known], dtype=float)
     # Text that differed only in its spaces gets one code. Blank keeps 0.
     merged, _ = pd.factorize(np.where(np.isnan(exact), texts, exact))

@@ -35,6 +35,12 @@ def read_calls(path: PathLike) -> pd.DataFrame:
         raise InputError(f"Can't read the markers in {path}: {str(error).strip()}") from error
 
 
+def companions(file: Path) -> list[Path]:
+    """The files that may be read with this one."""
+    suffixes = (".bed", ".bim", ".fam")
+    return [file.with_suffix(suffix) for suffix in suffixes if file.suffix.lower() in suffixes]
+
+
 def _from_table(file: Path) -> pd.DataFrame:
     with (gzip.open if file.suffix.lower() == ".gz" else open)(file, "rb") as opened:
         content = opened.read(MOST_BYTES + 1)
