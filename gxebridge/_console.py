@@ -1,4 +1,4 @@
-"""Progress bars, shown on a terminal or in a notebook once a job has run for a moment."""
+"""Notes, and progress bars, which are shown on a terminal or in a notebook once a job has run for a moment."""
 
 import sys
 import threading
@@ -26,6 +26,12 @@ def progress_shown(wanted: bool) -> Iterator[None]:
         yield
     finally:
         _hidden.reset(token)
+
+
+def tell(note: str) -> None:
+    """For a function whose result has no report to carry its notes."""
+    if not MUTED.get():
+        print(f"note: {note}", file=sys.stderr)
 
 
 def _watched() -> bool:

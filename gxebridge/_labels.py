@@ -13,6 +13,16 @@ _PUNCTUATION = "\t\n\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 _ACCENTS = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304"
 _EXPANSIONS = str.maketrans({"ø": "o\u0338", "ł": "l\u0338", "đ": "d\u0338", "æ": "ae", "œ": "oe"})
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_UNKNOWN_PARENT = re.compile(
+    r"[-–—?.*_]*|0+([.,]0*)?|-(1|9+)([.,]0*)?|#?n[./]?[ad]\.?|<na>|nan|null|none|nil|missing|unk|unkn|unknown|not known"
+    r"|o\.?p\.?|open([ _-]?pollinat(ed|ion))?|desconhecid[oa]|desconocid[oa]|inconnue?|unbekannt",
+    re.IGNORECASE,
+)
+
+
+def is_unknown_parent(name: str) -> bool:
+    """Whether it is one of the usual marks for a parent that is not known."""
+    return _UNKNOWN_PARENT.fullmatch(name.strip()) is not None
 
 
 def collation_key(label: str) -> tuple[list[int], list[int], list[bool], str]:

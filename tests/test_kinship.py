@@ -68,9 +68,7 @@ def test_plink_and_vcf(tmp_path):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (DOSAGES.assign(family="north"), "The marker 'family' has the call 'NORTH'"),
-        (DOSAGES.assign(height=71.5), "The columns 'height' hold numbers that are no dosages"),
-        (DOSAGES.fillna(3), "The highest code is 3, in 'm1', 'm5'"),
+        (DOSAGES.fillna(3), "'m1', 'm5' can't be coded as the rest are: '007' has '3' for 'm1'"),
         (DOSAGES.rename({"D": "E"}), "list the genotypes 'E' more than once"),
         (DOSAGES * 0, "No marker differs"),
         ("nowhere.csv", "no file of markers at nowhere.csv"),

@@ -272,7 +272,7 @@ def test_markers_predict_lines_where_they_were_not_grown(tmp_path):
     assert (result.tables["genetic_correlations"]["median"] > 0).all()
     assert "Predicted: not grown there" in gx.write_report(result, tmp_path).read_text(encoding="utf-8")
     with pytest.raises(gx.InputError, match="Most genotypes with plots have no markers"):
-        run(plots, {"genotype": "gen", "environment": "site"}, markers=markers.rename(str.lower))
+        run(plots, {"genotype": "gen", "environment": "site"}, markers=markers.add_prefix("DNA", axis=0))
 
 
 @pytest.mark.r

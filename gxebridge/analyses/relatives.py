@@ -1,22 +1,25 @@
 """A user's pedigree, relationship matrix or markers, as the inverse kinship that the model takes."""
 
 from dataclasses import dataclass
-from os import PathLike
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from gxebridge.analyses.kinship import kinship as kinship_of_markers
+from gxebridge._labels import is_unknown_parent
+from gxebridge.analyses.kinship import van_raden
 from gxebridge.errors import InputError, listing
 from gxebridge.models.mixed.kinship import Kinship, from_inverse, from_pedigree
 from gxebridge.results.provenance import Notes
-from gxebridge.trials.reading import read_table
-from gxebridge.trials.values import labels, numbers
+from gxebridge.trials.markers.files import read_markers
+from gxebridge.trials.markers.matrices import read_matrix
+from gxebridge.trials.markers.names import Tested
+from gxebridge.trials.markers.pedigrees import read_pedigree
+from gxebridge.trials.markers.remarks import Remarks
+from gxebridge.trials.markers.sheet import Source
 
-Source: TypeAlias = pd.DataFrame | str | PathLike[str]
 _RIDGE = 0.01  # of the mean diagonal
+_MOST_NEGATIVE = 0.02  # of the trace, in eigenvalues; TASSEL's example for maize has 0.0005
 _RIDGE_OF_MARKERS = 1e-4  # their matrix is never indefinite, and MCMCglmm only needs some inverse
 
 
@@ -30,59 +33,84 @@ class Relatives:
 def relatives_of(
     tested: pd.Index, notes: Notes, *, pedigree: Source | None, matrix: Source | None, markers: Source | None
 ) -> Relatives:
-    if sum(given is not None for given in (pedigree, matrix, markers)) > 1:
+    """The names are compared with the trial's before any matrix is built."""
+    if sum(source is not None for source in (pedigree, matrix, markers)) > 1:
         raise InputError("Give a pedigree, a kinship matrix or markers, and not both or all three.")
+    remarks = Remarks()
     if pedigree is not None:
-        source = "pedigree"
-        kinship = from_pedigree(read_table(pedigree) if isinstance(pedigree, str | PathLike) else pedigree)
+        source, kinship = "pedigree", _from_pedigree(pedigree, tested, remarks)
     elif matrix is not None:
-        source, kinship = "matrix", _from_matrix(matrix, notes)
+        source, kinship = "matrix", _from_matrix(matrix, tested, remarks)
     elif markers is not None:
-        source, kinship = "markers", _from_markers(markers, tested, notes)
+        source, kinship = "markers", _from_markers(markers, tested, remarks)
     else:
         return Relatives(tested)
-    absent = tested.difference(kinship.levels)
-    if len(absent):
-        what = "pedigree" if matrix is None else "kinship matrix"
-        raise InputError(f"The {what} lacks the genotypes {listing(absent)}. Add them, as unrelated if need be.")
+    for text in remarks.notes:
+        notes.add(text)
+    for text in remarks.warnings:
+        notes.warn(text)
     return Relatives(tested.append(pd.Index(kinship.levels).difference(tested, sort=False)), kinship, source)
 
 
-def _from_markers(markers: Source, tested: pd.Index, notes: Notes) -> Kinship:
-    matrix = kinship_of_markers(markers)
-    unmarked = tested.difference(matrix.index, sort=False)
-    if len(unmarked) > len(tested) / 2:
-        raise InputError(
-            f"Most genotypes with plots have no markers: {listing(unmarked)}. The markers' rows are named "
-            f"{listing(matrix.index, 3)}. Spell the names alike, and give each genotype a row."
+def _absent(tested: pd.Index, names: list[str], fault: str) -> pd.Index:
+    """The tested genotypes that are not among the names. If most are not, the names must be of another kind."""
+    absent = tested.difference(names, sort=False)
+    if len(absent) > len(tested) / 2:
+        others = pd.Index(names).difference(tested, sort=False)
+        instead = f" The names there include {listing(others, 3)}." if len(others) else ""
+        raise InputError(f"Most genotypes with plots {fault}: {listing(absent)}.{instead} Spell the names alike.")
+    return absent
+
+
+def _from_pedigree(pedigree: Source, tested: pd.Index, remarks: Remarks) -> Kinship:
+    table = read_pedigree(pedigree, Tested(tested), remarks)
+    absent = _absent(tested, [name for name in pd.unique(table.to_numpy().ravel()) if name], "are not in the pedigree")
+    if len(absent):
+        remarks.warnings.append(
+            f"These genotypes have plots but are not in the pedigree, and count as founders: {listing(absent, 30)}."
         )
+    # A tested parent gets a row too if it is called NA or 0, which would otherwise mean that it is not known.
+    founders = [
+        name for name in tested.difference(table["individual"], sort=False) if name in absent or is_unknown_parent(name)
+    ]
+    return from_pedigree(pd.concat([table, pd.DataFrame({"individual": founders}, dtype=object)]))
+
+
+def _from_markers(markers: Source, tested: pd.Index, remarks: Remarks) -> Kinship:
+    dosages = read_markers(markers, Tested(tested), remarks)
+    unmarked = _absent(tested, dosages.genotypes, "have no markers")
     if len(unmarked):
-        notes.warn(f"These genotypes have plots but no markers, and count as unrelated: {listing(unmarked, 30)}.")
+        remarks.warnings.append(
+            f"These genotypes have plots but no markers, and count as unrelated: {listing(unmarked, 30)}."
+        )
+    matrix = van_raden(dosages)
+    remarks.notes[:0] = matrix.attrs["notes"]
     variance = np.trace(matrix) / len(matrix)
     inverse = linalg.inv(matrix.to_numpy() + _RIDGE_OF_MARKERS * variance * np.eye(len(matrix)))
     inverse = linalg.block_diag((inverse + inverse.T) / 2, np.eye(len(unmarked)) / variance)
     return from_inverse("genotype", (inverse, [*matrix.index, *unmarked]))
 
 
-def _from_matrix(matrix: Source, notes: Notes) -> Kinship:
-    if isinstance(matrix, str | PathLike):
-        table = read_table(matrix)
-        matrix = table.set_index(table.columns[0])
-    if not isinstance(matrix, pd.DataFrame):
-        raise InputError("kinship must be a file or a DataFrame, with the genotypes as its row and column names.")
-    rows, columns = (labels(pd.Series(axis, dtype=object)).astype(object).tolist() for axis in matrix.axes)
-    one_sided = set(rows) ^ set(columns)
-    if one_sided or len(set(rows)) < len(rows) or len(rows) != len(columns):
-        names = f" These are on one side only: {listing(sorted(map(str, one_sided)))}." if one_sided else ""
-        raise InputError(f"The kinship matrix must name the same genotypes in its rows and columns, once each.{names}")
-    values = matrix.set_axis(columns, axis=1)[rows].apply(numbers).to_numpy()
-    if np.isnan(values).any() or np.abs(values - values.T).max() > 1e-4 * np.abs(values).max():
-        raise InputError("The kinship matrix must be symmetric and have no gaps. Fill in both of its triangles.")
-    eigenvalues, vectors = np.linalg.eigh((values + values.T) / 2)
+def _from_matrix(matrix: Source, tested: pd.Index, remarks: Remarks) -> Kinship:
+    if isinstance(matrix, pd.DataFrame):
+        remarks.notes += matrix.attrs.get("notes", [])  # those of gxebridge.kinship
+    table = read_matrix(matrix, Tested(tested), remarks)
+    absent = tested.difference(table.index)
+    if len(absent):
+        raise InputError(
+            f"The kinship matrix lacks the genotypes {listing(absent)}. Add them, as unrelated if need be."
+        )
+    eigenvalues, vectors = np.linalg.eigh(table.to_numpy())
     ridge = _RIDGE * eigenvalues.mean()
-    if ridge <= 0 or eigenvalues[0] < -ridge / 2:
+    if ridge <= 0 or -eigenvalues[eigenvalues < 0].sum() > _MOST_NEGATIVE * eigenvalues.sum():
         raise InputError("The kinship matrix is not positive semi-definite. Give relationships, not distances.")
+    if eigenvalues[0] < -ridge / 2:
+        remarks.notes.append(
+            f"The kinship matrix is not quite positive semi-definite, as rounding or truncation leaves one: its "
+            f"negative eigenvalues, down to {eigenvalues[0]:.2g}, were set to zero."
+        )
+        eigenvalues = eigenvalues.clip(0)
     if eigenvalues[0] < ridge / 10:
-        notes.add(f"The kinship matrix is singular or nearly so: {ridge:.3g} was added to its diagonal.")
+        remarks.notes.append(f"The kinship matrix is singular or nearly so: {ridge:.3g} was added to its diagonal.")
         eigenvalues = eigenvalues + ridge
-    return from_inverse("genotype", (vectors / eigenvalues @ vectors.T, rows))
+    return from_inverse("genotype", (vectors / eigenvalues @ vectors.T, table.index))

@@ -31,7 +31,7 @@ from gxebridge.results.provenance import WARNING, checksum
 from gxebridge.results.result import Result
 from gxebridge.trials.book import factor_columns
 from gxebridge.trials.checks import columns_checked
-from gxebridge.trials.marker_files import companions
+from gxebridge.trials.markers.files import companions
 from gxebridge.trials.trial import Trial, book_of, trial_of
 from gxebridge.validation.crosscheck import overall
 

@@ -16,10 +16,11 @@ MOST_COLUMNS = 20_000
 MOST_CELLS = 100_000_000
 
 
-def check_bytes(size: int, path: PathLike) -> None:
-    if size > MOST_BYTES:
+def check_bytes(size: int, path: PathLike, most: int | None = None) -> None:
+    most = most or MOST_BYTES
+    if size > most:
         raise InputError(
-            f"{path} holds more than {MOST_BYTES / 1e6:,.0f} MB when unpacked, which is the limit. "
+            f"{path} holds more than {most / 1e6:,.0f} MB when unpacked, which is the limit. "
             "Save only the trial's own rows and columns in a new file."
         )
 
@@ -34,27 +35,27 @@ def check_shape(rows: int, columns: int, path: PathLike) -> None:
             )
 
 
-def file_bytes(path: PathLike) -> bytes:
+def file_bytes(path: PathLike, most: int | None = None) -> bytes:
     """The file's content, unpacked if it is gzip, bzip2 or xz."""
     try:
-        check_bytes(Path(path).stat().st_size, path)
+        check_bytes(Path(path).stat().st_size, path, most)
         with Path(path).open("rb") as file:
-            content = _limited(file, path)
+            content = _limited(file, path, most)
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.") from error
     for magic, packer in ((b"\x1f\x8b", gzip), (b"BZh", bz2), (b"\xfd7zXZ\0", lzma)):
         if content.startswith(magic):
             try:
                 with packer.open(io.BytesIO(content)) as file:
-                    return _limited(file, path)
+                    return _limited(file, path, most)
             except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
                 raise InputError(f"{path} is damaged and can't be unpacked ({error}). Save it again.") from error
     return content
 
 
-def _limited(file: io.BufferedIOBase, path: PathLike) -> bytes:
+def _limited(file: io.BufferedIOBase, path: PathLike, most: int | None) -> bytes:
     content = io.BytesIO()
     while chunk := file.read(1 << 22):
         content.write(chunk)
-        check_bytes(content.tell(), path)
+        check_bytes(content.tell(), path, most)
     return content.getvalue()

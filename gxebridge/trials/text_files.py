@@ -100,7 +100,9 @@ def _has_row_names(sample: list[str], separator: str) -> bool:
 
 
 def _rows(text: str, separator: str, path: PathLike) -> Iterator[list[str]]:
-    lines: Iterator[str] = io.StringIO(text, newline=None)
+    # StringIO would hold four bytes for each character.
+    content = io.BytesIO(text.encode(errors="surrogatepass"))
+    lines: Iterator[str] = io.TextIOWrapper(content, "utf-8", "surrogatepass", newline=None)
     if separator == _WIDE_GAPS:
         lines = (re.sub(r"\s{2,}", "\t", line.strip()) + "\n" for line in lines)
         separator = "\t"

@@ -74,7 +74,7 @@ def _recommend(commands: Any) -> None:
     )
     own.add_argument("--pedigree", metavar="FILE", help="a table of individual, dam and sire")
     own.add_argument("--kinship", metavar="FILE", help="a relationship matrix, with names in its first row and column")
-    own.add_argument("--markers", metavar="FILE", help="genotypes × markers: CSV (also .gz), PLINK's .bed or VCF")
+    own.add_argument("--markers", metavar="FILE", help="a table of calls, HapMap, VCF, or PLINK's files")
     own.add_argument("--no-sensitivity", dest="sensitivity", action="store_false", help="skip the refits")
 
 

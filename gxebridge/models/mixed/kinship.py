@@ -10,10 +10,9 @@ import pandas as pd
 from scipy import linalg, sparse
 from scipy.sparse.linalg import splu
 
-from gxebridge._labels import label
+from gxebridge._labels import is_unknown_parent, label
 from gxebridge.errors import InputError, listing
 
-_UNKNOWN = ("", "0", "NA", "*", ".")
 _DENSE = 0.25  # the share of entries from which a matrix is kept whole
 
 
@@ -105,7 +104,10 @@ def from_pedigree(pedigree: Any) -> Kinship:
     if names.has_duplicates:
         raise InputError(f"The pedigree lists {listing(names[names.duplicated()].unique())} more than once.")
     family: dict[Any, list[Any]] = {
-        name: [None if parent in _UNKNOWN and parent not in names else parent for parent in parents]
+        name: [
+            None if parent is None or (is_unknown_parent(parent) and parent not in names) else parent
+            for parent in parents
+        ]
         for name, *parents in rows
     }
     founders = [parent for pair in family.values() for parent in pair if parent is not None and parent not in family]
