@@ -272,6 +272,11 @@ def test_an_odd_column_is_named_and_changes_nothing(odd, table, tmp_path):
         assert_right(gx.kinship(saved(text(with_columns(table, odd=odd)), tmp_path)))
 
 
+def test_lines_whose_names_could_be_headers_are_kept():
+    dosages = DOSAGES.rename(dict(zip(NAMES, ["PC1", "General", "Soma", "Cross"], strict=False)))
+    assert_right(gx.kinship(dosages), dosages)
+
+
 def test_a_slip_is_named_and_counts_as_missing():
     slipped, blank = DOSAGES.astype(object), DOSAGES.copy()
     slipped.iloc[2, 3], slipped.iloc[5, 7] = 22, "l"

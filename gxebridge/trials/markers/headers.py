@@ -48,6 +48,10 @@ def names_the_map(header: str) -> bool:
     return bool(_MAP.fullmatch(_squashed(header)))
 
 
+def describes_markers(header: str) -> bool:
+    return names_the_map(header) or _squashed(header) in ("callrate", "missing", "het", "no", "index", "type", "group")
+
+
 def describes_samples(header: str) -> bool:
     return bool(_ABOUT_A_SAMPLE.fullmatch(_squashed(header)))
 

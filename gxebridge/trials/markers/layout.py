@@ -1,5 +1,6 @@
 """Find the calls in a sheet: its header, its names, and which way round it lies."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -227,17 +228,21 @@ class _Layout:
 
     def _without_descriptions(self, calls: Calls, remarks: Remarks) -> Calls:
         """A map's or a sample's details can look like calls, as chromosome 1 and family 2 do."""
-        ends = [*calls.markers[:_MOST_LEADING_COLUMNS], *calls.markers[-_MOST_LEADING_COLUMNS:]]
-        no_markers = {name for name in ends if headers.describes_samples(name) or words.names_a_margin(name)}
+        no_markers = _descriptions_among(calls.markers, headers.describes_samples)
         no_markers |= {name for name in calls.markers if name.endswith("_HET")}  # PLINK's, for dominance
-        ends = [*calls.genotypes[:_MOST_LEADING_COLUMNS], *calls.genotypes[-_MOST_LEADING_COLUMNS:]]
-        describing = (headers.names_the_map, headers.describes_samples, words.names_a_margin)
-        no_genotypes = {name for name in ends if any(test(name) for test in describing) and name not in self.tested}
+        no_genotypes = _descriptions_among(calls.genotypes, headers.describes_markers)
+        no_genotypes = {name for name in no_genotypes if name not in self.tested}
         left_out = [name for name in calls.markers if name in no_markers]
         left_out += [name for name in calls.genotypes if name in no_genotypes]
         if left_out:
-            remarks.notes.append(f"Left out of {self.sheet.source} as no calls: {listing(left_out, 12)}.")
+            remarks.notes.append(f"Left out of {self.sheet.source}, as they hold no calls: {listing(left_out, 12)}.")
         return calls.only(
             np.array([name not in no_markers for name in calls.markers]),
             np.array([name not in no_genotypes for name in calls.genotypes]),
         )
+
+
+def _descriptions_among(names: list[str], describes: Callable[[str], bool]) -> set[str]:
+    """Details stand at either end of a table, and a mean or a total at its very end."""
+    ends = [*names[:_MOST_LEADING_COLUMNS], *names[-_MOST_LEADING_COLUMNS:]]
+    return {*filter(describes, ends), *takewhile(words.names_a_margin, reversed(names))}
