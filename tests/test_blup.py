@@ -151,7 +151,7 @@ def test_units_do_not_matter(coffee, backend):
 
 def test_a_failing_trait_costs_the_others_nothing(coffee, no_r, tmp_path):
     data = coffee.assign(copied=coffee.groupby(["genotype", "block"])["vigour"].transform("first"), same=1, none=np.nan)
-    result = blup(data, ["copied", "same", "none", "vigour"])
+    result = blup(data, ["copied", "same", "none", "vigour"], ROLES | {"accept": "copies"})
     assert list(result.provenance["failed"]) == ["copied", "same", "none"]
     assert any("measured once and copied" in note for note in result.notes)
     pd.testing.assert_frame_equal(result.tables["blups"], blup(coffee).tables["blups"], rtol=1e-5)

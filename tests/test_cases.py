@@ -89,38 +89,6 @@ def test_subplots_that_differ_in_a_factor_are_averaged_with_a_warning():
     assert "differ in 'spray'" in warnings_of(data.assign(spray=np.where(data["subplot"] < 4, "yes", "no")))
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (lambda d: d.rename(columns={"location": "Miejsce"}), "differ in 'Miejsce'"),
-        (lambda d: d.drop(columns="location"), "No other column tells them apart.*--plot rep"),
-        (lambda d: pd.concat([d, d]), "pasted twice"),
-        (lambda d: d.drop(columns="location").assign(plants=20 + np.arange(120) // 7 % 11), "Most rows"),
-    ],
-)
-def test_a_guess_that_the_data_contradict_stops_an_analysis(change, message, tmp_path, capsys):
-    data = change(table("four_locations.csv"))
-    with pytest.raises(gx.InputError, match=message):
-        gx.anova(gx.Trial(data), "y", **RUN)
-    data.to_csv(tmp_path / "trial.csv", index=False)
-    assert main(["read", str(tmp_path / "trial.csv")]) == 2
-    assert "Nothing looks wrong" not in capsys.readouterr().out
-    assert "Duplicate plots" in warnings_of(data, **gx.Trial(data).roles)  # a stated design is the user's own
-
-
-def test_splitting_by_the_column_that_explains_the_repeats_settles_them(tmp_path, monkeypatch):
-    monkeypatch.setattr("gxebridge.report.output.render", lambda result: result.conclusion)
-    trial = gx.Trial(table("four_locations.csv").rename(columns={"location": "Miejsce"}))
-    assert set(gx.run_many("anova", trial, "y", by="Miejsce", out=tmp_path / "a", **RUN)["status"]) == {"done"}
-    assert "differ in 'Miejsce'" in gx.run_many("anova", trial, "y", out=tmp_path / "b", **RUN)["message"][0]
-
-
-def test_unknown_factors_are_named_where_there_are_no_blocks():
-    data = table("four_locations.csv").rename(columns={"rep": "Pow"})
-    assert "count as replicates, but they differ in 'Pow'" in warnings_of(data)
-    assert "differ in 'Pow'" not in warnings_of(data.assign(Pow=np.arange(120) * 7 % 31))
-
-
 def test_a_row_per_observation_is_spread_into_traits():
     for trial in (case("fieldbook_database.csv"), gx.Trial(table("fieldbook_database.csv"))):
         assert trial.data[["yield", "height"]].mean().tolist() == pytest.approx([12.3027, 84.0], abs=5e-5)
@@ -133,46 +101,6 @@ def test_a_table_pasted_twice_side_by_side():
     with pytest.warns(gx.GxEWarning, match="pasted copies"):
         anova = gx.anova(case("pasted_twice.csv"), "value", **RUN).tables["anova"].set_index("source")
     assert (anova["f"]["genotype"], anova["df"].iloc[-1]) == (pytest.approx(5.98, abs=5e-3), 20)
-
-
-@pytest.mark.parametrize(
-    ("source", "target", "message"),
-    [
-        ("location == 'S1'", "location == 'S3'", "same in 'S1' and 'S3'"),
-        ("location == 'S2' and rep == 1", "location == 'S2' and rep == 3", "the blocks 'S2 / 1' and 'S2 / 3'"),
-    ],
-)
-@pytest.mark.parametrize("order", [1, -1])
-def test_pasted_values_are_found(source, target, message, order):
-    data = table("four_locations.csv")
-    data.loc[data.eval(target), "y"] = data.query(source)["y"].to_numpy()
-    data.loc[data.eval(target), "gen"] = data.query(target)["gen"].to_numpy()[::order]
-    assert message in warnings_of(data)
-
-
-def test_a_pasted_trait_is_found():
-    trial = gx.Trial(table("four_locations.csv").eval("z = y"))
-    with pytest.warns(gx.GxEWarning, match="'y', 'z' have the same value in every plot"):
-        gx.anova(trial, ["y", "z"], **RUN)
-
-
-def suspect_rows(data):
-    facts = gx.anova(gx.Trial(data), "y", **RUN).provenance["data"]["traits"]["y"]
-    return [int(text.split()[3]) for text in facts["suspect_values"]]
-
-
-def test_zeros_are_suspect_however_many():
-    data = table("zeros.csv").set_axis(range(2, 56))
-    assert suspect_rows(data) == [2, 9, 22]
-    data.loc[[30, 31, 35, 40, 44, 47, 53], "y"] = 0
-    assert suspect_rows(data) == [2, 9, 22, 30, 31, 35, 40, 44, 47, 53]
-    assert suspect_rows(table("zeros.csv").replace(0.0, 120.0)) == [0, 7, 20]
-
-
-def test_counts_and_scores_draw_no_false_alarm():
-    rng, data = np.random.default_rng(0), table("four_locations.csv")
-    for y in (rng.poisson(1.5, 120), rng.poisson(5, 120), rng.integers(0, 2, 120), rng.integers(0, 10, 120)):
-        assert not any(word in warnings_of(data.assign(y=y)) for word in ("suspect", "cop", "same value"))
 
 
 def test_an_entry_code_is_no_treatment():
@@ -227,37 +155,6 @@ def test_a_table_of_means_with_no_header(tmp_path):
         assert (data.nunique().tolist()[:2], data["value"].sum()) == ([6, 5], np.loadtxt(lines).sum())
 
 
-@pytest.mark.parametrize("name", ["anova", "bisegmented", "ammi", "blup", "recommend"])
-def test_copied_replicates_are_refused(name):
-    with pytest.warns(gx.GxEWarning, match="replicates agree exactly"), pytest.raises(gx.InputError, match="exactly"):
-        getattr(gx, name)(case("identical.csv"), "yield", **RUN, **({"model": "sites"} if name == "blup" else {}))
-
-
-def test_replicates_copied_in_one_environment():
-    data = table("four_locations.csv")
-    data["y"] = data["y"].mask(data["location"] == "S2", data.groupby(["location", "gen"])["y"].transform("first"))
-    assert "agree exactly in 'S2'" in warnings_of(data)
-
-
-@pytest.mark.parametrize("name", ["anova", "ammi", "bisegmented", "interactions", "recommend"])
-def test_a_constant_environment_is_named_before_any_sampling(name, no_r):
-    with pytest.warns(gx.GxEWarning, match=r"same value in 'E1' \(5\)"), pytest.raises(gx.GxEError):
-        getattr(gx, name)(case("constenv.csv"), "yield", backend="r")
-
-
-def test_plots_in_one_place_are_named():
-    data = table("four_locations.csv").assign(col=lambda d: pd.factorize(d["gen"])[0], one=1)
-    roles = {"genotype": "gen", "site": "location", "block": "rep", "column": "col"}
-    assert "row and column of another" in warnings_of(data, **roles, row="one")
-    assert "row and column of another" not in warnings_of(data, **roles, row="rep")
-
-
-def test_a_message_calls_a_trial_a_trial():
-    data = table("four_locations.csv").rename(columns={"location": "trial"}).replace("S2", "s1")
-    with pytest.warns(gx.GxEWarning, match=r"Labels of the trial \('trial'\)"):
-        gx.Trial(data)
-
-
 @pytest.mark.parametrize(
     "flags", ["--subblock row --subblock bed", "--seed 1 --seed 2", "--by a --by b", "--model auto --model sites"]
 )
@@ -276,7 +173,7 @@ def test_the_labels_that_rest_on_a_guessed_encoding_are_shown(encoding, names):
     assert names <= set(guessed.data[guessed.roles["genotype"]])
     stated = case(f"names_{encoding}.csv", encoding=encoding)
     assert stated.data.equals(guessed.data)
-    assert not book_of(stated).reading.warnings
+    assert not book_of(stated).reading.findings
 
 
 @pytest.mark.parametrize("name", ["A+BCD-E", "~{ab~}", "°", "São", "试验"])
@@ -289,10 +186,3 @@ def test_rows_pasted_from_a_file_in_another_encoding_are_shown(tmp_path):
     (tmp_path / "a.csv").write_bytes("gen,y\nCatuaí,1\n".encode("cp1252") + "Catuaí,2\n".encode())
     with pytest.warns(gx.GxEWarning, match="rest on that guess: 'Catua.+', 'Catua"):
         gx.Trial.read(tmp_path / "a.csv")
-
-
-def test_positions_that_clash_are_not_guessed_and_the_reading_says_so():
-    data = table("four_locations.csv").assign(col=lambda d: pd.factorize(d["gen"])[0], row=1)
-    book = book_of(gx.Trial(data))
-    assert "row" not in book.roles
-    assert "since 80 plots would lie where another" in book.reading.remarks[0]

@@ -74,7 +74,7 @@ def test_every_parameter_of_a_correlation_agrees(noise):
 
 def test_an_outlier_sways_the_correlation_little():
     table = rows(60, rho=0.9)
-    table.loc[0, ["a", "b"]] = [5000, 0]
+    table.loc[0, ["a", "b"]] = [5000, 1]
     found = gx.correlations(trial(table), ["a", "b"], seed=1, backend="pymc").tables["correlations"].iloc[0]
     assert table["a"].corr(table["b"]) < 0
     assert found["lower"] < 0.9 < found["upper"]

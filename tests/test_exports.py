@@ -164,11 +164,6 @@ def test_breedbases_roles(table, tmp_path):
         assert trial.roles["plot"] == "plotNumber"
 
 
-def test_an_augmented_designs_replicate_is_no_block():
-    table = breedbase().assign(studyDesign="Augmented", replicate=np.where(PLOTS["gen"] == "Old", PLOTS["rep"], 1))
-    assert gx.Trial(table).roles["block"] == "blockNumber"
-
-
 @pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 @pytest.mark.parametrize(("check", "expected"), [(None, ["Old"]), ("L1", ["L1"]), ("none", []), ([], [])])
 def test_the_checks_are_those_that_the_file_marks(check, expected):
@@ -241,3 +236,89 @@ def test_the_devices_location_is_no_site_wherever_its_column_stands(order, tmp_p
     trial = gx.Trial.read(saved(field_book_database(PLOTS[:20]).iloc[:, ::order].to_csv(index=False), tmp_path))
     assert set(trial.data[trial.roles["site"]]) == {"Hill", "Vale"}
     assert (len(trial.data), "number" in trial.data) == (20, False)
+
+
+def pages(size, **pagination):
+    table = json.loads(brapi_json())["result"]
+    for number, start in enumerate(range(0, len(table["data"]), size)):
+        counts = {"currentPage": number, "pageSize": size, "totalCount": len(table["data"]), **pagination}
+        yield json.dumps({"metadata": {"pagination": counts}, "result": table | {"data": table["data"][start:][:size]}})
+
+
+@pytest.mark.parametrize("pagination", [{}, {"totalPages": 3}])
+def test_pages_are_read_together_and_never_in_part(pagination, tmp_path):
+    texts = list(pages(31, **pagination))
+    paths = [tmp_path / f"page{number}.json" for number in range(3)]
+    for path, content in zip(paths, texts, strict=True):
+        path.write_text(content)
+    for whole in (paths, [*paths[::-1], paths[0]], saved("\n".join(texts), tmp_path)):
+        assert gx.Trial.read(whole).data["Grain yield"].tolist() == PLOTS["grain"].tolist()
+    assert len(gx.Trial.read(saved(f"[{', '.join(texts)}]", tmp_path)).data) == 40
+    assert main(["read", *map(str, paths)]) == 0
+    for part in (paths[:1], paths[1:], [paths[0]] * 3):
+        with pytest.raises(gx.InputError, match="--accept pages"):
+            gx.Trial.read(part)
+    assert len(gx.Trial.read(paths[0], accept=["pages"]).data) == 16
+
+
+def test_only_pages_are_read_together(tmp_path):
+    path = saved(download(breedbase()), tmp_path)
+    with pytest.raises(gx.InputError, match="Only the pages of a BrAPI response"):
+        gx.Trial.read([path, path])
+
+
+def test_a_list_of_observations_in_json(tmp_path):
+    records = pd.read_csv(io.StringIO(brapi_observations())).assign(season=[{"year": 1}] * 80).to_dict("records")
+    trial = gx.Trial.read(saved(json.dumps({"metadata": {}, "result": {"data": records}}), tmp_path))
+    assert trial.data["Grain yield"].tolist() == PLOTS["grain"].tolist()
+
+
+def test_two_downloads_are_joined_by_the_names_of_their_columns(tmp_path):
+    first, second = breedbase()[:20], breedbase()[20:].iloc[:, ::-1].drop(columns=HEIGHT).assign(lodging=3)
+    with pytest.warns(gx.GxEWarning, match="Not all the joined tables have"):
+        trial = gx.Trial.read(saved(download(first) + download(second), tmp_path))
+    assert trial.roles == gx.Trial(breedbase()).roles
+    assert trial.data[YIELD].tolist() == PLOTS["grain"].tolist()
+    assert trial.data[HEIGHT].dropna().tolist() == PLOTS["height"][:20].tolist()
+
+
+def split_plots(marks):
+    """Each plot has a subplot at either level of nitrogen. The high one yields 900 more."""
+    table = breedbase()
+    subplots = [
+        table.assign(observationLevel="subplot", observationUnitDbId=table["observationUnitDbId"] + 100 * (1 + level))
+        .assign(**{YIELD: table[YIELD] + 900 * level + table.index % 7 * level})
+        .assign(**its_marks)
+        for level, its_marks in enumerate(marks)
+    ]
+    return pd.concat([table.assign(**{YIELD: np.nan, HEIGHT: np.nan}), *subplots], ignore_index=True)
+
+
+@pytest.mark.parametrize(
+    ("marks", "levels"),
+    [
+        ([{"low": 1}, {"high": 1}], ["low", "high"]),
+        ([{"ManagementFactor:low": 1}, {"ManagementFactor:high": 1}], ["low", "high"]),
+        ([{"N|EXPERIMENT_TREATMENT:0000002": 0}, {"N|EXPERIMENT_TREATMENT:0000002": 120}], ["N 0", "N 120"]),
+    ],
+)
+def test_the_subplots_of_a_split_plot_are_treatments(marks, levels, tmp_path):
+    for trial in (gx.Trial.read(saved(download(split_plots(marks)), tmp_path)), gx.Trial(split_plots(marks))):
+        means = book_of(trial).plots(YIELD).groupby("treatment", observed=True)["y"].mean()
+        assert means[levels].tolist() == pytest.approx(PLOTS["grain"].mean() + np.array([0, 902.875]))
+
+
+def test_a_management_factor_of_whole_trials_is_no_treatment():
+    table = breedbase().assign(irrigated=np.where(PLOTS["site"] == "Hill", 1, np.nan))
+    assert "treatment" not in gx.Trial(table).roles
+
+
+def test_each_site_has_rounds_of_its_own(tmp_path):
+    first = field_book_database(PLOTS[:20]).query("trait == 'Plant height'")
+    days = [np.repeat([hill, vale], 10) for hill, vale in (("06-01", "06-20"), ("06-10", "06-29"))]
+    visits = [
+        first.assign(value=first["value"] + 10 * i, timestamp="2024-" + day.astype(object))
+        for i, day in enumerate(days)
+    ]
+    data = gx.Trial.read(saved(pd.concat(visits).to_csv(index=False), tmp_path)).data
+    assert data["Plant height (round 2)"].tolist() == (PLOTS["height"][:20] + 10).tolist()

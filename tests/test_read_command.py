@@ -99,10 +99,11 @@ def test_the_summary_counts_what_is_wrong(tmp_path, capsys):
         "Guessed: genotype = gen; environment = env; block = rep.",
         "5 genotypes × 3 environments",
         "Plots: 30. Duplicate plots: 1.",
-        "-9 105.5 2 1 2",  # least, greatest, lost plots, empty cells and suspect values
-        "no value in rows 3, 4",
+        "10 105.5 3 1 1",  # least, greatest, lost plots, empty cells and suspect values
+        "no value in rows 3, 4, 10",
+        "-9 in row 10 is a code for a lost plot",
         "within a block (row 32)",
-        "105.5 in row 7 (1.1, Lavras); -9 in row 10 (NA, Lavras)",
+        "105.5 in row 7 (1.1, Lavras)",
     ):
         assert expected in shown
 

@@ -9,6 +9,8 @@ from helpers import rscript
 from sheets import GENOTYPES, HEADER, PLOTS, ROWS, SITES, VALUE, ods, plots_of, saved, text, xls, xlsx
 
 import gxebridge as gx
+from gxebridge.cli.main import main
+from gxebridge.trials.limits import zstd
 from gxebridge.trials.reading import read_table
 from gxebridge.trials.trial import book_of
 
@@ -101,6 +103,11 @@ SAME = {
     "a titled table per site": text([row[1:] for row in by_site(lambda site: [[]], lambda site: [["", site], HEADER])]),
     "a header repeated in capitals": text([*ROWS[:11], [], [name.upper() for name in HEADER], *ROWS[11:]]),
     "a sheet of details": xlsx([["Sown", 3], ["Rain", 300], ["Plots", 30]], ROWS),
+    "a template under the header": text([HEADER, ["xxxxxx", "xxxxxxxx", "99", "9999.99"], *PLOTS]),
+    "a second table in another order": text([*ROWS[:11], *(row[::-1] for row in (HEADER, *ROWS[11:]))]),
+    "a second table with other words": text([*ROWS[:11], [], ["Environment", "Variety", "Rep", "Yield"], *ROWS[11:]]),
+    "a second table with a further column": xlsx([*ROWS[:11], *(["x", *row] for row in (HEADER, *ROWS[11:]))]),
+    "zstd": zstd.compress(CLEAN.encode()),
     "labels written once": text([HEADER, *written_once(PLOTS)]),
     "row numbers from R": text([["", *HEADER], *([i, *plot] for i, plot in enumerate(PLOTS, 1))]),
     "row numbers from write.table": text([HEADER, *([i, *plot] for i, plot in enumerate(PLOTS, 1))], " "),
@@ -239,6 +246,8 @@ def test_a_missing_count_is_no_zero(mark, tmp_path):
         (["1.234", "2.345"], ";", {"decimal": "."}, [1.234, 2.345]),
         (["12%", "7,5 %"], ";", {}, [12, 7.5]),
         (["−1.5", "+2", ".5"], ",", {}, [-1.5, 2, 0.5]),
+        (["7.0", "7", "3.5"], ",", {"missing": "7"}, [np.nan, np.nan, 3.5]),
+        (["7,50", "7", "3,5"], ";", {"missing": "7.5"}, [np.nan, 7, 3.5]),
         (["-9", "lost", "3"], ",", {"missing": ["-9", "lost"]}, [np.nan, np.nan, 3]),
     ],
 )
@@ -306,6 +315,7 @@ def changed(row, column, value):
         (xlsx(ROWS)[:900], "damaged"),
         (xls(ROWS)[:900], "damaged"),
         (gzip.compress(CLEAN.encode())[:90], "damaged"),
+        (zstd.compress(CLEAN.encode())[:90], "damaged"),
         (b"RDX3\nX\n\0\0\0", "damaged"),
         (b"<html><table><tr><td>gen</td></tr></table>", "web page"),
         (b"\x89PNG" + bytes(range(256)), "not text"),
@@ -320,22 +330,15 @@ def test_a_bad_file_is_explained(content, message, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message", "rows"),
     [
-        (text(changed(4, 1, "max")), "'max' and 'Max'", 30),
-        (text(changed(2, 1, "Catuai 144")), "'Catuai 144' and 'Catuaí 144'", 30),
-        (text(changed(2, 2, "1.0")), "'1' and '1.0'", 30),
-        (text(changed(2, 2, "NA")), r"block 'NA' \(row 2\) counts as a label", 30),
-        (text(changed(2, 1, "2021-10-01")), "made a date", 30),
         (text(changed(6, 3, "2,5"), ";"), "mixes decimal points and commas.*row 6", 30),
         (xlsx(changed(6, 3, "#DIV/0!")), "#DIV/0! in row 6", 30),
-        (CLEAN.replace("Max", "Total"), "'Total' in the column 'gen' counts as a label", 30),
         (text([*ROWS, ["", "", "", 45000.5]]), "without labels, at the end: row 32", 30),
         (text([*ROWS[:9], ["resown in May"], *ROWS[9:]]), "text among the plots: row 10", 30),
         (text([*ROWS, [], ["Source", "df", "SS", "F"], ["Blocks", 1, 2.5, 3.5]]), "another table.*rows 33, 34", 30),
-        (text([*GENOTYPES_ACROSS, ["Local", "Bloco", 1, 2, 3, 4, 5], *GENOTYPES_ACROSS[1:]]), "another table", 30),
         (text([["Sown", "May", 12, 30], *ROWS]), "above the table: row 1", 30),
         (text([*ROWS[:-1], ROWS[-1][:3]]), "end early.*row 31", 30),
     ],
-    ids=range(14),
+    ids=range(7),
 )
 def test_a_doubt_draws_a_warning(content, message, rows, tmp_path):
     with pytest.warns(gx.GxEWarning, match=message):
@@ -369,8 +372,8 @@ def test_a_pedigree_or_kinship_table_loses_no_row(rows, tmp_path):
 def test_a_level_called_media_is_no_margin(tmp_path):
     rows = [["Genótipo", "Manejo", "Bloco", "Porte", "Prod"]]
     rows += [[g, {"Lavras": "Alta", "Patos": "Média"}.get(s, "Baixa"), b, "Média", y] for s, g, b, y in PLOTS]
-    with pytest.warns(gx.GxEWarning, match="'Média' in the column 'Manejo' counts as a label"):
-        assert len(gx.Trial.read(saved(text(rows), tmp_path)).data) == 30
+    assert main(["read", str(saved(text(rows), tmp_path))]) == 0
+    assert len(gx.Trial.read(saved(text(rows), tmp_path)).data) == 30
 
 
 @pytest.mark.parametrize(

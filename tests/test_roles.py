@@ -5,6 +5,7 @@ import itertools
 
 import numpy as np
 import pandas as pd
+import programmes
 import pytest
 
 import gxebridge as gx
@@ -93,7 +94,7 @@ def test_text_that_is_no_position_is_named():
     ("change", "expected"),
     [
         (lambda d: d.drop(columns="col"), (None, None)),
-        (lambda d: d.assign(row=1), (None, None)),  # two plots in one place
+        (lambda d: d.assign(row=1, col=1), (None, None)),  # two plots in one place
         (lambda d: d.rename(columns={"col": "Range"}), ("row", "Range")),
         (lambda d: d.rename(columns={"row": "Range"}), ("Range", "col")),
     ],
@@ -114,3 +115,78 @@ def test_positions_are_guessed_only_as_a_pair_that_maps_the_field(change, expect
 def test_roles_that_conflict(roles, message):
     with pytest.raises(gx.InputError, match=message):
         gx.Trial(series(), genotype="gen", **roles)
+
+
+SERIES = programmes.series(years=[2023]).drop(columns=["year", "row", "col"])
+NUMBERS = SERIES["gen"].astype("category").cat.codes.astype(int) + 1
+RENUMBERED = SERIES.groupby(["site", "gen"], sort=False).ngroup() % 12 + 1
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"entry": NUMBERS, "name": SERIES["gen"]}, "name"),
+        ({"ENTRY_NO": RENUMBERED, "GID": NUMBERS + 7000, "DESIGNATION": SERIES["gen"]}, "DESIGNATION"),
+        ({"genotype": RENUMBERED, "name": SERIES["gen"]}, "name"),
+        ({"genotype": NUMBERS, "name": SERIES["gen"]}, "genotype"),
+        ({"entry": "E" + RENUMBERED.astype(str), "Pedigree": SERIES["gen"]}, "Pedigree"),
+        ({"entry": NUMBERS, "Pedigree": SERIES["gen"].replace("G2", "G1")}, "entry"),  # sister lines
+        ({"entry": RENUMBERED, "GID": NUMBERS + 7000}, "GID"),
+        ({"entry": NUMBERS, "name": "Farm " + SERIES["site"]}, "entry"),
+        ({"gen": np.where(NUMBERS < 5, "F5", "F6"), "line": SERIES["gen"]}, "line"),
+        ({"variety": "", "line": SERIES["gen"]}, "line"),
+        ({"id": SERIES.index, "treatment": SERIES["gen"]}, "treatment"),
+        ({"id": SERIES.index % 36, "treatment": SERIES["gen"]}, "treatment"),
+        ({"id": SERIES["gen"]}, "id"),
+    ],
+)
+def test_the_cells_choose_among_columns_of_genotypes(columns, expected):
+    assert gx.Trial(SERIES.drop(columns="gen").assign(**columns)).roles["genotype"] == expected
+
+
+def test_entries_that_are_numbered_afresh_beside_an_unknown_column_are_asked_about():
+    with pytest.raises(gx.InputError, match="'entry', 'Odmiana' could each be the genotype"):
+        gx.Trial(SERIES.rename(columns={"gen": "Odmiana"}).assign(entry=RENUMBERED))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        programmes.series(years=[2023]),
+        SERIES,
+        SERIES.drop(columns="rep"),
+        SERIES.query("rep == 1").drop(columns="rep"),
+        SERIES.assign(gen=SERIES["gen"].where(SERIES["gen"] < "G2", SERIES["gen"] + SERIES["site"])),
+    ],
+    ids=["positions", "means", "means with no blocks", "a table of means", "entries"],
+)
+def test_a_column_that_divides_the_plots_into_fields_is_the_environment(data):
+    shuffled = data.sample(frac=1, random_state=1).rename(columns={"site": "Miejsce"})
+    assert gx.Trial(shuffled).roles["environment"] == "Miejsce"
+    assert "environment" not in gx.Trial(shuffled, environment="none").roles
+
+
+def test_a_column_that_numbers_complete_sets_of_genotypes_is_the_block():
+    data = SERIES.rename(columns={"rep": "Pow"})
+    assert gx.Trial(data.assign(**{"yield": data["yield"] + 3 * data["Pow"]})).roles["block"] == "Pow"
+
+
+def test_a_factorial_has_several_columns_of_treatments():
+    levels = itertools.product([0, 120], ["yes", "no"])
+    data = pd.concat(SERIES.assign(nitrogen=rate, fungicide=sprayed) for rate, sprayed in levels)
+    assert book_of(gx.Trial(data)).plots("yield")["treatment"].nunique() == 4
+
+
+def test_a_replicate_may_count_the_checks_in_one_trial_of_a_series():
+    lines = [(block, f"L{block}{line}") for block in (1, 2, 3) for line in range(8)]
+    rows = [(1, *line) for line in lines] + [(block, block, "Check") for block in (1, 2, 3)]
+    augmented = pd.DataFrame(rows, columns=["rep", "block", "gen"]).assign(site="D", **{"yield": np.arange(27.0)})
+    plots = book_of(gx.Trial(pd.concat([SERIES.assign(block=NUMBERS % 3), augmented]))).plots("yield")
+    units = plots.groupby("environment", observed=True)[["block", "subblock"]].nunique()
+    assert units.loc[["A", "D"]].to_numpy().tolist() == [[3, 9], [1, 3]]
+
+
+def test_rows_of_a_plot_that_follow_each_other_are_its_samples():
+    samples = SERIES.loc[SERIES.index.repeat(2)].assign(**{"yield": lambda d: d["yield"] + [-1, 1] * len(SERIES)})
+    assert book_of(gx.Trial(samples)).plots("yield")["y"].tolist() == pytest.approx(SERIES["yield"].tolist())
+    assert len(book_of(gx.Trial(samples, plot="none")).plots("yield")) == len(samples)

@@ -8,11 +8,12 @@ import pandas as pd
 from gxebridge.errors import GxEError, InputError, listing, suggestion
 from gxebridge.results.fit import Fit
 from gxebridge.results.provenance import WARNING, Notes, provenance
-from gxebridge.trials import checks
+from gxebridge.trials.checks.examination import examine, refuse_copied_replicates, refuse_pooled_traits
+from gxebridge.trials.checks.findings import OF_THE_FILE, Outcome, stop_at
 from gxebridge.trials.factors import combined
 from gxebridge.trials.roles import NONE
 from gxebridge.trials.summary import incidence, summarise
-from gxebridge.trials.trial import Trial, book_of
+from gxebridge.trials.trial import Trial, book_of, warnings_raised
 from gxebridge.trials.values import labels
 from gxebridge.validation.crosscheck import overall
 
@@ -51,20 +52,17 @@ def plots_by_trait(
         raise InputError("Name at least one trait.")
     by_trait = {str(name): book.plots(name, also=also) for name in names}
     for name in names:
-        checks.refuse_contradictions(book, name)
-    if book.reading.averaged:
-        notes.add(book.reading.averaged)
-    summary = summarise(book, names)
-    for text in summary["warnings"]:
-        if text not in book.reading.warnings:
-            notes.warn(text)
-        elif WARNING + text not in notes:  # it was raised when the trial was made
-            notes.append(WARNING + text)
-    for name, facts in summary["traits"].items():
-        if facts["lost"]:
-            notes.add(f"{name}: {facts['lost']} of {len(book.data)} rows have no value and count as lost plots.")
-        for text in facts["warnings"]:
-            notes.warn(text)
+        refuse_pooled_traits(book, name)
+    findings = examine(book, names, also)
+    stop_at(findings)
+    for finding in findings:
+        if finding.outcome is Outcome.WARNING and finding not in warnings_raised(trial):
+            notes.warn(str(finding))
+        elif finding.kind not in OF_THE_FILE:
+            notes.add((WARNING if finding.outcome is Outcome.WARNING else "") + str(finding))
+    for name, plots in by_trait.items():
+        if lost := len(book.data) - len(plots):
+            notes.add(f"{name}: {lost} of {len(book.data)} rows have no value and count as lost plots.")
     return by_trait
 
 
@@ -91,7 +89,7 @@ def across_environments(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.Dat
         notes.add("This analysis does not use the zones.")
     if plots["genotype"].nunique() < 2:
         raise InputError(f"{trait!r} has values for one genotype only, and this analysis needs two or more.")
-    checks.refuse_copied_replicates(plots, trait)
+    refuse_copied_replicates(plots, trait)
     return plots.drop(columns=["treatment", "zone"], errors="ignore")
 
 

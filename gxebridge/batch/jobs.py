@@ -30,7 +30,7 @@ from gxebridge.report.output import files_of, write_report
 from gxebridge.results.provenance import WARNING, checksum
 from gxebridge.results.result import Result
 from gxebridge.trials.book import factor_columns
-from gxebridge.trials.checks import columns_checked
+from gxebridge.trials.checks.examination import columns_checked
 from gxebridge.trials.markers.files import companions
 from gxebridge.trials.trial import Trial, book_of, trial_of
 from gxebridge.validation.crosscheck import overall
@@ -84,7 +84,7 @@ def _plain(value: object) -> object:
     if isinstance(value, Trial):
         book = book_of(value)
         levels = [book.data[name].cat.categories for name in factor_columns(book.roles)]
-        return [book.roles, checksum(book.data), levels]
+        return [book.roles, checksum(book.data), levels, book.reading.accepted]
     if isinstance(value, pd.DataFrame):
         return [checksum(value), value.index]
     if isinstance(value, Result):

@@ -28,7 +28,7 @@ _SHARED = {
     *READING,
     "command",
     "run",
-    "file",
+    "files",
     "trait",
     "out",
     "ess",
@@ -58,8 +58,8 @@ def run(arguments: Namespace) -> int:
 
 def _inputs(arguments: Namespace) -> list[str]:
     """The files that the command names."""
-    options = ("file", "earlier", *reads_of(getattr(gx, arguments.command)).files)
-    return [path for option in options if (path := getattr(arguments, option, None))]
+    options = ("earlier", *reads_of(getattr(gx, arguments.command)).files)
+    return [*arguments.files, *(path for option in options if (path := getattr(arguments, option, None)))]
 
 
 def _claim(out: str, analysis: str, inputs: Collection[str] = ()) -> AbstractContextManager[Folder]:
@@ -120,7 +120,7 @@ def _earlier(path: str, arguments: Namespace, traits: list[str]) -> gx.Result | 
         table = read_table(path)
         if "b0" in table:
             return table
-        same = {name: getattr(arguments, name) for name in (*ROLES, "across", "decimal", "missing")}
+        same = {name: getattr(arguments, name) for name in (*ROLES, "across", "decimal", "missing", "accept")}
         trial = gx.Trial.read(path, **same, trait=traits)
     except InputError as error:
         raise InputError(f"In the earlier trial, {path}: {error}") from error

@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import replace
 
 import pandas as pd
 
 from gxebridge.errors import InputError, listing
-from gxebridge.trials import environments, observations
+from gxebridge.trials import environments, fields, management, observations, words
 from gxebridge.trials.book import Book, factor_columns
-from gxebridge.trials.checks import label_doubts
+from gxebridge.trials.checks.codes import without_codes
+from gxebridge.trials.checks.fillers import without_fillers
+from gxebridge.trials.checks.spelling import spelt_alike
 from gxebridge.trials.columns import Columns
 from gxebridge.trials.guessing import Guess
 from gxebridge.trials.roles import NONE, ROLES, ColumnName, Roles, columns_of, in_order
@@ -27,15 +28,17 @@ def columns_named(
     return [find_column(name, columns, reading.positions, f"given as the {role}") for name in wanted]
 
 
-def book_of_frame(data: pd.DataFrame, given: Roles) -> Book:
+def book_of_frame(data: pd.DataFrame, given: Roles, accepted: tuple[str, ...]) -> Book:
     """Unless the genotype is given, the roles that are not given are guessed."""
-    reading = Reading("", design_stated="genotype" in given)
+    reading = Reading("", accepted, design_stated="genotype" in given)
     named = {role: columns_named(role, names, data.columns, reading) for role, names in given.items()}
     if "genotype" in named:
         return assembled(data, named, reading)
     columns = Columns(data)
     long = observations.find(columns)
-    guessed = Guess(columns, named, long.columns if long else ()).design()
+    guess = Guess(columns, named, long.columns if long else ())
+    guessed = guess.design()
+    reading.findings += guess.findings
     if "genotype" not in guessed:
         raise InputError(
             "No column's name says that it holds the genotypes. Name it with genotype=, and the other roles likewise. "
@@ -64,36 +67,69 @@ def assembled(data: pd.DataFrame, roles: Roles, reading: Reading, traits: Collec
         raise InputError("A trial needs its genotype column.")
     if roles.get("subblock") and not roles.get("block"):
         raise InputError("Sub-blocks lie within blocks: name the block column too.")
-    columns = Columns(data)
+    stated = [role for role in roles if role not in reading.guessed]
     with_a_role = columns_of(roles)
-    roles = environments.completed(columns, roles)
-    parts = environments.parts_of_labels(columns, roles)
-    roles |= {part.role: [part.name] for part in parts}
-    reading = replace(
-        reading,
-        parts={part.name: part.source for part in parts},
-        aliases=reading.aliases | {part.role: part.name for part in parts},
-        guessed=reading.guessed + [role for role in ("site", "year") if set(roles.get(role, [])) - set(with_a_role)],
-    )
-    data = data.assign(**{part.name: part.labels for part in parts})
-    columns = Columns(data)
-    in_the_field: Roles = {}
+    data = without_fillers(data, roles["genotype"][0], reading).copy()
+    roles = environments.completed(Columns(data), roles)
+    data = _without_codes(spelt_alike(data, roles, reading), roles, reading)
     if not reading.design_stated:
-        guess = Guess(columns, roles, traits)
+        data, roles = _with_further_factors(data, roles, stated, traits, reading)
+    parts = environments.parts_of_labels(Columns(data), roles)
+    data = data.assign(**{part.name: part.labels for part in parts})
+    roles |= {part.role: [part.name] for part in parts}
+    reading.parts = {part.name: part.source for part in parts}
+    reading.aliases |= {part.role: part.name for part in parts}
+    if not reading.design_stated:
+        guess = Guess(Columns(data), roles, traits)
         in_the_field = guess.field()
-        reading = replace(reading, remarks=reading.remarks + guess.remarks)
-    roles = in_order(roles | in_the_field)
-    role_of = _role_by_column(roles)
-    doubts: list[str] = []
+        roles |= in_the_field
+        reading.guessed += in_the_field
+        reading.findings += guess.findings
+    roles = in_order(roles)
+    _refuse_shared_columns(roles)
     for name in factor_columns(roles):
         data[name] = labels(data[name]).array
-        doubts += label_doubts(role_of[name], name, data[name])
-    guessed = [role for role in roles if role in reading.guessed or role in in_the_field]
-    return Book(data, roles, replace(reading, guessed=guessed, warnings=reading.warnings + doubts))
+    reading.guessed = [role for role in roles if role in reading.guessed or set(roles[role]) - set(with_a_role)]
+    return Book(data, roles, reading)
 
 
-def _role_by_column(roles: Roles) -> dict[ColumnName, str]:
-    """Each column's first role. A second is refused, unless the table of roles allows it."""
+def _without_codes(data: pd.DataFrame, roles: Roles, reading: Reading) -> pd.DataFrame:
+    """In each column that could be a trait. One of numbers that a DataFrame holds as text becomes numbers."""
+    labelling = columns_of(roles)
+    for name in Columns(data).names:
+        if name in labelling or words.kind_of(name) not in ("", "season", "harvest", "management", "time"):
+            continue
+        values = data[name] if reading.file else _numbers_if_all(data[name])
+        if pd.api.types.is_float_dtype(values):
+            mended = without_codes(values, str(name), reading)
+            if mended is not values:
+                data[name] = mended.array
+    return data
+
+
+def _with_further_factors(
+    data: pd.DataFrame, roles: Roles, stated: list[str], traits: Collection[ColumnName], reading: Reading
+) -> tuple[pd.DataFrame, Roles]:
+    """Those that no header names: Breedbase's management factors, and columns that the cells show to be factors."""
+    if "treatment" not in roles:
+        data, treatment = management.with_treatment(data, roles, reading)
+        roles = roles | treatment
+    columns = Columns(data)
+    axes = Guess(columns, roles, traits).axes()
+    long = observations.find(columns)
+    reserved = [*traits, *(long.columns if long else [])]
+    while (factor := fields.unnamed_factor(columns, roles | axes, reserved)) and factor.role not in stated:
+        roles = environments.completed(columns, roles | {factor.role: [*roles.get(factor.role, []), factor.name]})
+        reading.add(
+            "roles",
+            f"{factor.name!r} divides the plots into parts with their own {factor.evidence}, so it is taken for "
+            f"{'the blocks' if factor.role == 'block' else f'part of the {factor.role}'}. If not, state the roles.",
+        )
+    return data, roles
+
+
+def _refuse_shared_columns(roles: Roles) -> None:
+    """A column may have a second role only where the table of roles allows it."""
     roles_of: dict[ColumnName, list[str]] = defaultdict(list)
     for role, names in roles.items():
         for name in names:
@@ -101,4 +137,3 @@ def _role_by_column(roles: Roles) -> dict[ColumnName, str]:
                 if earlier not in ROLES[role].may_share:
                     raise InputError(f"The column {name!r} can't be both the {earlier} and the {role}.")
             roles_of[name].append(role)
-    return {name: its_roles[0] for name, its_roles in roles_of.items()}

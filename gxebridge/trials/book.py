@@ -12,12 +12,13 @@ from gxebridge.errors import InputError, listing
 from gxebridge.trials.columns import Columns
 from gxebridge.trials.exports import check_rows
 from gxebridge.trials.factors import combined
-from gxebridge.trials.positions import positions
+from gxebridge.trials.positions import Field, field_of
+from gxebridge.trials.repeats import only_counted
 from gxebridge.trials.roles import ROLES, ColumnName, Roles, Use, columns_of, design_of
 from gxebridge.trials.seasons import chronology
 from gxebridge.trials.table import Reading, find_column
 from gxebridge.trials.values import labels, numbers
-from gxebridge.trials.words import called
+from gxebridge.trials.words import called, kind_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +93,7 @@ class Book:
         plots = self._factors(present)
         for role in (role for role in also if role in self.roles):
             if ROLES[role].use is Use.POSITION:
-                plots[role] = positions(self.columns, self.roles[role][0])[present]
+                plots[role] = self.field.positions[role][present]
             else:
                 plots[role] = self.factor(role, rows=present)
         return plots.assign(y=y.to_numpy()[present])
@@ -100,6 +101,10 @@ class Book:
     @cached_property
     def columns(self) -> Columns:
         return Columns(self.data)
+
+    @cached_property
+    def field(self) -> Field:
+        return field_of(self.columns, self.roles)
 
     @cached_property
     def checks(self) -> list[str]:
@@ -145,7 +150,20 @@ class Book:
         by_name = {name: self.data[name] if name in factors else labels(self.data[name]) for name in names}
         for name in self.roles.get("year", []):
             by_name[name] = by_name[name].cat.set_categories(chronology(list(by_name[name].dropna().unique())).order)
+        for role in ("block", "subblock"):
+            for name in self.roles.get(role, []):
+                by_name[name] = self._whole_where_undivided(by_name[name], role)
         return by_name
+
+    def _whole_where_undivided(self, blocks: pd.Series, role: str) -> pd.Series:
+        """In a series, some trials may have no blocks, or no sub-blocks. Each of those is one."""
+        outer = columns_of(self.roles, "environment", "treatment", *ROLES[role].within)
+        undivided = blocks.isna().groupby(self.columns.groups(*outer)).transform("all").to_numpy()
+        if role in self.reading.guessed and kind_of(blocks.name) == "replicate":
+            undivided = undivided | only_counted(self.columns, blocks.name, self.roles)
+        if undivided.all() or not undivided.any():
+            return blocks
+        return blocks.cat.set_categories(list(dict.fromkeys([*blocks.cat.categories, "all"]))).mask(undivided, "all")
 
     def _factors(self, rows: np.ndarray) -> pd.DataFrame:
         roles = [ROLES[name] for name in self.roles if ROLES[name].use is Use.FACTOR]

@@ -2,17 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from gxebridge._labels import label
 from gxebridge.trials import words
-from gxebridge.trials.grid import NUMBER, TEXT, kinds_of
+from gxebridge.trials.grid import MARK, NUMBER, TEXT, kinds_of
 from gxebridge.trials.roles import ColumnName
 from gxebridge.trials.table import Table
+from gxebridge.trials.values import Spellings
 
 _FRACTION = re.compile(r"[.,]0*[1-9]")
 _CODE_YEAR_OR_RATE = re.compile(r"\d{0,2}|(19|20)\d\d|\d+0")
@@ -22,6 +24,10 @@ _CODE_YEAR_OR_RATE = re.compile(r"\d{0,2}|(19|20)\d\d|\d+0")
 class Coded:
     codes: np.ndarray  # by row: its index into `texts`
     texts: np.ndarray  # the column's distinct cells; a blank one is ""
+
+    @cached_property
+    def kinds(self) -> np.ndarray:
+        return kinds_of(self.texts)
 
 
 def _of_table(table: Table, name: str) -> Coded:
@@ -79,9 +85,29 @@ class Columns:
         coded = self.coded(name)
         return (coded.texts == "")[coded.codes]
 
+    def lacking(self, name: ColumnName) -> np.ndarray:
+        """Which cells are blank, or a mark such as NA."""
+        coded = self.coded(name)
+        return (coded.kinds <= MARK)[coded.codes]
+
+    def numbers(self, name: ColumnName) -> np.ndarray:
+        """Good enough to compare rows by: NaN for text, and 1.234 as the smaller of its two readings."""
+        coded = self.coded(name)
+        return np.fmin(*Spellings.of(coded.texts.tolist()).values.values())[coded.codes]
+
+    def comes_in_stretches(self, *names: ColumnName) -> bool:
+        """Whether the rows of each combination follow each other, as those of a field do and those of a score don't."""
+        return int(np.count_nonzero(np.diff(self.groups(*names)))) < self.levels(*names)
+
+    def crossing(self, name: ColumnName, others: Sequence[ColumnName], within: Sequence[ColumnName] = ()) -> float:
+        """The share that occurs of all the pairs of its labels and the others', within each level of `within`."""
+        outer = self.groups(*within)
+        labels, other_labels = (pd.Series(self.groups(*side)).groupby(outer).nunique() for side in ([name], others))
+        return self.levels(*within, name, *others) / float((labels * other_labels).sum())
+
     def is_numeric(self, name: ColumnName) -> bool:
         coded = self.coded(name)
-        counts = np.bincount(kinds_of(coded.texts)[coded.codes], minlength=4)
+        counts = np.bincount(coded.kinds[coded.codes], minlength=4)
         return bool(counts[NUMBER] and counts[NUMBER] >= counts[TEXT])
 
     def is_factor(self, name: ColumnName) -> bool:

@@ -12,6 +12,7 @@ from gxebridge.trials.roles import ColumnName, Roles, columns_of
 from gxebridge.trials.values import is_missing
 
 _TWO_DIGITS = re.compile(r"(?<!\d)\d\d(?!\d)")
+_DAY_AND_MONTH = re.compile(r"\d\d?[-/.]\d\d?( \d\d?:.*)?")
 _SEPARATORS = " _-./:,()"
 
 
@@ -100,7 +101,8 @@ def _in_labels(columns: Columns, name: ColumnName, year: list[ColumnName]) -> di
     in_both = set(zip(by_row["year"], columns.groups(*year), strict=True))
     if year != [name] and len(in_both) > len(set(by_row["year"])):
         return {}  # the column of years says that those numbers are something else
-    return by_row
+    are_dates = all(map(_DAY_AND_MONTH.fullmatch, parts["site"].values()))
+    return {"year": by_row["year"]} if are_dates else by_row
 
 
 def _without(year: re.Match[str]) -> str:

@@ -1,51 +1,18 @@
-"""What is particular to the exports of Breedbase and of BrAPI servers."""
+"""What is particular to the downloads of breeding databases."""
 
-import json
 import re
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from gxebridge._files import PathLike
-from gxebridge.errors import InputError
 from gxebridge.trials import words
 from gxebridge.trials.columns import Columns
-from gxebridge.trials.grid import Grid, as_cell, grid_of, kinds_of
+from gxebridge.trials.grid import kinds_of
 from gxebridge.trials.roles import ColumnName
 from gxebridge.trials.table import Table
 
+PREAMBLE = ("Date of Download", "Search Parameters")  # the lines above Breedbase's header
 _STAMPED = re.compile(r"(.*),\d{4}-\d\d-\d\d[ T_]\d\d:\d\d.*")
 _CHECK_MARKS = frozenset(("check", "c", "check entry", "control", "1", "true", "yes"))
-_UNREPLICATED_DESIGNS = frozenset(("Augmented", "MAD"))
-
-
-def brapi_grid(text: str, path: PathLike) -> Grid:
-    """The JSON of a BrAPI table of observations or of observation units."""
-    try:
-        response = json.loads(text)
-        table = response.get("result", response)
-        variables = table.get("observationVariableNames") or [
-            variable.get("observationVariableName") or variable["observationVariableDbId"]
-            for variable in table["observationVariables"]
-        ]
-        rows = [[*table["headerRow"], *variables], *table["data"]]
-        pages = (response.get("metadata", {}).get("pagination") or {}).get("totalPages") or 1
-        cells = [[_cell(value) for value in row] for row in rows]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(
-            f"{path} is JSON, but not a BrAPI table with headerRow, observationVariables and data. "
-            "Ask the server for /observations/table, or save the trial as CSV."
-        ) from error
-    if pages != 1:
-        raise InputError(f"{path} is one page of {pages}. Ask the server for all rows, with a larger pageSize.")
-    if any(len(row) != len(cells[0]) for row in cells):
-        raise InputError(f"In {path}, not every row of data has a value for each of the {len(cells[0])} columns.")
-    return replace(grid_of(cells, path, "a BrAPI table in JSON"), first_row=0)
-
-
-def _cell(value: Any) -> Any:
-    return "" if value is None else as_cell(value)
 
 
 def drop_time_stamps(table: Table) -> None:
@@ -58,13 +25,7 @@ def drop_time_stamps(table: Table) -> None:
     if values:
         grid.texts[list(values)] = list(values.values())
         grid.kinds[list(values)] = kinds_of(grid.texts[list(values)])
-        table.reading.remarks.append("The time stamps after the traits' values were left out.")
-
-
-def replicates_are_blocks(columns: Columns) -> bool:
-    """In an augmented design, Breedbase's "replicate" only counts how often a genotype has occurred."""
-    designs = [name for name in columns.names if words.squashed(name) == "studydesign"]
-    return not any(set(columns.coded(name).texts) <= _UNREPLICATED_DESIGNS for name in designs)
+        table.reading.add("layout", "The time stamps after the traits' values were left out.")
 
 
 def entry_types(columns: Columns) -> list[ColumnName]:

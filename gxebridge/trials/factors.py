@@ -33,3 +33,9 @@ def groups(plots: pd.DataFrame, roles: Sequence[str]) -> np.ndarray:
 def places(plots: pd.DataFrame) -> list[str]:
     """The roles whose combinations a genotype can be tested in."""
     return [role for role in ("environment", "treatment") if role in plots]
+
+
+def place_of(plots: pd.DataFrame) -> pd.Categorical:
+    """Each plot's environment and treatment, as one factor."""
+    outer = [plots[role] for role in places(plots)]
+    return combined(outer) if outer else pd.Categorical(["the trial"] * len(plots))

@@ -3,14 +3,19 @@
 from collections import defaultdict
 from collections.abc import Collection
 
+import numpy as np
+import pandas as pd
+
 from gxebridge.errors import InputError, listing
-from gxebridge.trials import exports, positions, words
+from gxebridge.trials import genotypes, positions, repeats, words
+from gxebridge.trials.checks.findings import Finding
 from gxebridge.trials.columns import Columns
 from gxebridge.trials.environments import describes, holds_years
 from gxebridge.trials.roles import ROLES, ColumnName, Roles, Use, columns_of, design_of
-from gxebridge.trials.subsamples import plot_of_samples
+from gxebridge.trials.subsamples import plot_of_repeats, plot_of_samples
 
 _LEAST_GENOTYPES_PER_TREATMENT = 1.5  # on average; an entry code has one, but for slips of the pen
+_LEAST_CROSSING = 0.7  # of all the pairs of a genotype and a level
 
 
 def states_the_design(named: Roles) -> bool:
@@ -32,11 +37,12 @@ class Guess:
     def __init__(
         self, columns: Columns, named: Roles, reserved: Collection[ColumnName] = (), sections: str | None = None
     ) -> None:
-        self.remarks: list[str] = []  # on guesses that the cells did not bear out
+        self.findings: list[Finding] = []  # on guesses that the cells did not bear out
         self._columns = columns
         self._named = named
         self._sections = sections
         self._roles: Roles = dict(named)
+        self._free = [name for name in columns.names if name not in reserved and name not in columns_of(named)]
         self._ranks: dict[str, dict[ColumnName, int]] = defaultdict(dict)  # of the free columns, by kind
         for name in columns.names:
             header = words.header_of(name)
@@ -64,6 +70,20 @@ class Guess:
         self._row_and_column()
         return self._guessed()
 
+    def axes(self) -> Roles:
+        """The columns of the plots' positions, whether or not they map the field.
+
+        Only as a pair, since a lone "row" may say whether a barley has two or six. A range can be either.
+        """
+        rows, ranges, columns = (self._positions(kind) for kind in ("row", "range", "column"))
+        rows = self._named.get("row", rows)
+        columns = self._named.get("column", columns)
+        if not rows and "row" not in self._named:
+            rows = ranges
+        elif not columns and "column" not in self._named:
+            columns = ranges
+        return {"row": rows, "column": columns} if rows and columns else {}
+
     def _guessed(self) -> Roles:
         return {role: names for role, names in self._roles.items() if names and role not in self._named}
 
@@ -79,22 +99,48 @@ class Guess:
 
     def _best(self, kind: str, role: str) -> list[ColumnName]:
         """The surest column of a kind, if there is one. Two that are as sure must say the same."""
-        names = [name for name in self._ranked(kind) if role == "genotype" or self._columns.is_factor(name)]
+        names = [name for name in self._ranked(kind) if self._is_borne_out(name, kind)]
         tied = [name for name in names if self._ranks[kind][name] == self._ranks[kind][names[0]]]
-        differ = len(tied) > 1 and any(self._columns.levels(name) < self._columns.levels(*tied) for name in tied)
-        if not differ:
+        tied.sort(key=self._columns.is_numeric)  # a name beats a number
+        finest = [name for name in tied if self._columns.levels(name) == self._columns.levels(*tied)]
+        if len(finest) == len(tied):
             return tied[:1]
+        if finest and role in ("site", "environment"):
+            # A site's name may be that of a location in a year.
+            years = self._years() if role == "site" else []
+            return [name for name in tied if not self._columns.splits(finest[0], [name, *years])][-1:]
         if role in self._named or (role in ("site", "year") and "environment" in self._named):
             return []
         raise InputError(f"{listing(tied)} could each be the {role}. Choose one with --{role}.")
+
+    def _is_borne_out(self, name: ColumnName, kind: str) -> bool:
+        """Days to harvest, or a content of nitrogen, are numbers that go with the plots and not across them."""
+        columns = self._columns
+        if kind == "genotype":
+            filled = [other for other in self._ranks[kind] if genotypes.is_filled(columns, other)]
+            return name in filled or not filled
+        if not columns.is_factor(name):
+            return False
+        may_be_measured = kind in ("season", "harvest", "management") and columns.is_numeric(name)
+        if not may_be_measured or not self._of("genotype") or holds_years(columns, name):
+            return True
+        place = self._of("environment") or columns.of_kind("environment", "site", "year", "trial")
+        is_crossed = columns.crossing(name, self._of("genotype"), within=place) >= _LEAST_CROSSING
+        return is_crossed or columns.comes_in_stretches(*place, name)
 
     def _crosses_genotypes(self, name: ColumnName) -> bool:
         """A year that never changes within a genotype is the year of its release."""
         return not self._of("genotype") or self._columns.splits(name, self._of("genotype"))
 
     def _genotype(self) -> None:
-        names = self._best("genotype", "genotype")
-        if not names and "genotype" not in self._named and self._has_a_row_per_plot():
+        if "genotype" in self._named:
+            return
+        unsure = genotypes.unsure_headers(self._columns, self._free)
+        names = self._best("genotype", "genotype") or unsure[:1]
+        if names:
+            others = [name for name in self._ranked("genotype") if genotypes.is_filled(self._columns, name)] + unsure
+            names = [genotypes.borne_out(self._columns, names[0], others, self._free)]
+        elif self._has_a_row_per_plot():
             names = self._best("treatment", "treatment")  # in a variety trial, the treatments are the genotypes
             self._ranks["treatment"].clear()
         self._settle("genotype", names)
@@ -150,19 +196,37 @@ class Guess:
         return describes(self._columns, name, self._of("environment"))
 
     def _treatment(self) -> None:
-        names = self._best("treatment", "treatment") + self._best("management", "treatment")
-        varying = [name for name in names if self._columns.levels(name) > 1 and self._crosses_genotypes(name)]
-        self._settle("treatment", [name for name in varying if not is_entry_code(self._columns, name, self._roles)][:1])
+        """One column or, in a factorial, each that divides the plots further."""
+        managements = [name for name in self._ranked("management") if self._is_borne_out(name, "management")]
+        parts: list[ColumnName] = []
+        for name in self._best("treatment", "treatment") + managements:
+            is_crossed = self._crosses_genotypes(name) and not is_entry_code(self._columns, name, self._roles)
+            if is_crossed and self._columns.splits(name, [*self._of("environment"), *parts] if parts else []):
+                parts.append(name)
+        self._settle("treatment", parts)
 
     def _blocks(self) -> None:
         """With both replicates and blocks, the blocks are the sub-blocks."""
-        replicates = self._best("replicate", "block") if exports.replicates_are_blocks(self._columns) else []
+        replicates = [name for name in self._best("replicate", "block") if not self._only_counts(name)]
         names = replicates + self._best("block", "block") + self._best("subblock", "subblock")
         names = [name for name in names if self._columns.levels(name) > 1]
         self._settle("block", names[:1])
         if self._of("block"):
             blocks = self._of("environment", "site", "year", "treatment", "block")
             self._settle("subblock", [name for name in names if self._columns.splits(name, blocks)][-1:])
+
+    def _only_counts(self, replicate: ColumnName) -> bool:
+        """Whether it only counts the checks, wherever it has several labels."""
+        counted = repeats.only_counted(self._columns, replicate, self._roles) if self._of("genotype") else None
+        if counted is None or not counted.any() or "block" in self._named:
+            return False
+        rows = {"place": self._columns.groups(*self._of("environment", "treatment"))}
+        others = pd.DataFrame(rows | {"label": self._columns.coded(replicate).codes})[~counted]
+        is_a_block_elsewhere = bool((others.groupby("place")["label"].nunique() > 1).any())
+        where = " in some environments" if is_a_block_elsewhere else ""
+        text = f"{replicate!r} is no block{where}: it only counts the plots of the few genotypes that have several."
+        self.findings.append(Finding("roles", text))
+        return not is_a_block_elsewhere
 
     def _plot(self) -> None:
         """The column whose plots the rows are samples of, or else one that gives each row a plot of its own."""
@@ -171,31 +235,23 @@ class Guess:
             design = self._of(*ROLES["plot"].within)
             complete = [name for name in self._ranked("plot") if not self._columns.blank(name).any()]
             names = [name for name in complete if self._columns.levels(*design, name) == self._columns.rows][:1]
+            names = names or plot_of_repeats(self._columns, self._roles | self.axes())
         self._settle("plot", names)
 
     def _row_and_column(self) -> None:
-        """Only as a pair, since a lone "row" may say whether a barley has two or six. A range can be either."""
-        rows, ranges, columns = (self._positions(kind) for kind in ("row", "range", "column"))
-        rows = self._named.get("row", rows)
-        columns = self._named.get("column", columns)
-        if not rows and "row" not in self._named:
-            rows = ranges
-        elif not columns and "column" not in self._named:
-            columns = ranges
-        if not (rows and columns):
+        axes = self.axes()
+        if not axes:
             return
-        clashes = positions.shared(self._columns, self._roles | {"row": rows, "column": columns})
-        if not clashes.any():
-            self._settle("row", rows)
-            self._settle("column", columns)
-        elif not {"row", "column"} <= set(self._named):
-            self.remarks.append(
-                f"{rows[0]!r} and {columns[0]!r} were not taken as positions in the field, since {clashes.sum():,} "
-                "plots would lie where another of their environment does."
-            )
+        field = positions.field_of(self._columns, self._roles | axes)
+        if np.isfinite(field.positions["row"] + field.positions["column"]).any():
+            self._roles = axes | self._roles
+        elif field.unmapped.any() and not set(axes) <= set(self._named):
+            names = " and ".join(map(repr, columns_of(axes)))
+            text = f"{names} were not taken as positions in the field, since many plots would lie where others do."
+            self.findings.append(Finding("roles", text))
 
     def _positions(self, kind: str) -> list[ColumnName]:
-        return [name for name in self._ranked(kind) if positions.count_plots(self._columns.coded(name).texts)][:1]
+        return [name for name in self._ranked(kind) if positions.count_plots(self._columns, name)][:1]
 
 
 def is_entry_code(columns: Columns, name: ColumnName, roles: Roles) -> bool:

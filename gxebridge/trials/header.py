@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from gxebridge.errors import InputError, listing
-from gxebridge.trials import words
+from gxebridge.trials import stacks, words
 from gxebridge.trials.grid import BLANK, MARK, NUMBER, TEXT, Grid, letters
 from gxebridge.trials.table import Reading, Table, row_list
 
@@ -17,7 +17,8 @@ _DECIMAL = re.compile(r"\d+[.,]\d+")
 YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)")
 
 
-def find_table(grid: Grid, file: str) -> Table:
+def find_table(grid: Grid, reading: Reading) -> Table:
+    file = reading.file
     filled = np.flatnonzero(grid.codes.any(axis=1))
     if len(filled) < 2:
         raise no_data(file)
@@ -29,7 +30,8 @@ def find_table(grid: Grid, file: str) -> Table:
     dense = used >= 0.3 * used.max()
     numeric = dense & (numbers > 0) & (numbers >= texts)
     header = _header_row(grid, filled[:_TOP], dense, numeric)
-    table = Table(grid, Reading(file), header, filled, {})
+    header = None if header is None else stacks.first_header(grid, header)
+    table = Table(grid, reading, header, filled, {})
     names = [""] * len(dense)
     upper = None
     if header is None:
@@ -39,23 +41,23 @@ def find_table(grid: Grid, file: str) -> Table:
     else:
         upper, header = _two_rows(grid, header, dense, numeric)
         table.header = header
-        names = grid.row(header)
         above = filled[filled < (header if upper is None else upper)]
         table.rows = filled[filled > header]
-        names = _with_brapi_names(table, names)
+        if upper is None:
+            stacks.join(table)
+        names = _with_brapi_names(table, table.grid.row(header))
     if not len(table.rows):
         raise no_data(file)
     if len(above):
         plots = any(_holds_data(grid, row, dense, numeric) for row in above)
-        record = table.reading.warnings if plots else table.reading.remarks
-        record.append(f"Left out above the table: {table.quoted(above)}.")
+        table.reading.add("cells" if plots else "layout", f"Left out above the table: {table.quoted(above)}.")
     _name_columns(table, names, upper)
-    table.rows = table.rows[grid.codes[table.rows][:, list(table.columns.values())].any(axis=1)]
+    table.rows = table.rows[table.grid.codes[table.rows][:, list(table.columns.values())].any(axis=1)]
     if not len(table.rows):
         raise no_data(file)
     gaps = table.rows[-1] + 1 - table.rows[0] - len(table.rows)
     if gaps:
-        table.reading.remarks.append(f"Empty rows within the table: {gaps:,}.")
+        table.reading.add("layout", f"Empty rows within the table: {gaps:,}.")
     return table
 
 
@@ -160,7 +162,6 @@ def _filled_right(cells: list[str]) -> list[str]:
 
 def _name_columns(table: Table, names: list[str], upper: int | None) -> None:
     grid = table.grid
-    remarks = table.reading.remarks
     header = table.header
     counts = np.count_nonzero(grid.codes[table.rows], axis=0)
     tiers = {}
@@ -179,13 +180,13 @@ def _name_columns(table: Table, names: list[str], upper: int | None) -> None:
     kept = []
     for block in blocks:
         if block is not main and _stands_apart(table, block, main, names, counts):
-            remarks.append(f"Left out beside the table: {_span(block)}.")
+            table.reading.add("layout", f"Left out beside the table: {_span(block)}.")
         else:
             kept += block.tolist()
     kept = _without_copies(table, kept, names)
     gaps = [letters(j) for j in np.setdiff1d(np.arange(kept[0], kept[-1]), used)]
     if gaps:
-        remarks.append(f"Empty columns within the table: {listing(gaps, quote=False)}.")
+        table.reading.add("layout", f"Empty columns within the table: {listing(gaps, quote=False)}.")
     times = Counter(names[j] for j in kept)
     for j in kept:
         name = f"{names[j]} ({letters(j)})" if names[j] and times[names[j]] > 1 else names[j] or f"column {j + 1}"
@@ -196,7 +197,7 @@ def _name_columns(table: Table, names: list[str], upper: int | None) -> None:
             table.tiers[name] = tiers[j]
     twice = [name for name, j in table.columns.items() if names[j] and times[names[j]] > 1]
     if twice:
-        remarks.append(f"Columns that share a name got their letters too: {listing(twice)}.")
+        table.reading.add("layout", f"Columns that share a name got their letters too: {listing(twice)}.")
     table.reading.positions = dict(table.columns)
     top = "no header" if header is None else f"header in {row_list([grid.numbered(header)])}"
     place = f"; {top}; {_span(kept)}" if grid.first_row else ""
@@ -214,7 +215,7 @@ def _without_copies(table: Table, columns: list[int], names: list[str]) -> list[
             copies.append(j)
     if copies:
         described = listing((f"{letters(j)} ({names[j]!r})" for j in copies), quote=False)
-        table.reading.warnings.append(f"Left out as pasted copies of earlier columns: {described}.")
+        table.reading.add("cells", f"Left out as pasted copies of earlier columns: {described}.")
     return sorted(set(columns) - set(copies))
 
 

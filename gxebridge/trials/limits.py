@@ -4,12 +4,19 @@ import bz2
 import gzip
 import io
 import lzma
+import sys
 import zlib
 from pathlib import Path
 
 from gxebridge._files import PathLike
 from gxebridge.errors import InputError
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_PACKERS = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ\0": lzma, b"\x28\xb5\x2f\xfd": zstd}
 MOST_BYTES = 1_000_000_000  # of a file, and of what it unpacks to
 MOST_ROWS = 5_000_000
 MOST_COLUMNS = 20_000
@@ -36,19 +43,19 @@ def check_shape(rows: int, columns: int, path: PathLike) -> None:
 
 
 def file_bytes(path: PathLike, most: int | None = None) -> bytes:
-    """The file's content, unpacked if it is gzip, bzip2 or xz."""
+    """The file's content, unpacked if it is gzip, bzip2, xz or zstd."""
     try:
         check_bytes(Path(path).stat().st_size, path, most)
         with Path(path).open("rb") as file:
             content = _limited(file, path, most)
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.") from error
-    for magic, packer in ((b"\x1f\x8b", gzip), (b"BZh", bz2), (b"\xfd7zXZ\0", lzma)):
+    for magic, packer in _PACKERS.items():
         if content.startswith(magic):
             try:
                 with packer.open(io.BytesIO(content)) as file:
                     return _limited(file, path, most)
-            except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
                 raise InputError(f"{path} is damaged and can't be unpacked ({error}). Save it again.") from error
     return content
 

@@ -73,12 +73,14 @@ def read_numbers(
         if decimal is None and len(spellings.proven) == 2 and not spellings.ambiguous.any():
             values = np.fmax(*spellings.values.values())
             rarer = min((column.rows(spellings.only(m)) for m in MARKS), key=len)
-            reading.warnings.append(f"{name!r} mixes decimal points and commas; both count. See {row_list(rarer)}.")
+            reading.add("cells", f"{name!r} mixes decimal points and commas; both count. See {row_list(rarer)}.")
         wrong = spellings.wrong(values)
         if wrong.any():
             reading.problems[name] = column.fault(wrong, mark)
             continue
-        numbers[name] = np.where(column.stored, column.exact, values)[column.inverse]
+        values_of_texts = np.where(column.stored, column.exact, values)
+        values_of_texts[np.isin(values_of_texts, _as_numbers(missing, mark))] = np.nan
+        numbers[name] = values_of_texts[column.inverse]
         if spellings.only(mark).any() or spellings.ambiguous.any():
             used.add(mark)
         errors = np.isnan(values)
@@ -86,12 +88,19 @@ def read_numbers(
             bool(SPREADSHEET_ERROR.fullmatch(text)) and text[:3] != "#N/" for text in column.texts[errors]
         ]
         if errors.any():
-            reading.warnings.append(
+            reading.add(
+                "cells",
                 f"{name!r} has spreadsheet errors such as {column.texts[np.argmax(errors)]} in "
-                f"{row_list(column.rows(errors))}. They count as lost plots."
+                f"{row_list(column.rows(errors))}. They count as lost plots.",
             )
     reading.source += "".join(f"; decimal {MARKS[mark]}" for mark in sorted(used))
     return numbers
+
+
+def _as_numbers(texts: Sequence[str], mark: str) -> np.ndarray:
+    """So that -9 stands for -9.0 too. The user may write a decimal point where the file has commas."""
+    values = Spellings.of(texts).values
+    return np.where(np.isnan(values[mark]), np.fmax(*values.values()), values[mark])
 
 
 def _mark(column: _Column, proven: set[str]) -> str | None:
@@ -120,5 +129,5 @@ def _mark(column: _Column, proven: set[str]) -> str | None:
     elif mark != written or (usual, written) != (".", "."):
         value = spellings.values[mark][np.argmax(spellings.ambiguous)]
         other = MARKS["," if mark == "." else "."]
-        reading.remarks.append(f"In {column.name!r}, {text!r} is read as {value:g}. If not, add --decimal {other}.")
+        reading.add("layout", f"In {column.name!r}, {text!r} is read as {value:g}. If not, add --decimal {other}.")
     return mark

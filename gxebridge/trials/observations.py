@@ -8,16 +8,18 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.errors import listing
-from gxebridge.trials import words
+from gxebridge.trials import rounds, words
+from gxebridge.trials.checks.codes import without_codes
 from gxebridge.trials.columns import Columns
 from gxebridge.trials.roles import ColumnName, Roles, columns_of
 from gxebridge.trials.table import Reading
 from gxebridge.trials.values import is_missing
 
-_TRAIT_HEADER = re.compile(r"(trait|(observation)?variable|variavel|caracteristica|caracter|merkmal)(name)?")
+_TRAIT_HEADER = re.compile(
+    r"(trait|(observation)?variable|parameter|measure(ment)?|character|variavel|caracteristica|caracter|merkmal)(name)?"
+)
 _TRAIT_ID_HEADER = re.compile(r"(trait|observationvariable)(db)?id")
 _VALUE_HEADER = re.compile(r"(trait|phenotype|observation)?value|valor|valeur|wert")
-_DAY = re.compile(r"\d{4}-\d\d-\d\d|\d+[/.]\d+[/.]\d+")
 _COORDINATES = re.compile(r"-?\d+[.,]\d+|\{")  # "42.44 ; -76.46", or GeoJSON
 _OF_THE_UNIT = ("plot", "subsample", "level", "row", "column", "range")  # kinds of header
 
@@ -97,17 +99,20 @@ def spread(
     dropped = observed + (list(values) if observations.trait is None else [])
     varying = [name for name in columns.names if name not in dropped and _varies(columns, name, first_rows[unit])]
     plots = frame.drop(columns=dropped + varying).iloc[first_rows]
-    days = None if roles.get("plot") else _days(columns)
+    visits = pd.DataFrame({"unit": unit, "environment": columns.groups(*columns_of(roles, "environment"))})
+    visits["day"] = None if roles.get("plot") else rounds.days_of(columns)
     traits = {}
     for trait, trait_values in values.items():
-        for name, part in _by_day_if_repeated(trait, trait_values, unit, days, reading).items():
-            traits[name] = _one_per_unit(name, part, unit, reading).reindex(range(len(plots))).set_axis(plots.index)
-    reading.remarks.append(
+        for name, part in _by_round(trait, trait_values, visits, reading).items():
+            by_unit = _one_per_unit(name, part.set_axis(frame.index[part.index]), unit[part.index], reading)
+            traits[name] = by_unit.reindex(range(len(plots))).set_axis(plots.index)
+    reading.add(
+        "layout",
         f"The table has a row per observation. Its {len(frame):,} rows were spread into {len(plots):,}, with the "
-        f"traits {listing(traits)}. Each is numbered as the first of its rows."
+        f"traits {listing(traits)}. Each is numbered as the first of its rows.",
     )
     if varying:
-        reading.remarks.append(f"Left out, as they change from one observation to the next: {listing(varying)}.")
+        reading.add("layout", f"Left out, as they change from one observation to the next: {listing(varying)}.")
     if observations.value is not None and len(traits) == 1:
         reading.aliases[str(observations.value)] = next(iter(traits))
     reading.positions = {name: at for name, at in reading.positions.items() if name in plots}
@@ -145,43 +150,27 @@ def _varies(columns: Columns, name: ColumnName, first_row_of_unit: np.ndarray) -
     return bool((codes != codes[first_row_of_unit]).any())
 
 
-def _days(columns: Columns) -> np.ndarray | None:
-    """The day of each row's time stamp."""
-    for name in columns.of_kind("time stamp"):
-        coded = columns.coded(name)
-        matches = map(_DAY.match, coded.texts)
-        return np.array([match[0] if match else "no date" for match in matches], dtype=object)[coded.codes]
-    return None
-
-
-def _by_day_if_repeated(
-    trait: str, values: pd.Series, unit: np.ndarray, days: np.ndarray | None, reading: Reading
-) -> dict[str, pd.Series]:
+def _by_round(trait: str, values: pd.Series, visits: pd.DataFrame, reading: Reading) -> dict[str, pd.Series]:
     """A plant's height in June and in July are two traits, and their mean is neither."""
-    given = values[values.notna() & (values != "")]
-    if days is None or given.empty or trait in reading.problems:
-        return {trait: given}
-    visits = pd.DataFrame({"unit": unit[given.index], "day": days[given.index]}).drop_duplicates()
-    revisited = (visits.groupby("unit").size() > 1).mean()
-    if revisited == 0:
-        return {trait: given}
-    if revisited <= 0.5:
-        rows = visits.index[visits.duplicated("unit")]
-        reading.warnings.append(
-            f"{trait!r} was observed again on a later day in {len(rows):,} of its plots, and the values are averaged. "
-            "If the later ones are corrections, delete the earlier rows."
-        )
-        return {trait: given}
-    reading.remarks.append(
-        f"{trait!r} was observed on several days, and each day is a trait. To average them, name the plots with --plot."
+    observed = values[values.notna() & (values != "")]
+    if visits["day"].isna().all() or observed.empty or trait in reading.problems:
+        return {trait: observed}
+    names = rounds.rounds_of(visits.loc[observed.index])
+    if not visits.loc[observed.index, "unit"].duplicated().any() or names.nunique() == 1:
+        return {trait: observed}
+    reading.add(
+        "layout",
+        f"{trait!r} was observed in {names.nunique()} rounds, and each is a trait. To average them, name the plots "
+        "with --plot.",
     )
-    return {f"{trait} ({day})": part for day, part in given.groupby(days[given.index])}
+    return {f"{trait} ({name})": part for name, part in observed.groupby(names)}
 
 
 def _one_per_unit(trait: str, values: pd.Series, unit: np.ndarray, reading: Reading) -> pd.Series:
-    by_unit = values.groupby(unit[values.index])
     if not pd.api.types.is_numeric_dtype(values):
-        return by_unit.last()
-    if by_unit.ngroups < len(values):
-        reading.remarks.append(f"The {len(values):,} values of {trait!r} were averaged to {by_unit.ngroups:,} plots.")
-    return by_unit.mean()
+        return values.groupby(unit).last()
+    units = len(np.unique(unit))
+    if units < len(values):
+        reading.add("layout", f"The {len(values):,} values of {trait!r} were averaged to {units:,} plots.")
+        values = without_codes(values, trait, reading)
+    return values.groupby(unit).mean()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from gxebridge.errors import InputError, check_choice, listing, warn
 from gxebridge.trials import exports, observations, rows, wide, words
 from gxebridge.trials.assignment import assembled, columns_named
 from gxebridge.trials.book import Book, factor_columns
+from gxebridge.trials.checks.findings import Finding, Outcome
 from gxebridge.trials.columns import Columns
 from gxebridge.trials.guessing import Guess, by_position, states_the_design
 from gxebridge.trials.notation import read_numbers
@@ -35,6 +37,7 @@ class FileOptions:
     missing: Sequence[str]
     separator: str | None
     encoding: str | None
+    accepted: tuple[str, ...]
 
     def __post_init__(self) -> None:
         if self.across is not None:
@@ -54,7 +57,7 @@ def read_table(path: PathLike, sheet: str | None = None) -> pd.DataFrame:
     rows.check_lengths(table)
     reading = table.reading
     frame = pd.DataFrame({name: table.text(name) for name in table.columns})
-    doubts = [*reading.warnings, *(text for text in reading.remarks if text.startswith("Left out"))]
+    doubts = [f.text for f in reading.findings if f.outcome is not Outcome.NOTE or f.text.startswith("Left out")]
     if table.grid.separator != ",":
         # Only the whole file can tell that its 1.234 is a thousand and more.
         numeric = [name for name in table.columns if table.is_numeric(name) and not words.kind_of(name)]
@@ -68,9 +71,16 @@ def read_table(path: PathLike, sheet: str | None = None) -> pd.DataFrame:
     return frame
 
 
-def read_trial(path: PathLike, given: Roles, traits: Sequence[str], options: FileOptions) -> Book:
+def read_trial(paths: Sequence[PathLike], given: Roles, traits: Sequence[str], options: FileOptions) -> Book:
     """A row per plot or plant, the columns by role, and the record of how they were found."""
-    table = table_in(path, sheet=options.sheet, encoding=options.encoding, separator=options.separator)
+    table = table_in(
+        paths[0],
+        sheet=options.sheet,
+        encoding=options.encoding,
+        separator=options.separator,
+        further_pages=paths[1:],
+        accepted=options.accepted,
+    )
     exports.drop_time_stamps(table)
     rows.drop_notes(table, of_plots=True)
     reading = table.reading
@@ -158,25 +168,28 @@ def _plots_and_guesses(table: Table, named: Roles, reserved: list[ColumnName], a
     settled = dict(named)
     if across in ("genotype", "block", "treatment"):
         settled[across] = []
-    first_look = _guessed(table, settled, reserved)
+    first_look, _ = _guessed(table, settled, reserved)
     rows.keep_plots(table, columns_of(design_of(named | first_look)))
-    guessed = _guessed(table, settled, reserved)  # margins and blanks can mislead a first look
+    guessed, findings = _guessed(table, settled, reserved)  # margins and blanks can mislead a first look
+    table.reading.findings += findings
     if table.header is None:
         assumed = "its first columns were taken as environment, genotype and block, as in the GENES program"
-        table.reading.warnings.append(
+        table.reading.add(
+            "cells",
             f"The file has no header, so {assumed if guessed else 'no role was guessed'}. "
-            "Roles can be given by position, as in --genotype 1 --environment 2 --block 3."
+            "Roles can be given by position, as in --genotype 1 --environment 2 --block 3.",
         )
     return guessed
 
 
-def _guessed(table: Table, named: Roles, reserved: list[ColumnName]) -> Roles:
+def _guessed(table: Table, named: Roles, reserved: list[ColumnName]) -> tuple[Roles, list[Finding]]:
     columns = Columns(table)
     if table.header is None:
-        return {} if named else by_position(columns)
+        return {} if named else by_position(columns), []
     made_of_titles = rows.SECTION in table.columns and rows.SECTION not in table.reading.positions
+    guess = Guess(columns, named, reserved, rows.SECTION if made_of_titles else None)
     try:
-        return Guess(columns, named, reserved, rows.SECTION if made_of_titles else None).design()
+        return guess.design(), guess.findings
     except InputError as error:
         raise InputError(f"In {table.reading.file}, {error}") from None
 
@@ -238,26 +251,26 @@ def _as_asked(frame: pd.DataFrame, reading: Reading, traits: Sequence[str], role
         unsettled = [name for name in reading.ambiguous if not words.kind_of(name)]
         if unsettled:
             raise InputError(reading.problems[unsettled[0]])
-        reading.warnings += reading.problems.values()
+        for problem in reading.problems.values():
+            reading.add("cells", problem)
     reading.positions = {spelling.get(name, name): at for name, at in reading.positions.items()}
     return frame.rename(columns=spelling)
 
 
 def _hint_at_unused(table: Table, roles: Roles, traits: list[ColumnName]) -> None:
     try:
-        unused = _guessed(table, roles, traits)
+        unused, _ = _guessed(table, roles, traits)
     except InputError:
         return
-    hints = table.reading.hints
+    hint = partial(table.reading.add, "unused")
     for role in ("environment", "block", "treatment"):
         if role in unused and not set(unused[role]) <= set(columns_of(roles)) and table.levels(*unused[role]) > 1:
-            hints.append(f"No {role} was named. If {listing(unused[role])} is one, add --{role}.")
+            hint(f"No {role} was named. If {listing(unused[role])} is one, add --{role}.")
     columns = [name for name in wide.value_columns(table, roles)[0] if table.is_numeric(name)]
-    measured = [name for name in columns if words.names_a_role(name) and name not in traits]
+    factors = [name for name in columns if words.names_a_role(name) and words.kind_of(name) != "genotype"]
+    measured = [name for name in factors if name not in traits]
     if measured:
-        hints.append(f"No role was guessed for {listing(measured)}, whose values look measured.")
+        hint(f"No role was guessed for {listing(measured)}, whose values look measured.")
     one_row_each = table.levels(*roles["genotype"]) == len(table.rows)
     if one_row_each and len(columns) > 1 and not traits and not any(map(words.names_a_trait, columns)):
-        hints.append(
-            f"The columns {listing(columns, 4)} count as traits. If they are environments, add --across environment."
-        )
+        hint(f"The columns {listing(columns, 4)} count as traits. If they are environments, add --across environment.")

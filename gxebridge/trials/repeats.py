@@ -8,6 +8,33 @@ from gxebridge.trials.columns import Columns
 from gxebridge.trials.roles import ColumnName, Roles, columns_of
 
 NAME_IT = "If such a column holds environments, treatments or blocks, name it with that flag."
+_MOST_LABELS = 4  # for each row of a cell; a date of flowering has more, and tells rows apart by chance
+
+
+def cells_of(columns: Columns, roles: Roles) -> np.ndarray:
+    """For each row, the number of its genotype in its block or, with no blocks, in its place."""
+    return columns.groups(*columns_of(roles, "genotype", "environment", "treatment", "block"))
+
+
+def only_counted(columns: Columns, replicate: ColumnName, roles: Roles) -> np.ndarray:
+    """The rows of places in which a "replicate" only counts how often a genotype has come.
+
+    There, most genotypes have one plot, and all those plots have the same replicate.
+    """
+    place = columns_of(roles, "environment", "treatment")
+    entry = columns.groups(*place, *columns_of(roles, "genotype"))
+    is_single = np.bincount(entry)[entry] == 1
+    if not is_single.any():
+        return is_single
+    table = pd.DataFrame({"place": columns.groups(*place), "label": columns.coded(replicate).codes, "entry": entry})
+    by_place = table.groupby("place")
+    singles = table[is_single].groupby("place")["label"]
+    in_one_replicate = singles.value_counts().groupby("place").max().reindex(by_place.size().index, fill_value=0)
+    # With two labels it may be a second replicate of half the entries, in a field of its own.
+    least_share = by_place["label"].nunique().map({1: np.inf, 2: 2 / 3}).fillna(1 / 2)
+    counts = in_one_replicate >= least_share * by_place["entry"].nunique()
+    counts &= in_one_replicate >= 0.95 * singles.size().reindex(counts.index, fill_value=0)
+    return counts.to_numpy()[table["place"]]
 
 
 def are_the_rule(cells: np.ndarray) -> bool:
@@ -27,7 +54,7 @@ def crossed_factors(columns: Columns, roles: Roles, cells: np.ndarray) -> list[C
     counted = cells[cells >= 0]
     if not are_the_rule(counted):
         return []
-    unknown = [name for name in columns.of_kind("") if name not in columns_of(roles)]
+    unknown = [name for name in columns.of_kind("", "time") if name not in columns_of(roles)]
     largest_cell = np.bincount(counted).max()
     return [name for name in _telling_apart(columns, unknown, cells) if columns.levels(name) <= largest_cell]
 
@@ -47,8 +74,9 @@ def _telling_apart(columns: Columns, names: list[ColumnName], cells: np.ndarray)
     plausible = [name for name in remaining if columns.levels(name) <= repeats and _holds_names(columns, name)]
     trusted = list(remaining) if are_the_rule(cells[counted]) else plausible
     complete = [name for name in trusted if remaining[name] == 0]
-    shared_cells = int((np.bincount(cells[counted]) > 1).sum())
-    partial = [name for name in plausible if 4 * (repeats - remaining[name]) >= shared_cells]
+    sizes = np.bincount(cells[counted])
+    few_labels = [name for name in plausible if columns.levels(name) <= _MOST_LABELS * np.median(sizes[sizes > 1])]
+    partial = [name for name in few_labels if 4 * (repeats - remaining[name]) >= (sizes > 1).sum()]
     return sorted(complete or partial, key=lambda name: (remaining[name], columns.levels(name)))
 
 

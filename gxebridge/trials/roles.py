@@ -58,9 +58,9 @@ _TABLE = (
                 "genotype genotipo genotyp geno gen",
                 "cultivar cultivare variety varietie variedade variedad variete hybrid hibrido hyb clone clon sorte",
                 "accession acesso accesion progeny progenie linhagem germplasm germoplasma material",
-                "line linea strain",
-                "entry entrie entrada",
-                "designation seedname",
+                "line linea strain inbred cultigen",
+                "designation desig seedname entryname",
+                "entry entrie entrada ent",
                 "germplasmdbid",
             )
         },
@@ -72,8 +72,13 @@ _TABLE = (
             "environment": (
                 "environment enviroment ambiente environnement umwelt env envir amb yearloc locyear siteyear",
             ),
-            "trial": ("study", "trial ensaio ensayo experiment experimento", "trialinstance occurrence", "studydbid"),
-            "season": ("season safra epoca temporada campana ciclo",),
+            "trial": (
+                "study",
+                "trial ensaio ensayo experiment experimento expt exp nursery",
+                "trialinstance occurrence occ field",
+                "studydbid",
+            ),
+            "season": ("season safra epoca temporada campana ciclo cycle",),
             "harvest": ("harvest colheita cosecha",),
         },
         several=True,
@@ -84,7 +89,8 @@ _TABLE = (
         {
             "site": (
                 "site location locality local locai localidade localidad localizacao sitio ubicacion loc lugar "
-                "standort ort fieldlocation",
+                "standort ort fieldlocation locdesc",
+                "station place farm fazenda county municipio",
                 "locationdbid",
             )
         },
@@ -105,23 +111,31 @@ _TABLE = (
             "replicate": (
                 "rep replicate replication repetition repeticao repeticoe repeticion replica wiederholung wdh",
             ),
-            "block": ("block bloco bloque blk bloc",),
+            "block": ("block bloco bloque blk bloc bl",),
         },
         within=("environment", "treatment"),
     ),
     Role(
         "subblock",
         "incomplete blocks, nested in blocks",
-        {"subblock": ("subblock subbloco subbloque iblock incompleteblock blocoincompleto bloqueincompleto",)},
+        {
+            "subblock": (
+                "subblock subbloco subbloque iblock incompleteblock blocoincompleto bloqueincompleto iblk alpha",
+            )
+        },
         within=("block",),
     ),
     Role(
         "treatment",
-        "a management factor, such as nitrogen",
+        "a management factor, such as nitrogen; repeat it to combine columns",
         {
             "treatment": ("treatment tratamento tratamiento trt trat treat behandlung traitement",),
-            "management": ("nitrogen nitrogenio nitrogeno nlevel nrate doseden dosen dosisn management manejo",),
+            "management": (
+                "nitrogen nitrogenio nitrogeno nitro nlevel nrate doseden dosen dosisn management manejo",
+                "fertilizer fertiliser fert fungicide fung irrigation waterregime tillage",
+            ),
         },
+        several=True,
     ),
     Role(
         "zone",
@@ -140,7 +154,7 @@ _TABLE = (
     Role(
         "column",
         "a plot's column in its field",
-        {"column": ("column col coluna columna spalte", "pass", "positioncoordinatex")},
+        {"column": ("column col coluna columna spalte", "pass bed", "positioncoordinatex")},
         use=Use.POSITION,
         within=("environment",),
         may_share=("block", "subblock"),

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.errors import InputError
-from gxebridge.trials import words
+from gxebridge.trials import exports, words
 from gxebridge.trials.grid import MARK, NUMBER, TEXT
 from gxebridge.trials.header import no_data
 from gxebridge.trials.table import Table, row_list
@@ -16,6 +16,7 @@ from gxebridge.trials.values import Spellings
 
 SECTION = "section"
 _REMARK = re.compile(r"[^\W\d]+ ?:.*|[#*](\s.*)?|```.*")
+_TEMPLATE = re.compile(r"(?=.*(?:999|xxx|aaa))(?:(?:9+(?:[.,]9+)?|x+|a{3,})(?: +|$))+", re.IGNORECASE)
 
 
 def drop_notes(table: Table, *, of_plots: bool) -> None:
@@ -37,25 +38,26 @@ def drop_notes(table: Table, *, of_plots: bool) -> None:
     numbered = (grid.kinds[codes] == NUMBER).any(axis=1)
     notes &= of_plots | ((filled == 1) & after_gap)
     after_gap[1:] |= notes[:-1]
-    # Another table starts with a header of its own: a wide row of text, or one that names the same roles.
+    # Another table, such as an analysis of variance, starts with a wide row of text.
     heads = notes & after_gap & (filled > max(len(columns) // 2, 1)) & np.append(numbered[1:] & ~notes[1:], False)
-    roles = [j for j, name in enumerate(table.columns) if words.names_a_role(name)]
-    if roles:
-        heads |= (codes[:, roles] == header[roles]).all(axis=1) & ~repeats & numbered
     below = np.logical_or.accumulate(heads & (np.cumsum(~notes & ~repeats & ~heads) > 0))
     plots = ~(repeats | notes | below)
     if not plots.any():
         raise no_data(table.reading.file)
     _add_sections(table, repeats, notes & (filled == 1))
-    amid = notes & (np.cumsum(plots) > 0) & (np.cumsum(plots) < plots.sum()) & (SECTION not in table.columns)
+    amid = notes & (np.cumsum(plots) > 0) & (np.cumsum(plots) < plots.sum())
+    amid &= ~pd.Series(repeats).where(~notes).bfill().eq(True).to_numpy()  # the titles of a stacked table
+    first_plot = int(np.argmax(plots))
+    is_a_template = of_plots and _TEMPLATE.fullmatch(" ".join(grid.texts[codes[first_plot]])) is not None
     rows = table.rows
-    for unwanted, what, warn in (
-        (below, "another table, below the first", True),
-        (repeats, "repeats of the header", False),
-        (amid, "text among the plots", True),
-        (notes, "units or notes", False),
+    for unwanted, what, kind in (
+        (below, "another table, below the first", "cells"),
+        (repeats, "repeats of the header", "layout"),
+        (amid & (SECTION not in table.columns), "text among the plots", "cells"),
+        (notes, "units or notes", "layout"),
+        ([first_plot] if is_a_template and plots.sum() > 1 else [], "a template of the columns' widths", "layout"),
     ):
-        table.leave_out(np.isin(table.rows, rows[unwanted]), what, warn=warn)
+        table.leave_out(np.isin(table.rows, rows[unwanted]), what, kind=kind)
 
 
 def _notes(table: Table, codes: np.ndarray, repeats: np.ndarray, after_gap: np.ndarray) -> np.ndarray:
@@ -93,10 +95,12 @@ def _add_sections(table: Table, repeats: np.ndarray, titles: np.ndarray) -> None
     if not (len(starts) and len(above) and starts[0] and titles[starts - 1].all()) or SECTION in table.columns:
         return
     places = np.array([above[-1], *table.rows[starts - 1]])
+    if grid.texts[grid.codes[places[0]].max()].startswith(exports.PREAMBLE):
+        return
     column = grid.codes[places].max(axis=1)[np.maximum(np.searchsorted(places, np.arange(len(grid.codes))) - 1, 0)]
     table.columns[SECTION] = grid.codes.shape[1]
     table.grid = replace(grid, codes=np.column_stack([grid.codes, column]))
-    table.reading.remarks.append(f"The titles of {len(places)} stacked tables became the column {SECTION!r}.")
+    table.reading.add("layout", f"The titles of {len(places)} stacked tables became the column {SECTION!r}.")
 
 
 def keep_plots(table: Table, labelling: list[str]) -> None:
@@ -105,7 +109,9 @@ def keep_plots(table: Table, labelling: list[str]) -> None:
     check_lengths(table)
     blank = np.all([table.codes(name) == 0 for name in labelling], axis=0)
     if labelling and 4 * blank.sum() < len(blank):
-        table.leave_out(np.logical_and.accumulate(blank[::-1])[::-1], "numbers without labels, at the end", warn=True)
+        table.leave_out(
+            np.logical_and.accumulate(blank[::-1])[::-1], "numbers without labels, at the end", kind="cells"
+        )
     _fill_down(table, labelling)
 
 
@@ -154,14 +160,23 @@ def _drop_margins(table: Table, labelling: Sequence[str]) -> None:
                 doubtful.append(word)
     for word in doubtful:
         kept = table.grid.numbered(table.rows[word.rows & ~margins])
-        if len(kept):
-            table.reading.warnings.append(
-                f"{word.text!r} in the column {word.column!r} counts as a label, since its values are not the mean or "
-                f"total of the others ({row_list(kept)}). If it is a margin, delete those rows."
+        if len(kept) and not _is_a_level(table, word):
+            table.reading.add(
+                "margins",
+                f"{word.text!r} in the column {word.column!r} ({row_list(kept)}) looks like a margin, but its values "
+                "are not the mean or total of the others. If it is one, delete those rows.",
             )
     table.leave_out(margins, "means, totals or other statistics")
     if not len(table.rows):
         raise no_data(table.reading.file)
+
+
+def _is_a_level(table: Table, word: _MarginWord) -> bool:
+    """A treatment may be Média, between Alta and Baixa, and a site may be General Pico."""
+    plots = np.bincount(table.distinct(word.column)[0])
+    is_bare = " " not in word.text or words.kind_of(word.column) == "genotype"
+    has_the_usual_plots = word.rows.sum() >= np.median(plots) / 2
+    return bool(has_the_usual_plots and (not is_bare or words.kind_of(word.column) in ("treatment", "management")))
 
 
 def _averages(table: Table, name: str, rows: np.ndarray, labelling: Sequence[str]) -> bool:
@@ -195,9 +210,10 @@ def _fill_down(table: Table, labelling: Sequence[str]) -> None:
         runs = np.diff(written, append=len(codes))
         if codes[0] and np.median(runs) >= 2 and runs.max() <= 10 * np.median(runs):
             table.grid.codes[table.rows, table.columns[name]] = np.repeat(codes[written], runs)
-            table.reading.remarks.append(
+            table.reading.add(
+                "layout",
                 f"{name!r} is written only where it changes, so its {len(codes) - len(written):,} blanks took the "
-                "label above them."
+                "label above them.",
             )
 
 
@@ -226,6 +242,6 @@ def check_lengths(table: Table) -> None:
         )
     short &= lengths <= max(table.reading.positions.values())
     if short.any():
-        table.reading.warnings.append(
-            f"Some rows end early, and their last cells count as blank: {table.quoted(table.rows[short])}."
+        table.reading.add(
+            "cells", f"Some rows end early, and their last cells count as blank: {table.quoted(table.rows[short])}."
         )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.errors import InputError, listing
-from gxebridge.trials import repeats, words
+from gxebridge.trials import positions, repeats, words
 from gxebridge.trials.book import Book
 from gxebridge.trials.columns import Columns
 from gxebridge.trials.roles import ColumnName, Roles, columns_of, design_of
@@ -54,6 +54,27 @@ def plot_of_samples(columns: Columns, roles: Roles) -> list[ColumnName] | None:
     return None
 
 
+def plot_of_repeats(columns: Columns, roles: Roles) -> list[ColumnName]:
+    """What makes plots of rows that repeat a genotype in a block, and that nothing numbers. Empty if they aren't such.
+
+    The samples of a plot follow each other in the file, or were taken at several times. The plots of sites that have
+    lost their column do neither.
+    """
+    cell = repeats.cells_of(columns, roles)
+    if not roles.get("block") or not repeats.are_the_rule(cell):
+        return []
+    design = columns_of(roles, "genotype", "environment", "treatment", "block")
+    plots = [name for name in columns.of_kind("plot") if not columns.blank(name).any()]
+    for name in plots or ([] if positions.tell_rows_apart(columns, roles) else roles["block"]):
+        plot = columns.groups(*design, name)
+        further_rows = columns.rows - (plot.max() + 1)
+        follow_each_other = 2 * np.sum(np.diff(plot) == 0) >= further_rows
+        times = any(columns.levels(*design, name, time) == columns.rows for time in columns.of_kind("time"))
+        if repeats.are_the_rule(plot) and (follow_each_other or (plots and times)):
+            return [name]
+    return []
+
+
 def by_plot(book: Book) -> Book:
     """The book with a row per plot, under the label of the plot's first row."""
     columns = book.columns
@@ -66,11 +87,13 @@ def by_plot(book: Book) -> Book:
     averaged = f"The {columns.rows:,} rows{told_by} were averaged to their {len(data):,} plots."
     if samples:
         averaged += f" If each is a plot of its own, add --plot {samples[-1]}."
-    reading = replace(book.reading, averaged=averaged, problems=book.reading.problems | problems)
+    elif "plot" in book.reading.guessed:
+        averaged += " If each is a plot of its own, add --plot none --accept repeats."
+    reading = replace(book.reading, findings=list(book.reading.findings), problems=book.reading.problems | problems)
+    reading.add("samples", averaged)
     factors = repeats.crossed_factors(columns, book.roles, plot)
     if factors:
-        doubt = f"The rows that were averaged to a plot differ in {listing(factors)}. {repeats.NAME_IT}"
-        reading.analysis_warnings = [*reading.analysis_warnings, doubt]
+        reading.add("ignored", f"The rows that were averaged to a plot differ in {listing(factors)}. {repeats.NAME_IT}")
     return replace(book, data=data.drop(columns=samples), reading=reading)
 
 

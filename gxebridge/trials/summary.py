@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.errors import listing
-from gxebridge.trials import checks, survey
+from gxebridge.trials import survey
 from gxebridge.trials.book import Book
+from gxebridge.trials.checks import suspects
+from gxebridge.trials.checks.design import duplicate_rows
+from gxebridge.trials.checks.findings import Outcome, with_outcome
 from gxebridge.trials.factors import combined, places
 from gxebridge.trials.guessing import is_entry_code
 from gxebridge.trials.roles import columns_of
-from gxebridge.trials.survey import counted
-from gxebridge.trials.suspects import suspects
 from gxebridge.trials.table import row_list
 
 MOST_DRAWN = 1000, 300  # genotypes and places in the picture; more are pooled
@@ -23,21 +24,11 @@ _MOST_NAMED = 120
 _MOST_LISTED = 20
 
 
-def findings(book: Book, trait: str) -> dict[str, Any]:
-    """One trait's counts, and under "warnings" the sentences on those that need care."""
+def _facts(book: Book, trait: str) -> dict[str, Any]:
     y = book.numbers(trait)
-    plots = book.with_values(y)
     present = y.notna().to_numpy()
-    warnings = list(checks.trait_doubts(plots, book.layout))
-    odd = np.flatnonzero(suspects(plots))
-    rows = book.data.index[present]
-    whereabouts = plots[["genotype", *places(plots)]]
-    listed = [f"{plots['y'].iloc[i]:g} in row {rows[i]} ({', '.join(whereabouts.iloc[i])})" for i in odd[:_MOST_LISTED]]
-    if listed:
-        warnings.append(
-            f"{counted(len(odd), 'suspect value')}, far from the rest and kept: {'; '.join(listed[:4])}"
-            f"{'; …' if len(listed) > 4 else ''}. Check them against the field book."
-        )
+    plots = book.with_values(y).set_axis(y.index[present])
+    odd = plots[np.logical_or(*suspects.suspects(plots))]
     empty, cells = survey.empty_cells(plots, book.layout)
     return {
         "values": len(plots),
@@ -49,14 +40,14 @@ def findings(book: Book, trait: str) -> dict[str, Any]:
         "empty_cells": empty,
         "cells": cells,
         "suspects": len(odd),
-        "suspect_values": listed,
-        "warnings": [f"{trait}: {text}" for text in warnings],
+        "suspect_values": suspects.described(odd, _MOST_LISTED),
     }
 
 
 def summarise(book: Book, traits: Sequence[str]) -> dict[str, Any]:
+    """How the trial was read, its design, and each trait's counts."""
     reading = book.reading
-    remarks = [*reading.remarks, *reading.hints, *filter(None, [reading.averaged])]
+    remarks = [str(note) for note in with_outcome(reading.findings, Outcome.NOTE) if not note.traits]
     absent = survey.absent_plots(book.layout)
     if absent:
         remarks.append(f"Lost plots with no row at all, going by the blocks: {absent:,}.")
@@ -65,16 +56,14 @@ def summarise(book: Book, traits: Sequence[str]) -> dict[str, Any]:
             remarks.append(f"{name!r} is no treatment but an entry code: each of its labels has one genotype.")
     if book.checks:
         remarks.append(f"Marked as checks: {listing(book.checks)}.")
-    values = {str(trait): book.numbers(trait) for trait in traits}
     return {
         "source": f"{reading.file}: {reading.source}." if reading.file else "",
         "rows": len(book.data),
         "roles": roles_sentence(book),
         "design": survey.design(book.layout),
         "remarks": remarks,
-        "duplicates": len(checks.duplicate_rows(book)),
-        "warnings": [*reading.warnings, *checks.design_doubts(book), *checks.copied_traits(values)],
-        "traits": {str(trait): findings(book, trait) for trait in traits if values[str(trait)].notna().any()},
+        "duplicates": len(duplicate_rows(book)),
+        "traits": {str(trait): _facts(book, trait) for trait in traits if book.numbers(trait).notna().any()},
     }
 
 

@@ -1,7 +1,7 @@
 """A table within a sheet, and the record of how it was read."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,20 +10,18 @@ import pandas as pd
 from gxebridge._labels import label
 from gxebridge.errors import InputError, listing, missing_column
 from gxebridge.trials import words
+from gxebridge.trials.checks.findings import Finding
 from gxebridge.trials.grid import NUMBER, TEXT, Grid
 
 
 @dataclass
 class Reading:
-    """How a table was understood, in sentences."""
+    """How a table was understood."""
 
     file: str
+    accepted: tuple[str, ...] = ()  # the kinds of finding of which the user says that the data are as meant
     source: str = ""
-    remarks: list[str] = field(default_factory=list)
-    hints: list[str] = field(default_factory=list)  # on columns that may deserve a role
-    warnings: list[str] = field(default_factory=list)  # raised when the trial is made
-    analysis_warnings: list[str] = field(default_factory=list)  # warnings that only an analysis raises
-    averaged: str = ""  # how rows became plots
+    findings: list[Finding] = field(default_factory=list)
     guessed: list[str] = field(default_factory=list)  # roles
     design_stated: bool = True  # or else it rests on the headers, and the data must bear it out
     positions: dict[str, int] = field(default_factory=dict)  # of the columns in the file, from 0
@@ -31,6 +29,18 @@ class Reading:
     parts: dict[str, Any] = field(default_factory=dict)  # the columns made from another's labels, and that other
     problems: dict[Any, str] = field(default_factory=dict)  # why a column can't serve as a trait
     ambiguous: list[str] = field(default_factory=list)  # the columns whose problem is their decimal mark
+
+    def add(self, kind: str, text: str, *traits: str) -> None:
+        self.findings.append(self.judged(Finding(kind, text, traits)))
+
+    def judged(self, finding: Finding) -> Finding:
+        return replace(finding, accepted=finding.kind in self.accepted)
+
+    def mends(self, kind: str, text: str, *traits: str) -> bool:
+        """Whether to make the change that the text describes, which is then recorded."""
+        if kind not in self.accepted:
+            self.add(kind, text, *traits)
+        return kind not in self.accepted
 
 
 @dataclass(eq=False)
@@ -70,11 +80,10 @@ class Table:
         index = pd.Index(self.grid.numbered(self.rows), name="row")
         return pd.Series(self.grid.texts[self.codes(name)], index, name=name, dtype=str)
 
-    def leave_out(self, unwanted: np.ndarray, what: str, *, warn: bool = False) -> None:
+    def leave_out(self, unwanted: np.ndarray, what: str, *, kind: str = "layout") -> None:
         """Drop rows, and say which they were and how they begin."""
         if unwanted.any():
-            record = self.reading.warnings if warn else self.reading.remarks
-            record.append(f"Left out as {what}: {self.quoted(self.rows[unwanted])}.")
+            self.reading.add(kind, f"Left out as {what}: {self.quoted(self.rows[unwanted])}.")
             self.rows = self.rows[~unwanted]
 
     def quoted(self, rows: np.ndarray) -> str:

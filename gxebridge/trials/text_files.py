@@ -11,7 +11,6 @@ from gxebridge._files import PathLike
 from gxebridge.errors import InputError, listing
 from gxebridge.trials import words
 from gxebridge.trials.decoding import Decoded
-from gxebridge.trials.exports import brapi_grid
 from gxebridge.trials.grid import Grid, grid_of
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
@@ -31,8 +30,6 @@ def text_grid(decoded: Decoded, path: PathLike, separator: str | None) -> Grid:
         raise InputError(f"{path} is a web page or XML, whatever its name. Open it and save it as xlsx or CSV.")
     if len(re.findall(r"[\x01-\x08\x0e-\x19]", head)) > 2 + len(head) / 100:
         raise InputError(f"{path} is not text, a workbook or R data. Save the trial as xlsx or CSV.")
-    if re.match(r'\s*\{\s*"', head):
-        return brapi_grid(text, path)
     mark = separator_of(text) if separator is None else _named_separator(separator)
     rows = rows_of(text, mark, path)
     return grid_of(rows, path, f"text in {decoded.encoding}, separated by {_NAMES[mark]}", mark)

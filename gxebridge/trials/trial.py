@@ -12,6 +12,7 @@ from gxebridge._files import PathLike
 from gxebridge.errors import InputError, listing, warn
 from gxebridge.trials.assignment import book_of_frame
 from gxebridge.trials.book import Book
+from gxebridge.trials.checks.findings import Finding, Outcome, accepted_kinds, with_outcome
 from gxebridge.trials.reading import FileOptions, read_trial
 from gxebridge.trials.roles import roles_among
 from gxebridge.trials.subsamples import by_plot
@@ -38,13 +39,15 @@ class Trial:
     block, subblock
         Blocks nest in environments and treatments, and sub-blocks in blocks, so their labels may repeat.
     treatment
-        A management factor, such as nitrogen.
+        A management factor, such as nitrogen, or several whose combinations are the treatments.
     zone
         Groups of environments.
     row, column
         Each plot's position within its environment.
     plot
         The plots' labels. Several rows of one plot, such as its plants, are averaged for an analysis.
+    accept
+        The kinds of finding of which the data are as meant, such as "units". An analysis that stops names the kind.
 
     Examples
     --------
@@ -61,32 +64,33 @@ class Trial:
         environment: str | Sequence[str] | None = None,
         block: str | None = None,
         subblock: str | None = None,
-        treatment: str | None = None,
+        treatment: str | Sequence[str] | None = None,
         zone: str | None = None,
         site: str | None = None,
         year: str | None = None,
         row: str | None = None,
         column: str | None = None,
         plot: str | None = None,
+        accept: str | Sequence[str] | None = None,
     ) -> None:
         if not isinstance(data, pd.DataFrame):
             raise InputError(f"data must be a DataFrame, not {type(data).__name__}. For a file, use Trial.read.")
         if data.empty:
             raise InputError("The data have no rows.")
-        self._book = book_of_frame(data, roles_among(locals()))
-        for text in self._book.reading.warnings:
-            warn(text)
+        self._book = book_of_frame(data, roles_among(locals()), accepted_kinds(_several(accept)))
+        for finding in warnings_raised(self):
+            warn(str(finding))
 
     @classmethod
     def read(
         cls,
-        path: PathLike,
+        path: PathLike | Sequence[PathLike],
         *,
         genotype: str | int | None = None,
         environment: str | int | Sequence[str | int] | None = None,
         block: str | int | None = None,
         subblock: str | int | None = None,
-        treatment: str | int | None = None,
+        treatment: str | int | Sequence[str | int] | None = None,
         zone: str | int | None = None,
         site: str | int | None = None,
         year: str | int | None = None,
@@ -100,6 +104,7 @@ class Trial:
         missing: str | Sequence[str] | None = None,
         separator: str | None = None,
         encoding: str | None = None,
+        accept: str | Sequence[str] | None = None,
     ) -> Self:
         """Read a trial from text, xlsx, xls, ods, rds or RData. Where the file is ambiguous, the error says so.
 
@@ -108,7 +113,7 @@ class Trial:
         Parameters
         ----------
         path
-            The file. Its content decides the format, not its name.
+            The file. Its content decides the format, not its name. The pages of a BrAPI response may be a list.
         genotype, environment, block, subblock, treatment, zone, site, year, row, column, plot
             As in `Trial`. A column is given by its name, in any letter case, or by its position from 1. "none" rules
             a role out.
@@ -125,6 +130,8 @@ class Trial:
             Further marks for a lost plot, such as "-9".
         separator, encoding
             For text: "comma", "semicolon", "tab", "space" or "bar", and any encoding that Python knows.
+        accept
+            As in `Trial`.
 
         Returns
         -------
@@ -144,11 +151,15 @@ class Trial:
             missing=_several(missing),
             separator=separator,
             encoding=encoding,
+            accepted=accepted_kinds(_several(accept)),
         )
+        paths = list(path) if isinstance(path, Sequence) and not isinstance(path, str) else [path]
+        if not paths:
+            raise InputError("Name the trial's file.")
         trial = object.__new__(cls)
-        trial._book = read_trial(path, roles_among(locals()), _several(trait), options)
-        for text in trial._book.reading.warnings:
-            warn(text)
+        trial._book = read_trial(paths, roles_among(locals()), _several(trait), options)
+        for finding in warnings_raised(trial):
+            warn(str(finding))
         return trial
 
     @property
@@ -182,7 +193,7 @@ class Trial:
 def _several(names: object) -> list[str]:
     if names is None:
         return []
-    return [str(name) for name in (names if isinstance(names, list | tuple) else [names])]
+    return [str(name) for name in (names if isinstance(names, list | tuple | set) else [names])]
 
 
 # The package's own ways into a Trial. They are functions, so that a Trial shows its user only `data` and `roles`.
@@ -199,6 +210,11 @@ def trial_of(book: Book) -> Trial:
     trial = object.__new__(Trial)
     trial._book = book
     return trial
+
+
+def warnings_raised(trial: Trial) -> list[Finding]:
+    """Those that the user saw when the trial was made."""
+    return with_outcome(trial._book.reading.findings, Outcome.WARNING)
 
 
 def with_data(trial: Trial, data: pd.DataFrame) -> Trial:

@@ -169,11 +169,12 @@ def gather(
         long[column] = np.repeat(np.array(labels, dtype=object), count)
     for trait in dict.fromkeys(trait for part in parts.values() for trait in part):
         long[trait] = np.concatenate([part.get(trait, np.full(count, np.nan)) for part in parts.values()])
-    reading.remarks.append(
+    reading.add(
+        "layout",
         f"The table is wide: each of the {len(wide.columns):,} columns {listing(wide.columns, 4)} is "
         f"{'an' if wide.role == 'environment' else 'a'} {wide.role}, so {count:,} rows give {len(long):,}. "
-        "If not, see --across."
+        "If not, see --across.",
     )
     if wide.margins:
-        reading.remarks.append(f"Left out as means, totals or other statistics: the columns {listing(wide.margins)}.")
+        reading.add("layout", f"Left out as means, totals or other statistics: the columns {listing(wide.margins)}.")
     return long, new

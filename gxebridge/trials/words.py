@@ -19,16 +19,19 @@ class Header:
 
 # The columns that have no role and are no traits. The words of the roles are in their table.
 _OTHER_HEADERS = {
-    "subsample": ("plant planta pflanze tree arvore arbol sample subsample amostra muestra subplot subparcela",),
+    "subsample": (
+        "plant planta pflanze tree arvore arbol sample subsample amostra muestra subplot subparcela plotrow",
+    ),
     "level": ("observationlevel",),  # plot, subplot or plant
     "entry type": ("entrytype isacontrol",),
     "time stamp": ("timestamp observationtimestamp",),
+    "time": ("day time week dap das dae dai dia evaluation avaliacao",),  # when a plot was scored, if it was often
     "observer": (
         "person collector operator uploadedby devicename attachedphoto attachedvideo attachedaudio observationdbid",
     ),
     "record": (
         "id no nr index obs order ordem orden note remark comment observacao observacoe observacion bemerkung "
-        "releaseyear yearofrelease date data fecha latitude longitude altitude rank ranking "
+        "releaseyear yearofrelease date data fecha latitude longitude altitude rank ranking cid sid "
         "plants plantas trees samples amostras muestras plots parcelas rows columns "
         # Breedbase's description of a study
         "plotwidth plotlength fieldsize plantingdate harvestdate studydescription studydesign germplasmsynonyms "
@@ -97,6 +100,11 @@ def squashed(header: ColumnName) -> str:
     return "".join(_parts(header))
 
 
+def stem(header: ColumnName) -> str:
+    """The squashed header without words such as number and name: "entry", of ENTRY_NO."""
+    return "".join(part for part in _parts(header) if part not in _FILLERS)
+
+
 def is_identifier(header: ColumnName) -> bool:
     """A database's key, or Breedbase's account of a seed lot."""
     parts = _parts(header)
@@ -106,10 +114,8 @@ def is_identifier(header: ColumnName) -> bool:
 @lru_cache(maxsize=4096)
 def header_of(name: ColumnName) -> Header | None:
     """None for a header that is not known, as a trait's is not."""
-    parts = [] if ":" in str(name) or len(str(name)) > 60 else _parts(name)
-    whole = "".join(parts)
-    without_fillers = "".join(part for part in parts if part not in _FILLERS)
-    for penalty, word in enumerate((whole, without_fillers)):
+    may_be_known = ":" not in str(name) and len(str(name)) <= 60
+    for penalty, word in enumerate((squashed(name), stem(name)) if may_be_known else ()):
         for singular in (word, word.removesuffix("s"), word.removesuffix("es")):
             if singular in _HEADERS:
                 return replace(_HEADERS[singular], rank=_HEADERS[singular].rank + penalty)

@@ -9,9 +9,9 @@ from gxebridge.analyses import common
 from gxebridge.analyses.bisegmented.means import Means, means_of, ols_table
 from gxebridge.errors import InputError, listing
 from gxebridge.models.stability import StabilityModel, StabilityPrior
-from gxebridge.results.provenance import Notes
+from gxebridge.results.provenance import Notes, Unheard
 from gxebridge.results.result import Result
-from gxebridge.trials.trial import Trial, book_of
+from gxebridge.trials.trial import Trial
 from gxebridge.trials.values import labels, numbers
 
 PRIORS = {
@@ -50,7 +50,7 @@ def earlier_table(earlier: Any, trait: str, means: Means) -> pd.DataFrame:
     """Least-squares lines from an earlier Trial, a Result of this analysis, or the user's own table."""
     if isinstance(earlier, Trial):
         try:
-            plots = common.across_environments(book_of(earlier).plots(trait), trait, Notes())
+            plots = common.across_environments(common.plots_by_trait(earlier, trait, Unheard())[trait], trait, Notes())
             earlier = ols_table(means_of(plots, means.segments, trait))
         except InputError as error:
             raise InputError(f"In the earlier trial: {error}") from error

@@ -3,13 +3,14 @@
 import argparse
 from typing import Any, TypeAlias
 
+from gxebridge.trials.checks.findings import ACCEPTABLE
 from gxebridge.trials.roles import ROLES
 
 # argparse has no public names for these.
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 Flags: TypeAlias = argparse._ArgumentGroup
 
-READING = ("sheet", "across", "decimal", "missing", "separator", "encoding")
+READING = ("sheet", "across", "decimal", "missing", "separator", "encoding", "accept")
 STATUSES = (
     "exit status: 0 done, 2 bad input, 3 backend failure, 4 R and PyMC disagree, 5 their crosscheck is inconclusive"
 )
@@ -68,7 +69,12 @@ def _trial_flags(parser: argparse.ArgumentParser) -> None:
         "COL is a column's name or its position from 1. Roles are guessed from the headers, unless --genotype and "
         "another factor are both given. The name none rules a role out.",
     )
-    data.add_argument("file", metavar="FILE", help="CSV or other text, xlsx, xls, ods, rds or RData")
+    data.add_argument(
+        "files",
+        metavar="FILE",
+        nargs="+",
+        help="CSV or other text, xlsx, xls, ods, rds, RData, or BrAPI's pages",
+    )
     for role in ROLES.values():
         repeatable: dict[str, Any] = {"action": "append"} if role.several else {}
         data.add_argument(f"--{role.name}", metavar="COL", help=role.meaning, **repeatable)
@@ -86,6 +92,13 @@ def _trial_flags(parser: argparse.ArgumentParser) -> None:
     file.add_argument("--missing", metavar="TEXT", action="append", help="another mark for a lost plot, such as -9")
     file.add_argument("--separator", metavar="NAME", help="comma, semicolon, tab, space or bar")
     file.add_argument("--encoding", metavar="NAME", help="such as utf-8, cp1252 or shift_jis")
+    file.add_argument(
+        "--accept",
+        metavar="KIND",
+        action="append",
+        choices=ACCEPTABLE,
+        help=f"the data are as meant, despite a finding of this kind: {', '.join(ACCEPTABLE)}",
+    )
 
 
 def add(commands: Commands) -> None:
