@@ -303,7 +303,9 @@ def split_plots(marks):
     ],
 )
 def test_the_subplots_of_a_split_plot_are_treatments(marks, levels, tmp_path):
-    for trial in (gx.Trial.read(saved(download(split_plots(marks)), tmp_path)), gx.Trial(split_plots(marks))):
+    table = split_plots(marks)
+    for content in (download(table), download(table.iloc[:, ::-1]), None):
+        trial = gx.Trial.read(saved(content, tmp_path)) if content else gx.Trial(table)
         means = book_of(trial).plots(YIELD).groupby("treatment", observed=True)["y"].mean()
         assert means[levels].tolist() == pytest.approx(PLOTS["grain"].mean() + np.array([0, 902.875]))
 
@@ -322,3 +324,9 @@ def test_each_site_has_rounds_of_its_own(tmp_path):
     ]
     data = gx.Trial.read(saved(pd.concat(visits).to_csv(index=False), tmp_path)).data
     assert data["Plant height (round 2)"].tolist() == (PLOTS["height"][:20] + 10).tolist()
+
+
+def test_a_trait_in_two_letter_cases_is_one():
+    table = observations(FIELD)
+    table.loc[0, "trait"] = "GRAIN YIELD"
+    assert book_of(gx.Trial(table)).plots("grain yield")["y"].tolist() == FIELD["grain"].tolist()

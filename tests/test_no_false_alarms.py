@@ -49,7 +49,8 @@ def test_no_table_of_agridat_stops(shared):
         trial = gx.Trial.read(path)
         assert trial.roles["genotype"] == "gen", path.name
         assert book_of(trial).numbers("yield").notna().any()
-        table = pd.read_table(path, sep=r"\s+" if b" " in headers[path] else "\t")
+        by_tabs = len({line.count(b"\t") for line in path.read_bytes().strip().splitlines()}) == 1
+        table = pd.read_table(path, sep="\t" if by_tabs else r"\s+")
         assert trial.data["yield"].sum() == pytest.approx(table["yield"].sum()), path.name
         if found := stops(trial, "yield"):
             stopped[path.stem] = " ".join(found)

@@ -33,7 +33,7 @@ def pages_in(text: str, file: str) -> list[Page]:
         return [_page(response, file) for response in _responses(text)]
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise InputError(
             f"{file} is JSON, but not a BrAPI table with headerRow, observationVariables and data. "
             "Ask the server for /observations/table, or save the trial as CSV."

@@ -139,7 +139,7 @@ def _two_rows(grid: Grid, header: int, dense: np.ndarray, numeric: np.ndarray) -
         parts = [(a, b) for a, b, wanted in zip(_filled_right(top), low, numeric, strict=True) if wanted and a and b]
         tops = {a for a, _ in parts}
         lows = {b for _, b in parts}
-        if len(set(parts)) == len(parts) >= 2 * len(lows) > 2 and len(tops) > 1:
+        if len(set(parts)) == len(parts) >= 2 * len(lows) > 2 and len(parts) > len(tops) > 1:
             return upper, upper + 1
     return None, header
 

@@ -6,6 +6,7 @@ import pandas as pd
 from gxebridge.errors import listing
 from gxebridge.trials import words
 from gxebridge.trials.columns import Columns
+from gxebridge.trials.grid import MARK
 from gxebridge.trials.roles import ColumnName, Roles, columns_of
 from gxebridge.trials.table import Reading, row_list
 
@@ -15,17 +16,17 @@ _UNTREATED = "none"
 
 
 def factor_columns(columns: Columns) -> list[ColumnName]:
-    """They follow the notes, or have Breedbase's prefix, or are of its ontology of treatments."""
-    spelt = [words.squashed(name) for name in columns.names]
-    is_breedbase = "observationunitdbid" in spelt and "notes" in spelt
-    after_notes = columns.names[spelt.index("notes") + 1 :] if is_breedbase else []
-    ticked = [name for name in after_notes if not words.ontology_id(name) and _is_ticked(columns, name)]
+    """They hold only 1s, in Breedbase's table; or they have its prefix, or are of its ontology of treatments."""
+    is_breedbase = {"observationunitdbid", "plantnumber"} <= set(map(words.squashed, columns.names))
+    unknown = [name for name in columns.of_kind("") if is_breedbase and not words.ontology_id(name)]
+    ticked = [name for name in unknown if _is_ticked(columns, name) and columns.lacking(name).any()]
     headed = [name for name in columns.names if str(name).startswith(_PREFIX) or "TREATMENT" in words.ontology_id(name)]
     return list(dict.fromkeys([*ticked, *headed]))
 
 
 def _is_ticked(columns: Columns, name: ColumnName) -> bool:
-    return set(columns.coded(name).texts[columns.coded(name).codes[~columns.lacking(name)]]) <= {"0", "1"}
+    coded = columns.coded(name)
+    return set(coded.texts[coded.kinds > MARK]) == {"1"}
 
 
 def with_treatment(data: pd.DataFrame, roles: Roles, reading: Reading) -> tuple[pd.DataFrame, Roles]:
@@ -62,7 +63,7 @@ def _levels(columns: Columns, names: list[ColumnName]) -> pd.Series:
         for name in names:
             factor = str(name).removeprefix(_PREFIX).split("|")[0].strip()
             cell = columns.coded(name).texts[columns.coded(name).codes[row]]
-            if not columns.lacking(name)[row] and not (cell == "0" and _is_ticked(columns, name)):
+            if not columns.lacking(name)[row]:
                 parts.append(factor if _is_ticked(columns, name) else f"{factor} {cell}")
         labels.append(" + ".join(parts) or None)
     return pd.Series(np.array(labels, dtype=object)[combination])

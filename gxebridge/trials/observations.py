@@ -78,9 +78,10 @@ def rows_by_trait(columns: Columns, observations: Observations) -> dict[str, np.
     """The positions of each trait's rows, under a name that no column of the table has."""
     coded = columns.coded(observations.trait)
     taken = set(columns.names) - set(observations.columns)
-    names = [text or "unnamed trait" for text in coded.texts]
-    names = [f"{name} (trait)" if name in taken else name for name in names]
-    return {names[code]: rows for code, rows in pd.Series(coded.codes).groupby(coded.codes).indices.items()}
+    spellings: dict[str, str] = {}  # the first of each trait's, such as height and HEIGHT
+    names = [spellings.setdefault(words.fold(text).rstrip("."), text) or "unnamed trait" for text in coded.texts]
+    by_row = np.array([f"{name} (trait)" if name in taken else name for name in names], dtype=object)[coded.codes]
+    return pd.Series(by_row).groupby(by_row, sort=False).indices
 
 
 def spread(

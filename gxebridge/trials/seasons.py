@@ -93,6 +93,7 @@ def chronology(labels: Sequence[str]) -> Chronology:
 
 def _season(label: str) -> Season:
     text = re.sub(r"^(\d+)[.,]0+$", r"\1", fold(label))
+    text = re.sub(r"^([12])[ ,.]([09]\d\d)$", r"\1\2", text)  # a spreadsheet's thousands mark
     dated = year_in(text)
     match = dated or _NUMBER.search(text)
     rest = text if match is None else f"{text[: match.start()]} {text[match.end() :]}"
