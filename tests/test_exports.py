@@ -298,6 +298,7 @@ def split_plots(marks):
     ("marks", "levels"),
     [
         ([{"low": 1}, {"high": 1}], ["low", "high"]),
+        ([{}, {"high": 1}], ["none", "high"]),
         ([{"ManagementFactor:low": 1}, {"ManagementFactor:high": 1}], ["low", "high"]),
         ([{"N|EXPERIMENT_TREATMENT:0000002": 0}, {"N|EXPERIMENT_TREATMENT:0000002": 120}], ["N 0", "N 120"]),
     ],

@@ -79,6 +79,13 @@ STOPS = {
     ),
     "a mistyped year": ("strays", changed([7], year=2032), "year '2032' is only in row 7"),
     "a year dragged down": ("strays", changed(range(3), year=lambda d: d.index + 2024), "rows 0, 1, 2"),
+    "an entry in a year of its own": ("strays", changed("gen == 'G1' and year == 2023", year=2024), "year '2024'"),
+    "9999 just above the rest": (
+        "lost",
+        changed([5], changed("rep > 0", y_=lambda d: d["yield"] + 9930), y_=9999),
+        "9999",
+    ),
+    "one of two sites in dt": ("units", changed("site == 'B'", CLEAN[:72], y_=lambda d: d["yield"] * 10), "'B'"),
     "a mistyped site": ("strays", changed([7, 8], site="V"), "site 'V' is only in rows 7, 8"),
     "a block in the next year": ("strays", changed(B_2023 + " and rep == 3", year=2024), "'2024' is only in 12 rows"),
     "seasons in no order": ("seasons", SEASONS.query("gen != 'G3' or year == '2022 dry'"), "'2022 wet', '2022 dry'"),

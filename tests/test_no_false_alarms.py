@@ -19,6 +19,7 @@ SHEETS = {"BRIWECS_2019_Listen.xlsx": ["--sheet", "Hannover 2019"]}  # it holds 
 RIGHTLY_STOPPED = {
     "archbold.apple": "'stock'",  # factors that no header names
     "chakravertti.factorial": "'date'",
+    "gomez.stripsplitplot": "'planting'",
     "mcconway.turnip": "'date'",
     "gomez.multilocsplitplot": "No other column",  # its replicates' labels are faulty, as its help page suspects
 }

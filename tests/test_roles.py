@@ -190,3 +190,8 @@ def test_rows_of_a_plot_that_follow_each_other_are_its_samples():
     samples = SERIES.loc[SERIES.index.repeat(2)].assign(**{"yield": lambda d: d["yield"] + [-1, 1] * len(SERIES)})
     assert book_of(gx.Trial(samples)).plots("yield")["y"].tolist() == pytest.approx(SERIES["yield"].tolist())
     assert len(book_of(gx.Trial(samples, plot="none")).plots("yield")) == len(samples)
+
+
+def test_treatments_are_not_the_genotypes_beside_a_larger_unknown_factor():
+    with pytest.raises(gx.InputError, match="'treatment', 'BRISONr' could each be the genotype"):
+        gx.Trial(SERIES.rename(columns={"site": "treatment", "gen": "BRISONr"}))

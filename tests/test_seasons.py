@@ -114,3 +114,8 @@ def test_an_entry_that_left_the_series_is_not_current(name):
     run = {"sensitivity": False, "seed": 1, "sampling": gx.Sampling(ess=200), "backend": "pymc"}
     result = gx.recommend(gx.Trial.read(CASES / f"{name}.csv"), "yield", check="Check", residual="pooled", **run)
     assert result.tables["decisions"].set_index("genotype")["decision"]["Old"] == "not current"
+
+
+@pytest.mark.parametrize("seasons", [["2021B", "2022A"], ["Fall 22", "Spring 23"], ["98/99", "99/00"]])
+def test_a_column_of_seasons_has_the_role_of_the_year(seasons):
+    assert levels(trial_in(seasons[::-1], "season"), "year") == seasons

@@ -119,6 +119,7 @@ def _with_further_factors(
     long = observations.find(columns)
     reserved = [*traits, *(long.columns if long else [])]
     while (factor := fields.unnamed_factor(columns, roles | axes, reserved)) and factor.role not in stated:
+        _refuse_two_genotypes(columns, roles["genotype"][0], factor.name, reading)
         roles = environments.completed(columns, roles | {factor.role: [*roles.get(factor.role, []), factor.name]})
         reading.add(
             "roles",
@@ -126,6 +127,13 @@ def _with_further_factors(
             f"{'the blocks' if factor.role == 'block' else f'part of the {factor.role}'}. If not, state the roles.",
         )
     return data, roles
+
+
+def _refuse_two_genotypes(columns: Columns, genotype: ColumnName, factor: ColumnName, reading: Reading) -> None:
+    """Treatments were taken for the genotypes for want of others, and a larger factor may well be those."""
+    is_a_stopgap = "genotype" in reading.guessed and words.kind_of(genotype) == "treatment"
+    if is_a_stopgap and columns.levels(factor) > columns.levels(genotype):
+        raise InputError(f"{listing([genotype, factor])} could each be the genotype. Choose one with --genotype.")
 
 
 def _refuse_shared_columns(roles: Roles) -> None:

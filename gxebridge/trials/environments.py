@@ -30,7 +30,10 @@ class Part:
 
 
 def holds_years(columns: Columns, name: ColumnName) -> bool:
-    return all(seasons.is_dated(text) for text in columns.coded(name).texts if text)
+    """Under a header such as season, 2022B is one. Elsewhere it may be a site in a year."""
+    of_seasons = words.kind_of(name) == "season"
+    labels = filter(None, columns.coded(name).texts)
+    return all(seasons.is_dated(label) or (of_seasons and seasons.year_in(label)) for label in labels)
 
 
 def describes(columns: Columns, name: ColumnName, parts: Sequence[ColumnName]) -> bool:

@@ -79,7 +79,7 @@ def _has_own_positions(columns: Columns, roles: Roles, name: ColumnName) -> bool
 
 
 def _has_own_entries(columns: Columns, roles: Roles, name: ColumnName) -> bool:
-    """Most entries keep to one part, and checks are in all. A maturity group has no such checks."""
+    """Most entries keep to one part, and each part shares checks. A maturity group has no such checks."""
     place = columns_of(roles, "environment", "treatment")
     table = pd.DataFrame(
         {
@@ -92,13 +92,12 @@ def _has_own_entries(columns: Columns, roles: Roles, name: ColumnName) -> bool:
     table["parts"] = table.groupby("place")["part"].transform("nunique")
     table = table[table["parts"] > 1]
     parts_of_entry = table.groupby("entry")["part"].transform("nunique")
-    is_a_check = parts_of_entry == table["parts"]
+    is_a_check = parts_of_entry > 1
     in_one = (parts_of_entry == 1).groupby(table["entry"]).first()
-    if in_one.mean() < 0.5 or is_a_check.groupby(table["place"]).any().mean() < 0.8:
+    if in_one.mean() < 0.5 or is_a_check.groupby([table["place"], table["part"]]).any().mean() < 0.8:
         return False
-    # A score takes all its values in a check's plots too, but not in each block, nor does it come in stretches.
-    checks = table[is_a_check]
-    in_each_block = (checks.groupby("cell")["part"].transform("nunique") == checks["parts"]).mean() > 0.9
+    # A score takes several values in a check's plots too, but not in each block, nor does it come in stretches.
+    in_each_block = (table.groupby("cell")["part"].transform("nunique") == parts_of_entry)[is_a_check].mean() > 0.9
     is_replicated = columns.levels(*place, *columns_of(roles, "block")) >= 2 * columns.levels(*place)
     stay_together = table[~is_a_check].groupby("entry").size().median() > 1
     return bool(is_replicated and stay_together and in_each_block) or columns.comes_in_stretches(*place, name)

@@ -37,10 +37,12 @@ def with_treatment(data: pd.DataFrame, roles: Roles, reading: Reading) -> tuple[
         return data, {}
     levels = _levels(columns, names)
     plot_column = sorted(columns.of_kind("plot"), key=columns.levels)[:1]
-    by_plot = levels.groupby(columns.groups(*columns_of(roles), *plot_column))
+    plot = columns.groups(*columns_of(roles), *plot_column)
     # A plant has the treatment of its plot. A plot that is split has none of its own.
-    is_split = (levels.isna() & (by_plot.transform("nunique") > 1)).to_numpy()
-    levels = levels.fillna(by_plot.transform("first")).fillna(_UNTREATED)[~is_split]
+    is_a_subplot = _subplots(columns)
+    has_parts = (levels.notna() & is_a_subplot).groupby(plot).transform("any")
+    is_split = (levels.isna() & has_parts & ~is_a_subplot).to_numpy()
+    levels = levels.fillna(levels.groupby(plot).transform("first").mask(has_parts)).fillna(_UNTREATED)[~is_split]
     if levels.groupby(columns.groups(*columns_of(roles, "environment"))[~is_split]).nunique().max() < 2:
         return data, {}
     reading.add("roles", f"The management factors {listing(names)} became the treatment {NAME!r}.")
@@ -52,6 +54,13 @@ def with_treatment(data: pd.DataFrame, roles: Roles, reading: Reading) -> tuple[
             text = f"{trait}: values of whole plots are left out. To analyse them, add --treatment none."
             reading.add("cells", text, str(trait))
     return data[~is_split].assign(**{NAME: levels.to_numpy()}), {"treatment": [NAME]}
+
+
+def _subplots(columns: Columns) -> np.ndarray:
+    for name in columns.of_kind("level"):
+        coded = columns.coded(name)
+        return np.array([words.fold(text) == "subplot" for text in coded.texts])[coded.codes]
+    return np.zeros(columns.rows, dtype=bool)
 
 
 def _levels(columns: Columns, names: list[ColumnName]) -> pd.Series:

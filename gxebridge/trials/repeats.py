@@ -7,7 +7,7 @@ from gxebridge.trials import words
 from gxebridge.trials.columns import Columns
 from gxebridge.trials.roles import ColumnName, Roles, columns_of
 
-NAME_IT = "If such a column holds environments, treatments or blocks, name it with that flag."
+NAME_IT = "If such a column holds genotypes, environments, treatments or blocks, name it with that flag."
 _MOST_LABELS = 4  # for each row of a cell; a date of flowering has more, and tells rows apart by chance
 
 

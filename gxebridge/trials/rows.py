@@ -48,7 +48,7 @@ def drop_notes(table: Table, *, of_plots: bool) -> None:
     amid = notes & (np.cumsum(plots) > 0) & (np.cumsum(plots) < plots.sum())
     amid &= ~pd.Series(repeats).where(~notes).bfill().eq(True).to_numpy()  # the titles of a stacked table
     first_plot = int(np.argmax(plots))
-    is_a_template = of_plots and _TEMPLATE.fullmatch(" ".join(grid.texts[codes[first_plot]])) is not None
+    is_a_template = of_plots and _TEMPLATE.fullmatch(" ".join(grid.texts[codes[first_plot]]).strip()) is not None
     rows = table.rows
     for unwanted, what, kind in (
         (below, "another table, below the first", "cells"),

@@ -53,7 +53,9 @@ def year_in(label: str) -> re.Match[str] | None:
 
 def is_dated(label: str) -> bool:
     """Whether the label is a year or a season of one, and names nothing else."""
-    return year_in(label) is not None and set(_season(label).rest) <= _SEASON_WORDS
+    season = _season(label)
+    has_a_year = year_in(label) is not None or bool(season.rest and re.search(r"\d\d", label))
+    return has_a_year and set(season.rest) <= _SEASON_WORDS
 
 
 def seasons_of(labels: Iterable[str]) -> dict[str, Season]:

@@ -93,15 +93,17 @@ def _missing_factor(book: Book, y: pd.Series) -> Iterator[Finding]:
         return
     valued = y.notna().to_numpy()
     cell = cells(book, valued)
-    if not repeats.are_the_rule(cell[valued]) or positions.tell_rows_apart(book.columns, book.roles):
+    if not repeats.are_the_rule(cell[valued]):
+        return
+    explanation = _explanation(book, cell, y)
+    if not explanation and positions.tell_rows_apart(book.columns, book.roles):
         return
     block = book.roles["block"][0]
-    explanation = _explanation(book, cell, y) or " No other column tells them apart."
     rows = row_list(y.index[valued & pd.Index(cell).duplicated()])
     yield Finding(
         "repeats",
         f"most rows with a value repeat a genotype within a block ({block!r}; {rows}), so the guessed design can't be "
-        f"right.{explanation} If the rows are plants or samples of one plot, "
+        f"right.{explanation or ' No other column tells them apart.'} If the rows are plants or samples of one plot, "
         f"--plot {[*book.columns.of_kind('plot'), block][0]} averages them.",
     )
 
@@ -187,23 +189,24 @@ def _odd_labels(book: Book, valued: np.ndarray) -> Iterator[Finding]:
 
 
 def _stray_labels(book: Book, name: ColumnName, valued: np.ndarray) -> Iterator[Finding]:
-    """A label of few plots, which are just those that another environment lacks; or a year with a plot or two."""
+    """A label of few plots, which are just those that another environment lacks; or a year with hardly an entry."""
     coded = book.columns.coded(name)
     sizes = np.bincount(coded.codes, minlength=len(coded.texts))
     place = book.columns.groups(*columns_of(book.roles, "environment", "treatment"))
     usual = np.median(np.bincount(place)[place])
     small = valued & (2 * sizes[coded.codes] < usual)
-    if not small.any():
-        return
-    is_a_year = name in columns_of(book.roles, "year") or name in book.reading.parts.values()
-    few = is_a_year & (sizes[coded.codes] <= _MOST_STRAYS) & (usual >= 4 * _MOST_STRAYS)
-    strays = small & (few | _fill_gaps(book, name, small))
+    strays = small & _fill_gaps(book, name, small) if small.any() else small
+    if name in columns_of(book.roles, "year") or name in book.reading.parts.values():
+        genotypes = pd.Series(book.columns.groups(*book.roles["genotype"]))
+        entries = genotypes.groupby(coded.codes).transform("nunique").to_numpy()
+        compares_nothing = (entries == 1) | (sizes[coded.codes] <= _MOST_STRAYS)
+        strays = strays | (valued & compares_nothing & (np.median(entries) > 2 * _MOST_STRAYS))
     if strays.any():
         role = "treatment" if name in columns_of(book.roles, "treatment") else "environment"
         yield Finding(
             "strays",
             f"the {words.called(role, name)} {listing(pd.unique(coded.texts[coded.codes[strays]]))} is only in "
-            f"{row_list(book.data.index[strays].unique())}, where the others have about {usual:.0f} plots or more. "
+            f"{row_list(book.data.index[strays].unique())}, far fewer than the others. "
             "If it is mistyped, correct it.",
         )
 

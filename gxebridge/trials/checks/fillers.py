@@ -14,8 +14,8 @@ from gxebridge.trials.values import is_missing
 
 _FILLER = re.compile(
     r"fillers?([\W_].*|\d+)?|.*[\W_]filler\W?"
-    r"|(fill|border|buffer|guard|bordadura|bordure|borde|relleno|enchimento|discard)s?"
-    r"([ _-]?(plot|row|entry|left|right)s?)?([ _.#-]*\d+|[ _-][a-z])?"
+    r"|(fill|border|buffer|guard|bordadura|bordure|borde|relleno|enchimento|discard|blank|empty)s?"
+    r"([ _-]?(plot|row|entry|left|right|north|south|east|west)s?)?([ _.#-]*\d+|[ _-][a-z])?"
 )
 _ALSO_CULTIVARS = ("guard",)
 _MARKING_HEADERS = ("filler", "isfiller", "border", "isborder", "discarded", "plotdiscarded")

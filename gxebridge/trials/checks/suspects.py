@@ -54,7 +54,9 @@ def _stand_ins(plots: pd.DataFrame) -> pd.Series:
         zero &= False
     if not (zero | coded).any():
         return zero
-    return (zero | coded) & (_distances(plots, y.mask(zero | coded)) > _FAR)
+    # That the very least or greatest value should be 999 by chance is too unlikely.
+    beyond_the_rest = coded & (y.abs() >= 99) & ~y.between(rest.min(), rest.max())
+    return beyond_the_rest | ((zero | coded) & (_distances(plots, y.mask(zero | coded)) > _FAR))
 
 
 def _outliers(distances: pd.Series) -> pd.Series:

@@ -12,8 +12,8 @@ from gxebridge.trials.table import row_list
 
 # No yield of the published trials comes near these: see the sweep in tests/test_no_false_alarms.py.
 _SURE_GAP = 25  # between the sizes of two groups of places, with no place between them
-_LIKELY_GAP = 6  # the same, where the others are all of one size and the odd ones are no more variable
-_ALIKE = 2.5  # the most that sizes or CVs differ by, to count as alike
+_LIKELY_GAP = 6  # the same, where that is twice the span of the others, and the odd ones are no more variable
+_USUAL_SPAN = 4  # from the poorest site to the best, where there is only one other to go by
 _SKEWED = 0.8  # a CV above which sizes differ by nature, as a disease's do from site to site
 
 
@@ -40,8 +40,8 @@ def _apart(y: pd.Series, group: pd.Categorical) -> Finding | None:
     cvs = sorted((odd["cv"].median(), rest["cv"].median()))
     if y.min() >= 0 and cvs[1] > _SKEWED and (cvs[1] > 2 * cvs[0] or gaps.max() < 2 * _SURE_GAP):
         return None
-    rest_are_alike = len(rest) > 1 and rest["size"].max() < _ALIKE * rest["size"].min()
-    is_likely = gaps.max() >= _LIKELY_GAP and rest_are_alike and cvs[1] < min(2 * cvs[0], _SKEWED / 2)
+    span_of_rest = rest["size"].max() / rest["size"].min() if len(rest) > 1 else _USUAL_SPAN
+    is_likely = gaps.max() >= max(_LIKELY_GAP, 2 * span_of_rest) and cvs[1] < min(2 * cvs[0], _SKEWED / 2)
     if gaps.max() < _SURE_GAP and not is_likely:
         return None
     return _finding(y, np.asarray(group.isin(odd.index)), group)
