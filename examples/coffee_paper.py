@@ -33,6 +33,7 @@ def main(folder: Path) -> None:
         TRAITS,
         lower=["litres_per_bag", "audpc"],
         check=["Check1", "Check2"],
+        model="repeatability",
         fraction=0.2,
         weights={"stem_diameter": 0.8, "branches": 0.8, "audpc": 0.8},
         seed=1,

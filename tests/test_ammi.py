@@ -188,7 +188,7 @@ def test_classical_table_matches_agricolae(shared):
 def test_published_means_with_empty_cells(shared):
     digby = published(shared, "wheat_digby1979_means.csv", block=None)
     with pytest.raises(gx.InputError, match=r"--error-variance, or fit at most 5 with --axes"):
-        gx.ammi(digby, "yield", backend="pymc")
+        gx.ammi(digby, "yield", axes=8, backend="pymc")
     result = gx.ammi(digby, "yield", axes=1, sampling=QUICK, seed=1, backend="pymc")
     widths = result.fits["yield"].predict()["sd"].to_numpy()
     empty = result.tables["adaptations"]["plots"].to_numpy() == 0
@@ -240,7 +240,7 @@ def test_two_environments_have_one_axis(shared, tmp_path):
         (lambda t: t.assign(y=t.groupby(["gen", "env"])["y"].transform("mean")), {}, "agree exactly"),
         (lambda t: t, {"error_variance": 1}, "has replicates"),
         (lambda t: t, {"axes": 0}, "axes must be"),
-        (means_of, {}, "nothing to estimate the error from"),
+        (means_of, {"axes": 3}, "nothing to estimate the error from"),
         (lambda t: means_of(t).assign(y=np.arange(32.0)), {"axes": 1}, "no interaction beyond"),
         (lambda t: t, {"sampling": gx.Sampling(ess=10**10)}, "GB of memory"),
     ],

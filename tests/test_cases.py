@@ -122,7 +122,7 @@ def rerandomised(data):
         ("study", None, "auto", 0.76),
         ("env", rerandomised, "auto", 0.76),
         ("harvest", None, "auto", 0.92),
-        ("env", None, "auto", 0.92),
+        ("env", None, "auto", 0.76),
         ("location", None, "repeatability", 0.92),
         ("harvest", None, "sites", 0.76),
     ],
@@ -132,9 +132,7 @@ def test_blup_chooses_its_model_by_the_role(header, change, model, h2):
     result = gx.blup(gx.Trial(change(data) if change else data), "y", model=model, **RUN)
     assert result.tables["parameters"]["h2"][0] == pytest.approx(h2, abs=5e-3)
     assert result.provenance["options"]["model"] == ("sites" if h2 == 0.76 else "repeatability")
-    assert any(note.startswith("Warning: A genotype in blocks") for note in result.notes) == (
-        header == "env" and not change
-    )
+    assert any(note.startswith("A genotype in blocks") for note in result.notes) == (h2 == 0.92)
 
 
 def test_a_trait_that_cannot_be_fitted_costs_the_other_nothing(tmp_path, monkeypatch):

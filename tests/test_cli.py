@@ -132,7 +132,7 @@ def test_a_missing_backend_exits_with_3(plots, tmp_path, no_r):
 
 
 @pytest.mark.r
-@pytest.mark.parametrize(("status", "fault"), [(4, lambda v: v * 1.5), (5, lambda v: v[..., :10])])
+@pytest.mark.parametrize(("status", "fault"), [(4, lambda v: v * 1.5), (5, lambda v: v[..., :120])])
 def test_the_verdict_sets_the_exit_status(status, fault, plots, tmp_path, monkeypatch):
     def faulty(*arguments):
         return [type(s)(fault(s.values), [], s.sampler, s.versions) for s in stability.sample(*arguments)]

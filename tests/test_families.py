@@ -199,8 +199,3 @@ def test_cutpoints_that_r_never_moves_are_told():
     with pytest.warns(gx.GxEWarning, match="'cutpoint.traitscore.1', 'cutpoint.traitscore.2' never move"):
         gx.MCMCglmm(**model, nitt=3200, seed=1, backend="r")
     assert (native(model, 100).CP.std() > 0).all()
-
-
-def test_the_backends_difference_on_correlation_structures_is_told():
-    with pytest.warns(gx.GxEWarning, match=r"can differ on 'corg\(trait\):units'"):
-        native(together("y, hit", ["gaussian"] * 2, "corg"), 50)

@@ -21,7 +21,7 @@ def commands(text):
         re.findall(r"(?ms)^```\w+\n(.*?)^```", text)
         + re.findall(r"(?m)^    .*", re.sub(r"(?ms)^```\w+\n.*?^```", "", text))
     )
-    lines = re.findall(r"(?m)^[ $]*gxebridge ([^[\n]*)$", code.replace("\\\n", " "))
+    lines = re.findall(r"(?m)^[ $]*(?:.venv/bin/)?gxebridge ([^[\n]*)$", code.replace("\\\n", " "))
     return [shlex.split(line.partition(" > ")[0], comments=True) for line in lines]
 
 
@@ -37,11 +37,14 @@ def test_the_examples_run(name, tmp_path, monkeypatch, capsys):
             exec(compile(code, name, "exec"), names)
         elif (name, language) == ("README.md", "r"):
             rscript(code, tmp_path)
+        elif name == "README.md" and code.startswith(".venv/bin/gxebridge"):
+            (command,) = commands(f"```sh\n{code}```")
+            assert main([str(ROOT / word) if word.endswith(".csv") else word for word in command]) == 0
         elif name == "tutorial.md":
             assert [main(arguments) for arguments in commands(f"```sh\n{code}```")] == [0] * len(code.splitlines())
     assert "gx" in names
     if name == "README.md":
-        assert capsys.readouterr().out == "agree\n"
+        assert capsys.readouterr().out.startswith("agree\n")
 
 
 def test_the_commands_parse():

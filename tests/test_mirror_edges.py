@@ -36,7 +36,7 @@ def plots():
 @pytest.mark.parametrize(("column", "slope"), [("northing", 0.035), ("yyyymmdd", 0.141)])
 def test_a_covariate_far_from_zero_gets_a_remedy_that_works(column, slope, backend):
     call = {"data": pd.read_csv(CASES / f"{column}.csv"), "prior": PRIOR, "seed": 1, "backend": backend}
-    with pytest.warns(gx.GxEWarning, match=f"'{column}' lie far from 0.*Centre"):
+    with pytest.warns(gx.GxEWarning, match=f"'{column}' are so large.*Centre"):
         gx.MCMCglmm(f"y ~ env + {column}", "~gen", **call)
     centred = gx.MCMCglmm(f"y ~ env + scale({column}, scale = FALSE)", "~gen", **call)
     assert not any("Centre" in note for note in centred.notes)
@@ -44,8 +44,8 @@ def test_a_covariate_far_from_zero_gets_a_remedy_that_works(column, slope, backe
 
 
 def test_effects_beyond_the_default_prior_are_named(plots):
-    with pytest.warns(gx.GxEWarning, match=r"effects of '\(Intercept\)' are so large"):
-        gx.MCMCglmm("I(y + 5e6) ~ site", data=plots, backend="pymc")
+    with pytest.warns(gx.GxEWarning, match=r"effects of '\(Intercept\)'.* are so large"):
+        gx.MCMCglmm("I(y * 1e5 + 5e6) ~ site", data=plots, backend="pymc")
 
 
 @pytest.fixture(scope="module")

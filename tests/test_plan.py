@@ -12,6 +12,7 @@ from scipy import optimize, stats
 
 import gxebridge as gx
 from gxebridge._cores import one_core
+from gxebridge.analyses.sampling import shortfall
 from gxebridge.backends.pymc.mixed import collapsed, plan, sieve
 from gxebridge.backends.pymc.mixed.nested_scaling import NestedScaling
 from gxebridge.backends.pymc.mixed.partition import blocks_of
@@ -284,4 +285,4 @@ def test_gibbs_shows_that_its_runs_are_in_different_modes(seed):
         warnings.simplefilter("ignore", gx.GxEWarning)
         fit = fit_by("gibbs", **TWO_MODES, draws=250, seed=seed)
     assert "did not come together" in " ".join(fit.notes)
-    assert gx.Fit.summary(fit)["rhat"].max() > 1.05
+    assert shortfall(gx.Fit.summary(fit))  # so an analysis would conclude nothing

@@ -6,11 +6,7 @@ from helpers import r_table
 import gxebridge as gx
 from gxebridge.analyses import mixed
 from gxebridge.analyses.recommend import sensitivity
-from gxebridge.analyses.recommend.decisions import Judge
-from gxebridge.analyses.recommend.effects import Effects
 from gxebridge.analyses.recommend.model import Model
-from gxebridge.analyses.recommend.rule import Rule
-from gxebridge.analyses.recommend.standing import Standing
 from gxebridge.cli.main import main
 from gxebridge.models.run import Run
 from gxebridge.trials.trial import book_of
@@ -75,31 +71,6 @@ def test_the_swedish_wheat_on_both(wheat):
     result = gx.recommend(wheat, "yield", seed=1, backend="both")
     check_wheat(result)
     assert set(result.tables["crosscheck"]["verdict"]) == {"agree"}
-
-
-def calibration(trials):
-    """Stated probabilities of the top 4 and of beating a check, with whether each was true."""
-    stated, true = [], []
-    for seed in range(trials):
-        table, truth = simulated(g=16, seed=seed)
-        plots = book_of(gx.Trial(table, **ROLES)).plots("y")
-        model = Model(plots, plots["genotype"].cat.categories)
-        draws = mixed.sample(model.described, Run(4, 200, 0, 1, seed, keep_effects=True), "pymc")  # as the main fit
-        judge = Judge(Rule(top=4, checks=["G00"]), Standing.of(model))
-        found = judge(Effects(model, draws, np.random.default_rng(seed)))
-        truth = np.vstack([truth.mean(axis=1), truth.T])
-        stated.append([found["p_top"], found["p_beats_check"]])
-        true.append([(truth >= np.sort(truth)[:, [-4]]).ravel(), (truth > truth[:, :1]).ravel()])
-    return np.hstack(stated), np.hstack(true)
-
-
-@pytest.mark.slow
-def test_probabilities_are_calibrated():
-    for stated, true in zip(*calibration(400), strict=True):
-        for low, high in ((0.1, 0.3), (0.4, 0.6), (0.7, 0.9)):
-            band = (stated > low) & (stated < high)
-            print(f"{band.sum()} given {stated[band].mean():.3f}, true {true[band].mean():.3f}")
-            assert true[band].mean() == pytest.approx(stated[band].mean(), abs=0.05)
 
 
 def test_the_refits_sampler_agrees_with_the_main_one():

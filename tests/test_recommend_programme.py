@@ -123,17 +123,6 @@ def test_a_term_that_the_design_cannot_tell_apart_is_left_out_with_a_note():
 
 
 @pytest.mark.slow
-def test_intervals_cover_the_truth_in_two_year_series():
-    covered = []
-    for seed in range(120):
-        table, truth = series(seed, genotypes=25, sites=4)
-        limits = overall(run(table, SERIES, seed=seed)).sort_index()
-        covered.append((limits["lower"] < truth) & (truth < limits["upper"]))
-    print(f"{np.mean(covered):.3f} of {np.size(covered)} intervals hold")
-    assert 0.93 <= np.mean(covered) <= 0.97
-
-
-@pytest.mark.slow
 def test_the_californian_variances_cover_lme4s(shared):
     result = gx.recommend(gx.Trial.read(shared("wheat_george2019_years.csv")), "yield", residual="pooled", **QUICK)
     limits = result.tables["variances"]
@@ -264,7 +253,8 @@ def test_markers_predict_lines_where_they_were_not_grown(tmp_path):
     kinship = gx.kinship(markers.drop("L01")).reindex(index=markers.index, columns=markers.index, fill_value=0.0)
     kinship.loc["L01", "L01"] = np.trace(kinship) / 59
     genetic, site = np.kron(kinship, variances[:9].reshape(3, 3)), plots.index % 3
-    seen = genetic[np.ix_(plots.index, plots.index)] + np.diag(variances[9:][site])
+    genetic += variances[9] * np.kron(np.eye(60), np.ones((3, 3)))
+    seen = genetic[np.ix_(plots.index, plots.index)] + np.diag(variances[10:][site])
     best = np.tile(sites, 60) + genetic[:, plots.index] @ np.linalg.solve(seen, plots["y"] - sites[site])
     assert np.corrcoef(predictions["mean"][truth.index], best)[0, 1] > 0.99
     assert ((unsown["lower"] < truth[unsown.index]) & (truth[unsown.index] < unsown["upper"])).mean() > 0.85

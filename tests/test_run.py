@@ -191,7 +191,7 @@ def test_a_folder_holds_one_run_and_a_false_start_loses_nothing(capsys):
     Path("out").mkdir()
     Path("out/output.txt").write_text("mine")
     assert run("stop('never reached')") == 2
-    assert "which gxebridge did not write" in capsys.readouterr().err
+    assert "which gxebridge has no record of writing" in capsys.readouterr().err
     Path("out/output.txt").unlink()
     assert run(f"{DATA}for (i in 1:2) plot(MCMCglmm(y ~ x, {SHORT}))") == 0
     assert run(f"{DATA}for (i in 1:2) MCMCglmm(y ~ g, {SHORT})") == 0

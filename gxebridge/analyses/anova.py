@@ -13,7 +13,7 @@ from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.wording import p_text
 from gxebridge.errors import InputError, listing
 from gxebridge.fitting import dispatch, scripts
-from gxebridge.fitting.choice import choose_backend
+from gxebridge.fitting.choice import backend_of_analysis
 from gxebridge.numerics.hartley import hartley_p
 from gxebridge.results.provenance import Notes
 from gxebridge.results.result import Result
@@ -46,7 +46,7 @@ def anova(
     sampling, seed
         Not used, as nothing is sampled. They are accepted so that all analyses can be called alike.
     backend
-        "r", "pymc", "auto" for R where it is installed, or "both" for R's tables and a crosscheck against PyMC.
+        "pymc", "r", or "both" for R's tables and a crosscheck against PyMC. "auto" is PyMC.
 
     Returns
     -------
@@ -64,7 +64,7 @@ def anova(
     if not {"environment", "treatment"} & set(trial.roles):
         by_trait = {t: p.assign(environment=pd.Categorical(["all"] * len(p))) for t, p in by_trait.items()}
     by_trait, unfit = common.each_trait(by_trait, lambda trait, plots: _prepared(plots, trait, notes), notes)
-    backend = choose_backend(backend, allow_both=True)
+    backend = backend_of_analysis(backend)
     if sampling is not None or seed is not None:
         notes.add("The analysis of variance is exact, so the sampling settings and the seed play no part.")
     done, failed = common.each_trait(by_trait, lambda trait, plots: analyse(plots, trait, backend, notes), notes)

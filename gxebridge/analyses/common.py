@@ -19,6 +19,8 @@ from gxebridge.validation.crosscheck import overall
 
 Tables = dict[str, pd.DataFrame]
 Failures = dict[str, str]  # the class of each failed trait's error
+_FEWEST_REPEATS = 8  # degrees of freedom for error, if there is not one for each environment
+_STRAY_SHARE = 0.1  # of the rows
 _Subject = TypeVar("_Subject")
 _Outcome = TypeVar("_Outcome")
 
@@ -90,7 +92,21 @@ def across_environments(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.Dat
     if plots["genotype"].nunique() < 2:
         raise InputError(f"{trait!r} has values for one genotype only, and this analysis needs two or more.")
     refuse_copied_replicates(plots, trait)
-    return plots.drop(columns=["treatment", "zone"], errors="ignore")
+    return _without_stray_repeats(plots.drop(columns=["treatment", "zone"], errors="ignore"), trait, notes)
+
+
+def _without_stray_repeats(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
+    """A few repeated rows don't make a table of means a replicated trial: no error could be estimated from them."""
+    cell = ["genotype", "environment"]
+    is_repeat = plots.duplicated(cell)
+    environments = plots["environment"].nunique()
+    are_few = 0 < is_repeat.sum() < min(max(environments, _FEWEST_REPEATS), _STRAY_SHARE * len(plots))
+    has_layout = any(plots[role].nunique() > environments for role in ("block", "subblock") if role in plots)
+    if not are_few or has_layout or environments == 1:
+        return plots
+    places = listing((f"{row.genotype} in {row.environment}" for row in plots[is_repeat].itertuples()), quote=False)
+    notes.add(f"{trait}: this is a table of means, in which the repeated values of {places} were averaged.")
+    return plots.assign(y=plots.groupby(cell, observed=True)["y"].transform("mean"))[~is_repeat]
 
 
 def each_trait(

@@ -13,9 +13,19 @@ from gxebridge._memory import check_draws
 from gxebridge._seeds import choose_seed, derived_seed
 from gxebridge.analyses import common
 from gxebridge.analyses.common import Failures, Tables
-from gxebridge.analyses.sampling import ATTEMPTS, LEAST_DRAWS, RHAT, Sampling, checked, on_both
+from gxebridge.analyses.sampling import (
+    ATTEMPTS,
+    LEAST_DRAWS,
+    LEAST_ESS,
+    RHAT,
+    Sampling,
+    checked,
+    no_conclusion,
+    on_both,
+    shortfall,
+)
 from gxebridge.errors import InputError, listing
-from gxebridge.fitting.choice import choose_backend
+from gxebridge.fitting.choice import backend_of_analysis
 from gxebridge.models.run import Run
 from gxebridge.results.fit import Fit
 from gxebridge.results.provenance import Notes
@@ -48,6 +58,7 @@ class Findings:
     lines: list[str] = field(default_factory=list)
     scripts: list[str] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
+    shortfall: str | None = None  # of the chains of some fit, which voids the conclusion
 
     def append(self, name: str, rows: pd.DataFrame) -> None:
         self.tables[name] = pd.concat([self.tables[name], rows] if name in self.tables else [rows], ignore_index=True)
@@ -58,6 +69,7 @@ class Findings:
         self.fits |= other.fits
         self.scripts += other.scripts
         self.versions |= other.versions
+        self.shortfall = self.shortfall or other.shortfall
 
 
 @dataclass(frozen=True)
@@ -94,7 +106,9 @@ class Job:
             if self.sampling.chains not in (1, Sampling().chains):
                 raise InputError(f"The paper's protocol has one chain, not {self.sampling.chains}.")
             notes.add("The paper's protocol runs one chain.")
-        self.backend = choose_backend(backend, allow_both=True, sampler=self.sampling.sampler)
+        self.backend = backend_of_analysis(
+            backend, follows_paper=bool(self.sampling.protocol), sampler=self.sampling.sampler
+        )
 
     def posterior(self, findings: Findings, name: str, draw: Callable[[Attempt], Drawn], parameters: int) -> Drawn:
         """Call `draw` for longer and longer runs as needed, and add the fit to the findings."""
@@ -117,6 +131,7 @@ class Job:
             findings.versions |= each.fit.provenance["versions"]
             self._warn_of_trouble(label, each)
         findings.scripts.append(drawn.script)
+        findings.shortfall = findings.shortfall or shortfall(drawn.estimates)
         worst = {"ess": drawn.estimates["ess"].min(), "rhat": drawn.estimates["rhat"].max()}
         findings.append("convergence", pd.DataFrame([{"fit": name, "draws": len(drawn.fit.draws), **worst}]))
         if drawn.watched is not None:
@@ -127,7 +142,7 @@ class Job:
         for text in drawn.fit.notes:
             self.notes.warn(f"{label}: {text}")
         short = _imprecise(drawn.estimates, self.sampling.ess)
-        if len(short):
+        if len(short) and not shortfall(drawn.estimates):
             limit = "the paper's chain length" if self.sampling.protocol else "its cap of ever longer runs"
             self.notes.warn(
                 f"{label}: sampling reached {limit} before {listing(short.index, 4)} had an ESS of "
@@ -135,7 +150,7 @@ class Job:
             )
 
     def _precise(self, draw: Callable[[Attempt], Drawn], backend: str, ess: int) -> Drawn:
-        effort = ess
+        effort = ess = max(ess, LEAST_ESS)
         for attempt in range(1 if self.sampling.protocol else ATTEMPTS):
             drawn = draw(Attempt(backend, effort, ess, self.sampling, self.seed))
             short = _imprecise(drawn.estimates, ess)
@@ -170,10 +185,14 @@ class Job:
         """From each trait's findings, or from those on all `traits` together."""
         if isinstance(findings, Findings):
             parts = [findings]
+            subjects = {listing(traits, quote=False): findings}
+            unconverged = list(traits) if findings.shortfall else []
             tables = findings.tables
         else:
             parts = list(findings.values())
+            subjects = dict(findings)
             traits = list(findings)
+            unconverged = [trait for trait, part in findings.items() if part.shortfall]
             tables = common.stacked({trait: own.tables for trait, own in findings.items()})
         last = ("convergence", "heidel", "crosscheck")
         tables = {name: tables[name] for name in sorted(tables, key=lambda name: name in last)}
@@ -188,7 +207,8 @@ class Job:
             failed=failed,
         )
         fits = {name: fit for part in parts for name, fit in part.fits.items()}
-        lines = [line for part in parts for line in part.lines] + common.crosscheck_sentence(tables)
+        lines = [line for subject, part in subjects.items() for line in self._conclusion(subject, part)]
+        lines += common.crosscheck_sentence(tables)
         script = "\n\n".join([preamble, "results <- list()", *(text for part in parts for text in part.scripts)])
         return Result(
             analysis,
@@ -196,9 +216,16 @@ class Job:
             tables,
             fits,
             tuple(self.notes),
-            record | common.samplers_of(fits),
+            record | common.samplers_of(fits) | {"unconverged": unconverged},
             script + "\n",
         )
+
+    def _conclusion(self, subject: str, findings: Findings) -> list[str]:
+        if findings.shortfall is None:
+            return findings.lines
+        verdict = no_conclusion(subject, findings.shortfall, self.backend)
+        self.notes.warn(verdict)
+        return [verdict]
 
 
 def _imprecise(estimates: pd.DataFrame, ess: int) -> pd.DataFrame:

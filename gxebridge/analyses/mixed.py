@@ -27,12 +27,17 @@ PRIORS = (
     "Inverse gamma (V = the trait's variance, nu = 0.002) on residual variances."
 )
 LATENT_PRIORS = (
-    "On the latent scale: normal with SD 10 on the fixed effects, and half-Cauchy with scale 1 on the SD of each "
-    "random term. The residual variance is 1 for scores, and otherwise inverse gamma (V = 0.1, nu = 1)."
+    "On the latent scale: normal with SD 10 on the fixed effects. For scores, half-t with 30 degrees of freedom and "
+    "scale 3 on the SD of each random term, and a residual variance of 1. Otherwise half-Cauchy with scale 1 on those "
+    "SDs, and inverse gamma (V = 0.1, nu = 1) on the residual variance."
 )
 RESIDUAL_NU = 0.002
 _LATENT_FIXED = 100.0  # proper, since an environment may have hardly any disease
 _OVERDISPERSION = WishartPrior(0.1 * np.eye(1), nu=1)
+# Where genotypes share no score, the flat cutpoints between them can part without limit. Only a prior with more degrees
+# of freedom than there are cutpoints keeps the posterior proper.
+_NU_OF_SCORES = 30
+_VARIANCE_OF_SCORES = 9.0
 _FLAT = 1e10  # times the mean square; MCMCglmm's own 1e10 is not flat for a trait in the hundred thousands
 
 
@@ -79,6 +84,8 @@ def model_of(
         size = model.size(term) or 1
         if term is residual and not model.is_gaussian:
             return WishartPrior(np.eye(1), fix=1) if family == "threshold" else _OVERDISPERSION
+        if family == "threshold" and not inverse_gamma:
+            return replace(half_cauchy(np.full(size, _VARIANCE_OF_SCORES)), nu=size - 1 + _NU_OF_SCORES)
         if term.covariance.correlated:  # either prior is uniform on each correlation
             if inverse_gamma:
                 return WishartPrior(variance * np.eye(size) / (size + 1), nu=size + 1)

@@ -13,7 +13,9 @@ from gxebridge.results.provenance import Notes
 from gxebridge.validation.crosscheck import Crosscheck, ess_to_decide
 
 RHAT = 1.01
-ATTEMPTS = 4  # ever longer runs, before an analysis gives up with a warning
+LEAST_ESS = 100
+_HIGHEST_RHAT = 1.05
+ATTEMPTS = 4  # ever longer runs, before an analysis gives up
 LEAST_DRAWS = 2000  # with fewer, even independent draws often have an R-hat above 1.01
 _ROUNDS = 3  # of sampling both backends, each to three times the ESS of the last
 _Run = TypeVar("_Run")
@@ -26,7 +28,8 @@ class Sampling:
     Parameters
     ----------
     ess
-        Sampling goes on until every reported quantity has this effective sample size and R-hat ≤ 1.01.
+        Sampling goes on until every reported quantity has this effective sample size and R-hat ≤ 1.01. If the
+        longest run leaves an ESS under 100 or an R-hat over 1.05, the analysis concludes nothing.
     chains
         The number of chains, each with a start of its own.
     protocol
@@ -62,7 +65,27 @@ def checked(sampling: Sampling | None) -> Sampling:
 
 
 def converged(ess: np.ndarray, rhat: np.ndarray, target: int) -> bool:
-    return bool((ess >= target).all() and (rhat <= RHAT).all())
+    return bool((ess >= max(target, LEAST_ESS)).all() and (rhat <= RHAT).all())
+
+
+def shortfall(estimates: pd.DataFrame) -> str | None:
+    """Why nothing may be concluded from these estimates, if their chains fall far short."""
+    ess, rhat = estimates["ess"].min(), estimates["rhat"].max()
+    if ess < LEAST_ESS or rhat > _HIGHEST_RHAT:
+        return (
+            f"R-hat is up to {rhat:.2f} and the ESS as low as {ess:,.0f}, where the limits are {_HIGHEST_RHAT} and "
+            f"{LEAST_ESS}"
+        )
+    return None
+
+
+def no_conclusion(subject: str, shortfall: str, backend: str) -> str:
+    """What stands in place of a conclusion."""
+    remedy = "Try --sampler nuts or a simpler model" if backend == "pymc" else "Try --backend pymc"
+    return (
+        f"{subject}: no conclusion and no advice, as the chains did not converge. {shortfall}. The tables and draws "
+        f"are kept for inspection only. {remedy}."
+    )
 
 
 def on_both(

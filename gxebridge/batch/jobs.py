@@ -28,7 +28,7 @@ from gxebridge.errors import BackendError, GxEError, InputError, muted
 from gxebridge.report.catalogue import is_joint
 from gxebridge.report.output import files_of, write_report
 from gxebridge.results.provenance import WARNING, checksum
-from gxebridge.results.result import Result
+from gxebridge.results.result import Result, unconverged
 from gxebridge.trials.book import factor_columns
 from gxebridge.trials.checks.examination import columns_checked
 from gxebridge.trials.markers.files import companions
@@ -168,5 +168,6 @@ def do(job: Job, *, shares_the_machine: bool) -> Outcome:
         message=result.conclusion,
         warnings=sum(note.startswith(WARNING) for note in result.notes),
         crosscheck=overall(result.tables["crosscheck"]) if "crosscheck" in result.tables else "",
+        error=BackendError.__name__ if unconverged(result) else "",
     )
     return Outcome(summary, files)

@@ -13,11 +13,11 @@ from gxebridge._console import progress
 from gxebridge._files import PathLike
 from gxebridge._output import BATCH, claim
 from gxebridge.analyses.common import as_list
-from gxebridge.analyses.sampling import Sampling
+from gxebridge.analyses.sampling import Sampling, checked
 from gxebridge.batch import store
 from gxebridge.batch.jobs import Job, Outcome, do, jobs_of
 from gxebridge.errors import BackendError, InputError, check_choice, listing, suggestion, warn
-from gxebridge.fitting.choice import choose_backend
+from gxebridge.fitting.choice import backend_of_analysis
 from gxebridge.report.catalogue import ANALYSES
 from gxebridge.results.result import Result
 from gxebridge.trials.trial import Trial, book_of, split
@@ -79,7 +79,8 @@ def run_many(
     names = _traits(traits, named)
     # Workers elsewhere have their own R, or lack it. Only "auto" must be settled here, so that all jobs agree.
     check_choice("backend", backend, ("auto", "r", "pymc", "both"))
-    backend = choose_backend(backend, allow_both=True) if backend == "auto" or pool is None else backend
+    if backend == "auto" or pool is None:
+        backend = backend_of_analysis(backend, follows_paper=bool(checked(sampling).protocol))
     with claim(out, BATCH, store.FILES) as folder:
         seed = store.seed_for(folder.path, seed)
         arguments = {**(options or {}), "sampling": sampling, "seed": seed, "backend": backend}

@@ -20,6 +20,7 @@ from gxebridge.report.catalogue import tables_of
 from gxebridge.report.output import files_of, write_into
 from gxebridge.report.subject import check_subject
 from gxebridge.results.provenance import WARNING
+from gxebridge.results.result import unconverged
 from gxebridge.trials.reading import read_table
 from gxebridge.trials.roles import ROLES
 
@@ -138,4 +139,4 @@ def _finish(result: gx.Result, folder: Folder) -> int:
     if failed:
         say(f"error: {listing(failed)} failed. The other traits' results were written.")
     verdicts = set(result.tables["crosscheck"]["verdict"]) if "crosscheck" in result.tables else set()
-    return _status(failed.values(), verdicts)
+    return 3 if unconverged(result) else _status(failed.values(), verdicts)

@@ -14,7 +14,7 @@ from gxebridge.batch import store
 from gxebridge.batch.processes import LocalProcesses
 from gxebridge.cli.main import say
 from gxebridge.errors import BackendError, InputError, check_count
-from gxebridge.fitting.choice import choose_backend
+from gxebridge.fitting.choice import backend_of_analysis
 
 
 def check_folder(out: str, inputs: list[str]) -> None:
@@ -37,7 +37,7 @@ def _executor(arguments: Namespace) -> AbstractContextManager[Any]:
     count = 1 if arguments.jobs is None else check_count("--jobs", arguments.jobs)
     if count > cores():
         say(f"note: This machine has {cores()} cores, so {cores()} jobs run at a time.")
-    arguments.backend = choose_backend(arguments.backend, allow_both=True)
+    arguments.backend = backend_of_analysis(arguments.backend, follows_paper=bool(arguments.protocol))
     return nullcontext() if arguments.jobs is None else LocalProcesses(min(count, cores()))
 
 

@@ -35,6 +35,11 @@ def sample_mixed(model: MixedModel, run: Run, backend: str) -> Sampled:
     return _module(backend, model.package.lower()).sample(model, run)
 
 
+def faults_of_mcmcglmm(model: MixedModel) -> list[str]:
+    """Why R's own answer can't be trusted, if it can't."""
+    return list(_module("r", "mcmcglmm_faults").faults(model))
+
+
 def sample_own(model: OwnModel, run: Run, backend: str, label: str) -> Sampled:
     return _module(backend, _OWN_MODULES[type(model)][backend]).sample(model, run, label)
 

@@ -10,18 +10,21 @@ import pandas as pd
 from gxebridge._console import progress_shown
 from gxebridge._memory import check_draws
 from gxebridge._seeds import choose_seed
-from gxebridge.errors import InputError, check_count
+from gxebridge.errors import InputError, UnsupportedError, check_count
 from gxebridge.fitting import dispatch
 from gxebridge.fitting.choice import choose_backend
 from gxebridge.mcmcglmm import guards
 from gxebridge.mcmcglmm.description import describe
 from gxebridge.mcmcglmm.fit import MixedFit
 from gxebridge.mcmcglmm.fitting import as_fit
+from gxebridge.mcmcglmm.traps import Traps
+from gxebridge.models.frame import as_table
 from gxebridge.models.mixed.mcmcglmm_call import run_of
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.prior_text import read_prior_text
 from gxebridge.models.run import Run
 from gxebridge.results.provenance import Notes
+from gxebridge.results.sampled import Sampled
 
 
 def MCMCglmm(
@@ -88,7 +91,8 @@ def MCMCglmm(
     seed
         On R, the first chain has exactly the draws that follow `set.seed(seed)`.
     backend
-        "r", "pymc", or "auto" for R where it is installed.
+        "r" or "pymc" fit the call as it stands. "auto" takes R where it is installed, but PyMC where R is known to be
+        wrong. It also mends or refuses a call whose result would mislead, as when a variance is trapped at zero.
     sampler
         "auto" for the fastest that takes the model, or "nuts" for `pm.sample` on the fit's `pymc_model`.
 
@@ -136,15 +140,30 @@ def MCMCglmm(
     run = replace(run_of(control, sampler), r_only=r_only)
     remedy = f"Raise thin or lower nitt{', or set pr=False' if pr else ''}."
     check_draws(run.chains * run.draws, _quantities(model, run), remedy)
-    backend = choose_backend(backend, sampler=sampler)
+    traps = Traps(notes, refuses=backend == "auto")
+    chosen = choose_backend(backend, sampler=sampler)
     guards.before(model, notes)
+    model = traps.before(model, as_table(data))
     with progress_shown(bool(verbose)):
-        sampled = dispatch.sample_mixed(model, run, backend)
+        if backend == "auto" and chosen == "r" and (faults := dispatch.faults_of_mcmcglmm(model)):
+            chosen, sampled = "pymc", _in_place_of_r(model, run, " ".join(faults), notes)
+        else:
+            sampled = dispatch.sample_mixed(model, run, chosen)
     for text in sampled.warnings:
         if not (model.is_gaussian and "not estimable" in text):  # already said, and by name
             notes.warn(text)
-    guards.after(model, sampled, notes)
-    return as_fit(model, run, backend, sampled, notes)
+    traps.after(model, sampled)
+    guards.after(sampled, notes)
+    return as_fit(model, run, chosen, sampled, notes)
+
+
+def _in_place_of_r(model: MixedModel, run: Run, faults: str, notes: Notes) -> Sampled:
+    try:
+        sampled = dispatch.sample_mixed(model, run, "pymc")
+    except UnsupportedError as refusal:
+        raise UnsupportedError(f"Neither backend fits this call rightly. {faults} {refusal}") from refusal
+    notes.warn(f"The PyMC backend fitted this model, as R would get it wrong. {faults}")
+    return sampled
 
 
 def _quantities(model: MixedModel, run: Run) -> int:

@@ -15,11 +15,15 @@ from gxebridge.report.catalogue import is_joint, report_of
 from gxebridge.report.page import FigureOf, Section
 from gxebridge.report.style import Picture
 from gxebridge.results.provenance import WARNING
-from gxebridge.results.result import Result
+from gxebridge.results.result import Result, unconverged
 from gxebridge.validation.crosscheck import explain, overall
 
 Chapter = tuple[str, list[Section]]
 _BACKENDS = {"r": "R", "pymc": "the PyMC backend", "both": "R, and checked against the PyMC backend"}
+_NOTHING = Section(
+    "No results",
+    ["The chains did not converge, so nothing is shown. The spreadsheet and result.gxe have the tables and draws."],
+)
 _CROSSCHECK = {
     "trait": "Trait",
     "parameter": "Quantity",
@@ -85,7 +89,12 @@ def chapters_of(result: Result) -> list[Chapter]:
     subjects = (
         {"All traits": None} if is_joint(result.analysis) else {trait: trait for trait in result.provenance["traits"]}
     )
-    chapters = [(title, report.sections(result, trait)) for title, trait in subjects.items()]
+    void = {
+        title for title, trait in subjects.items() if (trait or result.provenance["traits"][0]) in unconverged(result)
+    }
+    chapters = [
+        (title, [_NOTHING] if title in void else report.sections(result, trait)) for title, trait in subjects.items()
+    ]
     described = data.sections(result)
     if described:
         chapters.append(("The data", described))

@@ -150,7 +150,7 @@ def sections(result: Result, trait: str) -> list[Section]:
         committee.the_decision(result, trait, tables),
         *_zones(result, trait, tables["decisions"]),
         *committee.the_record(result, trait, tables),
-        *committee.the_markers(tables),
+        *committee.the_predictions(tables),
         _validity(tables),
         *committee.the_field(trait, tables),
         Section("Beside the classical analysis", [FigureOf("raw_means", trait), classical]),

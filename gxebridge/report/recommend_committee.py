@@ -138,10 +138,10 @@ def the_field(trait: str, tables: Tables) -> list[Section]:
     return [Section("The field", [FigureOf("fields", trait), means])]
 
 
-def the_markers(tables: Tables) -> list[Section]:
+def the_predictions(tables: Tables) -> list[Section]:
     if "predictions" not in tables or tables["predictions"]["environment"].nunique() == 1:
         return []
-    predictions, section = tables["predictions"], Section("Environment by environment, from the markers")
+    predictions, section = tables["predictions"], Section("Environment by environment")
     cells = predictions["mean"].map(page.cell) + predictions["predicted"].map({True: PREDICTED, False: ""})
     wide = predictions.assign(cell=cells).pivot(index="genotype", columns="environment", values="cell")
     rows = leaders(tables["decisions"].query(f"zone == {ALL!r}"), _ROWS_OF_RECORD)["genotype"]

@@ -156,8 +156,8 @@ def stability(result: Result, trait: str) -> Picture | None:
         ax.locator_params(axis="x", nbins=3)
     axes[0].axvline(1, color=GREY, lw=0.8, ls="--")
     caption = (
-        "A slope above 1 gains most in good environments. In the other panels, less is steadier. The model takes plot "
-        f"error out and draws genotypes towards the average, so these differ less than the classical values do.{cut}"
+        "A slope above 1 gains most in good environments. In the other panels, less is steadier. Plot error is taken "
+        f"out, and a genotype with few trials is drawn towards the average.{cut}"
     )
     return Picture(figure, caption)
 

@@ -29,6 +29,7 @@ class Result:
         Remarks, and the warnings that the analysis raised.
     provenance
         `backend`, `versions`, `priors`, `seed`, `data_checksum`, and the `traits`, `roles` and `options` used.
+        `unconverged` lists the traits whose chains fell far short: their tables are for inspection only.
 
     Examples
     --------
@@ -98,3 +99,8 @@ class Result:
     def _repr_html_(self) -> str:
         first = next(iter(self.tables.values())).to_html(float_format="{:.4g}".format, max_rows=20, index=False)
         return "".join(f"<p>{html.escape(line)}</p>" for line in self._lines()) + first
+
+
+def unconverged(result: Result) -> list[str]:
+    """The traits whose chains fell so far short that nothing may be concluded of them."""
+    return result.provenance.get("unconverged", [])

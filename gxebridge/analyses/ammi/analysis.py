@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from gxebridge.analyses import anova, common, own_fit
 from gxebridge.analyses.ammi import tables
 from gxebridge.analyses.ammi.design import checked_model
+from gxebridge.analyses.ammi.evidence import interaction_test
 from gxebridge.analyses.ammi.fit import KINDS, AmmiFit
 from gxebridge.analyses.job import Attempt, Drawn, Findings, Job
 from gxebridge.analyses.sampling import Sampling
@@ -52,7 +52,8 @@ def ammi(
     traits
         The column or columns to analyse.
     axes
-        By default all there are, which is one less than the genotypes or environments, but at most 8.
+        By default all there are, which is one less than the genotypes or environments, but at most 8. In a table
+        of means with no `error_variance`, as many as stand out from noise.
     error_variance
         For a table of means: the error variance of one mean. Without it, the axes left out serve as the error.
     sampling
@@ -60,7 +61,7 @@ def ammi(
     seed
         Makes the draws repeatable. Without it, one is chosen and kept in `provenance`.
     backend
-        "r", "pymc", "auto" for R where it is installed, or "both" for R's tables and a crosscheck against PyMC.
+        "pymc", "r", or "both" for R's tables and a crosscheck against PyMC. "auto" is PyMC, or R for a protocol.
 
     Returns
     -------
@@ -119,7 +120,13 @@ def _analyse(trait: str, plots: pd.DataFrame, model: AmmiModel, job: Job) -> Fin
 
     drawn = job.posterior(findings, trait, draw, model.size)
     assert isinstance(drawn.fit, AmmiFit)
-    findings.tables |= tables.tables_of(drawn.fit, drawn.estimates)
+    p, interacts = interaction_test(model, classical["anova"])
+    if not interacts:
+        job.notes.warn(
+            f"{trait}: no genotype × environment interaction was detected ({p_text(p)}), so the axes may "
+            "describe only noise. Choose among the genotypes by their main effects."
+        )
+    findings.tables |= tables.tables_of(drawn.fit, drawn.estimates, interacts=interacts)
     findings.tables |= {"classical": tables.classical(model, classical["anova"])} | classical
     _warn_of_misreading(trait, model, findings.tables, job.notes)
     findings.lines += [f"{trait}: {anova.findings(classical)}", *tables.findings(findings.tables)]
@@ -127,14 +134,6 @@ def _analyse(trait: str, plots: pd.DataFrame, model: AmmiModel, job: Job) -> Fin
 
 
 def _warn_of_misreading(trait: str, model: AmmiModel, reported: common.Tables, notes: Notes) -> None:
-    df, ss, p = reported["anova"].set_index("source").loc[anova.INTERACTION, ["df", "ss", "p"]]
-    if model.error_variance:
-        p = special.chdtrc(df, ss / model.error_variance)
-    if p >= 0.05:
-        notes.warn(
-            f"{trait}: no genotype × environment interaction was detected ({p_text(p)}), so the axes may "
-            "describe only noise. Choose among the genotypes by their main effects."
-        )
     if model.axes < min(model.shape) - 1:
         held = reported["classical"]["share"].dropna().iloc[: model.axes].sum()
         notes.add(

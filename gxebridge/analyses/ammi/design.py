@@ -1,8 +1,11 @@
 """From plots to an AMMI model that they can support."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from gxebridge.analyses.ammi.evidence import established_axes
 from gxebridge.errors import InputError, listing
 from gxebridge.models.ammi import AmmiModel
 from gxebridge.numerics.linear import two_way
@@ -34,6 +37,9 @@ def checked_model(
     _check_cells(model, plots, trait, notes)
     if model.counts.max() > 1 and error_variance is not None:
         raise InputError(f"{trait!r} has replicates, which give its error. --error-variance is for a table of means.")
+    if error_variance is None and axes is None and model.counts.max() == 1:
+        # Fitting axes of noise would leave only its smallest part to stand for the error.
+        model = replace(model, axes=max(established_axes(model, model.axes), 1))
     if error_variance is None:
         _check_error(model, trait, notes)
     return model

@@ -31,7 +31,8 @@ def all_estimates(fit: AmmiFit) -> pd.DataFrame:
     return pd.concat([*parts, pd.DataFrame(values, names, list(ESTIMATE))])
 
 
-def tables_of(fit: AmmiFit, estimated: pd.DataFrame) -> Tables:
+def tables_of(fit: AmmiFit, estimated: pd.DataFrame, *, interacts: bool) -> Tables:
+    """Among many cells some stand out by chance. So none counts unless the trial as a whole `interacts`."""
     model = model_behind(fit)
     levels = {kind: levels_of(fit, kind) for kind in KINDS}
     axes = range(1, model.axes + 1)
@@ -54,15 +55,19 @@ def tables_of(fit: AmmiFit, estimated: pd.DataFrame) -> Tables:
         [(kind, name, k) for kind in KINDS for k in axes for name in levels[kind]],
     )
     cells = labelled(["cells"], list(KINDS), [(g, e) for g in levels["genotype"] for e in levels["environment"]])
-    cells = cells.assign(plots=model.counts.ravel().astype(int), adapted=cells["lower"] > 0)
+    cells = cells.assign(plots=model.counts.ravel().astype(int), adapted=interacts & (cells["lower"] > 0))
     tables = {"axes": by_axis.sort_values("axis", kind="stable", ignore_index=True), "effects": effects}
-    tables |= {"scores": scores, "stability": _stability(effects, scores, cells), "adaptations": cells}
+    tables |= {
+        "scores": scores,
+        "stability": _stability(effects, scores, cells, interacts=interacts),
+        "adaptations": cells,
+    }
     if model.error_variance is None:
         tables["variances"] = labelled(["sigma2"], ["component"], [("residual",)])
     return tables
 
 
-def _stability(effects: pd.DataFrame, scores: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+def _stability(effects: pd.DataFrame, scores: pd.DataFrame, cells: pd.DataFrame, *, interacts: bool) -> pd.DataFrame:
     parts = []
     for kind in KINDS:
         own = effects[effects["kind"] == kind].set_index("level")
@@ -70,9 +75,9 @@ def _stability(effects: pd.DataFrame, scores: pd.DataFrame, cells: pd.DataFrame)
         columns = {
             "effect": own["median"],
             "above_mean": own["lower"] > 0,
-            "stable": ~is_established(leading).groupby(leading["level"]).any(),
+            "stable": ~(interacts & is_established(leading)).groupby(leading["level"]).any(),
             "interaction_sd": np.sqrt((cells["mean"] ** 2).groupby(cells[kind]).mean()),
-            "clear_interactions": is_established(cells).groupby(cells[kind]).sum(),
+            "clear_interactions": (interacts & is_established(cells)).groupby(cells[kind]).sum(),
         }
         parts.append(pd.DataFrame(columns).loc[own.index].sort_values("effect", ascending=False))
     return pd.concat(parts, keys=KINDS, names=["kind", "level"]).reset_index()

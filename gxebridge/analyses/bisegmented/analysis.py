@@ -13,9 +13,9 @@ from gxebridge.analyses.bisegmented.fit import StabilityFit, section_of
 from gxebridge.analyses.bisegmented.means import SEGMENTS, Means, means_of
 from gxebridge.analyses.bisegmented.tables import tables_of
 from gxebridge.analyses.common import Tables
-from gxebridge.analyses.sampling import Sampling, checked, on_both
+from gxebridge.analyses.sampling import Sampling, checked, no_conclusion, on_both, shortfall
 from gxebridge.errors import InputError, check_between, check_choice, listing
-from gxebridge.fitting.choice import choose_backend
+from gxebridge.fitting.choice import backend_of_analysis
 from gxebridge.results.fit import Fit
 from gxebridge.results.provenance import Notes, provenance
 from gxebridge.results.result import Result
@@ -63,7 +63,7 @@ def bisegmented(
     seed
         Makes the draws repeatable. Without it, one is chosen and kept in `provenance`.
     backend
-        "r", "pymc", "auto" for R where it is installed, or "both" for R's tables and a crosscheck against PyMC.
+        "pymc", "r", or "both" for R's tables and a crosscheck against PyMC. "auto" is PyMC, or R for a protocol.
 
     Returns
     -------
@@ -102,7 +102,7 @@ def bisegmented(
         error_variance,
         sampling,
         choose_seed(seed),
-        choose_backend(backend, allow_both=True, sampler=sampling.sampler, r_has_nuts=True),
+        backend_of_analysis(backend, follows_paper=bool(sampling.protocol), sampler=sampling.sampler, r_has_nuts=True),
     )
     analysed, failed = common.each_trait(subjects, lambda _, subject: _analyse(subject, job, notes), notes)
     return _result(trial, analysed, job, model, unfit | failed, notes)
@@ -131,6 +131,7 @@ class _Analysed:
     tables: Tables
     fits: dict[str, StabilityFit]
     lines: list[str]  # of the conclusion
+    converged: bool = True
 
 
 def _result(
@@ -155,6 +156,7 @@ def _result(
         failed=failed,
     )
     record |= common.samplers_of(fits)
+    record["unconverged"] = [trait for trait, part in analysed.items() if not part.converged]
     lines = [line for own in analysed.values() for line in own.lines]
     conclusion = "\n".join(lines + common.crosscheck_sentence(tables))
     r_script = script.whole([section_of(own.fits[trait]) for trait, own in analysed.items()])
@@ -198,6 +200,10 @@ def _analyse(subject: _Subject, job: _Job, notes: Notes) -> _Analysed:
         fits = {trait: fit(sampled, backend)}
     classical["environments"].insert(4, "index", means.index.to_numpy())
     tables = tables_of(means, sampled, error_ms) | classical
+    if too_short := shortfall(sampled.estimates):
+        verdict = no_conclusion(trait, too_short, backend)
+        notes.warn(verdict)
+        return _Analysed(tables, fits, [verdict], converged=False)
     lines = [f"{trait}: {anova.findings(tables)}", *classes.findings(tables["classes"], means.grand_mean)]
     if job.compare_priors:
         tables["priors"] = comparison.compare(

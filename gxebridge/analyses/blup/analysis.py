@@ -13,7 +13,7 @@ from gxebridge.analyses.common import Failures, Tables
 from gxebridge.analyses.sampling import Sampling, checked
 from gxebridge.analyses.wording import p_text
 from gxebridge.errors import BackendError, listing
-from gxebridge.fitting.choice import choose_backend
+from gxebridge.fitting.choice import backend_of_analysis
 from gxebridge.results.provenance import Notes, Unheard
 from gxebridge.results.result import Result
 from gxebridge.trials.trial import Trial
@@ -41,12 +41,12 @@ def blup(
         The column or columns to analyse.
     model
         "repeatability": the environments are harvests of the same plots. "sites": they are different fields,
-        and genotype × environment takes the place of the plot. "auto" takes "sites" if the trial has several sites
-        or named trials, or if its plots change genotype, and otherwise "repeatability".
+        and genotype × environment takes the place of the plot. "auto" takes "sites", unless a column names
+        harvests or the plots plainly repeat.
     sampling, seed
         Not used, as nothing is sampled. They are accepted so that all analyses can be called alike.
     backend
-        "r" for lme4, "pymc" for our own REML, "auto", or "both" for lme4's tables and a crosscheck.
+        "auto" or "pymc" for our own REML, "r" for lme4, or "both" for lme4's tables and a crosscheck.
 
     Returns
     -------
@@ -63,7 +63,7 @@ def blup(
     notes = Notes()
     checked(sampling)
     layout = layout_of(trial, traits, model, notes)
-    backend = choose_backend(backend, allow_both=True)
+    backend = backend_of_analysis(backend)
     if sampling is not None or seed is not None:
         notes.add("REML draws no samples, so the sampling settings and the seed play no part.")
     fitted = fit_traits(layout, backend, notes)

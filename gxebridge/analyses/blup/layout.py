@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.analyses import common
+from gxebridge.analyses.blup.harvests import harvest_columns, model_of_trial
 from gxebridge.errors import InputError, check_choice, listing
 from gxebridge.numerics.linear import one_way, two_way
 from gxebridge.results.provenance import Notes
-from gxebridge.trials import words
 from gxebridge.trials.book import Book
-from gxebridge.trials.roles import ColumnName, columns_of
 from gxebridge.trials.trial import Trial, book_of
 
 MODELS = ("auto", "repeatability", "sites")
@@ -58,8 +57,8 @@ def layout_of(trial: Trial, traits: str | Sequence[str], model: str, notes: Note
     used = book.labelled & values.notna().any(axis=1).to_numpy()
     values = values[used].reset_index(drop=True)
     factor = partial(book.factor, rows=used)
-    stated = model != "auto"
-    model = model if stated else _model_by_role(book.only_rows(used), notes)
+    if model == "auto":
+        model = model_of_trial(book.only_rows(used), values, notes)
     design = pd.DataFrame(
         {
             "genotype": factor("genotype"),
@@ -74,7 +73,7 @@ def layout_of(trial: Trial, traits: str | Sequence[str], model: str, notes: Note
     if model == "sites":
         _check_sites(book, design, notes)
     elif len(factor("environment").categories) > 1:
-        _check_harvests(book, design, notes, stated=stated)
+        _check_harvests(book, design, notes)
     elif "block" not in book.roles:
         notes.add("No block column was named, so the plots count as completely randomised.")
     order = np.lexsort([*values.to_numpy().T, *(column.cat.codes for _, column in design.iloc[:, ::-1].items())])
@@ -83,38 +82,6 @@ def layout_of(trial: Trial, traits: str | Sequence[str], model: str, notes: Note
     if not blocked:
         design["replicate"] = pd.Categorical((design.groupby("genotype", observed=True).cumcount() + 1).astype(str))
     return Layout(design, values, model, blocked)
-
-
-def _model_by_role(book: Book, notes: Notes) -> str:
-    reason = _why_different_fields(book)
-    if reason is None:
-        return "repeatability"
-    notes.add(f"The environments count as different fields (--model sites), as {reason}.")
-    return "sites"
-
-
-def _why_different_fields(book: Book) -> str | None:
-    """None if the environments could be harvests of the same plots."""
-    columns = book.columns
-    environment = columns_of(book.roles, "environment")
-    if columns.levels(*environment) == 1:
-        return None
-    if columns.levels(*columns_of(book.roles, "site")) > 1:
-        return "they are at several sites"
-    if any(words.kind_of(name) == "trial" and columns.levels(name) > 1 for name in environment):
-        return "they are trials of their own"
-    for place in (("plot",), ("row", "column")):
-        if all(role in book.roles for role in place):
-            plot = columns_of(book.roles, "treatment", "block", *place)
-            replanted = columns.levels(*plot, *book.roles["genotype"]) > 1.5 * columns.levels(*plot)
-            one_genotype_each = not columns.splits(book.roles["genotype"][0], [*environment, *plot])
-            if replanted and one_genotype_each:
-                return "a plot holds different genotypes in them"
-    return None
-
-
-def _harvest_columns(book: Book) -> list[ColumnName]:
-    return [name for name in columns_of(book.roles, "environment") if words.kind_of(name) == "harvest"]
 
 
 def _remark_on_roles(book: Book, model: str, notes: Notes) -> None:
@@ -128,14 +95,14 @@ def _remark_on_roles(book: Book, model: str, notes: Notes) -> None:
 def _check_sites(book: Book, design: pd.DataFrame, notes: Notes) -> None:
     if design["environment"].nunique() < 2:
         raise InputError("The model 'sites' needs two or more environments. Name their column with --environment.")
-    if "site" in book.roles and _harvest_columns(book):
+    if "site" in book.roles and harvest_columns(book):
         notes.warn(
             "Each harvest at each site counts as a field of its own. If the same plots were harvested, that overstates "
             "the heritability: sum their harvests, or analyse each site with --by."
         )
 
 
-def _check_harvests(book: Book, design: pd.DataFrame, notes: Notes, *, stated: bool) -> None:
+def _check_harvests(book: Book, design: pd.DataFrame, notes: Notes) -> None:
     if "block" not in book.roles:
         raise InputError(f"To follow a plot from harvest to harvest, name the blocks with --block. {_OR_SITES}")
     if design["block"].nunique() == design["replicate"].nunique():
@@ -143,13 +110,7 @@ def _check_harvests(book: Book, design: pd.DataFrame, notes: Notes, *, stated: b
             f"No label in {book.roles['block'][0]!r} occurs in two harvests, so no plot can be followed. Give each "
             f"block the same label at every harvest. {_OR_SITES}"
         )
-    assumption = (
-        f"A genotype in blocks of the same label is taken to be the same plot in every environment. {_OR_SITES}"
-    )
-    if stated or _harvest_columns(book):
-        notes.add(assumption)
-    else:
-        notes.warn(assumption)
+    notes.add(f"A genotype in blocks of the same label is taken to be the same plot in every environment. {_OR_SITES}")
 
 
 def random_terms(plots: pd.DataFrame, trait: str, model: str, notes: Notes) -> list[str]:

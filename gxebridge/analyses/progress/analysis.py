@@ -68,7 +68,7 @@ def progress(
     seed
         Makes the draws repeatable. Without it, one is chosen and kept in `provenance`.
     backend
-        "r", "pymc", "auto" for R where it is installed, or "both" for R's tables and a crosscheck against PyMC.
+        "pymc", "r", or "both" for R's tables and a crosscheck against PyMC. "auto" is PyMC, or R for a protocol.
 
     Returns
     -------

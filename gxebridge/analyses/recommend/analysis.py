@@ -77,7 +77,7 @@ def recommend(
         Release needs this probability of beating the best check and of meeting each threshold. Under `drop_below`
         for any of them, a genotype is dropped.
     min_years
-        In a series of several years, how many of them a release needs.
+        How many years of trials a release needs. Where the data name no years, each trial may be one.
     keep
         For an early stage: advance so many entries, in place of the rule for release.
     at_least, at_most
@@ -100,7 +100,7 @@ def recommend(
     seed
         For repeatable draws.
     backend
-        "r", "pymc", "both" to crosscheck them, or "auto" for R where it is installed.
+        "pymc", "r", or "both" to crosscheck them. "auto" is PyMC.
 
     Returns
     -------
@@ -148,10 +148,11 @@ def recommend(
     design.warn_of_years(trial, notes)
 
     job = Job(sampling, seed, backend, notes)
-    of_limits, weakest_limits = thresholds.chances(limits, models, checks, job)
+    chances = thresholds.chances(limits, models, checks, job)
+    of_limits = chances.findings
 
     def decide(trait: str, own: Rule) -> Findings:
-        return analyse(trial, trait, models[trait], own, weakest_limits, job, refit=bool(sensitivity))
+        return analyse(trial, trait, models[trait], own, chances, job, refit=bool(sensitivity))
 
     findings, failed = common.each_trait(rules, decide, notes)
     only_the_table = Findings({name: table for name, table in of_limits.tables.items() if name == "thresholds"})

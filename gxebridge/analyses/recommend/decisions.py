@@ -1,12 +1,23 @@
 """The table of decisions, the pairwise probabilities, and what they say."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from gxebridge.analyses.recommend.effects import Effects
-from gxebridge.analyses.recommend.rule import ADVANCE, DROP, LIKELY, NOT_CURRENT, RELEASE, RETEST, Entry, Rule
+from gxebridge.analyses.recommend.rule import (
+    ADVANCE,
+    DROP,
+    LIKELY,
+    NO_ADVICE,
+    NOT_CURRENT,
+    RELEASE,
+    RETEST,
+    Entry,
+    Rule,
+)
 from gxebridge.analyses.recommend.standing import Standing
 from gxebridge.analyses.units import ALL
 from gxebridge.analyses.wording import chance, number
@@ -26,25 +37,54 @@ class Judge:
 
     rule: Rule
     standing: Standing
+    genotypes: pd.Index
     limits: pd.DataFrame | None = None
 
-    def __call__(self, effects: Effects) -> pd.DataFrame:
-        zones = [self._in_zone(zone, values, effects.model.genotypes) for zone, values in effects.values.items()]
-        return pd.concat(zones, ignore_index=True)
+    @cached_property
+    def _comparisons(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Sets of genotypes, each with the places of the checks that trials link it with. The untested get all."""
+        checks, part = self.genotypes.get_indexer(self.rule.checks), self.standing.part
+        by_part = [(part == number, checks[part[checks] == number]) for number in np.unique(part[checks])]
+        return [*by_part, (part < 0, checks)] if by_part else []
 
-    def _in_zone(self, zone: str, values: np.ndarray, genotypes: pd.Index) -> pd.DataFrame:
-        rule, standing = self.rule, self.standing
+    @cached_property
+    def linked(self) -> np.ndarray:
+        """Those that can be compared with a check, or all if there is none."""
+        members = [members for members, _ in self._comparisons]
+        return np.any(members, axis=0) if members else np.ones(len(self.genotypes), dtype=bool)
+
+    @property
+    def rivals(self) -> np.ndarray:
+        """Those that vie for the top."""
+        return self.standing.current & self.linked
+
+    def __call__(self, effects: Effects) -> pd.DataFrame:
+        return pd.concat([self._in_zone(zone, values) for zone, values in effects.values.items()], ignore_index=True)
+
+    def _p_beats_check(self, values: np.ndarray) -> np.ndarray:
+        chances = np.full(len(values), np.nan)
+        for members, checks in self._comparisons:
+            chances[members] = self.rule.p_beats_the_best(values[members], values[checks])
+        return chances
+
+    def _p_among_the_best(self, values: np.ndarray, rivals: np.ndarray, count: int) -> np.ndarray:
+        return np.where(self.linked, self.rule.p_among_the_best(values, rivals, count), np.nan)
+
+    def _in_zone(self, zone: str, values: np.ndarray) -> pd.DataFrame:
+        rule, standing, genotypes = self.rule, self.standing, self.genotypes
         merit = pd.Series(rule.sign * values.mean(axis=1))
         table = pd.DataFrame({"zone": zone, "genotype": genotypes, "environments": standing.environments[zone]})
-        table["p_top"] = rule.p_among_the_best(values, standing.current, rule.top)
-        table["p_beats_check"] = rule.p_beats_check(values, genotypes)
-        table["rank"] = merit.rank(method="first", ascending=False).astype(int)
+        table["p_top"] = self._p_among_the_best(values, self.rivals, rule.top)
+        table["p_beats_check"] = self._p_beats_check(values)
+        table["rank"] = np.argsort(np.lexsort([-merit, ~self.linked])) + 1
         limits = None if self.limits is None else self.limits.loc[zone].loc[genotypes]
         table["p_thresholds"] = np.nan if limits is None else limits["p_meets"].to_numpy()
-        eligible = standing.current & ~genotypes.isin(rule.checks) & ~(table["p_thresholds"] < LIKELY).to_numpy()
-        table["p_keep"] = rule.p_among_the_best(values, eligible, rule.keep or 0)
+        eligible = self.rivals & ~genotypes.isin(rule.checks) & ~(table["p_thresholds"] < LIKELY).to_numpy()
+        table["p_keep"] = self._p_among_the_best(values, eligible, rule.keep or 0)
         entries = table.assign(
-            years=standing.years if len(standing.series) > 1 else np.nan,
+            years=np.nan if standing.years is None else standing.years,
+            trials=standing.trials,
+            linked=self.linked,
             retired_in=np.where(standing.retired, standing.last_year, ""),
             weakest_threshold="" if limits is None else limits["words"].to_numpy(),
             place=merit.where(eligible).rank(method="first", ascending=False),
@@ -55,22 +95,21 @@ class Judge:
         table["predicted"] = table["environments"] == 0
         return table
 
-
-def against_checks(effects: Effects, rule: Rule, rng: np.random.Generator) -> pd.DataFrame:
-    """The chance in a new trial, and the value as a percentage of the checks' mean, in the rows of a Judge's table."""
-    genotypes, parts = effects.model.genotypes, []
-    in_a_new_trial = effects.values_in_a_new_trial(rng) if rule.checks else None
-    for zone, values in effects.values.items():
-        table = pd.DataFrame(np.nan, range(len(values)), ["p_beats_check_new_site", *_PERCENT])
-        if in_a_new_trial is not None:
-            table["p_beats_check_new_site"] = rule.p_beats_check(in_a_new_trial[zone], genotypes)
-        if rule.checks:
-            base = values[genotypes.get_indexer(rule.checks)].mean(axis=0)
-            if base.mean() > 3 * base.std():  # a percentage of what may be zero says nothing
-                percent = 100 * values / base
-                table[_PERCENT] = np.column_stack([np.median(percent, axis=1), hpd(percent)])
-        parts.append(table)
-    return pd.concat(parts, ignore_index=True)
+    def against_checks(self, effects: Effects, rng: np.random.Generator) -> pd.DataFrame:
+        """The chance in a new trial, and the value as a percentage of the checks' mean, in the rows of the table."""
+        parts = []
+        in_a_new_trial = effects.values_in_a_new_trial(rng) if self.rule.checks else None
+        for zone, values in effects.values.items():
+            table = pd.DataFrame(np.nan, range(len(values)), ["p_beats_check_new_site", *_PERCENT])
+            if in_a_new_trial is not None:
+                table["p_beats_check_new_site"] = self._p_beats_check(in_a_new_trial[zone])
+            for members, checks in self._comparisons:
+                base = values[checks].mean(axis=0)
+                if members.any() and base.mean() > 3 * base.std():  # a percentage of what may be zero says nothing
+                    percent = 100 * values[members] / base
+                    table.loc[members, _PERCENT] = np.column_stack([np.median(percent, axis=1), hpd(percent)])
+            parts.append(table)
+        return pd.concat(parts, ignore_index=True)
 
 
 def pairwise(effects: Effects, rule: Rule, standing: Standing) -> pd.DataFrame:
@@ -82,7 +121,9 @@ def pairwise(effects: Effects, rule: Rule, standing: Standing) -> pd.DataFrame:
         kept = order[(np.arange(len(order)) < MOST_PAIRED) | leading | genotypes[order].isin(rule.checks)]
         merit = rule.sign * values[kept]
         better = np.array([(row > merit).mean(axis=1) for row in merit])
-        first, second = np.nonzero(~np.eye(len(kept), dtype=bool))
+        part = standing.part[kept]
+        are_linked = (part[:, None] == part) | (part[:, None] < 0) | (part < 0)
+        first, second = np.nonzero(are_linked & ~np.eye(len(kept), dtype=bool))
         pairs = {"genotype": genotypes[kept[first]], "other": genotypes[kept[second]]}
         parts.append(pd.DataFrame({"zone": zone, **pairs, "p_better": better[first, second]}))
     return pd.concat(parts, ignore_index=True)
@@ -96,7 +137,7 @@ def findings(trait: str, table: pd.DataFrame, rule: Rule, standing: Standing) ->
         lines.append(
             f"{place}, for {trait}: {_advice(own, rule)}" if advised else f"{place}, {_leaders(own, rule, trait)}"
         )
-    words = rule.in_words(several_years=len(standing.series) > 1)
+    words = rule.in_words(len(standing.series))
     if table.loc[table["decision"].isin([RELEASE, ADVANCE]), "percent"].notna().any():
         words += " Brackets give a genotype's value as a share of the checks' mean."
     return [*lines, words]
@@ -129,4 +170,6 @@ def _advice(table: pd.DataFrame, rule: Rule) -> str:
     else:
         advice = f"advance {names(ADVANCE, with_percent=True)}."
     retired = f" Another {counts[NOT_CURRENT]} left before the last year." if NOT_CURRENT in counts else ""
-    return f"{advice} Drop {counts.get(DROP, 'none')}.{retired}"
+    unjudged = table.loc[(table["decision"] == NO_ADVICE) & ~table["predicted"], "genotype"]
+    unlinked = f" No advice on {listing(unjudged, 4, quote=False)}, which never met a check." if len(unjudged) else ""
+    return f"{advice} Drop {counts.get(DROP, 'none')}.{retired}{unlinked}"

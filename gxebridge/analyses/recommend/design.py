@@ -12,7 +12,6 @@ from gxebridge.analyses.recommend.model import only
 from gxebridge.analyses.recommend.scales import GAUSSIAN, SCALES, Scale
 from gxebridge.analyses.units import ALL
 from gxebridge.errors import InputError, listing
-from gxebridge.numerics.linear import two_way
 from gxebridge.results.provenance import Notes
 from gxebridge.trials.trial import Trial, book_of
 from gxebridge.trials.values import numbers
@@ -110,22 +109,16 @@ def _totals(trial: Trial, trait: str, total: str | int) -> np.ndarray | float:
 def _across_environments(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
     if "environment" not in plots and "treatment" not in plots:
         plots = plots.assign(environment=pd.Categorical(["all"] * len(plots)))
+    if "treatment" in plots:
+        plots = plots.assign(trial=plots.get("environment", pd.Categorical(["all"] * len(plots))))
     own = common.across_environments(plots.drop(columns="zone", errors="ignore"), trait, notes)
     if "treatment" in plots and "row" in plots and "column" in plots:
         notes.add("The field trend is fitted within each treatment.")
-    codes = (own[role].cat.codes.to_numpy() for role in ("genotype", "environment"))
-    parts = two_way(own["y"].to_numpy(), *codes).column_parts
-    if parts.any():
-        notes.warn(
-            f"{trait}: the trial falls into disconnected parts. No genotype links "
-            f"{listing(own['environment'].cat.categories[parts > 0])} with the other environments, so comparisons "
-            "between the parts rest on the assumption that their genotypes are equally good on average."
-        )
     if own["environment"].nunique() == 1:
         notes.warn(f"{trait} has one environment. The values hold for it alone: they include the interaction with it.")
     elif not own.duplicated(["genotype", "environment"]).any():
         notes.warn(f"{trait}: with one value per cell, the interaction includes plot error, and so does stability.")
-    return own.assign(zone=plots["zone"]) if "zone" in plots else own
+    return own.assign(zone=plots["zone"][own.index].array) if "zone" in plots else own
 
 
 def warn_of_years(trial: Trial, notes: Notes) -> None:

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, sparse
+from scipy import sparse
 
-from gxebridge.analyses.recommend.model import IN_EACH_ENVIRONMENT, Model
+from gxebridge.analyses.recommend.model import IN_EACH_ENVIRONMENT, OUTSIDE, Model
 from gxebridge.analyses.units import ALL
 from gxebridge.models.mixed.families.base import Normal
+from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.models.mixed.labelled import LabelledDraws
 from gxebridge.models.mixed.term import Term
 from gxebridge.numerics.estimates import batches
@@ -21,10 +22,12 @@ _LEAST_SHARED = 0.01  # of the genetic variance within environments
 class Interaction:
     """Of the genotypes with the levels of a role."""
 
+    role: str
     draws: np.ndarray
     places: np.ndarray  # genotypes × levels: the row of `draws`, or −1
     variance: np.ndarray  # of each level, or one for all
     level_of_environment: np.ndarray
+    kinship: Kinship | None = None
 
     def table(self, genotypes: np.ndarray | slice, part: slice, rng: np.random.Generator | None) -> np.ndarray:
         """(genotypes, levels, draws). An effect that has no plots is drawn afresh or, without `rng`, 0."""
@@ -50,24 +53,24 @@ class Effects:
         self.draws = draws
         self._rng = rng
         self._environment_of_plot = model.plots["environment"].cat.codes.to_numpy(dtype=int)
-        self._fixed = draws.fixed(*model.described.design.names)
+        self.fixed = draws.fixed(*model.described.design.names)
         #: With the mean of their blocks and field trend, which the data can hardly tell from their own effects.
-        self.environments = self._fixed + self.of_layout(averaging(self._environment_of_plot))
-        self._interactions: dict[str, Interaction] = {}
+        self.environments = self.fixed + self.of_layout(averaging(self._environment_of_plot))
+        self._interactions = {name: self._interaction(name) for name in model.genetic_terms if ":" in name}
         if IN_EACH_ENVIRONMENT in model.terms:
             self.genotypes = self._split(model.terms[IN_EACH_ENVIRONMENT])
         else:
             self.genotypes = self._main_effects(model.terms["genotype"])
-            self._interactions = {role: self._interaction(role) for role in model.interacting}
-        self._in_zones = self._interactions["zone"].table(slice(None), slice(None), rng) if self._has_zones else None
-
-    @property
-    def _has_zones(self) -> bool:
-        return "zone" in self._interactions
+        if OUTSIDE in model.terms:
+            self.genotypes += self._main_effects(model.terms[OUTSIDE])
+        of_zones = [
+            part.table(slice(None), slice(None), rng) for part in self._interactions.values() if part.role == "zone"
+        ]
+        self._in_zones = np.sum(of_zones, axis=0) if of_zones else None
 
     def of_layout(self, combinations: sparse.csr_array) -> np.ndarray:
         """Combinations (combinations, plots) of what the blocks and the field trend add to each plot."""
-        total = np.zeros((combinations.shape[0], self._fixed.shape[1]))
+        total = np.zeros((combinations.shape[0], self.fixed.shape[1]))
         for term in self.model.layout_terms:
             total += (combinations @ self.model.described.layouts[term].design) @ self.draws.of(term)
         return total
@@ -79,7 +82,7 @@ class Effects:
 
     @property
     def mean_errors(self) -> np.ndarray:
-        fitted = self._fixed.mean(axis=1)[self._environment_of_plot] + self.mean_at_plots([*self.model.terms.values()])
+        fitted = self.fixed.mean(axis=1)[self._environment_of_plot] + self.mean_at_plots([*self.model.terms.values()])
         return self.model.described.response - fitted
 
     @cached_property
@@ -89,7 +92,7 @@ class Effects:
 
     def _main_effects(self, term: Term) -> np.ndarray:
         places = self.draws.effects(term).places(pd.DataFrame({"genotype": self.model.genotypes}))
-        effects = Interaction(self.draws.of(term), places[:, None], self.draws.covariance(term), np.zeros(0))
+        effects = Interaction("", self.draws.of(term), places[:, None], self.draws.covariance(term), np.zeros(0))
         return effects.table(slice(None), slice(None), self._rng)[:, 0]
 
     def _places(self, term: Term, role: str) -> np.ndarray:
@@ -98,12 +101,18 @@ class Effects:
         wanted = pd.MultiIndex.from_product([self.model.genotypes, names], names=["genotype", key])
         return self.draws.effects(term).places(wanted.to_frame(index=False)).reshape(-1, len(levels))
 
-    def _interaction(self, role: str) -> Interaction:
-        term = self.model.terms[f"genotype:{role}"]
-        level_of_environment = np.empty(len(self.environments), dtype=int)
-        level_of_environment[self._environment_of_plot] = self.model.plots[role].cat.codes
-        variance = self.draws.covariance(term)
-        return Interaction(self.draws.of(term), self._places(term, role), variance, level_of_environment)
+    def _interaction(self, name: str) -> Interaction:
+        term, role = self.model.terms[name], name.partition(":")[2]
+        places, levels = self._places(term, role), self.model.levels_of_environments(role)
+        return Interaction(role, self.draws.of(term), places, self.draws.covariance(term), levels, term.related_by)
+
+    def _noise(self, kinship: Kinship | None, rng: np.random.Generator) -> np.ndarray:
+        """(genotypes, draws) of unit variance, or with that kinship."""
+        count = self.fixed.shape[1]
+        if kinship is None:
+            return rng.standard_normal((len(self.model.genotypes), count))
+        related = kinship.root @ rng.standard_normal((len(kinship.levels), count))
+        return related[pd.Index(kinship.levels).get_indexer(self.model.genotypes)]
 
     def _split(self, term: Term) -> np.ndarray:
         """Draw main effects, given the effects in each environment, and keep what is left as the interaction.
@@ -111,20 +120,19 @@ class Effects:
         The environments are taken as a sample, with their mean covariance as the variance of the main effects. So the
         main effects are less sure than the mean over the environments, just as in the model without markers.
         """
-        assert term.related_by is not None
         places, matrix = self._places(term, "environment"), self.draws.covariance(term)
         within, count = self.draws.of(term)[places], len(matrix)
         total = np.trace(matrix) / count
         shared = np.maximum((matrix.sum(axis=(0, 1)) / count - total) / (count - 1), _LEAST_SHARED * total)
         reliability = shared / (shared + (total - shared) / count)
-        root = linalg.cholesky(term.related_by.given if term.related_by.is_dense else term.related_by.inverse.toarray())
-        noise = linalg.solve_triangular(root, self._rng.standard_normal((len(root), len(total))))
-        noise = noise[pd.Index(term.related_by.levels).get_indexer(self.model.genotypes)]
+        noise = self._noise(term.related_by, self._rng)
         main = reliability * within.mean(axis=1) + np.sqrt(shared * (1 - reliability)) * noise
         within -= main[:, None]
         in_order = np.arange(places.size).reshape(places.shape)
         left = within.reshape(places.size, -1)
-        self._interactions["environment"] = Interaction(left, in_order, (total - shared)[None], np.arange(count))
+        self._interactions["genotype:environment"] = Interaction(
+            "environment", left, in_order, (total - shared)[None], np.arange(count), term.related_by
+        )
         self._shared_variance = shared
         return main
 
@@ -136,13 +144,10 @@ class Effects:
             draws = self.draws.covariance(term)
             if name == IN_EACH_ENVIRONMENT:
                 variances["genotype"] = self._shared_variance
-                variances["genotype:environment"] = self._interactions["environment"].variance[0]
+                variances["genotype:environment"] = self._interactions["genotype:environment"].variance[0]
                 variances |= {f"genotype[{level}]": draws[at, at] for at, level in enumerate(model.environments)}
-            elif len(draws) == 1:
-                variances[name] = draws[0]
             else:
-                levels = model.plots[name.removeprefix("genotype:")].cat.categories
-                variances |= {f"{name}[{level}]": own for level, own in zip(levels, draws, strict=True)}
+                variances[name] = draws[0]
         if model.has_one_residual:
             return variances | {"residual": self.error_variance[0]}
         pairs = zip(model.environments, self.error_variance, strict=True)
@@ -152,19 +157,19 @@ class Effects:
     def _errors_as_interaction(self) -> Interaction:
         """Without replicates, the residual is the interaction."""
         model = self.model
-        errors = model.described.response[:, None] - self._fixed[self._environment_of_plot]
+        errors = model.described.response[:, None] - self.fixed[self._environment_of_plot]
         for term in model.terms.values():
             errors -= model.described.layouts[term].design @ self.draws.of(term)
         places = np.full((len(model.genotypes), len(self.environments)), -1)
         rows = model.genotypes.get_indexer(model.plots["genotype"].astype(str))
         places[rows, self._environment_of_plot] = np.arange(len(errors))
-        return Interaction(errors, places, self.error_variance, np.arange(len(self.environments)))
+        return Interaction("environment", errors, places, self.error_variance, np.arange(len(self.environments)))
 
     def _of_places(self, *, with_errors: bool) -> list[Interaction]:
         """The interactions that are no part of a value."""
-        interactions = [own for role, own in self._interactions.items() if role != "zone"]
-        lacks_its_own = "environment" not in self._interactions and len(self.environments) > 1
-        return [*interactions, self._errors_as_interaction] if with_errors and lacks_its_own else interactions
+        interactions = [part for part in self._interactions.values() if part.role != "zone"]
+        has_errors = with_errors and self.model.confounds_interaction
+        return [*interactions, self._errors_as_interaction] if has_errors else interactions
 
     def cells(
         self, genotypes: np.ndarray | slice, part: slice, rng: np.random.Generator | None, *, with_errors: bool = True
@@ -172,7 +177,7 @@ class Effects:
         """(genotypes, environments, draws): the main effects with all interactions. `rng` fills the empty cells."""
         cells = np.repeat(self.genotypes[genotypes, None, part], len(self.environments), axis=1)
         if self._in_zones is not None:
-            cells += self._in_zones[genotypes, :, part][:, self._interactions["zone"].level_of_environment]
+            cells += self._in_zones[genotypes, :, part][:, self.model.levels_of_environments("zone")]
         for interaction in self._of_places(with_errors=with_errors):
             cells += interaction.table(genotypes, part, rng)[:, interaction.level_of_environment]
         return cells
@@ -180,8 +185,11 @@ class Effects:
     @cached_property
     def _interaction_variance(self) -> np.ndarray:
         """Of a genotype in a new trial, about its value."""
-        variances = [own.variance.mean(axis=0) for own in self._of_places(with_errors=False)]
-        return np.sum([np.zeros(self._fixed.shape[1]), *variances], axis=0)
+        variances = [
+            part.variance.mean(axis=0) * (part.kinship.mean_variance if part.kinship else 1)
+            for part in self._of_places(with_errors=False)
+        ]
+        return np.sum([np.zeros(self.fixed.shape[1]), *variances], axis=0)
 
     def on_own_scale(self, means: np.ndarray, variance: np.ndarray | float) -> np.ndarray:
         """The expected value of a plot, whose latent value has this variance beside its error's."""
@@ -212,8 +220,7 @@ class Effects:
         """With fresh interactions. None where a single environment says nothing of those."""
         if len(self.environments) == 1:
             return None
-        variance = self._interaction_variance
-        if "environment" not in self._interactions:
-            variance = variance + self.error_variance.mean(axis=0)
-        fresh = np.sqrt(variance) * rng.standard_normal(self.genotypes.shape)
-        return self._by_zone(self.genotypes + fresh, np.zeros(len(variance)))
+        in_a_new_trial = self.genotypes.copy()
+        for part in self._of_places(with_errors=True):
+            in_a_new_trial += np.sqrt(part.variance.mean(axis=0)) * self._noise(part.kinship, rng)
+        return self._by_zone(in_a_new_trial, np.zeros(self.fixed.shape[1]))

@@ -35,6 +35,7 @@ class Design:
 class _Axis:
     place: np.ndarray  # of each plot, between 0 and 1
     loading: np.ndarray  # 0 where a plot has no trend along this axis
+    is_unknown: np.ndarray  # where a plot lacks the position that its field's others have
     length: int  # the most positions in a field
 
     def wave(self, frequency: int) -> np.ndarray:
@@ -52,11 +53,15 @@ def trend(plots: pd.DataFrame, spread: np.ndarray) -> Design:
             design.columns.update({f"field_{name}": lines, f"in_{name}": axis.loading})
             design.terms[name] = Term.of(f"field_{name}", covariance=Diagonal, columns=Name(f"in_{name}"))
     if axes:
-        waves = _waves(list(axes.values()))
+        is_unplaced = np.any([axis.is_unknown for axis in axes.values()], axis=0)
+        waves = {name: wave * ~is_unplaced for name, wave in _waves(list(axes.values())).items()}
         design.columns.update(waves)
         names: list[Node] = [Name(name) for name in waves]
         fields = ("environment",) if plots["environment"].nunique() > 1 else ()
         design.terms["surface"] = Term(fields, Identical, reduce(lambda left, right: Call("+", (left, right)), names))
+        if is_unplaced.any():  # such a plot has its share of the trend too, which must not pass for the field's error
+            design.columns.update(unplaced=is_unplaced * spread, plot=pd.Categorical(np.arange(len(plots)).astype(str)))
+            design.terms["trend of unplaced plots"] = Term.of("plot", covariance=Diagonal, columns=Name("unplaced"))
     return design
 
 
@@ -65,8 +70,9 @@ def _axis(plots: pd.DataFrame, name: str, spread: np.ndarray) -> _Axis:
     first, last, count = (by_field.transform(summary) for summary in ("min", "max", "nunique"))
     step = (last - first) / (count - 1)
     place = (plots[name] - first + step / 2) / (last - first + step)
-    placed = (place.notna() & (count >= _FEWEST_POSITIONS)).to_numpy()
-    return _Axis(np.where(placed, place, 0.0), placed * spread, int(count.max()))
+    has_trend = (count >= _FEWEST_POSITIONS).to_numpy()
+    placed = place.notna().to_numpy() & has_trend
+    return _Axis(np.where(placed, place, 0.0), placed * spread, has_trend & ~placed, int(count.max()))
 
 
 def _waves(axes: list[_Axis]) -> dict[str, np.ndarray]:

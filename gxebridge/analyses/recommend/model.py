@@ -9,7 +9,7 @@ import pandas as pd
 from gxebridge.analyses import mixed
 from gxebridge.analyses.recommend import field, structure
 from gxebridge.analyses.recommend.scales import GAUSSIAN, Scale
-from gxebridge.models.mixed.covariances.diagonal import Diagonal
+from gxebridge.models.mixed.covariances.identical import Identical
 from gxebridge.models.mixed.covariances.unstructured import Unstructured
 from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.models.mixed.model import MixedModel
@@ -17,6 +17,7 @@ from gxebridge.models.mixed.term import UNITS, Term
 from gxebridge.models.rsyntax import Name
 
 IN_EACH_ENVIRONMENT = "genotype in each environment"  # a term that stands for the genotype and its interaction
+OUTSIDE = "other genetic"  # what the markers miss
 
 
 def only(plots: pd.DataFrame, kept: pd.Series) -> pd.DataFrame:
@@ -76,23 +77,39 @@ class Model:
     def interacting(self) -> list[str]:
         return structure.interacting(self.plots, by_kinship=self.by_markers)
 
-    def is_related(self, role: str) -> bool:
-        """Whether the kinship relates the genotypes' interaction with this role."""
-        return self.by_markers and structure.can_be_related(self.plots, role)
+    @property
+    def confounds_interaction(self) -> bool:
+        """Whether genotype × environment is inside the residual."""
+        return len(self.environments) > 1 and "environment" not in self.interacting
+
+    def levels_of_environments(self, role: str) -> np.ndarray:
+        levels = np.empty(len(self.environments), dtype=int)
+        levels[self.plots["environment"].cat.codes] = self.plots[role].cat.codes
+        return levels
 
     @cached_property
     def genetic_terms(self) -> dict[str, Term]:
-        def related(role: str, covariance: type[Diagonal | Unstructured]) -> Term:
-            return Term.of("genotype", covariance=covariance, columns=Name(role), related_by=self.kinship)
+        """Markers never explain all. So each term that they relate has an unrelated twin, if it has replicates."""
+        if self.kinship is None:
+            return self._unrelated("genotype", self.interacting)
+        main = {"genotype": Term.of("genotype", related_by=self.kinship)}
+        covers_all_genes = not self.by_markers and self.kinship.is_of_a_pedigree
+        outside = {} if covers_all_genes or not structure.is_replicated(self.plots) else self._unrelated(OUTSIDE, [])
+        if not self.by_markers:
+            return self._unrelated("genotype", self.interacting) | main | outside
+        replicated = [role for role in self.interacting if structure.is_replicated(self.plots, role)]
+        outside = self._unrelated(OUTSIDE, replicated) if outside else {}
+        if self.interacting == ["environment"] and structure.has_free_covariance(self.plots):
+            return {IN_EACH_ENVIRONMENT: self._related("environment", Unstructured)} | outside
+        return main | {f"genotype:{role}": self._related(role, Identical) for role in self.interacting} | outside
 
-        if self.interacting == ["environment"] and self.is_related("environment"):
-            return {IN_EACH_ENVIRONMENT: related("environment", Unstructured)}
-        terms = {"genotype": Term.of("genotype", related_by=self.kinship)}
-        for role in self.interacting:
-            # As a factor of its own, an interaction stays independent when the genotypes are related.
-            independent = Term.of("genotype", role, alias=f"genotype_{role}")
-            terms[f"genotype:{role}"] = related(role, Diagonal) if self.is_related(role) else independent
-        return terms
+    def _related(self, role: str, covariance: type[Identical | Unstructured]) -> Term:
+        return Term.of("genotype", covariance=covariance, columns=Name(role), related_by=self.kinship)
+
+    def _unrelated(self, name: str, roles: list[str]) -> dict[str, Term]:
+        """As factors of their own, they stay independent where the genotypes are related."""
+        main = Term.of("genotype", alias="line" if self.kinship else None)
+        return {name: main} | {f"{name}:{role}": Term.of("genotype", role, alias=f"genotype_{role}") for role in roles}
 
     @cached_property
     def trend(self) -> field.Design:

@@ -5,12 +5,22 @@ import pandas as pd
 
 from gxebridge.analyses import anova
 from gxebridge.analyses.job import Findings, Job
-from gxebridge.analyses.recommend import decisions, genomic, posterior, records, scale_doubts, sensitivity, structure
+from gxebridge.analyses.recommend import (
+    decisions,
+    posterior,
+    predictions,
+    records,
+    scale_doubts,
+    sensitivity,
+    structure,
+)
 from gxebridge.analyses.recommend.decisions import Judge
 from gxebridge.analyses.recommend.model import Model
-from gxebridge.analyses.recommend.rule import Rule
+from gxebridge.analyses.recommend.rule import NO_ADVICE, Rule
 from gxebridge.analyses.recommend.standing import Standing
+from gxebridge.analyses.recommend.thresholds import Chances
 from gxebridge.analyses.recommend.validity import validity
+from gxebridge.analyses.recommend.winners import winners
 from gxebridge.errors import listing
 from gxebridge.numerics.estimates import ESTIMATE
 from gxebridge.results.provenance import Notes, Unheard
@@ -23,11 +33,9 @@ _COLUMNS = [
 ]
 
 
-def analyse(
-    trial: Trial, trait: str, model: Model, rule: Rule, limits: pd.DataFrame | None, job: Job, *, refit: bool
-) -> Findings:
+def analyse(trial: Trial, trait: str, model: Model, rule: Rule, limits: Chances, job: Job, *, refit: bool) -> Findings:
     plots, rng = model.plots, np.random.default_rng([job.seed, 1])
-    judge = Judge(rule, Standing.of(model), limits)
+    judge = Judge(rule, Standing.of(model), model.genotypes, limits.weakest)
     _remark_on_the_model(model, judge, trait, job.notes)
     # The ANOVA's warning of unequal errors is none for a model that allows for them.
     classical, versions = anova.analyse(
@@ -38,24 +46,28 @@ def analyse(
     )
     findings = Findings({name: classical.pop(name) for name in ["crosscheck"] if name in classical}, versions=versions)
     sampled = posterior.sample(findings, trait, model, job, rule)
+    findings.shortfall = findings.shortfall or limits.findings.shortfall
     effects = sampled.effects
     if not model.has_one_residual:
         scale_doubts.warn_of_a_silenced_environment(plots, sampled.variances, classical, trait, job.notes)
 
     main = judge(effects)
+    if findings.shortfall:
+        main = main.assign(decision=NO_ADVICE, reason="The chains did not converge.")
     means = records.adjusted_means(effects)
     tables = {
         "decisions": _decisions(main, sampled, judge, rng),
         "pairwise": decisions.pairwise(effects, rule, judge.standing),
-        **(sampled.views.tables if sampled.views else {}),
+        **(sampled.stability.tables if sampled.stability else {}),
+        **({"winners": winners(effects, judge.standing.tested, rule.sign, rng)} if sampled.stability else {}),
         "variances": sampled.variances,
         "adjusted_means": means,
         **records.by_year_and_site(means, plots, rule.checks),
         **records.field_table(effects),
-        **genomic.tables(effects, findings.fits[trait].draws.index.levshape[0], rng),
+        **predictions.tables(effects, findings.fits[trait].draws.index.levshape[0], rng),
     }
     findings.lines += decisions.findings(trait, tables["decisions"], rule, judge.standing)
-    if refit:
+    if refit and not findings.shortfall:
         tables |= sensitivity.refit(model, main, judge, job)
         findings.lines += sensitivity.findings(tables, rule)
     findings.tables = tables | classical | {"environments": validity(trial, plots, classical)} | findings.tables
@@ -66,10 +78,10 @@ def _decisions(
     main: pd.DataFrame, sampled: posterior.Posterior, judge: Judge, rng: np.random.Generator
 ) -> pd.DataFrame:
     model = sampled.effects.model
-    table = pd.concat([main, sampled.values, decisions.against_checks(sampled.effects, judge.rule, rng)], axis=1)
+    table = pd.concat([main, sampled.values, judge.against_checks(sampled.effects, rng)], axis=1)
     table["p_stable"] = np.nan
     tested = table["genotype"].isin(model.genotypes[judge.standing.tested])
-    for zone, p in sampled.views.p_stable.items() if sampled.views else ():
+    for zone, p in sampled.stability.p_stable.items() if sampled.stability else ():
         table.loc[tested & (table["zone"] == zone), "p_stable"] = p
     table = table.join(records.raw_means(model.plots).rename("raw_mean"), on=["zone", "genotype"])
     zones = [own.sort_values("rank") for _, own in table.groupby("zone", sort=False)]
@@ -89,18 +101,12 @@ def _remark_on_the_model(model: Model, judge: Judge, trait: str, notes: Notes) -
             f"{trait} is modelled on {model.scale.words}, with one residual variance. Variances, stability and the "
             "field trend are on that scale, and all else is on the trait's own."
         )
-    unrelated = [role for role in model.interacting if model.by_markers and not model.is_related(role)]
-    if unrelated:
-        notes.add(
-            f"{trait}: the markers don't relate the interactions with {listing(unrelated, quote=False)}. That needs "
-            f"{structure.MOST_RELATED_LEVELS} levels or fewer, with a quarter of the lines grown in an average one."
-        )
+    unlinked = model.genotypes[~judge.linked]
+    if len(unlinked):
+        notes.warn(f"{trait}: no chain of shared trials links {listing(unlinked)} with a check, so they get no advice.")
     if not standing.tested.all():
         untested = listing(model.genotypes[~standing.tested])
         notes.add(f"{trait}: {untested} have no plots. They are predicted, and never released.")
     retired_checks = model.genotypes[standing.retired].intersection(judge.rule.checks)
     if len(retired_checks):
         notes.warn(f"{trait}: these checks were not grown in the last year: {listing(retired_checks)}.")
-    filled = structure.cells(plots, "environment") / structure.cells(plots) / len(model.environments)
-    if filled < 0.5:
-        notes.warn(f"{trait}: only {filled:.0%} of the cells were tested, so the measures of stability say little.")

@@ -10,8 +10,8 @@ from gxebridge.analyses.job import Attempt, Drawn, Findings, Job
 from gxebridge.analyses.recommend.effects import Effects
 from gxebridge.analyses.recommend.model import Model
 from gxebridge.analyses.recommend.rule import Rule
+from gxebridge.analyses.recommend.stability import Stability, stability_of
 from gxebridge.analyses.recommend.standing import Standing
-from gxebridge.analyses.recommend.views import Views, views
 from gxebridge.analyses.units import ALL
 from gxebridge.fitting import scripts
 from gxebridge.mcmcglmm.fit import MixedFit
@@ -32,16 +32,16 @@ class Posterior:
     effects: Effects
     values: pd.DataFrame  # estimates, zone by zone
     variances: pd.DataFrame
-    views: Views | None
+    stability: Stability | None
 
 
 def sample(findings: Findings, name: str, model: Model, job: Job, rule: Rule | None = None) -> Posterior:
-    """With a rule and several environments, the views of stability are worked out too."""
+    """With a rule and several environments, the measures of stability are worked out too."""
     described = model.described
     size = len(described.design.names) + sum(len(layout.column) for layout in described.layouts.values())
     names = [f"value[{zone!r}, {genotype!r}]" for zone in (ALL, *model.zones) for genotype in model.genotypes]
     leading = np.flatnonzero(np.arange(len(names)) % len(model.genotypes) < _MOST_COMPARED)
-    mixes_slowly = len(model.interacting) > 1 or model.trend.terms or model.by_markers or not model.is_gaussian
+    mixes_slowly = len(model.interacting) > 1 or model.trend.terms or model.kinship or not model.is_gaussian
     r_sweeps = _R_SWEEPS_IF_SLOW if mixes_slowly else _R_SWEEPS
     findings.scripts.append(scripts.mixed_data_section(described))
 
@@ -62,7 +62,7 @@ def sample(findings: Findings, name: str, model: Model, job: Job, rule: Rule | N
         table = estimate_table(reported, [*names, *variances])
         seen = None
         if rule and len(model.environments) > 1:
-            seen = views(effects, rule, Standing.of(model).tested, run.chains, rng)
+            seen = stability_of(effects, rule, Standing.of(model).tested, run.chains, rng)
         values = table.iloc[: len(names)].reset_index(drop=True)
         posterior = Posterior(effects, values, table.iloc[len(names) :].reset_index(names="component"), seen)
         return Drawn(

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from gxebridge.analyses.wording import chance, counted
 from gxebridge.errors import listing
@@ -19,7 +18,9 @@ class Entry(NamedTuple):
 
     genotype: str
     environments: int
-    years: float  # NaN where the series has a single year, or names none
+    years: float  # NaN where the data name none
+    trials: int
+    linked: bool  # with a check, by shared trials
     retired_in: str  # its last year, unless that is the series' own
     p_beats_check: float
     p_thresholds: float
@@ -46,11 +47,9 @@ class Rule:
             return np.full(len(values), np.nan)
         return (merit >= np.partition(merit[rivals], -count, axis=0)[-count]).mean(axis=1)
 
-    def p_beats_check(self, values: np.ndarray, genotypes: pd.Index) -> np.ndarray:
+    def p_beats_the_best(self, values: np.ndarray, of_checks: np.ndarray) -> np.ndarray:
         """The best check is found anew in each draw."""
-        if not self.checks:
-            return np.full(len(values), np.nan)
-        best = (self.sign * values[genotypes.get_indexer(self.checks)]).max(axis=0)
+        best = (self.sign * of_checks).max(axis=0)
         return (self.sign * values > best + np.abs(best) * self.margin / 100).mean(axis=1)
 
     def decide(self, entry: Entry) -> tuple[str, str]:
@@ -59,6 +58,8 @@ class Rule:
             return CHECK, "A check."
         if entry.retired_in:
             return NOT_CURRENT, f"Last grown in {entry.retired_in}."
+        if not entry.linked:
+            return NO_ADVICE, "No chain of shared trials links it with a check."
         if self.keep is not None:
             return self._advance_or_drop(entry, self.keep)
         if not self.checks:
@@ -86,14 +87,17 @@ class Rule:
             return RETEST, f"{evidence}; release needs {_percent(self.release_at)}."
         if entry.years < self.min_years:
             return RETEST, f"{evidence}, but it has {counted(entry.years, 'year')} of the {self.min_years} needed."
+        if entry.trials < self.min_years:
+            needed = f"release needs {self.min_years} years"
+            return RETEST, f"{evidence}, but it has {counted(entry.trials, 'trial')}, and {needed}."
         return RELEASE, f"{evidence}."
 
     def _claim(self, rival: str) -> str:
         by_a_margin = f" by {self.margin:g}% or more" if self.margin else ""
         return f"{'beats' if self.sign > 0 else 'is lower than'} {rival}{by_a_margin}"
 
-    def in_words(self, *, several_years: bool) -> str:
-        retired = " Entries absent from the last year are not current." if several_years else ""
+    def in_words(self, named_years: int) -> str:
+        retired = " Entries absent from the last year are not current." if named_years > 1 else ""
         if self.keep is not None:
             limits = " and ".join(self.thresholds)
             within = f", of those for which it is more likely than not that {limits}" if limits else ""
@@ -103,7 +107,12 @@ class Rule:
         names = listing(self.checks, quote=False)
         claim = self._claim(f"the check {names}" if len(self.checks) == 1 else f"the best of {names}")
         claim += "".join(f", and that {text}" for text in self.thresholds)
-        years = f", and it was grown for {counted(self.min_years, 'year')} or more" if several_years else ""
+        enough = f"for {self.min_years} years" if named_years else f"in {self.min_years} trials"
+        years = f", and it was grown {enough} or more" if self.min_years > 1 else ""
+        if 0 < named_years < self.min_years:
+            retired += (
+                f" The data have {counted(named_years, 'year')}: to release on that, give --min-years {named_years}."
+            )
         return (
             f"The rule: release a genotype where it was tested if the probability is at least "
             f"{_percent(self.release_at)} that it {claim}{years}. Drop it if "

@@ -107,7 +107,7 @@ def _changes_in_the_decision(main: pd.DataFrame, other: pd.DataFrame, rule: Rule
 def refit(model: Model, main: pd.DataFrame, judge: Judge, job: Job) -> Tables:
     """`main` is the judge's table for the main fit."""
     backend, rule = "r" if job.backend == "both" else job.backend, judge.rule
-    rivals = model.genotypes[judge.standing.current]
+    rivals = model.genotypes[judge.rivals]
     zones = {zone: own.set_index("genotype").loc[rivals] for zone, own in main.groupby("zone", sort=False)}
     scenarios = _scenarios(model, min(job.sampling.ess, 1000))
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.analyses.recommend.model import Model
+from gxebridge.analyses.recommend.structure import linked_parts
 from gxebridge.analyses.units import ALL
 
 
@@ -17,6 +18,8 @@ class Standing:
     years: np.ndarray | None  # None where the trial names no years
     last_year: np.ndarray  # in which it was grown, or ""
     series: list[str]  # all the years
+    trials: np.ndarray  # in how many it has plots, however many treatments each has
+    part: np.ndarray  # equal for those that shared trials link, and −1 for the untested
 
     @classmethod
     def of(cls, model: Model) -> "Standing":
@@ -29,12 +32,14 @@ class Standing:
         plots = model.plots
         environments = {ALL: count(plots, "environment")}
         environments |= {zone: count(plots[plots["zone"] == zone], "environment") for zone in model.zones}
+        trials = count(plots, "trial" if "trial" in plots else "environment")
+        part = by_genotype(linked_parts(plots), absent=-1)
         if "year" not in plots:
-            return cls(environments, None, np.full(len(model.genotypes), ""), [])
+            return cls(environments, None, np.full(len(model.genotypes), ""), [], trials, part)
         series = list(plots["year"].cat.categories)
         years = plots["year"].cat.as_ordered()
         last = years.groupby(plots["genotype"], observed=True).max().astype(str)
-        return cls(environments, count(plots, "year"), by_genotype(last, absent=""), series)
+        return cls(environments, count(plots, "year"), by_genotype(last, absent=""), series, trials, part)
 
     @property
     def tested(self) -> np.ndarray:

@@ -11,13 +11,18 @@ from gxebridge.models.mixed.term import Term
 from gxebridge.models.rsyntax import Name
 from gxebridge.numerics.linear import two_way
 
-MOST_RELATED_LEVELS = 8  # of a role whose interaction is related: each level has an effect for every genotype
-_LEAST_FILLED = 0.25  # of those effects
+_MOST_FREE = 8  # environments, between which markers get a free covariance
+_LEAST_FILLED = 0.25  # of their cells
 
 
 def cells(plots: pd.DataFrame, *roles: str) -> int:
     """The number of combinations of a genotype with these roles."""
     return plots.groupby(["genotype", *roles], observed=True).ngroups
+
+
+def is_replicated(plots: pd.DataFrame, *roles: str) -> bool:
+    """Whether some such combination has several plots, so that its effect can be told from error."""
+    return cells(plots, *roles) < len(plots)
 
 
 def interacting(plots: pd.DataFrame, *, by_kinship: bool) -> list[str]:
@@ -26,8 +31,7 @@ def interacting(plots: pd.DataFrame, *, by_kinship: bool) -> list[str]:
     for role in ("site", "year"):
         if role in plots and confounder(plots, role, roles) is None:
             roles.append(role)
-    replicated = cells(plots, "environment") < len(plots)
-    if plots["environment"].nunique() > 1 and (replicated or (by_kinship and can_be_related(plots, "environment"))):
+    if plots["environment"].nunique() > 1 and (by_kinship or is_replicated(plots, "environment")):
         roles.append("environment")
     return roles
 
@@ -50,9 +54,16 @@ def _degrees_of_freedom(plots: pd.DataFrame, role: str) -> int:
     return cells(plots, role) - cells(plots) - plots[role].nunique() + parts
 
 
-def can_be_related(plots: pd.DataFrame, role: str) -> bool:
-    levels = plots[role].nunique()
-    return levels <= MOST_RELATED_LEVELS and cells(plots, role) >= _LEAST_FILLED * levels * cells(plots)
+def linked_parts(plots: pd.DataFrame) -> pd.Series:
+    """By genotype, a number that is the same wherever a chain of shared environments leads from one to another."""
+    genotypes, environments = (plots[name].cat.codes.to_numpy() for name in ("genotype", "environment"))
+    of_environments = two_way(plots["y"].to_numpy(), genotypes, environments).column_parts
+    return pd.Series(of_environments[environments], plots.index).groupby(plots["genotype"], observed=True).first()
+
+
+def has_free_covariance(plots: pd.DataFrame) -> bool:
+    count = plots["environment"].nunique()
+    return count <= _MOST_FREE and cells(plots, "environment") >= _LEAST_FILLED * count * cells(plots)
 
 
 def blocks(plots: pd.DataFrame) -> Design:

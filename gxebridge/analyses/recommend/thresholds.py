@@ -71,13 +71,16 @@ def _limit(option: str, trait: str, sign: int, value: float | str) -> Limit:
     )
 
 
-def chances(
-    limits: list[Limit], models: dict[str, Model], checks: list[str], job: Job
-) -> tuple[Findings, pd.DataFrame | None]:
-    """The other traits' fits. And by zone and genotype, the least `p_meets` of a threshold, with its `words`."""
+@dataclass(frozen=True, eq=False)
+class Chances:
+    findings: Findings  # of the other traits' fits
+    weakest: pd.DataFrame | None = None  # by zone and genotype: the least `p_meets` of a threshold, with its `words`
+
+
+def chances(limits: list[Limit], models: dict[str, Model], checks: list[str], job: Job) -> Chances:
     findings = Findings()
     if not limits:
-        return findings, None
+        return Chances(findings)
     for limit in (limit for limit in limits if limit.share):
         if not checks:
             raise InputError(f"The limit on {limit.trait!r} is relative to the checks. Name them with --check.")
@@ -94,7 +97,7 @@ def chances(
     filled = pd.concat([table, *(table[table["zone"] == ALL].assign(zone=zone) for zone in zones)])
     filled = filled.drop_duplicates(["zone", "genotype", "other_trait", "side"])
     weakest = filled.sort_values("p_meets").drop_duplicates(["zone", "genotype"])
-    return findings, weakest.set_index(["zone", "genotype"]).sort_index()[["p_meets", "words"]]
+    return Chances(findings, weakest.set_index(["zone", "genotype"]).sort_index()[["p_meets", "words"]])
 
 
 def _table(limit: Limit, sampled: posterior.Posterior, checks: list[str]) -> pd.DataFrame:

@@ -17,7 +17,8 @@ def validity(trial: Trial, plots: pd.DataFrame, classical: Tables) -> pd.DataFra
     table = classical["environments"].set_index("environment")
     tests = classical["anova_by_environment"].query("source == 'genotype'").set_index("environment")["f"]
     table["heritability"] = (1 - 1 / tests).clip(lower=0)
-    table["lost"] = (_sown(trial) - table["plots"]).reindex(table.index).astype(int)
+    replicated = bool(plots.duplicated(["environment", "genotype"]).any())
+    table["lost"] = (_sown(trial, replicated=replicated) - table["plots"]).reindex(table.index).astype(int)
     replicates = plots.groupby(["environment", "genotype"], observed=True).size().groupby("environment").median()
     t = special.stdtrit(table["residual_df"].to_numpy(dtype=float), 0.975)
     table["lsd"] = t * np.sqrt(2 * table["residual_ms"] / replicates.rename(str))
@@ -26,11 +27,13 @@ def validity(trial: Trial, plots: pd.DataFrame, classical: Tables) -> pd.DataFra
     return table.reset_index()
 
 
-def _sown(trial: Trial) -> pd.Series:
+def _sown(trial: Trial, *, replicated: bool) -> pd.Series:
     """A genotype that was sown has at least the usual number of plots, whether or not the lost ones have rows."""
     layout = book_of(trial).layout
     places = [layout[role] for role in ("environment", "treatment") if role in layout]
     place = np.asarray(combined(places)) if places else np.full(len(layout), "all")
     rows = layout.groupby([place, "genotype"], observed=True).size()
     usual = rows.groupby(level=0).transform(lambda own: own.mode().max())
+    if not replicated:  # the few repeated rows of a table of means were averaged
+        rows = usual
     return np.maximum(rows, usual).groupby(level=0).sum()

@@ -20,7 +20,7 @@ from gxebridge.analyses.select.goal import goal_of
 from gxebridge.analyses.select.pool import Pool, pool_of
 from gxebridge.analyses.select.shortlist import shortlist
 from gxebridge.fitting import dispatch
-from gxebridge.fitting.choice import choose_backend
+from gxebridge.fitting.choice import backend_of_analysis
 from gxebridge.results.provenance import Notes, Unheard
 from gxebridge.results.result import Result
 from gxebridge.trials.trial import Trial
@@ -68,7 +68,7 @@ def select(
     seed
         Makes the draws repeatable. Without it, one is chosen and kept in `provenance`.
     backend
-        "r" for lme4 and psych, "pymc" for our own code, "auto", or "both" for R's tables and a crosscheck.
+        "auto" or "pymc" for our own code, "r" for lme4 and psych, or "both" for R's tables and a crosscheck.
 
     Returns
     -------
@@ -90,7 +90,7 @@ def select(
     layout = layout_of(trial, traits, model, notes)
     check = common.checks_of(trial, check, layout.design["genotype"].cat.categories, notes)
     goal = goal_of(trial, layout, lower, weights, check, fraction)
-    backend = choose_backend(backend, allow_both=True)
+    backend = backend_of_analysis(backend)
     if sampling != Sampling(ess=sampling.ess):
         notes.add("The draws of genetic values are independent, so chains and the paper's protocol play no part.")
     fitted = fit_traits(layout, backend, notes)

@@ -23,7 +23,7 @@ def predict(model: MixedModel) -> Prediction:
     try:
         ratios, null_ratios = full.maximise(), null.maximise()
     except np.linalg.LinAlgError as error:
-        raise BackendError(f"REML solution no maximum ({error}). Look for a gross outlier, or try R.") from error
+        raise BackendError(f"REML found no maximum ({error}). Look for a gross outlier, or try R.") from error
     # As in r/reml.R, a negligible share of the variance that is not genetic is zero.
     ratios[ratios < 1e-8 * (1 + np.delete(ratios, len(within)).sum())] = 0
     solution = full.solve(ratios)

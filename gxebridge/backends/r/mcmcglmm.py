@@ -12,13 +12,12 @@ from gxebridge._cores import cores
 from gxebridge._seeds import derived_seed
 from gxebridge.backends.r.aliases import Aliases
 from gxebridge.backends.r.client import Reply, call
+from gxebridge.backends.r.mcmcglmm_faults import faults, spoils_dic
 from gxebridge.errors import BackendError
 from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.models.mixed.mcmcglmm_call import control_of, prior_list
 from gxebridge.models.mixed.mcmcglmm_syntax import formula_of
 from gxebridge.models.mixed.model import MixedModel
-from gxebridge.models.mixed.priors import WishartPrior
-from gxebridge.models.mixed.term import Term
 from gxebridge.models.run import Run
 from gxebridge.results.sampled import Sampled, dic_details
 
@@ -87,19 +86,14 @@ def sample(model: MixedModel, run: Run) -> Sampled:
     reply = _call(model, run, aliases)
     chains = [outcome["value"] for outcome in reply.value]
     said = [*reply.warnings, *(" ".join(text.split()) for outcome in reply.value for text in outcome["warnings"])]
+    said += faults(model)
     dics = [chain["dic"][0] for chain in chains if chain["dic"] is not None]
     dic = None
     if dics and np.isfinite(dics).all():
         dic = dic_details(np.mean(dics), np.array([chain["deviance"] for chain in chains]))
-        if chains[0]["counts"]["CP"][0]:
-            dic["comparable"] = False  # MCMCglmm's deviance at the means is not at the mean cutpoints
-        if model.is_gaussian and any(map(_spoils_dic, model.residual)):
+        # With cutpoints, MCMCglmm's deviance at the means is not at their means.
+        if chains[0]["counts"]["CP"][0] or spoils_dic(model):
             dic["comparable"] = False
-            said.append(
-                "MCMCglmm's DIC is wrong when a residual variance is fixed at anything but 1: its deviance has the "
-                "log-variance with the wrong sign. For a usable DIC, give nu=1e6 instead of fix, or use the PyMC "
-                "backend."
-            )
     return Sampled(
         np.stack([chain["draws"].T for chain in chains], axis=1),
         aliases.restore_all(chains[0]["names"]),
@@ -138,11 +132,3 @@ def _call(model: MixedModel, run: Run, aliases: Aliases) -> Reply:
             return call("gx_mcmcglmm", arguments, packages=("MCMCglmm", "coda"), on_line=follow)
         except BackendError as error:
             raise BackendError(aliases.restore(str(error))) from None
-
-
-def _spoils_dic(term: Term) -> bool:
-    """Whether a residual block is wholly fixed at other than 1. Each variance of `idh` is a block of its own."""
-    if not isinstance(term.prior, WishartPrior) or not term.prior.fix:
-        return False
-    whole_block = term.prior.fix == 1 or not term.covariance.correlated
-    return whole_block and bool((term.prior.V.diagonal()[term.prior.fix - 1 :] != 1).any())

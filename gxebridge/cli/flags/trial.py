@@ -12,7 +12,8 @@ Flags: TypeAlias = argparse._ArgumentGroup
 
 READING = ("sheet", "across", "decimal", "missing", "separator", "encoding", "accept")
 STATUSES = (
-    "exit status: 0 done, 2 bad input, 3 backend failure, 4 R and PyMC disagree, 5 their crosscheck is inconclusive"
+    "exit status: 0 done, 2 bad input, 3 backend failure or no convergence, 4 R and PyMC disagree, "
+    "5 their crosscheck is inconclusive"
 )
 
 
@@ -50,7 +51,7 @@ def analysis(commands: Commands, name: str, summary: str) -> Flags:
         "--backend",
         choices=("auto", "r", "pymc", "both"),
         default="auto",
-        help="auto takes R where it is installed; both checks R against PyMC",
+        help="auto is pymc, or R under --protocol paper; both checks R against PyMC",
     )
     run.add_argument("--ess", metavar="N", type=int, help="effective draws of every reported quantity (1000)")
     run.add_argument("--protocol", choices=("paper",), help="run the paper's own chain lengths")

@@ -9,7 +9,7 @@ from scipy import sparse
 from gxebridge.errors import InputError, listing, not_on_pymc
 from gxebridge.models.design import Evaluator
 from gxebridge.models.mixed import families
-from gxebridge.models.mixed.covariances.base import Covariance
+from gxebridge.models.mixed.covariances.base import SMALLEST, Covariance
 from gxebridge.models.mixed.covariances.diagonal import Scalar
 from gxebridge.models.mixed.families.poisson import Poisson
 from gxebridge.models.mixed.layout import Groups
@@ -143,12 +143,26 @@ def _residuals(model: MixedModel, spread: np.ndarray) -> tuple[Residuals, ...]:
             )
         covered += np.bincount(rows, minlength=len(spread))
         variance_of = term.covariance.variance_of(columns.shape[1])
-        residuals.append(Residuals(_covariance(model, term, spread), places[(places >= 0).any(axis=1)], variance_of))
+        covariance = _covariance(model, term, spread)
+        _refuse_a_vanishing_residual(term, covariance)
+        residuals.append(Residuals(covariance, places[(places >= 0).any(axis=1)], variance_of))
     if (covered != 1).any():
         raise InputError(
             f"rcov must give every observation one residual, but {(covered != 1).sum()} get none or several."
         )
     return tuple(residuals)
+
+
+def _refuse_a_vanishing_residual(term: Term, covariance: Covariance) -> None:
+    """Beside its inverse, all else in the equations would be lost in rounding. MCMCglmm finds them singular too."""
+    if not isinstance(term.prior, WishartPrior) or not term.prior.fix:
+        return
+    held = slice(term.prior.fix - 1, None)
+    if (term.prior.V.diagonal()[held] < SMALLEST * covariance.scale[held]).any():
+        raise InputError(
+            f"The residual variance of {term.label} is fixed too near zero to compute with. "
+            f"V = {1e-8 * covariance.scale[held].max():.0e} is as good as zero for these data."
+        )
 
 
 def _with_whole_groups(system: System) -> System:

@@ -46,6 +46,21 @@ class Kinship:
     def inverse(self) -> sparse.csr_array:
         return sparse.csr_array(self.given) if self.parents is None else _inverse_relationship(self.parents)
 
+    @cached_property
+    def root(self) -> np.ndarray:
+        """A dense matrix that, times its transpose, is the kinship."""
+        inverse = self.given if isinstance(self.given, np.ndarray) else self.inverse.toarray()
+        return linalg.solve_triangular(linalg.cholesky(inverse), np.eye(len(inverse)))
+
+    @cached_property
+    def mean_variance(self) -> float:
+        return float((self.root**2).sum() / len(self.levels))
+
+    @cached_property
+    def is_of_a_pedigree(self) -> bool:
+        """Its least related pair is exactly unrelated, which no matrix from markers has."""
+        return self.parents is not None or bool(abs((self.root @ self.root.T).min()) < 1e-6 * self.mean_variance)
+
     def spectrum(self, positions: np.ndarray) -> Spectrum:
         """Of a dense kinship, for the levels at these ascending positions."""
         key = positions.tobytes()

@@ -143,10 +143,17 @@ class System:
 
     @cached_property
     def least_squares(self) -> np.ndarray:
-        """The fixed effects alone."""
-        x, y = self.fixed.design[~self.hidden], self.y[~self.hidden]
-        lengths = np.linalg.norm(x, axis=0) + 1e-300
-        return np.linalg.lstsq((x.T @ x) / np.outer(lengths, lengths), x.T @ y / lengths)[0] / lengths
+        """The fixed effects alone, under their prior.
+
+        Samplers work with departures from these. One from a value that a tight prior rules out would have a vast
+        square, in whose rounding the likelihood would be lost.
+        """
+        fixed = self.fixed
+        x, y = fixed.design[~self.hidden], self.y[~self.hidden]
+        information = x.T @ x + (y.var() or 1.0) * fixed.precision
+        lengths = np.sqrt(information.diagonal()) + 1e-300
+        pull = x.T @ (y - x @ fixed.mean)
+        return fixed.mean + np.linalg.lstsq(information / np.outer(lengths, lengths), pull / lengths)[0] / lengths
 
     def among(self, kept: np.ndarray) -> "System":
         """The same effects, with only the rows that are `kept`. Those of the outcomes must all be."""

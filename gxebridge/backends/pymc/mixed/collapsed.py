@@ -18,6 +18,7 @@ _MOST_IN_MATRICES = 15  # parameters of covariance matrices, which are further f
 _LEAST_EFFICIENCY = 0.01  # effective draws for each proposal
 _DEAREST_DRAW = 50_000  # multiplications for each row
 _RANDOM_SCOUTS = 8
+_FAR_APART = 1.0  # in the log of an SD
 
 
 def obstacle(problem: Problem) -> str | None:
@@ -68,20 +69,27 @@ def _variances(problem: Problem, likelihood: Likelihood, length: int, report: Re
     if tuned.efficiency < _LEAST_EFFICIENCY:
         raise PoorFitError("no proposal could be fitted to this posterior")
     chains = metropolis.sample(density, tuned, surveyed.summits, problem.generators, length, report)
-    warnings = [_several_modes(problem, tuned.peaks)] if len(tuned.peaks) > 1 else []
-    return _Chains([problem.decode(chain)[0] for chain in chains], warnings)
+    return _Chains([problem.decode(chain)[0] for chain in chains], _warnings_of_modes(problem, tuned.peaks))
 
 
-def _several_modes(problem: Problem, modes: Sequence[tuple[float, np.ndarray]]) -> str:
+def _warnings_of_modes(problem: Problem, modes: Sequence[tuple[float, np.ndarray]]) -> list[str]:
+    """The draws weigh the modes rightly. Two random terms may well vie for one pattern, as rows and a smooth trend do.
+
+    But where an error variance differs many times over, some value is an error in one mode and real in another.
+    """
     covariances = problem.system.covariances
-    owners = np.repeat([c.label for c in covariances], [c.dimension for c in covariances])
+    dimensions = [covariance.dimension for covariance in covariances]
+    owners = np.repeat([covariance.label for covariance in covariances], dimensions)
     gaps = np.ptp([centre for _, centre in modes], axis=0)
+    of_residuals = gaps[sum(dimensions[: len(problem.system.random)]) :]
+    if not (of_residuals > _FAR_APART).any():
+        return []
     shares = ", ".join(f"{share:.1%}" for share, _ in modes)
-    return (
+    return [
         f"The posterior has {len(modes)} separate modes ({shares}), which differ most in the variances of "
         f"{listing(dict.fromkeys(owners[gaps > gaps.max() / 4]))}. The draws cover them all, so a mean may describe "
         "none. Look for a gross outlier, which either term could explain."
-    )
+    ]
 
 
 def _with_effects(problem: Problem, chains: _Chains, step: int) -> Draws:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from gxebridge.backends.pymc.mixed import graph_glm
 from gxebridge.backends.pymc.mixed.graph_likelihood import Likelihood
@@ -143,8 +142,7 @@ def _contribution(name: str, term: RandomEffects, value: Tensor) -> Tensor:
     effects = pm.Normal(f"{name}_standard", shape=term.count)
     if term.kinship is not None:
         levels = len(term.kinship.levels)
-        root = linalg.solve_triangular(linalg.cholesky(term.kinship.inverse.toarray()), np.eye(levels))
-        effects = (effects.reshape((term.count // levels, levels)) @ root.T).ravel()
+        effects = (effects.reshape((term.count // levels, levels)) @ term.kinship.root.T).ravel()
     if term.covariance.correlated:
         size = term.covariance.size
         effects = (pt.linalg.cholesky(value) @ effects.reshape((size, term.count // size))).ravel()

@@ -46,6 +46,7 @@ class Latents:
     """`system` has the rows as they were before any rotation."""
 
     def __init__(self, system: System, of_residuals: Precision, rotation: Rotation | None) -> None:
+        self._rows = len(system.y)
         # The missing responses of one group take turns.
         turn = np.zeros(len(system.y), dtype=int)
         for term in system.residuals:
@@ -61,6 +62,16 @@ class Latents:
 
     def start(self, lanes: int) -> list[Latent]:
         return [family.start.of_draws(np.zeros(lanes, dtype=int)) for family in self._families]
+
+    def as_errors(self, outcome: int, change: np.ndarray) -> np.ndarray:
+        """What a change in an outcome's latent values does to the state's errors."""
+        errors = np.zeros((self._rows, change.shape[1]))
+        errors[self._outcomes[outcome].rows] = change
+        if self._window is None:
+            return errors
+        turned = np.zeros(errors.shape)
+        self._window.add(turned, errors[self._involved])
+        return turned
 
     def redraw(self, state: State, streams: Streams) -> None:
         if self._window is None:

@@ -25,11 +25,11 @@ class NestedScaling:
 
     @classmethod
     def of(cls, system: System) -> "NestedScaling | None":
-        """For the term with the most effects, if it is nested in others."""
+        """For the unrelated term with the most effects, if it is nested in others."""
         terms = system.random
         if len(terms) < 2:
             return None
-        inner = max(range(len(terms)), key=lambda term: terms[term].count)
+        inner = max(range(len(terms)), key=lambda term: (terms[term].kinship is None, terms[term].count))
         outer = (term for term in range(len(terms)) if term != inner)
         quotients = {term: _quotient(terms[term].design, terms[inner].design) for term in outer}
         designs = {term: quotient for term, quotient in quotients.items() if quotient is not None}

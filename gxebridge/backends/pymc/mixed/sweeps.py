@@ -12,12 +12,14 @@ from gxebridge.backends.pymc.mixed.partition import blocks_of
 from gxebridge.backends.pymc.mixed.precision import Precision
 from gxebridge.backends.pymc.mixed.problem import Problem
 from gxebridge.backends.pymc.mixed.scaling import Scaling
+from gxebridge.backends.pymc.mixed.stretching import Stretching
 from gxebridge.numerics.compiling import LANES
 from gxebridge.numerics.streams import Streams
 
 _MOST_LANES = 64
 _DRAWS_FOR_A_LANE = 150  # fewer would not repay its burn-in
 _CACHE = 100_000  # rows × lanes
+_NEARLY_FREE = 5000  # rows × lanes that cost less than Python's overhead
 _WATCHED_FIXED = 12
 _ROWS_FOR_TWO_TEAMS = 2000  # with fewer, two threads would mostly wait for Python's lock
 _DRAWS_FOR_TWO_TEAMS = 1000
@@ -53,11 +55,13 @@ class Sweeps:
         self._nested_scaling = NestedScaling.of(system)
         self._error_scaling = ErrorScaling.of(system)
         self._latents = Latents(problem.unrotated, self._of_residuals, problem.rotation)
+        self._stretching = Stretching.of(problem.unrotated, self._latents, self._blocks[0])
         self.cost = sum(block.cost for block in self._blocks)
 
         # More lanes spread Python's overhead, which is most of the time on a small model.
         teams = _team_count(problem)
-        wanted = min(run.chains * run.draws // (teams * _DRAWS_FOR_A_LANE), _CACHE // len(system.y), _MOST_LANES)
+        repaid = max(run.chains * run.draws // (teams * _DRAWS_FOR_A_LANE), _NEARLY_FREE // len(system.y))
+        wanted = min(repaid, _CACHE // len(system.y), _MOST_LANES)
         #: Of one chain in one team.
         self.lanes_each = max(max(wanted // LANES, 1) * LANES // run.chains, 1)
         self.teams = [self._team(problem, problem.generators)]
@@ -84,6 +88,9 @@ class Sweeps:
 
     def _sweep(self, state: State, streams: Streams) -> None:
         system = self._system
+        state.sweeps += 1
+        if self._stretching is not None:
+            self._stretching.apply(state, streams)
         for block in self._blocks:
             block.redraw(state, streams)
             for index, squares in zip(block.terms, block.squares(state), strict=True):

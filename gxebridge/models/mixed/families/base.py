@@ -68,6 +68,10 @@ class LatentResponse(ABC):
         """A step that leaves their distribution, given the observations, as it is."""
 
     @abstractmethod
+    def as_normal(self, fitted: Normal, cutpoints: np.ndarray) -> Normal:
+        """Normal observations of the `fitted` means that, near those, say as much as the real ones."""
+
+    @abstractmethod
     def log_likelihood(self, latent: Latent, prior: Normal) -> np.ndarray:
         """Of all the observations, for each draw, as MCMCglmm's deviance has it."""
 

@@ -19,6 +19,9 @@ class Ordinal(Threshold):
         noise = np.sqrt(weight) * streams.normal(len(cut.values)).T
         return Latent(prior.mean + weight * (cut.values - prior.mean) + noise, cut.cutpoints)
 
+    def as_normal(self, fitted: Normal, cutpoints: np.ndarray) -> Normal:
+        return super().as_normal(Normal(fitted.mean, fitted.variance + 1), cutpoints)
+
     def log_likelihood(self, latent: Latent, prior: Normal) -> np.ndarray:
         return self._intervals(latent.cutpoints, latent.values, 1.0).log_probability()
 

@@ -20,8 +20,8 @@ class SmoothResponse(LatentResponse):
     def slope_and_information(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The kernel's first derivative, and its second with the sign changed."""
 
-    def redraw(self, latent: Latent, prior: Normal, streams: Streams) -> Latent:
-        """Independence Metropolis, from a logistic curve about each mode. Its tails are heavier than the target's."""
+    def _approximation(self, prior: Normal) -> Normal:
+        """Of each latent value given its observation, by two of Newton's steps."""
         precision = 1 / prior.variance
         guess = self.start.values
         slope, information = self.slope_and_information(guess)
@@ -29,8 +29,18 @@ class SmoothResponse(LatentResponse):
         slope, information = self.slope_and_information(mode)
         variance = 1 / (information + precision)
         mode += np.clip((slope + precision * (prior.mean - mode)) * variance, -_LONGEST_STEP, _LONGEST_STEP)
-        scale = _LOGISTIC_SCALE * np.sqrt(variance)
+        return Normal(mode, variance)
 
+    def as_normal(self, fitted: Normal, cutpoints: np.ndarray) -> Normal:
+        mode = self._approximation(fitted).mean
+        slope, information = self.slope_and_information(mode)
+        return Normal(mode + slope / information, 1 / information + fitted.variance)
+
+    def redraw(self, latent: Latent, prior: Normal, streams: Streams) -> Latent:
+        """Independence Metropolis, from a logistic curve about each mode. Its tails are heavier than the target's."""
+        precision = 1 / prior.variance
+        approximation = self._approximation(prior)
+        mode, scale = approximation.mean, _LOGISTIC_SCALE * np.sqrt(approximation.variance)
         now = latent.values
         share = streams.uniform(len(now)).T
         offer = mode + scale * np.log(share / (1 - share))

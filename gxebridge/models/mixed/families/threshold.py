@@ -46,6 +46,25 @@ class Threshold(LatentResponse):
         middles = special.ndtri(shares - self._frequencies / len(self._scores) / 2)
         self.start = Latent(middles[self._scores, None] - cutpoints[0], cutpoints[1:, None] - cutpoints[0])
 
+    @property
+    def levels(self) -> int:
+        return len(self._frequencies)
+
+    def stretch(self, latent: Latent, score: int) -> tuple[Latent, int]:
+        """What doubling one score's interval would add, and how many free numbers that scales.
+
+        The first cutpoint stays at 0. Beyond the outer cutpoints, it is the excess over them that is doubled.
+        """
+        edges = np.vstack([np.zeros(latent.values.shape[1]), latent.cutpoints])
+        inside = self._scores == score
+        values = np.zeros(latent.values.shape)
+        values[inside] = latent.values[inside] - edges[max(score - 1, 0)]
+        moved = np.zeros(edges.shape)
+        is_bounded = 0 < score < len(edges)
+        if is_bounded:
+            moved[score:] = values[self._scores > score] = edges[score] - edges[score - 1]
+        return Latent(values, moved[1:]), int(inside.sum()) + is_bounded
+
     def _intervals(self, cutpoints: np.ndarray, mean: np.ndarray, sd: np.ndarray | float) -> _Intervals:
         edge = np.ones((1, cutpoints.shape[1]))
         edges = np.vstack([-np.inf * edge, 0 * edge, cutpoints, np.inf * edge])
@@ -78,6 +97,15 @@ class Threshold(LatentResponse):
         share = intervals.below + intervals.inside * streams.uniform(len(self._scores)).T
         standard = np.clip(special.ndtri(np.clip(share, _TINY, 1 - 1e-16)), intervals.lower, intervals.upper)
         return Latent(prior.mean + np.sqrt(prior.variance) * intervals.side * standard, cutpoints)
+
+    def as_normal(self, fitted: Normal, cutpoints: np.ndarray) -> Normal:
+        sd = np.sqrt(fitted.variance)
+        intervals = self._intervals(cutpoints, fitted.mean, sd)
+        ends = np.clip([intervals.lower, intervals.upper], -_FAR, _FAR)
+        at_lower, at_upper = np.exp(-(ends**2) / 2) / np.sqrt(2 * np.pi) / np.maximum(intervals.inside, _TINY)
+        slope = at_lower - at_upper
+        information = np.clip(slope**2 + ends[1] * at_upper - ends[0] * at_lower, 1e-6, 1)
+        return Normal(fitted.mean + sd * intervals.side * slope / information, fitted.variance / information)
 
     def log_likelihood(self, latent: Latent, prior: Normal) -> np.ndarray:
         return self._intervals(latent.cutpoints, prior.mean, np.sqrt(prior.variance)).log_probability()

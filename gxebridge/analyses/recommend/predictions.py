@@ -1,4 +1,4 @@
-"""What markers add: every line's value in every environment, and the genetic correlations between those."""
+"""Every genotype's value in every environment, and the genetic correlations between those."""
 
 from itertools import combinations
 
@@ -13,7 +13,7 @@ from gxebridge.results.draws import estimate_table
 
 
 def tables(effects: Effects, chains: int, rng: np.random.Generator) -> Tables:
-    if not effects.model.by_markers:
+    if len(effects.model.environments) == 1 and not effects.model.by_markers:
         return {}
     correlated = IN_EACH_ENVIRONMENT in effects.model.terms
     correlations = {"genetic_correlations": _correlations(effects, chains)} if correlated else {}
@@ -25,6 +25,8 @@ def _predictions(effects: Effects, rng: np.random.Generator) -> pd.DataFrame:
     summaries = []
     for genotypes in batches(len(model.genotypes), effects.environments.size):
         cells = effects.cells(genotypes, slice(None), rng, with_errors=False) + effects.environments
+        if effects.model.confounds_interaction and effects.model.described.is_gaussian:
+            cells += np.sqrt(effects.error_variance) * rng.standard_normal(cells.shape)
         cells = effects.on_own_scale(cells, variance=0).reshape(-1, cells.shape[2])
         summaries.append(np.column_stack([cells.mean(axis=1), cells.std(axis=1, ddof=1), hpd(cells)]))
     keys = pd.MultiIndex.from_product([model.genotypes, model.environments], names=["genotype", "environment"])
