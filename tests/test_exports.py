@@ -331,3 +331,40 @@ def test_a_trait_in_two_letter_cases_is_one():
     table = observations(FIELD)
     table.loc[0, "trait"] = "GRAIN YIELD"
     assert book_of(gx.Trial(table)).plots("grain yield")["y"].tolist() == FIELD["grain"].tolist()
+
+
+NUMBER = pd.factorize(PLOTS["gen"])[0] + 1
+PLACE = pd.factorize(PLOTS["site"])[0] + 1
+OCCURRENCE = pd.factorize(PLOTS["study"])[0] + 1
+AFRESH = (NUMBER + OCCURRENCE) % 5 + 1
+CIMMYT = {"Trial name": "40 ESWYT", "Occ": OCCURRENCE, "Loc_no": PLACE + 19100, "Country": "MEXICO"}
+CIMMYT |= {"Loc_desc": PLOTS["site"], "Cycle": PLOTS["year"], "Cid": 5000 + NUMBER // 2, "Sid": NUMBER}
+CIMMYT |= {"Gen_name": PLOTS["gen"], "Gen_no": AFRESH, "Rep": PLOTS["rep"], "Sub_block": 1, "Plot": PLOTS["plot"]}
+LAYOUTS = {
+    "BMS": pd.DataFrame(
+        {"TRIAL_INSTANCE": OCCURRENCE, "LOCATION_NAME": PLOTS["site"], "SEASON": PLOTS["year"], "ENTRY_TYPE": "T"}
+        | {"GID": NUMBER + 900, "DESIGNATION": PLOTS["gen"], "ENTRY_NO": AFRESH, "CROSS": "-", "REP_NO": PLOTS["rep"]}
+        | {"PLOT_NO": PLOTS["plot"], "FIELDMAP COLUMN": PLOTS["column"], "FIELDMAP RANGE": PLOTS["rep"]}
+        | {"GRAIN_YIELD": PLOTS["grain"]}
+    ),
+    "CIMMYT's raw data": pd.concat(
+        pd.DataFrame(CIMMYT | {"Trait no": number, "Trait name": name, "Value": PLOTS[column], "Unit": unit})
+        for number, name, column, unit in ((1, "GRAIN_YIELD", "grain", "kg/ha"), (2, "PLANT_HEIGHT", "height", "cm"))
+    ),
+    "FielDHub": pd.DataFrame(
+        {"ID": PLOTS.index + 1, "EXPT": "Expt1", "LOCATION": PLOTS["site"], "YEAR": PLOTS["year"]}
+        | {"PLOT": PLOTS["plot"], "REP": PLOTS["rep"], "ENTRY": AFRESH, "TREATMENT": PLOTS["gen"]}
+        | {"GRAIN_YIELD": PLOTS["grain"]}
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_the_layouts_of_other_programs(name, tmp_path, capsys):
+    path = saved(LAYOUTS[name].to_csv(index=False, sep="\t"), tmp_path)
+    plots = book_of(gx.Trial.read(path)).plots("GRAIN_YIELD", also=["site", "year"])
+    expected = PLOTS[["gen", "site", "year", "grain"]].astype({"year": str})
+    assert plots[["genotype", "site", "year", "y"]].to_numpy().tolist() == expected.to_numpy().tolist()
+    assert plots[["environment", "block"]].nunique().tolist() == [4, 8]
+    assert main(["read", str(path)]) == 0
+    assert capsys.readouterr().out.endswith("Nothing looks wrong.\n")

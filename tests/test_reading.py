@@ -335,10 +335,11 @@ def test_a_bad_file_is_explained(content, message, tmp_path):
         (text([*ROWS, ["", "", "", 45000.5]]), "without labels, at the end: row 32", 30),
         (text([*ROWS[:9], ["resown in May"], *ROWS[9:]]), "text among the plots: row 10", 30),
         (text([*ROWS, [], ["Source", "df", "SS", "F"], ["Blocks", 1, 2.5, 3.5]]), "another table.*rows 33, 34", 30),
+        (text([*ROWS, [], ["gen", "yield"], ["Max", 1.5], ["NA", 2.5]]), "another table.*rows 33, 34, 35", 30),
         (text([["Sown", "May", 12, 30], *ROWS]), "above the table: row 1", 30),
         (text([*ROWS[:-1], ROWS[-1][:3]]), "end early.*row 31", 30),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_doubt_draws_a_warning(content, message, rows, tmp_path):
     with pytest.warns(gx.GxEWarning, match=message):

@@ -82,7 +82,8 @@ def _numbers(columns: Columns, number: ColumnName, name: ColumnName) -> bool:
         return False
     if columns.levels(number, name) > 1.2 * columns.levels(number):
         return True  # the entries are numbered afresh in each environment
-    has_sisters = words.squashed(name) in _FAMILIES and columns.levels(name) < columns.levels(number)
+    may_group = words.squashed(name) in _FAMILIES or words.kind_of(name) == "treatment"
+    has_sisters = may_group and columns.levels(name) < columns.levels(number)
     return _is_entry(number) and not has_sisters and not columns.is_numeric(name)
 
 

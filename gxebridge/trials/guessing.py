@@ -103,7 +103,8 @@ class Guess:
         tied = [name for name in names if self._ranks[kind][name] == self._ranks[kind][names[0]]]
         tied.sort(key=self._columns.is_numeric)  # a name beats a number
         finest = [name for name in tied if self._columns.levels(name) == self._columns.levels(*tied)]
-        if len(finest) == len(tied):
+        only_one_is_a_name = role == "genotype" and sum(not self._columns.is_numeric(name) for name in tied) == 1
+        if len(finest) == len(tied) or only_one_is_a_name:
             return tied[:1]
         if finest and role in ("site", "environment"):
             # A site's name may be that of a location in a year.
@@ -139,7 +140,7 @@ class Guess:
         names = self._best("genotype", "genotype") or unsure[:1]
         if names:
             others = [name for name in self._ranked("genotype") if genotypes.is_filled(self._columns, name)] + unsure
-            names = [genotypes.borne_out(self._columns, names[0], others, self._free)]
+            names = [genotypes.borne_out(self._columns, names[0], others + self._ranked("treatment"), self._free)]
         elif self._has_a_row_per_plot():
             names = self._best("treatment", "treatment")  # in a variety trial, the treatments are the genotypes
             self._ranks["treatment"].clear()

@@ -146,7 +146,7 @@ _TABLE = (
     Role(
         "row",
         "a plot's row in its field",
-        {"row": ("row linha fila zeile", "positioncoordinatey"), "range": ("range",)},
+        {"row": ("row linha fila zeile", "positioncoordinatey pay"), "range": ("range fieldmaprange",)},
         use=Use.POSITION,
         within=("environment",),
         may_share=("block", "subblock"),
@@ -154,7 +154,7 @@ _TABLE = (
     Role(
         "column",
         "a plot's column in its field",
-        {"column": ("column col coluna columna spalte", "pass bed", "positioncoordinatex")},
+        {"column": ("column col coluna columna spalte", "pass bed", "positioncoordinatex pax fieldmapcolumn")},
         use=Use.POSITION,
         within=("environment",),
         may_share=("block", "subblock"),

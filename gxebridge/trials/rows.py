@@ -38,8 +38,10 @@ def drop_notes(table: Table, *, of_plots: bool) -> None:
     numbered = (grid.kinds[codes] == NUMBER).any(axis=1)
     notes &= of_plots | ((filled == 1) & after_gap)
     after_gap[1:] |= notes[:-1]
-    # Another table, such as an analysis of variance, starts with a wide row of text.
-    heads = notes & after_gap & (filled > max(len(columns) // 2, 1)) & np.append(numbered[1:] & ~notes[1:], False)
+    # Another table, such as an analysis of variance, starts with a row of text that is wide or names a role.
+    heads = notes & after_gap & (filled > 1) & np.append(numbered[1:] & ~notes[1:], False)
+    for i in np.flatnonzero(heads & (filled <= len(columns) // 2)):
+        heads[i] = any(map(words.names_a_role, grid.texts[codes[i]]))
     below = np.logical_or.accumulate(heads & (np.cumsum(~notes & ~repeats & ~heads) > 0))
     plots = ~(repeats | notes | below)
     if not plots.any():

@@ -103,9 +103,15 @@ def _equal_groups(table: pd.DataFrame) -> list[tuple[int, int]]:
     """The pairs of groups whose values are the same: genotype by genotype, or in the order of the rows."""
     by_group = table.groupby("group")
     facts = by_group.agg(size=("y", "size"), distinct=("y", "nunique"), chance=("chance", "mean"))
-    facts["plots_each"] = facts["size"] / by_group["genotype"].nunique()
+    replicate = table.groupby(["group", "genotype"]).cumcount()
+    orders = (
+        (table["genotype"], facts["size"] / by_group["genotype"].nunique()),  # a plot may match any of its genotype
+        (table["genotype"].astype(int) * (replicate.max() + 1) + replicate, 1),
+        (by_group.cumcount(), 1),
+    )
     pairs = set()
-    for order in (table["genotype"], by_group.cumcount()):
+    for order, plots_each in orders:
+        facts["plots_each"] = plots_each
         first, second, matches = _shared_values(table.assign(order=order))
         if matches.max(initial=0) < _LEAST_DISTINCT:
             continue

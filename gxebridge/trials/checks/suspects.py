@@ -8,6 +8,7 @@ from gxebridge.trials.factors import groups, places
 
 _FAR = 6  # robust standard deviations
 _LEAST_VALUES = 12
+_REPEATED_DIGITS = [sign * code for sign in (1, -1) for code in (88, 99, 99.9, 99.99, 777, 888, 7777, 8888)]
 
 
 def suspects(plots: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -48,10 +49,14 @@ def _stand_ins(plots: pd.DataFrame) -> pd.Series:
     y = plots["y"]
     zero = y.isin([0, -1])
     coded = y.isin([*codes.NEGATIVE, *codes.POSITIVE])
+    others = y[~zero & ~coded & ~y.isin(_REPEATED_DIGITS)]
+    # 88 may well be a value, but hardly in several plots that are far above all others.
+    coded |= y.isin(_REPEATED_DIGITS) & y.duplicated(keep=False) & (y.abs() > 2 * others.abs().max())
+    coded |= y.isin(_REPEATED_DIGITS) & (y < 0) & (others.min() > 0)
     rest = y[~zero & ~coded]
     # In a count or a score, small values lead up to zero.
-    if not (2 * zero.sum() < len(y) and rest.quantile(0.05) > max(rest.median() / 3, 0)):
-        zero &= False
+    relative = rest / rest.groupby(groups(plots, places(plots))[rest.index]).transform("median").abs()
+    zero &= bool(2 * zero.sum() < len(y) and relative.quantile(0.05) > 1 / 3)
     if not (zero | coded).any():
         return zero
     # That the very least or greatest value should be 999 by chance is too unlikely.

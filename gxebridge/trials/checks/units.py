@@ -1,4 +1,4 @@
-"""Environments or blocks whose values are in other units than the rest."""
+"""Environments or plots whose values are in other units than the rest."""
 
 from collections.abc import Iterator
 
@@ -7,13 +7,14 @@ import pandas as pd
 
 from gxebridge.errors import listing
 from gxebridge.trials.checks.findings import Finding
-from gxebridge.trials.factors import groups, place_of
+from gxebridge.trials.factors import place_of
 from gxebridge.trials.table import row_list
 
 # No yield of the published trials comes near these: see the sweep in tests/test_no_false_alarms.py.
 _SURE_GAP = 25  # between the sizes of two groups of places, with no place between them
 _LIKELY_GAP = 6  # the same, where that is twice the span of the others, and the odd ones are no more variable
 _USUAL_SPAN = 4  # from the poorest site to the best, where there is only one other to go by
+_FEWEST = 3  # distinct values on either side of a gap between plots
 _SKEWED = 0.8  # a CV above which sizes differ by nature, as a disease's do from site to site
 
 
@@ -21,14 +22,12 @@ def other_units(plots: pd.DataFrame) -> Iterator[Finding]:
     """Treatments may differ by any amount, so each is compared with itself."""
     parts = plots.groupby("treatment", observed=True) if "treatment" in plots else [("", plots)]
     for _, part in parts:
-        found = _apart(part["y"], place_of(part))
-        if found is None and "block" in part:
-            found = _blocks_apart(part)
+        found = _places_apart(part["y"], place_of(part)) or _plots_apart(part["y"], place_of(part))
         if found is not None:
             yield found
 
 
-def _apart(y: pd.Series, group: pd.Categorical) -> Finding | None:
+def _places_apart(y: pd.Series, group: pd.Categorical) -> Finding | None:
     by_group = y.abs().groupby(group, observed=True)
     table = pd.DataFrame({"size": by_group.quantile(0.75), "cv": by_group.std() / by_group.mean()})
     table = table[(table["size"] > 0) & (by_group.size() > 1)].sort_values("size")
@@ -47,18 +46,14 @@ def _apart(y: pd.Series, group: pd.Categorical) -> Finding | None:
     return _finding(y, np.asarray(group.isin(odd.index)), group)
 
 
-def _blocks_apart(plots: pd.DataFrame) -> Finding | None:
-    """Those with no value anywhere near those of the typical block in their place."""
-    y = plots["y"]
-    if y.min() <= 0:
+def _plots_apart(y: pd.Series, place: pd.Categorical) -> Finding | None:
+    """A block, a genotype or a page of the field book. A lone value is a slip, and is left to the check of outliers."""
+    sizes = np.unique(y[y > 0])
+    gaps = (sizes[1:] / sizes[:-1])[_FEWEST - 1 : 1 - _FEWEST]
+    if y.min() < 0 or gaps.max(initial=0) < _SURE_GAP:
         return None
-    block = plots["block"].array
-    place = groups(plots, [role for role in ("environment",) if role in plots])
-    by_block = y.groupby(block, observed=True)
-    ratio = by_block.transform("median") / y.groupby(place).transform("quantile", 0.5, interpolation="lower")
-    is_even = by_block.transform("max") < _LIKELY_GAP * by_block.transform("min")
-    odd = ((np.abs(np.log(ratio)) > np.log(_SURE_GAP)) & is_even & (by_block.transform("size") > 3)).to_numpy()
-    return _finding(y, odd, block) if odd.any() else None
+    large = (y >= sizes[gaps.argmax() + _FEWEST]).to_numpy()
+    return _finding(y, large if 2 * large.sum() <= len(y) else ~large & (y > 0).to_numpy(), place)
 
 
 def _finding(y: pd.Series, odd: np.ndarray, group: pd.Categorical) -> Finding:
