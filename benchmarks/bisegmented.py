@@ -10,8 +10,8 @@ from common import DATA, ROLES, command, cpu_seconds
 import gxebridge as gx
 from gxebridge.analyses.bisegmented import priors
 from gxebridge.analyses.bisegmented.means import means_of
+from gxebridge.backends import dispatch
 from gxebridge.backends.r.client import stop_workers
-from gxebridge.fitting import dispatch
 from gxebridge.models.run import Run
 from gxebridge.numerics.mixing import ess_and_rhat
 from gxebridge.trials.trial import book_of

@@ -6,7 +6,7 @@ python benchmarks/calibration.py [MODEL ...]
 import sys
 
 import gxebridge as gx
-from gxebridge.calibration.run import MODELS
+from gxebridge.validation.calibration.run import MODELS
 
 
 def main(models: list[str]) -> int:

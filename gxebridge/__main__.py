@@ -3,8 +3,8 @@
 import gc
 import sys
 
-from gxebridge._memory import collect_rarely
 from gxebridge.cli.main import main
+from gxebridge.support.memory import collect_rarely
 
 
 def run() -> None:

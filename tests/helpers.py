@@ -8,13 +8,13 @@ import pandas as pd
 from scipy import signal
 
 import gxebridge as gx
+from gxebridge.backends import dispatch
 from gxebridge.backends.pymc import nuts
 from gxebridge.backends.r.locate import require_r
-from gxebridge.calibration.ranks import fractional_ranks, judge
-from gxebridge.fitting import dispatch
-from gxebridge.mcmcglmm.description import describe
-from gxebridge.mcmcglmm.fitting import as_fit
+from gxebridge.mirrors.mcmcglmm.description import describe
+from gxebridge.mirrors.mcmcglmm.fitting import as_fit
 from gxebridge.models.run import Run
+from gxebridge.validation.calibration.ranks import fractional_ranks, judge
 from gxebridge.validation.crosscheck import overall
 
 

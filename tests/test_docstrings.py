@@ -4,11 +4,11 @@ import doctest
 import inspect
 import re
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from places import TESTS
 
 import gxebridge as gx
 
@@ -78,5 +78,5 @@ def test_the_example_runs(name, tmp_path, monkeypatch):
 
 
 def test_the_reference_lists_every_public_name():
-    page = (Path(__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
+    page = (TESTS.parent / "docs" / "api.md").read_text(encoding="utf-8")
     assert set(re.findall(r"(?m)^::: gxebridge\.(\w+)$", page)) == set(gx.__all__) - {"__version__"}

@@ -4,15 +4,15 @@ import argparse
 import dataclasses
 import inspect
 import os
-from pathlib import Path
 
 from every_analysis import ANALYSES, plain_result
+from places import TESTS
 
 import gxebridge as gx
 from gxebridge.cli.parser import build_parser
 from gxebridge.report.catalogue import tables_of
 
-SNAPSHOT = Path(__file__).with_name("interface.txt")
+SNAPSHOT = TESTS / "interface.txt"
 
 
 def signature(function):

@@ -2,15 +2,15 @@
 
 import re
 import shlex
-from pathlib import Path
 
 import pytest
 from helpers import rscript
+from places import TESTS
 
 from gxebridge.cli.main import main
 from gxebridge.cli.parser import build_parser
 
-ROOT = Path(__file__).parents[1]
+ROOT = TESTS.parent
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 TEXTS = {name: path.read_text(encoding="utf-8") for name, path in PAGES.items()}
 

@@ -12,16 +12,17 @@ import pandas as pd
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+from places import TESTS
 from sheets import ROWS, ods, plots_of, saved, text, xls, xlsx
 
 import gxebridge as gx
-from gxebridge.mcmcglmm.description import describe
+from gxebridge.backends.r.dialects.lme4_syntax import parse_grouped
+from gxebridge.backends.r.dialects.mcmcglmm_call import prior_list
+from gxebridge.backends.r.dialects.prior_text import read_prior_text
+from gxebridge.mirrors.mcmcglmm.description import describe
 from gxebridge.models.design import Evaluator, design_matrix
 from gxebridge.models.formula import parse_formula
 from gxebridge.models.frame import model_frame
-from gxebridge.models.mixed.lme4_syntax import parse_grouped
-from gxebridge.models.mixed.mcmcglmm_call import prior_list
-from gxebridge.models.mixed.prior_text import read_prior_text
 from gxebridge.models.rsyntax import deparse, parse
 from gxebridge.results import storage
 from gxebridge.results.draws import draws_table
@@ -280,7 +281,7 @@ def test_what_is_saved_is_what_is_loaded(folder, table, names, note):
     assert found["notes"] == {"$member": note}
 
 
-FORMAT_1 = Path(__file__).with_name("format1.gxe")
+FORMAT_1 = TESTS / "format1.gxe"
 
 
 @seeded

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from gxebridge import rcode
 from gxebridge.analyses import common
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.wording import p_text
+from gxebridge.backends import dispatch, scripts
+from gxebridge.backends.choice import backend_of_analysis
+from gxebridge.backends.r import rcode
 from gxebridge.errors import InputError, listing
-from gxebridge.fitting import dispatch, scripts
-from gxebridge.fitting.choice import backend_of_analysis
 from gxebridge.numerics.hartley import hartley_p
 from gxebridge.results.provenance import Notes
 from gxebridge.results.result import Result

@@ -8,9 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge import coda
-from gxebridge._memory import check_draws
-from gxebridge._seeds import choose_seed, derived_seed
 from gxebridge.analyses import common
 from gxebridge.analyses.common import Failures, Tables
 from gxebridge.analyses.sampling import (
@@ -24,12 +21,15 @@ from gxebridge.analyses.sampling import (
     on_both,
     shortfall,
 )
+from gxebridge.backends.choice import backend_of_analysis
 from gxebridge.errors import InputError, listing
-from gxebridge.fitting.choice import backend_of_analysis
+from gxebridge.mirrors import coda
 from gxebridge.models.run import Run
 from gxebridge.results.fit import Fit
 from gxebridge.results.provenance import Notes
 from gxebridge.results.result import Result
+from gxebridge.support.memory import check_draws
+from gxebridge.support.seeds import choose_seed, derived_seed
 from gxebridge.trials.trial import Trial
 from gxebridge.validation.crosscheck import crosscheck
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import blas
 
-from gxebridge._console import tell
-from gxebridge._files import PathLike
-from gxebridge._memory import total_memory
 from gxebridge.errors import InputError, check_count, warn
+from gxebridge.support.console import tell
+from gxebridge.support.files import PathLike
+from gxebridge.support.memory import total_memory
 from gxebridge.trials.markers.dosages import Dosages
 from gxebridge.trials.markers.files import read_markers
 from gxebridge.trials.markers.names import Tested

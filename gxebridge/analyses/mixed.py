@@ -7,9 +7,9 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from gxebridge.fitting import dispatch
-from gxebridge.mcmcglmm.fit import MixedFit
-from gxebridge.mcmcglmm.fitting import as_fit
+from gxebridge.backends import dispatch
+from gxebridge.mirrors.mcmcglmm.fit import MixedFit
+from gxebridge.mirrors.mcmcglmm.fitting import as_fit
 from gxebridge.models.formula import Formula, columns_of, expand
 from gxebridge.models.mixed.covariances.diagonal import Diagonal
 from gxebridge.models.mixed.family import Family

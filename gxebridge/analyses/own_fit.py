@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from gxebridge import rcode
+from gxebridge.backends.r import rcode
 from gxebridge.errors import UnsupportedError
 from gxebridge.results.draws import draws_table
 from gxebridge.results.fit import Fit

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from gxebridge._labels import is_unknown_parent
 from gxebridge.analyses.kinship import van_raden
 from gxebridge.errors import InputError, listing
 from gxebridge.models.mixed.kinship import Kinship, from_inverse, from_pedigree
 from gxebridge.results.provenance import Notes
+from gxebridge.support.labels import is_unknown_parent
 from gxebridge.trials.markers.files import read_markers
 from gxebridge.trials.markers.matrices import read_matrix
 from gxebridge.trials.markers.names import Tested

@@ -1,1 +1,1 @@
-"""The two engines, and the choice between them."""
+"""The engines. Analyses and mirrors reach them through `choice`, `dispatch` and `scripts`."""

@@ -19,9 +19,6 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from gxebridge._cores import one_core
-from gxebridge._output.record import digest
-from gxebridge._version import __version__
 from gxebridge.analyses.common import as_list
 from gxebridge.analyses.reads import reads_of
 from gxebridge.errors import BackendError, GxEError, InputError, muted
@@ -29,6 +26,9 @@ from gxebridge.report.catalogue import is_joint
 from gxebridge.report.output import files_of, write_report
 from gxebridge.results.provenance import WARNING, checksum
 from gxebridge.results.result import Result, unconverged
+from gxebridge.support.cores import one_core
+from gxebridge.support.output.record import digest
+from gxebridge.support.version import __version__
 from gxebridge.trials.book import factor_columns
 from gxebridge.trials.checks.examination import columns_checked
 from gxebridge.trials.markers.files import companions

@@ -10,8 +10,8 @@ from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
 from typing import Any
 
-from gxebridge._memory import collect_rarely
 from gxebridge.errors import BackendError
+from gxebridge.support.memory import collect_rarely
 
 
 def _follow_the_parent(alive: Connection) -> None:

@@ -9,17 +9,17 @@ from typing import Any
 import pandas as pd
 
 import gxebridge
-from gxebridge._console import progress
-from gxebridge._files import PathLike
-from gxebridge._output import BATCH, claim
 from gxebridge.analyses.common import as_list
 from gxebridge.analyses.sampling import Sampling, checked
+from gxebridge.backends.choice import backend_of_analysis
 from gxebridge.batch import store
 from gxebridge.batch.jobs import Job, Outcome, do, jobs_of
 from gxebridge.errors import BackendError, InputError, check_choice, listing, suggestion, warn
-from gxebridge.fitting.choice import backend_of_analysis
 from gxebridge.report.catalogue import ANALYSES
 from gxebridge.results.result import Result
+from gxebridge.support.console import progress
+from gxebridge.support.files import PathLike
+from gxebridge.support.output import BATCH, claim
 from gxebridge.trials.trial import Trial, book_of, split
 
 

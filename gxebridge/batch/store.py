@@ -10,15 +10,15 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from gxebridge._output import ANALYSIS, Folder, OccupiedError, csv_text, signed
-from gxebridge._output.record import lies_within
-from gxebridge._seeds import choose_seed
 from gxebridge.batch.jobs import Job, Outcome, Summary
 from gxebridge.batch.paths import without_folders
 from gxebridge.errors import InputError
 from gxebridge.report.catalogue import tables_of
 from gxebridge.report.output import files_of
 from gxebridge.report.subject import check_subject, subject_in
+from gxebridge.support.output import ANALYSIS, Folder, OccupiedError, csv_text, signed
+from gxebridge.support.output.record import lies_within
+from gxebridge.support.seeds import choose_seed
 
 _JOB = "job.json"
 _SETTINGS = "batch.json"

@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 import gxebridge as gx
-from gxebridge._output import ANALYSIS, Folder, claim
 from gxebridge.analyses.reads import reads_of
 from gxebridge.backends.r import locate
 from gxebridge.cli.flags.trial import READING
@@ -21,6 +20,7 @@ from gxebridge.report.output import files_of, write_into
 from gxebridge.report.subject import check_subject
 from gxebridge.results.provenance import WARNING
 from gxebridge.results.result import unconverged
+from gxebridge.support.output import ANALYSIS, Folder, claim
 from gxebridge.trials.reading import read_table
 from gxebridge.trials.roles import ROLES
 

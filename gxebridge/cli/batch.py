@@ -8,13 +8,13 @@ from typing import Any
 import pandas as pd
 
 import gxebridge as gx
-from gxebridge._cores import cores
-from gxebridge._output import BATCH, Folder
+from gxebridge.backends.choice import backend_of_analysis
 from gxebridge.batch import store
 from gxebridge.batch.processes import LocalProcesses
 from gxebridge.cli.main import say
 from gxebridge.errors import BackendError, InputError, check_count
-from gxebridge.fitting.choice import backend_of_analysis
+from gxebridge.support.cores import cores
+from gxebridge.support.output import BATCH, Folder
 
 
 def check_folder(out: str, inputs: list[str]) -> None:

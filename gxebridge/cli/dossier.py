@@ -3,9 +3,9 @@
 from argparse import Namespace
 
 import gxebridge as gx
-from gxebridge._output import check_replaceable
 from gxebridge.errors import InputError
 from gxebridge.report.output import report_path
+from gxebridge.support.output import check_replaceable
 
 
 def run(arguments: Namespace) -> int:

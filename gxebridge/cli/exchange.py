@@ -51,7 +51,7 @@ def _chosen(paths: tuple[str, str], name: str) -> list[Any]:
 
 
 def run(arguments: Namespace) -> int:
-    from gxebridge.running import script
+    from gxebridge.scripts.run import script
 
     record = script.run(
         arguments.script,
@@ -66,7 +66,7 @@ def run(arguments: Namespace) -> int:
 
 
 def translate(arguments: Namespace) -> int:
-    from gxebridge.migrate.script import translate_file
+    from gxebridge.scripts.translate.script import translate_file
 
     translation = translate_file(arguments.script, arguments.backend, all_chunks=arguments.all_chunks)
     sys.stdout.flush()

@@ -8,11 +8,11 @@ from dataclasses import asdict, dataclass, field
 from importlib import metadata
 from pathlib import Path
 
-from gxebridge._version import __version__
 from gxebridge.backends.r import locate
 from gxebridge.backends.r.setup import R_PACKAGES, setup_r
 from gxebridge.cli.main import say
 from gxebridge.errors import BackendError
+from gxebridge.support.version import __version__
 
 _LIBRARIES = ("pymc", "arviz", "numpy", "scipy", "pandas", "numba")
 

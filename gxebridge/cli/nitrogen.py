@@ -3,9 +3,9 @@
 from argparse import Namespace
 from pathlib import Path
 
-from gxebridge._output import Folder, csv_text
 from gxebridge.analyses.nitrogen import nitrogen_indices
 from gxebridge.errors import InputError, listing
+from gxebridge.support.output import Folder, csv_text
 from gxebridge.trials.reading import read_table
 
 _HOLDS = "nitrogen indices"

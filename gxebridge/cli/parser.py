@@ -3,8 +3,8 @@
 import argparse
 from typing import Any
 
-from gxebridge._version import __version__
 from gxebridge.cli.flags import environments, exchange, selection, trial
+from gxebridge.support.version import __version__
 
 _GIVEN = "flags given"
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from gxebridge._output import csv_text
 from gxebridge.cli.flags.trial import READING
 from gxebridge.cli.main import say
 from gxebridge.errors import GxEWarning, InputError, listing
+from gxebridge.support.output import csv_text
 from gxebridge.trials import words
 from gxebridge.trials.book import Book
 from gxebridge.trials.checks.examination import examine, refuse_pooled_traits

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from gxebridge.analyses.bisegmented.fit import StabilityFit
 from gxebridge.errors import check_choice
-from gxebridge.mcmcglmm.fit import MixedFit
+from gxebridge.mirrors.mcmcglmm.fit import MixedFit
+from gxebridge.mirrors.rstanarm.fit import GlmFit
 from gxebridge.results import storage
 from gxebridge.results.fit import Fit
-from gxebridge.rstanarm._fit import GlmFit
 
 FOLDER = Path(__file__).parent / "references"
 _KINDS: dict[str, type[Fit]] = {"oats_regression": GlmFit, "oats_mixed": MixedFit, "barley_mixed": MixedFit}

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge._labels import NUMBER, as_factor
 from gxebridge.errors import InputError, listing, missing_column
+from gxebridge.support.labels import NUMBER, as_factor
 
 
 def as_table(data: object) -> pd.DataFrame:

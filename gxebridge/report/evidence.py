@@ -9,9 +9,6 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gxebridge._files import PathLike
-from gxebridge._output import EVIDENCE, Folder, check_replaceable, claim, csv_text, signed, write_page
-from gxebridge.calibration.run import Calibration
 from gxebridge.errors import InputError, check_choice
 from gxebridge.report import evidence_figures as figures
 from gxebridge.report import page, style
@@ -19,6 +16,9 @@ from gxebridge.report.document import html_page
 from gxebridge.report.page import FigureOf, Section
 from gxebridge.report.style import Picture
 from gxebridge.results.provenance import WARNING
+from gxebridge.support.files import PathLike
+from gxebridge.support.output import EVIDENCE, Folder, check_replaceable, claim, csv_text, signed, write_page
+from gxebridge.validation.calibration.run import Calibration
 from gxebridge.validation.crosscheck import Crosscheck
 
 Evidence = Crosscheck | Calibration

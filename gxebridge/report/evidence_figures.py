@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy import special
 
-from gxebridge.calibration.run import Calibration
 from gxebridge.report import style
 from gxebridge.report.style import Picture
+from gxebridge.validation.calibration.run import Calibration
 from gxebridge.validation.crosscheck import VERDICTS, Crosscheck
 
 _COLOURS = dict(zip(VERDICTS, (style.GREEN, style.GREY, style.VERMILION), strict=True))

@@ -7,8 +7,6 @@ from typing import Any
 
 import matplotlib
 
-from gxebridge._files import PathLike
-from gxebridge._output import ANALYSIS, Folder, OccupiedError, claim, csv_text, signed, write_page
 from gxebridge.errors import InputError, check_choice, listing, warn
 from gxebridge.report import data, dossier, evidence, style, traces
 from gxebridge.report.catalogue import is_joint, report_of
@@ -16,6 +14,8 @@ from gxebridge.report.document import figures_of, render
 from gxebridge.report.spreadsheet import write_workbook
 from gxebridge.report.subject import check_subject
 from gxebridge.results.result import Result
+from gxebridge.support.files import PathLike
+from gxebridge.support.output import ANALYSIS, Folder, OccupiedError, claim, csv_text, signed, write_page
 
 
 def plot(result: Any, name: str | None = None, *, trait: str | None = None) -> Any:

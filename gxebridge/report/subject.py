@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from gxebridge._output import OccupiedError
 from gxebridge.errors import listing
 from gxebridge.results import storage
+from gxebridge.support.output import OccupiedError
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from gxebridge._files import PathLike
 from gxebridge.results import storage
 from gxebridge.results.draws import draws_array, estimate_table
+from gxebridge.support.files import PathLike
 
 
 @dataclass(frozen=True, eq=False, repr=False)

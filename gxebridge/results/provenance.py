@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from gxebridge._version import __version__
 from gxebridge.errors import warn
+from gxebridge.support.version import __version__
 
 WARNING = "Warning: "
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from gxebridge._files import PathLike
 from gxebridge.results import storage
 from gxebridge.results.fit import Fit
+from gxebridge.support.files import PathLike
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge._files import PathLike
-from gxebridge._output import replacing_file
-from gxebridge._version import __version__
 from gxebridge.errors import InputError, listing
 from gxebridge.results.draws import draws_array, draws_table
+from gxebridge.support.files import PathLike
+from gxebridge.support.output import replacing_file
+from gxebridge.support.version import __version__
 
 FORMAT_VERSION = 2
 MOST_GROWTH = 4_000_000_000  # bytes that unpacking may add; draws are stored as they are, and add none

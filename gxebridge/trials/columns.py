@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from gxebridge._labels import label
+from gxebridge.support.labels import label
 from gxebridge.trials import words
 from gxebridge.trials.grid import MARK, NUMBER, TEXT, kinds_of
 from gxebridge.trials.roles import ColumnName

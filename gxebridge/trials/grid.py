@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge._files import PathLike
-from gxebridge._labels import label
-from gxebridge._output.csv_text import unescaped
-from gxebridge.trials import limits
+from gxebridge.formats import limits
+from gxebridge.support.files import PathLike
+from gxebridge.support.labels import label
+from gxebridge.support.output.csv_text import unescaped
 from gxebridge.trials.values import is_missing
 
 BLANK, MARK, NUMBER, TEXT = range(4)  # a mark stands for a missing value

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from gxebridge._files import PathLike
 from gxebridge.errors import InputError
-from gxebridge.trials import rds
+from gxebridge.formats import rds
+from gxebridge.formats.rds import RObject
+from gxebridge.support.files import PathLike
 from gxebridge.trials.grid import Grid, Sheets, as_cell, grid_of, tidy
-from gxebridge.trials.rds import RObject
 
 _MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError)
 _NA_INTEGER64 = -(2**63)

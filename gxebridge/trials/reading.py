@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from gxebridge._files import PathLike
-from gxebridge._labels import label
 from gxebridge.errors import InputError, check_choice, listing, warn
+from gxebridge.support.files import PathLike
+from gxebridge.support.labels import label
 from gxebridge.trials import exports, observations, rows, wide, words
 from gxebridge.trials.assignment import assembled, columns_named
 from gxebridge.trials.book import Book, factor_columns

@@ -4,15 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from gxebridge._files import PathLike
 from gxebridge.errors import InputError, listing, suggestion
-from gxebridge.trials import brapi, limits, words, workbooks
+from gxebridge.formats import limits
+from gxebridge.formats.decoding import Decoded, decode
+from gxebridge.formats.rds import is_r_data
+from gxebridge.support.files import PathLike
+from gxebridge.trials import brapi, words, workbooks
 from gxebridge.trials.checks.findings import stop_at
-from gxebridge.trials.decoding import Decoded, decode
 from gxebridge.trials.grid import Sheets
 from gxebridge.trials.header import find_table, no_data
 from gxebridge.trials.rdata_files import r_sheets
-from gxebridge.trials.rds import is_r_data
 from gxebridge.trials.table import Reading, Table, find_column
 from gxebridge.trials.text_files import text_grid
 

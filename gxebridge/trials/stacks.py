@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from gxebridge.errors import listing
-from gxebridge.trials import limits, words
+from gxebridge.formats import limits
+from gxebridge.trials import words
 from gxebridge.trials.grid import NUMBER, Grid
 from gxebridge.trials.table import Table, row_list
 

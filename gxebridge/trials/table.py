@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge._labels import label
 from gxebridge.errors import InputError, listing, missing_column
+from gxebridge.support.labels import label
 from gxebridge.trials import words
 from gxebridge.trials.checks.findings import Finding
 from gxebridge.trials.grid import NUMBER, TEXT, Grid

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from gxebridge._files import PathLike
 from gxebridge.errors import InputError, listing
+from gxebridge.formats.decoding import Decoded
+from gxebridge.support.files import PathLike
 from gxebridge.trials import words
-from gxebridge.trials.decoding import Decoded
 from gxebridge.trials.grid import Grid, grid_of
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import pandas as pd
 
-from gxebridge._files import PathLike
 from gxebridge.errors import InputError, listing, warn
+from gxebridge.support.files import PathLike
 from gxebridge.trials.assignment import book_of_frame
 from gxebridge.trials.book import Book
 from gxebridge.trials.checks.findings import Finding, Outcome, accepted_kinds, with_outcome

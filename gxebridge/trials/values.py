@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gxebridge._labels import as_factor, label
 from gxebridge.errors import InputError
+from gxebridge.support.labels import as_factor, label
 
 MISSING = frozenset(
     ("", "na", "n/a", "n.a.", "<na>", "nan", "null", "nd", "n.d.", "n/d", "s/d", ".", "*", "?", "-", "--", "–", "—")

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from gxebridge._files import PathLike
 from gxebridge.errors import InputError
-from gxebridge.trials import limits
+from gxebridge.formats import limits
+from gxebridge.support.files import PathLike
 from gxebridge.trials.grid import Grid, Sheets, as_cell, grid_of
 
 _ZIP = b"PK\x03\x04"

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge._files import PathLike
+from gxebridge.backends.r.dialects.lme4_syntax import parse_grouped
+from gxebridge.backends.r.dialects.mcmcglmm_call import from_plain
 from gxebridge.errors import GxEError, InputError, UnsupportedError, listing
-from gxebridge.mcmcglmm.fit import MixedFit
+from gxebridge.mirrors.mcmcglmm.fit import MixedFit
+from gxebridge.mirrors.rstanarm.fit import GlmFit
+from gxebridge.mirrors.rstanarm.linear import linear_predictor
 from gxebridge.models import stan_priors
 from gxebridge.models.formula import columns_of
 from gxebridge.models.frame import drop_unused_levels, model_frame
 from gxebridge.models.mixed.glm.links import LINKS
 from gxebridge.models.mixed.labelled import distinct_names
-from gxebridge.models.mixed.lme4_syntax import parse_grouped
-from gxebridge.models.mixed.mcmcglmm_call import from_plain
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.rsyntax import Call, Name, Node, deparse, parse
 from gxebridge.results.draws import draws_array, draws_table
@@ -24,8 +25,7 @@ from gxebridge.results.fit import Fit
 from gxebridge.results.inference_data import inference_data
 from gxebridge.results.provenance import provenance
 from gxebridge.results.sampled import dic_details
-from gxebridge.rstanarm._fit import GlmFit
-from gxebridge.rstanarm._linear import linear_predictor
+from gxebridge.support.files import PathLike
 from gxebridge.validation.rds import RObject, read_rds
 
 # The arguments that the rebuilt model keeps, or that leave the posterior as it is.

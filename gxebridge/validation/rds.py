@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from gxebridge._files import PathLike
 from gxebridge.errors import InputError
-from gxebridge.trials import limits
-from gxebridge.trials.rds import RObject, is_workspace, parse
+from gxebridge.formats import limits
+from gxebridge.formats.rds import RObject, is_workspace, parse
+from gxebridge.support.files import PathLike
 
 __all__ = ["RObject", "is_rds", "read_rds"]
 

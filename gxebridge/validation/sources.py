@@ -159,7 +159,7 @@ def _named(path: Path, source: Any) -> Sample:
 
 
 def _from_gxe(path: Path) -> Sample:
-    from gxebridge.mcmcglmm.fit import MixedFit
+    from gxebridge.mirrors.mcmcglmm.fit import MixedFit
 
     kind, stored = storage.read(path)
     try:

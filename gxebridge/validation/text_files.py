@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gxebridge._labels import NUMBER
 from gxebridge.errors import InputError, listing, warn
-from gxebridge.trials import limits
-from gxebridge.trials.decoding import decode
+from gxebridge.formats import limits
+from gxebridge.formats.decoding import decode
+from gxebridge.support.labels import NUMBER
 from gxebridge.trials.text_files import rows_of, separator_of
 
 _INDEX_LINE = re.compile(r"(.*\S)\s+([0-9]+)\s+([0-9]+)\s*")

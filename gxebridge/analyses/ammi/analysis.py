@@ -13,8 +13,8 @@ from gxebridge.analyses.ammi.fit import KINDS, AmmiFit
 from gxebridge.analyses.job import Attempt, Drawn, Findings, Job
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.wording import p_text
+from gxebridge.backends import dispatch, scripts
 from gxebridge.errors import InputError, check_between, check_count, listing
-from gxebridge.fitting import dispatch, scripts
 from gxebridge.models.ammi import AmmiModel
 from gxebridge.models.run import Run
 from gxebridge.results.provenance import Notes

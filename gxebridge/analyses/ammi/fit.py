@@ -9,8 +9,8 @@ import pandas as pd
 
 from gxebridge.analyses.ammi.design import model_of
 from gxebridge.analyses.own_fit import OwnFit
+from gxebridge.backends import dispatch
 from gxebridge.errors import InputError, listing
-from gxebridge.fitting import dispatch
 from gxebridge.models.ammi import AmmiModel
 from gxebridge.models.frame import as_table
 from gxebridge.numerics.estimates import ESTIMATE, batches, estimates

@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import pandas as pd
 
-from gxebridge._seeds import choose_seed
 from gxebridge.analyses import anova, common
 from gxebridge.analyses.bisegmented import classes, comparison, posterior, priors, script
 from gxebridge.analyses.bisegmented.fit import StabilityFit, section_of
@@ -14,11 +13,12 @@ from gxebridge.analyses.bisegmented.means import SEGMENTS, Means, means_of
 from gxebridge.analyses.bisegmented.tables import tables_of
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.sampling import Sampling, checked, no_conclusion, on_both, shortfall
+from gxebridge.backends.choice import backend_of_analysis
 from gxebridge.errors import InputError, check_between, check_choice, listing
-from gxebridge.fitting.choice import backend_of_analysis
 from gxebridge.results.fit import Fit
 from gxebridge.results.provenance import Notes, provenance
 from gxebridge.results.result import Result
+from gxebridge.support.seeds import choose_seed
 from gxebridge.trials.trial import Trial
 from gxebridge.validation.crosscheck import crosscheck
 

@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from gxebridge._seeds import derived_seed
 from gxebridge.analyses.bisegmented import posterior, priors
 from gxebridge.analyses.bisegmented.means import Means, means_of
 from gxebridge.analyses.sampling import Sampling
+from gxebridge.backends import dispatch
 from gxebridge.errors import InputError
-from gxebridge.fitting import dispatch
 from gxebridge.models.run import Run
 from gxebridge.models.stability import StabilityModel
 from gxebridge.numerics.mixing import ess
 from gxebridge.results.provenance import Notes
+from gxebridge.support.seeds import derived_seed
 
 FOLDS = 10
 DEFAULT = "scaled"

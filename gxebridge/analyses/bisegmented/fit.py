@@ -8,8 +8,8 @@ import pandas as pd
 
 from gxebridge.analyses.bisegmented import script
 from gxebridge.analyses.bisegmented.means import Means, means_of
+from gxebridge.backends import dispatch
 from gxebridge.errors import InputError, listing
-from gxebridge.fitting import dispatch
 from gxebridge.models.frame import as_table
 from gxebridge.models.stability import StabilityModel, StabilityPrior
 from gxebridge.numerics.estimates import ESTIMATE, estimates

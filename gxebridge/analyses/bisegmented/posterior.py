@@ -8,17 +8,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from gxebridge._memory import check_draws
-from gxebridge._seeds import derived_seed
 from gxebridge.analyses.bisegmented.means import Line, Means
 from gxebridge.analyses.sampling import ATTEMPTS, LEAST_DRAWS, RHAT, Sampling, converged
+from gxebridge.backends import dispatch
 from gxebridge.errors import listing
-from gxebridge.fitting import dispatch
 from gxebridge.models.run import Run
 from gxebridge.models.stability import StabilityModel
 from gxebridge.numerics.estimates import ESTIMATE, estimates
 from gxebridge.results.draws import draws_table
 from gxebridge.results.sampled import Sampled
+from gxebridge.support.memory import check_draws
+from gxebridge.support.seeds import derived_seed
 
 PAPER = Run(chains=4, draws=22_500, warmup=10_000, thin=4, seed=0)
 _WARMUP = 1000

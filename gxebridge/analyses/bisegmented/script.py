@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from gxebridge import rcode
-from gxebridge.fitting import scripts
+from gxebridge.backends import scripts
+from gxebridge.backends.r import rcode
 from gxebridge.models.run import Run
 from gxebridge.models.stability import StabilityModel
 

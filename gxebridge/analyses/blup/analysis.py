@@ -12,8 +12,8 @@ from gxebridge.analyses.blup.layout import Layout, layout_of
 from gxebridge.analyses.common import Failures, Tables
 from gxebridge.analyses.sampling import Sampling, checked
 from gxebridge.analyses.wording import p_text
+from gxebridge.backends.choice import backend_of_analysis
 from gxebridge.errors import BackendError, listing
-from gxebridge.fitting.choice import backend_of_analysis
 from gxebridge.results.provenance import Notes, Unheard
 from gxebridge.results.result import Result
 from gxebridge.trials.trial import Trial

@@ -12,7 +12,7 @@ from gxebridge.analyses.blup.layout import Layout, random_terms
 from gxebridge.analyses.blup.model import reml_model
 from gxebridge.analyses.common import Failures, Tables
 from gxebridge.analyses.wording import p_text
-from gxebridge.fitting import dispatch
+from gxebridge.backends import dispatch
 from gxebridge.models.prediction import Prediction
 from gxebridge.numerics.linear import two_way
 from gxebridge.results.provenance import Notes

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from gxebridge import rcode
 from gxebridge.analyses.blup.genetics import Genetics
 from gxebridge.analyses.blup.layout import Layout
+from gxebridge.backends.r import rcode
 
 _OPENING = """\
 # REML and BLUP, written by gxebridge. Run it with Rscript; it needs lme4.

@@ -14,8 +14,8 @@ from gxebridge.analyses.correlations.fit import CorrelationFit
 from gxebridge.analyses.job import Attempt, Drawn, Findings, Job
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.wording import interval, number
+from gxebridge.backends import dispatch, scripts
 from gxebridge.errors import InputError, check_choice, listing
-from gxebridge.fitting import dispatch, scripts
 from gxebridge.models.covariation import CORRELATION_PARAMETERS, CorrelationModel
 from gxebridge.models.run import Run
 from gxebridge.numerics.estimates import ESTIMATE

@@ -13,8 +13,8 @@ from gxebridge.analyses.interactions.means import Means
 from gxebridge.analyses.job import Attempt, Drawn, Findings, Job
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.wording import interval
+from gxebridge.backends import scripts
 from gxebridge.errors import listing
-from gxebridge.fitting import scripts
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.term import Term
 from gxebridge.models.run import Run

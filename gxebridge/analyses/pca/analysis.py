@@ -10,8 +10,8 @@ from gxebridge.analyses.job import Attempt, Drawn, Findings, Job
 from gxebridge.analyses.pca.fit import CovarianceFit
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.wording import interval
+from gxebridge.backends import dispatch, scripts
 from gxebridge.errors import InputError, check_choice, listing
-from gxebridge.fitting import dispatch, scripts
 from gxebridge.models.covariation import WISHART_SCALE, CovarianceModel
 from gxebridge.models.run import Run
 from gxebridge.results.draws import draws_table, estimate_table

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from gxebridge.analyses.own_fit import OwnFit
-from gxebridge.fitting import dispatch
+from gxebridge.backends import dispatch
 from gxebridge.models.covariation import CovarianceModel
 
 

@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from gxebridge import rcode
 from gxebridge.analyses import common, mixed
 from gxebridge.analyses.job import Attempt, Drawn, Findings, Job
 from gxebridge.analyses.progress.years import release_years
@@ -15,8 +14,9 @@ from gxebridge.analyses.reads import Reads
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.analyses.units import ALL, by_treatment, genotype_means
 from gxebridge.analyses.wording import interval
+from gxebridge.backends import scripts
+from gxebridge.backends.r import rcode
 from gxebridge.errors import InputError, listing
-from gxebridge.fitting import scripts
 from gxebridge.models.mixed.covariances.unstructured import Unstructured
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.priors import WishartPrior

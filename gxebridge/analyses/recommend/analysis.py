@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gxebridge._files import PathLike
 from gxebridge.analyses import common, mixed
 from gxebridge.analyses.job import Findings, Job
 from gxebridge.analyses.reads import Reads
@@ -18,10 +17,11 @@ from gxebridge.analyses.recommend.scales import SCALES
 from gxebridge.analyses.recommend.thresholds import Limits
 from gxebridge.analyses.relatives import relatives_of
 from gxebridge.analyses.sampling import Sampling
+from gxebridge.backends import scripts
 from gxebridge.errors import InputError, check_between, check_choice, check_count
-from gxebridge.fitting import scripts
 from gxebridge.results.provenance import Notes
 from gxebridge.results.result import Result
+from gxebridge.support.files import PathLike
 from gxebridge.trials.trial import Trial
 
 

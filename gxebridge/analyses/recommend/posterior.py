@@ -13,8 +13,8 @@ from gxebridge.analyses.recommend.rule import Rule
 from gxebridge.analyses.recommend.stability import Stability, stability_of
 from gxebridge.analyses.recommend.standing import Standing
 from gxebridge.analyses.units import ALL
-from gxebridge.fitting import scripts
-from gxebridge.mcmcglmm.fit import MixedFit
+from gxebridge.backends import scripts
+from gxebridge.mirrors.mcmcglmm.fit import MixedFit
 from gxebridge.models.run import Run
 from gxebridge.results.draws import draws_table, estimate_table
 

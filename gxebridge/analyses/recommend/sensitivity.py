@@ -9,9 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gxebridge._console import progress
-from gxebridge._cores import cores, threads
-from gxebridge._seeds import derived_seed
 from gxebridge.analyses import mixed
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.job import Job
@@ -23,6 +20,9 @@ from gxebridge.analyses.units import ALL
 from gxebridge.analyses.wording import counted
 from gxebridge.errors import listing
 from gxebridge.models.run import Run
+from gxebridge.support.console import progress
+from gxebridge.support.cores import cores, threads
+from gxebridge.support.seeds import derived_seed
 
 _MANY = 15  # parts, beyond which each matters little and gets a shorter run
 _FEWEST_DRAWS = 400

@@ -6,7 +6,6 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from gxebridge._seeds import choose_seed
 from gxebridge.analyses import common
 from gxebridge.analyses.blup.analysis import fit_traits
 from gxebridge.analyses.blup.layout import layout_of
@@ -19,10 +18,11 @@ from gxebridge.analyses.select.findings import findings
 from gxebridge.analyses.select.goal import goal_of
 from gxebridge.analyses.select.pool import Pool, pool_of
 from gxebridge.analyses.select.shortlist import shortlist
-from gxebridge.fitting import dispatch
-from gxebridge.fitting.choice import backend_of_analysis
+from gxebridge.backends import dispatch
+from gxebridge.backends.choice import backend_of_analysis
 from gxebridge.results.provenance import Notes, Unheard
 from gxebridge.results.result import Result
+from gxebridge.support.seeds import choose_seed
 from gxebridge.trials.trial import Trial
 
 _RANKING = ["genotype", "rank", "value", "selected", "check"]

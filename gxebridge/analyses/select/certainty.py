@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from gxebridge._console import progress
 from gxebridge.analyses.select.blup_indices import Index
 from gxebridge.analyses.select.pool import Pool
 from gxebridge.numerics.factors import correlations
 from gxebridge.numerics.indices import best_first
+from gxebridge.support.console import progress
 
 
 def error_correlations(pool: Pool) -> np.ndarray:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from gxebridge import rcode
 from gxebridge.analyses.blup.layout import Layout
 from gxebridge.analyses.blup.script import fitting
 from gxebridge.analyses.select.pool import Pool
+from gxebridge.backends.r import rcode
 
 _OPENING = """\
 # Multi-trait selection, written by gxebridge. Run it with Rscript; it needs lme4 and psych.

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gxebridge._console import progress
 from gxebridge.backends.pymc import nuts
 from gxebridge.backends.pymc.versions import versions
 from gxebridge.models.covariation import MEAN_EXCESS_DF, CorrelationModel
@@ -13,6 +12,7 @@ from gxebridge.numerics import metropolis, peaks
 from gxebridge.numerics.estimates import batches
 from gxebridge.numerics.streams import chain_generators
 from gxebridge.results.sampled import Sampled
+from gxebridge.support.console import progress
 
 if TYPE_CHECKING:
     import pymc as pm

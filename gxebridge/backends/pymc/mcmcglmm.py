@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gxebridge.backends.pymc.mixed import graph, plan
+from gxebridge.backends.pymc.mixed import plan
+from gxebridge.backends.pymc.mixed.nuts import graph
 from gxebridge.backends.pymc.mixed.problem import Problem
 from gxebridge.backends.pymc.versions import versions
 from gxebridge.models.mixed.assembly import assemble

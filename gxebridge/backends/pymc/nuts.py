@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gxebridge._console import progress
-from gxebridge._cores import cores
 from gxebridge.backends.pymc.versions import versions
 from gxebridge.errors import BackendError
 from gxebridge.models.run import Run
 from gxebridge.numerics.metropolis import Report
 from gxebridge.results.sampled import Sampled
+from gxebridge.support.console import progress
+from gxebridge.support.cores import cores
 
 if TYPE_CHECKING:
     import pymc as pm

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gxebridge.backends.pymc.mixed import graph, plan
-from gxebridge.backends.pymc.mixed.by_nuts import NUTS
+from gxebridge.backends.pymc.mixed import plan
+from gxebridge.backends.pymc.mixed.nuts import graph
+from gxebridge.backends.pymc.mixed.nuts.sampler import NUTS
 from gxebridge.backends.pymc.mixed.problem import Problem
 from gxebridge.backends.pymc.versions import versions
-from gxebridge.models.mixed import lme4_names
+from gxebridge.backends.r.dialects import lme4_names
 from gxebridge.models.mixed.assembly import assemble
 from gxebridge.models.mixed.covariances.base import Tensor
 from gxebridge.models.mixed.model import MixedModel

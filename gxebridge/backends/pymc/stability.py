@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gxebridge._console import progress
 from gxebridge.backends.pymc import nuts, regression
 from gxebridge.backends.pymc.versions import versions
 from gxebridge.models.run import Run
 from gxebridge.models.stability import StabilityModel
 from gxebridge.numerics.streams import chain_generators
 from gxebridge.results.sampled import Sampled
+from gxebridge.support.console import progress
 
 if TYPE_CHECKING:
     import pymc as pm

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge import rcode
-from gxebridge.backends.r import chains
+from gxebridge.backends.r import chains, rcode
 from gxebridge.models.ammi import AmmiModel
 from gxebridge.models.run import Run
 from gxebridge.results.sampled import Sampled

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from gxebridge import rcode
+from gxebridge.backends.r import rcode
 from gxebridge.backends.r.aliases import Aliases
 from gxebridge.backends.r.client import call
 from gxebridge.errors import warn

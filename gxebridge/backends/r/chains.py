@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from gxebridge import rcode
-from gxebridge._console import progress
-from gxebridge._cores import cores
-from gxebridge._seeds import derived_seed
+from gxebridge.backends.r import rcode
 from gxebridge.backends.r.client import call
 from gxebridge.models.run import Run
 from gxebridge.results.sampled import Sampled
+from gxebridge.support.console import progress
+from gxebridge.support.cores import cores
+from gxebridge.support.seeds import derived_seed
 
 
 def _lengths(run: Run) -> dict[str, Any]:

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from gxebridge._cores import machine_cores
 from gxebridge.backends.r.locate import require_r
 from gxebridge.backends.r.process import OnLine, Worker
 from gxebridge.errors import BackendError
+from gxebridge.support.cores import machine_cores
 
 
 @dataclass(frozen=True)

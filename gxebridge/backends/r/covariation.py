@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gxebridge import rcode
-from gxebridge.backends.r import chains
+from gxebridge.backends.r import chains, rcode
 from gxebridge.models.covariation import CorrelationModel, CovarianceModel
 from gxebridge.models.run import Run
 from gxebridge.results.sampled import Sampled

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge._console import progress
-from gxebridge._cores import cores
-from gxebridge._seeds import derived_seed
 from gxebridge.backends.r.aliases import Aliases
 from gxebridge.backends.r.client import Reply, call
+from gxebridge.backends.r.dialects.mcmcglmm_call import control_of, prior_list
+from gxebridge.backends.r.dialects.mcmcglmm_syntax import formula_of
 from gxebridge.backends.r.mcmcglmm_faults import faults, spoils_dic
 from gxebridge.errors import BackendError
 from gxebridge.models.mixed.kinship import Kinship
-from gxebridge.models.mixed.mcmcglmm_call import control_of, prior_list
-from gxebridge.models.mixed.mcmcglmm_syntax import formula_of
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.run import Run
 from gxebridge.results.sampled import Sampled, dic_details
+from gxebridge.support.console import progress
+from gxebridge.support.cores import cores
+from gxebridge.support.seeds import derived_seed
 
 SAMPLER = "MCMCglmm::MCMCglmm (Gibbs)"
 _ITERATION = re.compile(r"MCMC iteration = [1-9]")  # printed once in a thousand

@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from gxebridge import rcode
+from gxebridge.backends.r import rcode
+from gxebridge.backends.r.dialects.mcmcglmm_syntax import formula_of
 from gxebridge.backends.r.mcmcglmm import entries_of, is_pedigree, long_columns, options_of, pedigree_table, seeds_of
-from gxebridge.models.mixed.mcmcglmm_syntax import formula_of
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.priors import NormalPrior
 from gxebridge.models.rsyntax import Node, deparse, r_name

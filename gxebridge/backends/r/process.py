@@ -15,8 +15,8 @@ from typing import Any
 
 from gxebridge.backends.r import wire
 from gxebridge.backends.r.locate import RInstall
+from gxebridge.backends.r.rcode import r_sources
 from gxebridge.errors import BackendError
-from gxebridge.rcode import r_sources
 
 OnLine = Callable[[str], None]
 

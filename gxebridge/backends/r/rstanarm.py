@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge import rcode
-from gxebridge._console import progress
-from gxebridge._cores import cores
+from gxebridge.backends.r import rcode
 from gxebridge.backends.r.aliases import Aliases
 from gxebridge.backends.r.client import call
+from gxebridge.backends.r.dialects.lme4_syntax import whole_formula
+from gxebridge.backends.r.dialects.rstanarm_call import control_of, decov_of, function_of, stated_priors_of, with_priors
 from gxebridge.errors import BackendError
-from gxebridge.models.mixed.lme4_syntax import whole_formula
 from gxebridge.models.mixed.model import OFFSET, MixedModel
-from gxebridge.models.mixed.rstanarm_call import control_of, decov_of, function_of, stated_priors_of, with_priors
 from gxebridge.models.rsyntax import deparse
 from gxebridge.models.run import Run
 from gxebridge.models.stan_priors import decov, exponential
 from gxebridge.results.sampled import Sampled
+from gxebridge.support.console import progress
+from gxebridge.support.cores import cores
 
 PACKAGES = ("rstanarm", "rstan")
 _NEGLIGIBLE = 1e-300

@@ -17,9 +17,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from gxebridge._files import write_text
 from gxebridge.backends.r import locate
 from gxebridge.errors import BackendError, InputError, listing
+from gxebridge.support.files import write_text
 
 # The R packages are pinned because their exact draws are part of what we promise.
 SPECS = (

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from gxebridge._console import progress
-from gxebridge._cores import cores
 from gxebridge.backends.r.client import call
 from gxebridge.backends.r.rstanarm import PACKAGES
 from gxebridge.models.run import Run
 from gxebridge.models.stability import StabilityModel
 from gxebridge.results.sampled import Sampled
+from gxebridge.support.console import progress
+from gxebridge.support.cores import cores
 
 SAMPLER = "rstanarm::stan_glm (NUTS, adapt_delta 0.99)"
 _VALUES_PER_CALL = 4_000_000  # R holds a call's draws several times over, so long runs go in batches

@@ -10,8 +10,8 @@ import pandas as pd
 from scipy import linalg, sparse
 from scipy.sparse.linalg import splu
 
-from gxebridge._labels import is_unknown_parent, label
 from gxebridge.errors import InputError, listing
+from gxebridge.support.labels import is_unknown_parent, label
 
 _DENSE = 0.25  # the share of entries from which a matrix is kept whole
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gxebridge._labels import is_unknown_parent
 from gxebridge.errors import InputError, listing
+from gxebridge.support.labels import is_unknown_parent
 from gxebridge.trials.markers import headers
 from gxebridge.trials.markers.names import Tested
 from gxebridge.trials.markers.sheet import Sheet

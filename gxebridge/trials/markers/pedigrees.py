@@ -5,8 +5,8 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from gxebridge._labels import NUMBER, is_unknown_parent
 from gxebridge.errors import InputError, listing
+from gxebridge.support.labels import NUMBER, is_unknown_parent
 from gxebridge.trials.markers.names import Tested, by_key, described, matches
 from gxebridge.trials.markers.pedigree_columns import Entry, entries_in
 from gxebridge.trials.markers.remarks import Remarks

@@ -17,16 +17,17 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 import pandas as pd
 
-from gxebridge._files import PathLike
-from gxebridge._labels import NUMBER, label
-from gxebridge._output.csv_text import unescaped
 from gxebridge.errors import InputError, listing
-from gxebridge.trials import limits, workbooks
-from gxebridge.trials.decoding import decode
+from gxebridge.formats import limits
+from gxebridge.formats.decoding import decode
+from gxebridge.formats.rds import is_r_data
+from gxebridge.support.files import PathLike
+from gxebridge.support.labels import NUMBER, label
+from gxebridge.support.output.csv_text import unescaped
+from gxebridge.trials import workbooks
 from gxebridge.trials.grid import Grid, tidy
 from gxebridge.trials.markers.remarks import Remarks
 from gxebridge.trials.rdata_files import r_sheets
-from gxebridge.trials.rds import is_r_data
 from gxebridge.trials.text_files import rows_of, separator_of
 
 Source: TypeAlias = pd.DataFrame | PathLike

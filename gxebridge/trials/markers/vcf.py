@@ -20,7 +20,7 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gxebridge.errors import InputError
-from gxebridge.trials.decoding import decode
+from gxebridge.formats.decoding import decode
 from gxebridge.trials.grid import tidy
 from gxebridge.trials.markers.dosages import Call, Dosages, Marker, marker_of
 from gxebridge.trials.markers.remarks import Remarks

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gxebridge.backends.pymc.mixed.equations import Equations
-from gxebridge.backends.pymc.mixed.latent import Conditionals
+from gxebridge.backends.pymc.mixed.gibbs.latent import Conditionals
 from gxebridge.backends.pymc.mixed.precision import Precision
 from gxebridge.errors import UnsupportedError
 from gxebridge.models.mixed.families.base import Latent

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from gxebridge._cores import cores, threads
 from gxebridge.backends.pymc.mixed.precision import Precision
 from gxebridge.models.mixed.system import System, Values
 from gxebridge.numerics.compiling import LANES
 from gxebridge.numerics.estimates import batches
 from gxebridge.numerics.ldl import SparseFactoriser
 from gxebridge.numerics.linear_matrix import LinearMatrix
+from gxebridge.support.cores import cores, threads
 
 _WORK_PER_CALL = 5_000_000  # multiplications in each lane; threads share the calls, and Ctrl-C is heard between them
 

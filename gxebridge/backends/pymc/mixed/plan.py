@@ -6,16 +6,16 @@ from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-from gxebridge._console import progress
-from gxebridge.backends.pymc.mixed.by_canonical import CANONICAL
-from gxebridge.backends.pymc.mixed.by_glm import GLM
-from gxebridge.backends.pymc.mixed.by_nuts import NUTS
-from gxebridge.backends.pymc.mixed.by_regression import REGRESSION
-from gxebridge.backends.pymc.mixed.collapsed import METROPOLIS, STRATA
-from gxebridge.backends.pymc.mixed.gibbs import GIBBS
+from gxebridge.backends.pymc.mixed.gibbs.canonical import CANONICAL
+from gxebridge.backends.pymc.mixed.gibbs.sampler import GIBBS
+from gxebridge.backends.pymc.mixed.metropolis.collapsed import METROPOLIS, STRATA
+from gxebridge.backends.pymc.mixed.metropolis.glm import GLM
+from gxebridge.backends.pymc.mixed.metropolis.regression import REGRESSION
+from gxebridge.backends.pymc.mixed.metropolis.sieve import SIEVE
+from gxebridge.backends.pymc.mixed.nuts.sampler import NUTS
 from gxebridge.backends.pymc.mixed.problem import Draws, PoorFitError, Problem, Sampler
-from gxebridge.backends.pymc.mixed.sieve import SIEVE
 from gxebridge.errors import BackendError, UnsupportedError
+from gxebridge.support.console import progress
 
 SAMPLERS = (REGRESSION, STRATA, CANONICAL, SIEVE, METROPOLIS, GIBBS, NUTS)  # the fastest first
 _ROUGH_SAMPLERS = (STRATA, GIBBS, *SAMPLERS)  # a rough run is too short to repay the tuning of a proposal

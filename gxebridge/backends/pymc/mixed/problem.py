@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from gxebridge.backends.pymc.mixed.multitrait import MultiTrait
+from gxebridge.backends.pymc.mixed.gibbs.multitrait import MultiTrait
+from gxebridge.backends.pymc.mixed.metropolis.strata import Strata
 from gxebridge.backends.pymc.mixed.rotation import Rotation
-from gxebridge.backends.pymc.mixed.strata import Strata
 from gxebridge.models.mixed.system import System, Values
 from gxebridge.models.run import Run
 from gxebridge.numerics.metropolis import Report

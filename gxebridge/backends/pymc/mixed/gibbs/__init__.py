@@ -1,0 +1,1 @@
+"""Effects, covariances and latent values, each drawn given the others."""

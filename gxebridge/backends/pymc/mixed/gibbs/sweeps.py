@@ -1,0 +1,127 @@
+"""Many runs of one Gibbs sampler, which advance side by side in the factoriser's lanes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gxebridge.backends.pymc.mixed.gibbs.blocks import State
+from gxebridge.backends.pymc.mixed.gibbs.error_scaling import ErrorScaling
+from gxebridge.backends.pymc.mixed.gibbs.latent import Latents
+from gxebridge.backends.pymc.mixed.gibbs.nested_scaling import NestedScaling
+from gxebridge.backends.pymc.mixed.gibbs.partition import blocks_of
+from gxebridge.backends.pymc.mixed.gibbs.scaling import Scaling
+from gxebridge.backends.pymc.mixed.gibbs.stretching import Stretching
+from gxebridge.backends.pymc.mixed.precision import Precision
+from gxebridge.backends.pymc.mixed.problem import Problem
+from gxebridge.numerics.compiling import LANES
+from gxebridge.numerics.streams import Streams
+
+_MOST_LANES = 64
+_DRAWS_FOR_A_LANE = 150  # fewer would not repay its burn-in
+_CACHE = 100_000  # rows × lanes
+_NEARLY_FREE = 5000  # rows × lanes that cost less than Python's overhead
+_WATCHED_FIXED = 12
+_ROWS_FOR_TWO_TEAMS = 2000  # with fewer, two threads would mostly wait for Python's lock
+_DRAWS_FOR_TWO_TEAMS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Team:
+    """Lanes that advance together, in one thread. Each chain has an equal part of them."""
+
+    state: State
+    streams: Streams
+
+
+def _team_count(problem: Problem) -> int:
+    """It follows from the model and not from the cores, so that a seed gives the same draws on any number of them."""
+    run = problem.run
+    if run.rough or problem.rotation:  # refits already run side by side, and a rotation leaves the cores to BLAS
+        return 1
+    is_large = len(problem.system.y) >= _ROWS_FOR_TWO_TEAMS
+    return 2 if is_large and run.chains * run.draws >= _DRAWS_FOR_TWO_TEAMS else 1
+
+
+class Sweeps:
+    """Every lane starts from dispersed variances of its own. A chain is some of the lanes of each team."""
+
+    def __init__(self, problem: Problem) -> None:
+        system, run = problem.system, problem.run
+        self._system = system
+        self._of_residuals = Precision.of_residuals(system.residuals, len(system.y))
+        self._blocks = blocks_of(system, self._of_residuals)
+        designs = {index: term.design for index, term in enumerate(system.random)}
+        self._scaling = Scaling(system, designs, self._of_residuals) if designs else None
+        self._nested_scaling = NestedScaling.of(system)
+        self._error_scaling = ErrorScaling.of(system)
+        self._latents = Latents(problem.unrotated, self._of_residuals, problem.rotation)
+        self._stretching = Stretching.of(problem.unrotated, self._latents, self._blocks[0])
+        self.cost = sum(block.cost for block in self._blocks)
+
+        # More lanes spread Python's overhead, which is most of the time on a small model.
+        teams = _team_count(problem)
+        repaid = max(run.chains * run.draws // (teams * _DRAWS_FOR_A_LANE), _NEARLY_FREE // len(system.y))
+        wanted = min(repaid, _CACHE // len(system.y), _MOST_LANES)
+        #: Of one chain in one team.
+        self.lanes_each = max(max(wanted // LANES, 1) * LANES // run.chains, 1)
+        self.teams = [self._team(problem, problem.generators)]
+        self.teams += [self._team(problem, [rng.spawn(1)[0] for rng in problem.generators]) for _ in range(1, teams)]
+
+    def _team(self, problem: Problem, generators: list[np.random.Generator]) -> Team:
+        system = self._system
+        streams = Streams(generators, self.lanes_each)
+        starts = np.vstack([problem.dispersed_starts(self.lanes_each, rng) for rng in generators])
+        values, _ = problem.decode(starts)
+        effects = np.zeros((system.design.shape[1], streams.lanes))
+        effects[: system.fixed.count] = system.least_squares[:, None]
+        errors = np.nan_to_num(system.y[:, None] - system.design @ effects)
+        coefficients = self._residual_coefficients(values)
+        return Team(State(values, effects, errors, coefficients, self._latents.start(streams.lanes)), streams)
+
+    def _residual_coefficients(self, values: list[np.ndarray]) -> np.ndarray:
+        return self._of_residuals.coefficients(values[len(self._system.random) :], len(values[-1]))[0]
+
+    def advance(self, team: Team, sweeps: int) -> None:
+        with np.errstate(all="ignore"):
+            for _ in range(sweeps):
+                self._sweep(team.state, team.streams)
+
+    def _sweep(self, state: State, streams: Streams) -> None:
+        system = self._system
+        state.sweeps += 1
+        if self._stretching is not None:
+            self._stretching.apply(state, streams)
+        for block in self._blocks:
+            block.redraw(state, streams)
+            for index, squares in zip(block.terms, block.squares(state), strict=True):
+                term = system.random[index]
+                state.values[index] = term.covariance.redraw(state.values[index], squares, term.counts, streams)
+        if self._scaling is not None:
+            self._scaling.apply(state, state.errors, state.residual_coefficients, streams)
+        if self._nested_scaling is not None:
+            self._nested_scaling.apply(state, streams)
+        pairs = zip(system.residuals, self._of_residuals.squares(state.errors), strict=True)
+        for index, (residual, squares) in enumerate(pairs, start=len(system.random)):
+            state.values[index] = residual.covariance.redraw(state.values[index], squares, residual.counts, streams)
+        if self._error_scaling is not None:
+            self._error_scaling.apply(state, streams)
+        state.residual_coefficients = self._residual_coefficients(state.values)
+        self._latents.redraw(state, streams)
+
+    def watched(self) -> np.ndarray:
+        """The parameters (parameters, lanes) by which mixing is judged: the covariances, and some fixed effects."""
+        return np.hstack([self._watched(team.state) for team in self.teams])
+
+    def _watched(self, state: State) -> np.ndarray:
+        parts = [value[:, *np.tril_indices(value.shape[1])] if value.ndim == 3 else value for value in state.values]
+        fixed = state.effects[: self._system.fixed.count]
+        cutpoints = [latent.cutpoints for latent in state.latents]
+        return np.vstack([np.hstack(parts).T, fixed[:: -(-len(fixed) // _WATCHED_FIXED)], *cutpoints])
+
+    def watched_labels(self) -> list[str]:
+        labels = [
+            covariance.label
+            for covariance in self._system.covariances
+            for _ in range(covariance.size * (covariance.size + 1) // 2 if covariance.correlated else covariance.size)
+        ]
+        return labels + ["the fixed effects"] * (len(self.watched()) - len(labels))

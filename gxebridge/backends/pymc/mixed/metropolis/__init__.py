@@ -1,0 +1,1 @@
+"""Metropolis on few parameters, with whatever is Gaussian integrated out."""

@@ -1,0 +1,1 @@
+"""The posterior as a `pm.Model`, and NUTS on it."""

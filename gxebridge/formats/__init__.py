@@ -1,0 +1,1 @@
+"""Bytes as text or as R's objects, within stated limits."""

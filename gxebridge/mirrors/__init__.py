@@ -1,0 +1,1 @@
+"""R's calls in Python, with R's arguments, names and layout."""

@@ -1,0 +1,1 @@
+"""The mirror of psych. Its public face is `gxebridge.psych`."""

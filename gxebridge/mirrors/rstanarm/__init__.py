@@ -1,0 +1,1 @@
+"""The mirror of rstanarm. Its public face is `gxebridge.rstanarm`."""

@@ -1,0 +1,1 @@
+"""Users' R scripts: run in real R, or translated to Python."""

@@ -1,0 +1,99 @@
+"""Seeds, and what goes into fits and comes out of them."""
+
+import re
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.numerics.estimates import kernel_mode
+from gxebridge.scripts.translate.prelude.lists import r_values
+
+R_SEEDS: list[int] = []
+
+
+def r_check_levels(data: pd.DataFrame, formula: str) -> pd.DataFrame:
+    """MCMCglmm keeps a factor's unused levels, and gxebridge drops them. That can change the reference level."""
+    for name in data.columns.intersection(re.findall(r"[\w.]+", formula)):
+        column = data[name]
+        if column.dtype == "category" and not (column.cat.codes == 0).any():
+            warnings.warn(
+                f"No row has the first level of {name}, {column.cat.categories[0]!r}. The model is the same as R's, "
+                "but its effects are contrasts with the first level in use, where R's are with the last.",
+                stacklevel=2,
+            )
+    return data
+
+
+def r_prior(prior: Any) -> Any:
+    """MCMCglmm gives the priors in G and R to the terms by position, whatever their names."""
+    if prior is None:
+        return None
+    numbered = dict(prior)
+    for part in numbered.keys() & {"G", "R"}:
+        entries = r_values(prior[part])
+        if all(isinstance(entry, dict) for entry in entries):
+            numbered[part] = {f"{part}{position}": entry for position, entry in enumerate(entries, 1)}
+    return numbered
+
+
+def r_ginverse(inverses: dict[str, pd.DataFrame]) -> dict[str, Any]:
+    """MCMCglmm takes the levels from the names of the rows alone."""
+    pairs = {}
+    for name, inverse in inverses.items():
+        matrix = inverse.sparse.to_coo() if hasattr(inverse, "sparse") else inverse.to_numpy(float)
+        pairs[name] = (matrix, list(inverse.index))
+    return pairs
+
+
+def r_with_variables(data: pd.DataFrame, variables: dict[str, Any]) -> pd.DataFrame:
+    """A name in a formula that is no column is a variable of the script. For one that is lost, a stop stands in."""
+    for name in sorted(variables.keys() - set(data.columns)):
+        if isinstance(variables[name], SystemExit):
+            raise variables[name]
+        columns = pd.DataFrame(variables[name])
+        if columns.shape[1] > 1:
+            raise ValueError(f"The formula has the matrix {name}, which only `gxebridge run` covers.")
+        data = data.assign(**{name: columns.iloc[:, 0].array})
+    return data
+
+
+def r_posterior_mode(draws: Any, adjust: float = 0.1) -> pd.Series:
+    return pd.DataFrame(draws).apply(lambda column: kernel_mode(column.to_numpy(), adjust))
+
+
+def r_posterior_cor(draws: pd.DataFrame) -> pd.DataFrame:
+    size = round(draws.shape[1] ** 0.5)
+    sd = np.sqrt(draws.to_numpy()[:, :: size + 1])
+    return draws / (sd[:, :, None] * sd[:, None, :]).reshape(len(draws), -1)
+
+
+def r_coefficients(fit: Any) -> pd.DataFrame:
+    """The draws of an rstanarm fit's fixed effects."""
+    return fit.draws.filter(regex=r"^(?!(sigma|shape|lambda|reciprocal_dispersion)$|b\[|Sigma\[)")
+
+
+def r_set_seed(seed: float) -> None:
+    R_SEEDS[:] = [int(seed)]
+
+
+def r_next_seed() -> int | None:
+    """The first fit after set.seed() has R's very draws. Each later one gets a seed of its own."""
+    if not R_SEEDS:
+        return None
+    R_SEEDS.append(int(np.random.default_rng(R_SEEDS[-1]).integers(2**31 - 1)))
+    return R_SEEDS[-2]
+
+
+def r_stan_seed(seed: int | None) -> int | None:
+    """The seed that Stan draws from R's generator, the Mersenne Twister, right after set.seed(seed)."""
+    if seed is None:
+        return None
+    words = [int(seed)]
+    for _ in range(51 + 624):
+        words.append((69069 * words[-1] + 1) % 2**32)
+    twister = np.random.MT19937()
+    twister.state = {"bit_generator": "MT19937", "state": {"key": np.array(words[-624:], np.uint32), "pos": 624}}
+    high, low = (int(word) >> 16 for word in twister.random_raw(2))
+    return (high << 16 | low) % 2**31 + 1

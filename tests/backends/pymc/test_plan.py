@@ -1,0 +1,259 @@
+"""The choice of sampler, its chains, and that every sampler finds the same posterior."""
+
+import warnings
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import fit_by
+from scipy import optimize, stats
+from small_models import MIDSIZE, PLOTS, RESIDUAL, SCALARS, THREE_TRAITS, TWO_TRAITS, expanded, simulated, wishart
+
+import gxebridge as gx
+from gxebridge.analyses.sampling import shortfall
+from gxebridge.backends.pymc.mixed import plan
+from gxebridge.backends.pymc.mixed.gibbs.nested_scaling import NestedScaling
+from gxebridge.backends.pymc.mixed.gibbs.partition import blocks_of
+from gxebridge.backends.pymc.mixed.gibbs.sweeps import Sweeps
+from gxebridge.backends.pymc.mixed.metropolis import collapsed, sieve
+from gxebridge.backends.pymc.mixed.precision import Precision
+from gxebridge.backends.pymc.mixed.problem import PoorFitError, Problem
+from gxebridge.backends.r.dialects import rstanarm_call
+from gxebridge.mirrors.mcmcglmm.description import describe
+from gxebridge.models.mixed.assembly import assemble
+from gxebridge.models.run import Run
+from gxebridge.support.cores import one_core
+
+
+def chosen(**model):
+    return plan.choose(Problem(assemble(describe(**model)), Run(4, 1000, 0, 1, 1), wants_dic=True))
+
+
+@pytest.mark.parametrize(
+    ("changes", "sampler", "reason"),
+    [
+        ({}, "strata", "balanced"),
+        ({"data": PLOTS[1:]}, "metropolis", "one proposal"),
+        ({"fixed": "y ~ x"}, "metropolis", "one proposal"),
+        ({"fixed": "y ~ 1", "prior": SCALARS["prior"] | {"B": {"mu": 0, "V": 1}}}, "metropolis", "one proposal"),
+        ({"data": simulated(150, 20)[1:]}, "sieve", "one factorisation"),
+        ({"data": simulated(4, 40), "rcov": "~idh(site):units", "prior": None}, "gibbs", "43 variances"),
+        (THREE_TRAITS, "canonical", "share one design"),
+        (THREE_TRAITS | {"fixed": "cbind(y, z, x) ~ trait + site"}, "metropolis", "one proposal"),
+        (TWO_TRAITS | {"data": PLOTS.assign(z=PLOTS["z"][1:])}, "gibbs", "filled in"),
+    ],
+)
+def test_the_plan_follows_the_model_and_says_why(changes, sampler, reason):
+    choice = chosen(**SCALARS | changes)
+    assert choice.sampler.name == sampler
+    assert reason in choice.reason
+
+
+def test_the_readmes_model_gets_one_sampler_whatever_the_seed():
+    oats = gx.examples.oats().data
+    model = {"data": oats, "prior": {"R": RESIDUAL, "G": [expanded(oats["yield"].var())] * 2}, "backend": "pymc"}
+    fits = [gx.MCMCglmm("yield ~ nitrogen + variety", "~block + block:variety", **model, seed=k) for k in range(20)]
+    assert {fit.provenance["plan"] for fit in fits} == {plan.STRATA.merit}
+    assert set(fits[0].provenance["versions"]) == {"gxebridge", "python", "numpy", "scipy"}
+
+
+def test_a_fallback_is_recorded(monkeypatch):
+    def give_up(problem, report):
+        raise PoorFitError("it was made to")
+
+    monkeypatch.setattr(plan, "SAMPLERS", (replace(plan.STRATA, sample=give_up), plan.GIBBS))
+    made = gx.MCMCglmm(**SCALARS, seed=1, backend="pymc").provenance
+    assert made["sampler"].startswith("Gibbs")
+    assert made["plan"].startswith("Fell back from the sampler 'strata', as it was made to.")
+    assert "numba" in made["versions"]
+
+
+def test_a_sampler_that_is_asked_for_says_why_it_cannot():
+    with pytest.raises(gx.UnsupportedError, match="'strata' can't take this model, as the design is not balanced"):
+        fit_by("strata", **SCALARS | {"data": PLOTS[1:]})
+
+
+def test_gibbs_leaves_rstanarms_priors_to_others():
+    """It has no step for them, and must not put MCMCglmm's in their place."""
+    data = pd.concat([PLOTS] * 2, ignore_index=True)
+    terms = {f"g{k}": np.random.default_rng(k).integers(3, size=len(data)) for k in range(33)}
+    formula = "y ~ " + " + ".join(f"(1 | {name})" for name in terms)
+    call = {"formula": formula, "family": {}, "priors": {}, "weights": None}
+    system = assemble(rstanarm_call.from_plain(call, data.assign(**terms).astype(dict.fromkeys(terms, float))))
+    choice = plan.choose(Problem(system, Run(4, 1000, 0, 1, 1), wants_dic=False))
+    assert choice.sampler.name == "nuts"
+    assert "has no Gibbs step" in choice.reason
+
+
+@pytest.mark.parametrize(
+    ("sampler", "model"),
+    [("metropolis", SCALARS), ("sieve", MIDSIZE), ("gibbs", SCALARS)],
+    ids=["metropolis", "sieve", "gibbs"],
+)
+def test_each_sampler_agrees_with_the_strata(sampler, model):
+    exact, other = (fit_by(name, **model, draws=4000, pr=True) for name in ("strata", sampler))
+    assert gx.crosscheck(exact, other, margin=0.15).verdict == "agree"
+    assert gx.crosscheck(exact.VCV, 1.2 * other.VCV, margin=0.15).verdict == "disagree"
+    assert other.summary()["eff.samp"].min() > 0.5 * len(other.draws)
+
+
+@pytest.mark.parametrize(
+    "prior",
+    [
+        {"R": wishart(2), "G": [expanded(4, 2)]},
+        {"R": {"V": np.eye(2) + 1, "nu": 3, "fix": 2}, "G": [wishart(2)]},
+        {"R": wishart(2), "G": [expanded(1, 2) | {"alpha.mu": [1, 2]}]},
+    ],
+    ids=["expanded", "fixed", "expanded off zero"],
+)
+def test_gibbs_agrees_with_metropolis_on_matrices(prior):
+    exact, other = (fit_by(name, **TWO_TRAITS | {"prior": prior}, draws=3000) for name in ("metropolis", "gibbs"))
+    assert gx.crosscheck(exact, other, margin=0.15).verdict == "agree"
+
+
+@pytest.mark.parametrize("related", [False, True])
+def test_the_canonical_sampler_agrees_with_gibbs_in_every_effect_and_in_dic(related):
+    model = THREE_TRAITS | {"data": PLOTS[3:].assign(animal=PLOTS["gen"]), "draws": 2500, "pr": True}
+    if related:
+        pedigree = pd.DataFrame({"id": PLOTS["gen"].unique(), "dam": list("aabbb") * 2, "sire": list("xy") * 5})
+        model |= {"random": "~us(trait):animal", "pedigree": pedigree}
+    canonical, gibbs = fit_by("canonical", **model), fit_by("gibbs", **model)
+    check = gx.crosscheck(canonical, gibbs, margin=0.15)
+    assert (check.verdict, "DIC" in set(check.table["parameter"])) == ("agree", True), check
+
+
+def test_gibbs_in_two_blocks_agrees_with_metropolis():
+    """Hundreds of incomplete blocks, crossed with the genotypes, would fill the equations."""
+    plots = simulated(genotypes=120, sites=6)
+    plots["block"] = np.random.default_rng(0).integers(240, size=len(plots)).astype(str)
+    model = SCALARS | {"random": "~gen + block + gen:site", "data": plots}
+    system = assemble(describe(**model))
+    blocks = blocks_of(system, Precision.of_residuals(system.residuals, len(plots)))
+    assert [list(block.terms) for block in blocks] == [[0, 2], [1]]
+    assert gx.crosscheck(fit_by("gibbs", **model), fit_by("sieve", **model)).verdict == "agree"
+
+
+@pytest.mark.parametrize(("random", "is_nested"), [("~gen + gen:site", True), ("~gen + site:rep", False)])
+def test_only_nested_terms_are_scaled_against_each_other(random, is_nested):
+    system = assemble(describe("y ~ site", random, data=PLOTS[3:]))
+    assert (NestedScaling.of(system) is not None) == is_nested
+
+
+def test_gibbs_agrees_with_metropolis_on_nested_matrices():
+    prior = {"R": wishart(2), "G": [expanded(4, 2), wishart(2)]}
+    model = TWO_TRAITS | {"random": "~us(trait):gen + us(trait):gen:site", "data": PLOTS[3:], "prior": prior}
+    assert NestedScaling.of(assemble(describe(**model))) is not None
+    exact, gibbs = (fit_by(name, **model, draws=3000, pr=True) for name in ("metropolis", "gibbs"))
+    assert gx.crosscheck(exact, gibbs, margin=0.15).verdict == "agree"
+
+
+LARGE = SCALARS | {"data": simulated(genotypes=100, sites=10)}
+
+
+def test_gibbs_in_two_teams_agrees_with_the_strata():
+    assert len(Sweeps(Problem(assemble(describe(**LARGE)), Run(4, 1000, 0, 1, 1), wants_dic=False)).teams) == 2
+    exact, gibbs = (fit_by(name, **LARGE, chains=4, draws=601) for name in ("strata", "gibbs"))
+    assert gx.crosscheck(exact, gibbs).verdict == "agree"
+    assert gibbs.VCV["units"].is_unique
+
+
+@pytest.mark.parametrize("sampler", ["metropolis", "gibbs"])
+def test_a_seed_gives_the_same_draws_on_one_core(sampler):
+    on_all = fit_by(sampler, **LARGE, chains=2, draws=500)
+    with one_core():
+        on_one = fit_by(sampler, **LARGE, chains=2, draws=500)
+    pd.testing.assert_frame_equal(on_all.draws, on_one.draws, check_exact=True)
+
+
+def test_a_wrong_cubic_leaves_the_sieves_posterior_as_it_is(monkeypatch):
+    exact = fit_by("strata", **MIDSIZE, draws=3000)
+    fitted = sieve.Cubic.fitted
+
+    def tilted(values, log_likelihood):
+        return fitted(values, log_likelihood + 0.3 * np.log(values[-1][:, 0]) / np.log(values[-1]).std())
+
+    monkeypatch.setattr(sieve.Cubic, "fitted", tilted)
+    monkeypatch.setattr(sieve, "_LEAST_ACCEPTANCE", 0)  # or it would rightly give up
+    assert gx.crosscheck(exact, fit_by("sieve", **MIDSIZE, draws=12_000), margin=0.09).verdict == "agree"
+
+
+@pytest.mark.parametrize("sampler", ["strata", "metropolis", "sieve", "gibbs"])
+def test_chains_are_not_one_run_cut_up(sampler):
+    four = fit_by(sampler, **MIDSIZE, chains=4, draws=250).VCV
+    one = fit_by(sampler, **MIDSIZE, chains=1, draws=1000).VCV
+    assert not np.isin(four.loc[1:, "units"], one["units"]).any()
+    assert four["units"].groupby("chain").agg(set).pipe(lambda chains: not set.intersection(*chains))
+
+
+def with_an_outlier(size):
+    """All plots of one cell are far too high. That is either interaction, or their site's error."""
+    plots = simulated(genotypes=12, sites=4, blocks=3, seed=1)
+    plots.loc[(plots["gen"] == "G0") & (plots["site"] == "S0"), "y"] += size
+    prior = {"R": {"V": np.eye(4), "nu": 0.002}, "G": [expanded(plots["y"].var())] * 2}
+    return {"fixed": "y ~ site", "random": "~gen + gen:site", "rcov": "~idh(site):units", "data": plots, "prior": prior}
+
+
+TWO_MODES = with_an_outlier(35)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("chains", [1, 4])
+def test_metropolis_finds_both_modes_and_warns(chains, seed):
+    with pytest.warns(gx.GxEWarning, match="2 separate modes.*'gen:site', 'idh\\(site\\):units'"):
+        fit = gx.MCMCglmm(**TWO_MODES, nitt=7000, thin=1, chains=chains, seed=seed, backend="pymc")
+    as_error = (fit.VCV["siteS0.units"] > 10).groupby("chain").mean()
+    assert as_error.to_numpy() == pytest.approx(share_as_error(), abs=0.04)
+
+
+def test_the_search_for_modes_needs_no_luck(monkeypatch):
+    monkeypatch.setattr(collapsed, "CHEAP", 0)  # as in a large trial, which gets no random scouts
+    system = assemble(describe(**TWO_MODES))
+    problems = [Problem(system, Run(1, 1000, 0, 1, seed), wants_dic=False) for seed in range(40)]
+    surveys = [collapsed.survey(problem, problem.equations) for problem in problems]
+    assert {len(survey.proposal.parts) for survey in surveys} == {2}
+
+
+@cache
+def share_as_error():
+    """By importance sampling of the dense likelihood, from a wide t about the best point of each explanation.
+
+    The two random terms are sampled as SDs. Their logs have a shelf towards zero, on which the weights would be wild.
+    """
+    plots = TWO_MODES["data"]
+    same = [np.equal.outer(key, key) for key in (pd.factorize(plots["gen"])[0], np.arange(len(plots)) // 3)]
+    parts = np.array([*same, *(np.diag(plots["site"] == f"S{k}") for k in range(4))], dtype=float)
+    contrasts = np.linalg.svd(pd.get_dummies(plots["site"]).to_numpy(float))[0][:, 4:]
+    parts, y = contrasts.T @ parts @ contrasts, contrasts.T @ plots["y"].to_numpy()
+    prior_scale = plots["y"].var()
+
+    def log_density(point):
+        sds, log_errors = point[:2], point[2:]
+        covariance = np.tensordot(np.r_[sds**2, np.exp(log_errors)], parts, 1)
+        prior = -np.log1p(sds**2 / prior_scale).sum() - 0.001 * (log_errors + np.exp(-log_errors)).sum()
+        return prior - (np.linalg.slogdet(covariance)[1] + y @ np.linalg.solve(covariance, y)) / 2
+
+    def mass_around(start, as_error):
+        peak = optimize.minimize(lambda point: -log_density(point), start)
+        proposal = stats.multivariate_t(np.r_[abs(peak.x[:2]), peak.x[2:]], 1.3 * peak.hess_inv, df=4, seed=0)
+        points = proposal.rvs(10_000)
+        possible = (points[:, :2] > 0).all(axis=1) & (abs(points[:, 2:]) < 12).all(axis=1)
+        mine = points[possible & ((points[:, 2] > np.log(10)) == as_error)]
+        weights = np.exp([log_density(point) for point in mine] - proposal.logpdf(mine))
+        effective_size = weights.sum() ** 2 / (weights**2).sum()
+        assert effective_size > 2000  # which puts the share's standard error under 0.008
+        return weights.sum()
+
+    error = mass_around([1, 0.5, 4, 0, 0, 0], as_error=True)
+    interaction = mass_around([1, 5, 0, 0, 0, 0], as_error=False)
+    return error / (error + interaction)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_gibbs_shows_that_its_runs_are_in_different_modes(seed):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", gx.GxEWarning)
+        fit = fit_by("gibbs", **TWO_MODES, draws=250, seed=seed)
+    assert "did not come together" in " ".join(fit.notes)
+    assert shortfall(gx.Fit.summary(fit))  # so an analysis would conclude nothing
