@@ -64,6 +64,11 @@ def borne_out(
     return surest
 
 
+def is_number_of(columns: Columns, number: ColumnName, name: ColumnName) -> bool:
+    """Whether each of the one's numbers stands, in a place, for one of the other's names."""
+    return columns.is_numeric(number) and not columns.is_numeric(name) and _share_named(columns, number, name) >= 0.5
+
+
 def _is_entry(name: ColumnName) -> bool:
     return words.stem(name) in _ENTRIES
 

@@ -103,8 +103,8 @@ class Guess:
         tied = [name for name in names if self._ranks[kind][name] == self._ranks[kind][names[0]]]
         tied.sort(key=self._columns.is_numeric)  # a name beats a number
         finest = [name for name in tied if self._columns.levels(name) == self._columns.levels(*tied)]
-        only_one_is_a_name = role == "genotype" and sum(not self._columns.is_numeric(name) for name in tied) == 1
-        if len(finest) == len(tied) or only_one_is_a_name:
+        numbering = [name for name in tied[1:] if genotypes.is_number_of(self._columns, name, tied[0])]
+        if len(finest) == len(tied) or (role == "genotype" and numbering == tied[1:]):
             return tied[:1]
         if finest and role in ("site", "environment"):
             # A site's name may be that of a location in a year.

@@ -61,7 +61,7 @@ STOPS = {
     "a genotype in kg": ("units", changed("gen == 'G2'", y_=lambda d: d["yield"] * 1000), "18 rows"),
     "pasted scores": (
         "copies",
-        pasted("year == 2022", "year == 2023", changed("rep > 0", y_=lambda d: d["yield"] // 4)),
+        pasted("year == 2022", "year == 2023", changed("rep > 0", y_=lambda d: d["yield"] // 2)),
         "'A / 2023'",
     ),
     "zeros among sites that differ": (

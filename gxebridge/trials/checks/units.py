@@ -10,7 +10,7 @@ from gxebridge.trials.checks.findings import Finding
 from gxebridge.trials.factors import place_of
 from gxebridge.trials.table import row_list
 
-# No yield of the published trials comes near these: see the sweep in tests/test_no_false_alarms.py.
+# No yield of the published trials comes near these: see the sweep in tests/trials/test_no_false_alarms.py.
 _SURE_GAP = 25  # between the sizes of two groups of places, with no place between them
 _LIKELY_GAP = 6  # the same, where that is twice the span of the others, and the odd ones are no more variable
 _USUAL_SPAN = 4  # from the poorest site to the best, where there is only one other to go by
