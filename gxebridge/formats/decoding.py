@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 
 import chardet
-from chardet import EncodingEra
 
 from gxebridge.errors import InputError
 from gxebridge.support.files import PathLike
 
-# What spreadsheets write. The older ISO encodings would pass for Windows' own, and spoil a letter or two.
-_ERAS = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_MAC | EncodingEra.DOS
+# Unicode, and what Western spreadsheets write. A table has few letters among its digits: given a wider choice,
+# chardet takes most Portuguese or Spanish ones for Thai or Chinese.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1252", "mac-roman", "cp850"),
+)
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Decoded:
 
 def decode(content: bytes, path: PathLike, encoding: str | None = None) -> Decoded:
     """The text in the named encoding, or else in the one that chardet finds."""
-    name = encoding or chardet.detect(content, encoding_era=_ERAS, max_bytes=len(content) + 1)["encoding"]
+    name = encoding or chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)["encoding"]
     if name is None:
         raise InputError(f"{path} is not text, or not in an encoding that can be recognised. Save it as CSV in UTF-8.")
     try:

@@ -207,15 +207,26 @@ def test_western_encodings(encoding, tmp_path):
         assert plots_of(gx.Trial.read(saved(CLEAN.encode(encoding), tmp_path))) == sorted(PLOTS)
 
 
+@pytest.mark.parametrize("name", ["Catuaí 144", "Maçã", "Peña", "Blé dur", "Bjørke", "Paraná", "Produção"])
+def test_a_few_accents_among_many_digits(name, tmp_path):
+    values = np.random.default_rng(1).uniform(10, 90, (200, 12)).round(2).tolist()
+    header = ["gen", *(f"trait {letter}" for letter in "abcdefghijkl")]
+    rows = [header, *([f"G{i}" if i else name, *row] for i, row in enumerate(values))]
+    with pytest.warns(gx.GxEWarning, match="not Unicode"):
+        assert gx.Trial.read(saved(text(rows).encode("cp1252"), tmp_path)).data["gen"].iloc[0] == name
+
+
 @pytest.mark.parametrize("encoding", ["cp1251", "shift_jis"])
-def test_other_scripts(encoding, tmp_path):
+def test_other_scripts_need_their_encoding_named(encoding, tmp_path):
     names = {
         "cp1251": ["Безостая", "Мироновская", "Саратовская"],
         "shift_jis": ["コシヒカリ", "あきたこまち", "日本晴"],
     }[encoding]
     rows = [["gen", "rep", "yield"], *([name, b, 1.5] for name in names for b in BLOCKS)]
-    with pytest.warns(gx.GxEWarning, match="not Unicode"):
-        assert set(gx.Trial.read(saved(text(rows).encode(encoding), tmp_path)).data["gen"]) == set(names)
+    path = saved(text(rows).encode(encoding), tmp_path)
+    with pytest.warns(gx.GxEWarning, match="not Unicode.*--encoding"):
+        gx.Trial.read(path)
+    assert set(gx.Trial.read(path, encoding=encoding).data["gen"]) == set(names)
 
 
 def yields(cells, folder, separator=";", **options):

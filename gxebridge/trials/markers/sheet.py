@@ -4,12 +4,11 @@ The file is unpacked, decoded and split as a trial's is. A trial's Grid would ke
 long decimals of a kinship or of imputed markers hardly ever recur.
 """
 
-import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, islice, repeat
+from itertools import compress, repeat
 from os import PathLike as OsPathLike
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -38,7 +37,6 @@ _CELLS_AT_ONCE = 1_000_000
 _CELLS_IN_CACHE = 30_000
 # Shorter ones are few, and larger ones may be names, as the clone 392797.22 is.
 _LONG_DECIMAL = re.compile(r"-?[0-9][.,][0-9]{5,}(?:[eE][-+]?[0-9]+)?")
-_WORD_BEYOND_ASCII = re.compile(rb"[A-Za-z]{0,30}[\x80-\xff][@-~\x80-\xff]*")
 _SMALL_NUMBERS = range(-9, 10)
 _Read = TypeVar("_Read")
 
@@ -215,19 +213,10 @@ def sheets_in(path: PathLike, separator: str | None = None) -> dict[str, Sheet]:
     if workbooks.is_workbook(content) or is_r_data(content):
         grids = r_sheets(content, path) if is_r_data(content) else workbooks.workbook_sheets(content, path)
         return {name: _without_margin(_from_grid(read(), source)) for name, read in grids.items()}
-    found = decode(_telling_words(content), path)
-    text = decode(content, path, found.encoding).text
+    decoded = decode(content, path)
     del content
-    sheet = _from_rows(rows_of(text, separator or separator_of(text), path), source)
-    return {"": replace(_without_margin(sheet), guessed_encoding=found.encoding if found.is_a_guess else "")}
-
-
-def _telling_words(content: bytes) -> bytes:
-    """What shows the encoding. Among rows of digits, a few Portuguese names pass for Thai."""
-    if b"\0" in content:  # UTF-16
-        return content
-    lines = (line for line in io.BytesIO(content) if not line.isascii())
-    return b" ".join(word for line in islice(lines, 200) for word in _WORD_BEYOND_ASCII.findall(line))
+    sheet = _from_rows(rows_of(decoded.text, separator or separator_of(decoded.text), path), source)
+    return {"": replace(_without_margin(sheet), guessed_encoding=decoded.encoding if decoded.is_a_guess else "")}
 
 
 def _without_margin(sheet: Sheet) -> Sheet:
