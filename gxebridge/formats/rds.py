@@ -60,6 +60,7 @@ class _Kind(IntEnum):
     REFERENCE = 255
 
 
+ATOMIC = ("logical", "integer", "numeric", "character")
 _STANDARD_ENVIRONMENTS = (241, 242, 250, 251, 252, 253)  # and missing or unbound values
 _NAMED_ENVIRONMENTS = (247, 248, 249)  # a package or a namespace
 _ARRAYS = {_Kind.LOGICAL: "i4", _Kind.INTEGER: "i4", _Kind.NUMERIC: "f8", _Kind.COMPLEX: "c16", _Kind.RAW: "u1"}
@@ -97,19 +98,32 @@ class RObject:
     def labels(self, axis: int) -> list[str]:
         return self["dimnames"].value[axis].value if self["dimnames"] else []
 
+    def series(self) -> pd.Series:
+        """The values of a factor or a plain vector. A date is its number of days, as it is in R's models."""
+        if "factor" in self.classes:
+            codes = np.maximum(self.value, 0).astype(int) - 1
+            return pd.Series(pd.Categorical.from_codes(codes, self["levels"].value, "ordered" in self.classes))
+        if self.type == "character":
+            return pd.Series(self.value, dtype=object)
+        numbers = pd.Series(self.array().ravel("F"))
+        return numbers.astype("boolean") if self.type == "logical" else numbers
+
+    def row_names(self) -> pd.Index:
+        """Of a data frame."""
+        names = self.attributes["row.names"]
+        if names.type == "character":
+            return pd.Index(names.value)
+        if np.isnan(names.array()[:1]).any():  # R's short form of 1:n
+            return pd.RangeIndex(1, abs(int(names.value[1])) + 1)
+        return pd.Index(names.array().astype(int))
+
     def table(self) -> pd.DataFrame:
-        """A data frame's plain columns."""
-        columns: dict[str, Any] = {}
-        for name, column in zip(self.attributes["names"].value, self.value, strict=True):
-            if "factor" in column.classes:
-                codes = np.maximum(column.value, 0) - 1
-                columns[name] = pd.Categorical.from_codes(codes, column["levels"].value, "ordered" in column.classes)
-            elif column.type == "character":
-                columns[name] = column.value
-            elif column.type in ("logical", "integer", "numeric") and column.array().size == len(column.array()):
-                values = pd.Series(column.array().ravel())
-                columns[name] = values.astype("boolean") if column.type == "logical" else values
-        return pd.DataFrame(columns)
+        """A data frame's plain columns, with its rows counted from 0. Lists and wide matrices are left out."""
+        rows = pd.RangeIndex(len(self.row_names()))
+        columns = zip(self.attributes["names"].value, self.value, strict=True)
+        plain = [(name, item) for name, item in columns if item.type in ATOMIC and len(item.value) == len(rows)]
+        table = pd.DataFrame({place: item.series() for place, (_, item) in enumerate(plain)}, rows)
+        return table.set_axis([name for name, _ in plain], axis=1)  # R's names may be alike
 
 
 def is_r_data(content: bytes) -> bool:

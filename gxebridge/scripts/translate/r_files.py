@@ -8,15 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gxebridge.errors import GxEError
+from gxebridge.errors import GxEError, listing
 from gxebridge.formats import limits
-from gxebridge.formats.rds import RObject, is_workspace, parse
+from gxebridge.formats.rds import ATOMIC, RObject, is_workspace, parse
 from gxebridge.models.relationships import labelled_sparse
 from gxebridge.validation.r_fits import as_fit
 
 RDS_OBJECT = "object"  # the name given to the one object of an rds file
-_ATOMIC = ("logical", "integer", "numeric", "character")
-_PLAIN_CLASSES = {*_ATOMIC, "factor", "ordered", "mcmc", "matrix", "array", "AsIs"}
+_PLAIN_CLASSES = {*ATOMIC, "factor", "ordered", "mcmc", "matrix", "array", "AsIs"}
 
 
 @dataclass(frozen=True)
@@ -50,48 +49,29 @@ def converted(item: RObject, path: Path) -> Any:
         return _sparse(item)
     if classes == {"list"}:
         return _list(item, path)
-    if item.type in _ATOMIC and classes <= _PLAIN_CLASSES and len(item["dim"].value) in (0, 2):
+    if item.type in ATOMIC and classes <= _PLAIN_CLASSES and len(item["dim"].value) in (0, 2):
         return _matrix(item) if item["dim"] else _vector(item)
     return Unreadable(f"it is an R object of class {item.classes[0]}") if item else None
 
 
-def _values(item: RObject) -> pd.Series:
-    if "factor" in item.classes:
-        codes = np.maximum(item.value, 0).astype(int) - 1
-        return pd.Series(pd.Categorical.from_codes(codes, item["levels"].value, "ordered" in item.classes))
-    if item.type == "character":
-        return pd.Series(item.value, dtype=object)
-    numbers = pd.Series(item.array().ravel("F"))
-    return numbers.astype("boolean") if item.type == "logical" else numbers
-
-
 def _vector(item: RObject) -> Any:
-    values = _values(item)
+    values = item.series()
     if len(values) == 1 and "factor" not in item.classes:
         return values.tolist()[0]
     return values.set_axis(item["names"].value) if item["names"] else values
 
 
 def _matrix(item: RObject) -> pd.DataFrame:
-    cells = _values(item).to_numpy().reshape(item["dim"].value, order="F")
+    cells = item.series().to_numpy().reshape(item["dim"].value, order="F")
     return pd.DataFrame(cells, item.labels(0) or None, item.labels(1) or None)
 
 
 def _table(item: RObject) -> pd.DataFrame | Unreadable:
-    """A date is its number of days, as it is in R's models."""
-    row_names = item.attributes["row.names"]
-    if row_names.type == "character":
-        rows = pd.Index(row_names.value)
-    elif np.isnan(row_names.array()[:1]).any():  # R's short form of 1:n
-        rows = pd.RangeIndex(1, abs(int(row_names.value[1])) + 1)
-    else:
-        rows = pd.Index(row_names.array().astype(int))
-    names = item.attributes["names"].value
-    for name, column in zip(names, item.value, strict=True):
-        if column.type not in _ATOMIC or len(column.value) != len(rows):
-            return Unreadable(f"its column {name} is a list or a matrix")
-    columns = {place: _values(column) for place, column in enumerate(item.value)}
-    return pd.DataFrame(columns).set_axis(names, axis=1).set_axis(rows)
+    table = item.table()
+    if len(table.columns) < len(item.value):
+        others = [name for name in item.attributes["names"].value if name not in table]
+        return Unreadable(f"it has lists or matrices for columns: {listing(others)}")
+    return table.set_axis(item.row_names())
 
 
 def _sparse(item: RObject) -> pd.DataFrame:
