@@ -23,13 +23,10 @@ class Reply:
 
 class _Pool:
     def __init__(self) -> None:
-        self._workers: set[Worker] = set()
         self.reset()
 
     def reset(self) -> None:
-        for worker in self._workers:
-            worker.disown()
-        self._workers = set()
+        self._workers: set[Worker] = set()
         self._idle: list[Worker] = []
         self._lock = threading.Lock()
         self._room = threading.Semaphore(machine_cores())

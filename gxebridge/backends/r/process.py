@@ -17,6 +17,7 @@ from gxebridge.backends.r import wire
 from gxebridge.backends.r.locate import RInstall
 from gxebridge.backends.r.rcode import r_sources
 from gxebridge.errors import BackendError
+from gxebridge.support.watcher import Watcher
 
 OnLine = Callable[[str], None]
 
@@ -24,7 +25,6 @@ OnLine = Callable[[str], None]
 class Worker:
     def __init__(self, install: RInstall) -> None:
         self.install = install
-        self._group: int | None = None
         self._replies = bytearray()
         self._console = b""
         self._last_lines: deque[str] = deque(maxlen=8)
@@ -38,6 +38,7 @@ class Worker:
                 bufsize=0,
                 cwd=self._scratch,
                 env=install.environment() | {"TMPDIR": str(self._scratch)},
+                process_group=0,  # which R's forked chains share
             )
         except OSError as error:
             shutil.rmtree(self._scratch, ignore_errors=True)
@@ -45,8 +46,8 @@ class Worker:
                 f"The Python for R, {install.python} ({install.source}), can't be started: {error.strerror}. "
                 "Run `gxebridge doctor`."
             ) from error
+        self._watcher = Watcher(self._process.pid, scratch=self._scratch, hears_ctrl_c=True)
         try:
-            self._group = self._receive(None)["pid"]
             self.rpy2_version: str = self._receive(None)["rpy2"]
         except BaseException:
             self.stop()
@@ -68,24 +69,11 @@ class Worker:
             raise self._failure(f"could not be reached ({error.strerror})") from error
 
     def stop(self) -> None:
-        self._process.terminate()
-        try:
-            self._process.wait(timeout=1)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
-        if self._group is not None and self._process.returncode < 0:
-            # The supervisor was killed before it could clear up.
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._group, signal.SIGKILL)
-        self._group = None
-        self.disown()
-        shutil.rmtree(self._scratch, ignore_errors=True)
-
-    def disown(self) -> None:
-        """Close our ends of the pipes. A forked Python must, or the worker would not see its owner go."""
+        self._watcher.end_child()
+        self._process.wait()
         for pipe in (self._process.stdin, self._process.stdout, self._process.stderr):
             pipe.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
 
     def _receive(self, on_line: OnLine | None) -> Any:
         with selectors.DefaultSelector() as selector:
@@ -93,6 +81,8 @@ class Worker:
             selector.register(self._process.stderr, selectors.EVENT_READ, "console")
             while b"\n" not in self._replies:
                 was_alive = self.alive
+                if not was_alive:
+                    self._watcher.end_child()  # its chains could talk on
                 events = selector.select(timeout=0.1)
                 for key, _ in events:
                     chunk = os.read(key.fd, 1 << 16)

@@ -4,10 +4,6 @@
 
 Requests come as JSON lines on stdin and replies go as JSON lines on the original stdout; all that R prints
 goes to stderr. Arrays travel as .npy files in SCRATCH. `wire.py` describes the values.
-
-The process splits in two. The child runs R, in a process group of its own that holds R's forked chains too.
-The parent stays in the caller's group and kills the child's on Ctrl-C, on SIGTERM, when stdin closes or when
-the child dies. R can't be trusted with that: embedded, it ignores signals while it samples.
 """
 
 import contextlib
@@ -23,27 +19,6 @@ import uuid
 from importlib import metadata
 from pathlib import Path
 from typing import Any
-
-_PR_SET_CHILD_SUBREAPER = 36
-
-
-def supervise(child: int, scratch: Path, stop: list[int]) -> None:
-    hangup = select.poll()
-    hangup.register(0, select.POLLHUP)
-    status = 0
-    while not stop and not hangup.poll(50):
-        ended, status = os.waitpid(child, os.WNOHANG)
-        if ended:
-            break
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(child, signal.SIGKILL)
-    with contextlib.suppress(ChildProcessError):
-        while True:
-            os.waitpid(-child, 0)
-    shutil.rmtree(scratch, ignore_errors=True)
-    code = -stop[0] if stop else os.waitstatus_to_exitcode(status)
-    os._exit(128 - code if code < 0 else code)
-
 
 class Session:
     """Embedded R with our functions loaded."""
@@ -117,7 +92,6 @@ def serve(sources: Path, scratch: Path) -> None:
     requests = os.fdopen(os.dup(0), encoding="utf-8")
     os.dup2(2, 1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    print(json.dumps({"pid": os.getpid()}), file=replies)
     session = Session(sources, scratch)
     print(json.dumps({"rpy2": metadata.version("rpy2")}), file=replies)
     for line in requests:
@@ -125,30 +99,5 @@ def serve(sources: Path, scratch: Path) -> None:
         print(json.dumps({"reply": session.call(request["function"], request["arguments"])}), file=replies)
 
 
-def main() -> None:
-    sources, scratch = map(Path, sys.argv[1:])
-    if sys.platform == "linux":  # so that chains whose parent was killed are reaped here
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    stop: list[int] = []
-    signals = [signal.SIGTERM]
-    # A caller that ignores these (under nohup, say) wants its fit to go on.
-    signals += [n for n in (signal.SIGINT, signal.SIGHUP) if signal.getsignal(n) is not signal.SIG_IGN]
-    for number in signals:
-        signal.signal(number, lambda received, _: stop.append(received))
-    child = os.fork()
-    with contextlib.suppress(OSError):  # both sides set it, so neither can run ahead of it
-        os.setpgid(child, child)
-    if child:
-        supervise(child, scratch, stop)
-    for number in signals:
-        signal.signal(number, signal.SIG_DFL)
-    try:
-        serve(sources, scratch)
-    except BaseException:
-        traceback.print_exc()
-        os._exit(1)
-    os._exit(0)
-
-
 if __name__ == "__main__":
-    main()
+    serve(*map(Path, sys.argv[1:]))

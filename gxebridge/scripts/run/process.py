@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TextIO
 
 from gxebridge.errors import BackendError
+from gxebridge.support.watcher import Watcher
 
 _GRACE = 2.0  # seconds for R to close its plots after an interrupt
 
@@ -22,36 +23,32 @@ def r_process(
     command: Sequence[str], *, folder: Path, environment: Mapping[str, str], log: Path
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Start R. However the block ends, R and all that it has started end with it."""
-    # This shell leads R's process group, and kills it when its input closes: that is, even if Python is killed.
-    watchdog = subprocess.Popen(
-        ["/bin/sh", "-c", "trap '' INT; read line; kill -KILL 0"], stdin=subprocess.PIPE, process_group=0
-    )
-    with watchdog:
+    try:
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL if os.isatty(0) else None,  # only the foreground group may read a terminal
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=folder,
+            env=environment,
+            process_group=0,
+        )
+    except OSError as error:
+        raise BackendError(f"{command[0]} can't be started: {error.strerror}. Run `gxebridge doctor`.") from error
+    watcher = Watcher(process.pid)
+    ended = threading.Event()
+    relay = threading.Thread(target=_relay, args=(process, log, ended), daemon=True)
+    with process:
         try:
-            process = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL if os.isatty(0) else None,  # only the foreground group may read a terminal
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                cwd=folder,
-                env=environment,
-                process_group=watchdog.pid,
-            )
-        except OSError as error:
-            raise BackendError(f"{command[0]} can't be started: {error.strerror}. Run `gxebridge doctor`.") from error
-        ended = threading.Event()
-        relay = threading.Thread(target=_relay, args=(process, log, ended), daemon=True)
-        with process:
+            relay.start()
+            yield process
+        finally:
             try:
-                relay.start()
-                yield process
+                _interrupt(process)
             finally:
-                try:
-                    _interrupt(process)
-                finally:
-                    os.killpg(watchdog.pid, signal.SIGKILL)
-                    ended.set()
-                    relay.join()
+                watcher.end_child()
+                ended.set()
+                relay.join()
 
 
 def _interrupt(process: subprocess.Popen[bytes]) -> None:

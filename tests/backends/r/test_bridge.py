@@ -123,14 +123,12 @@ def test_a_forked_python_gets_a_worker_of_its_own():
     assert call("Sys.getpid", {}).value[0] == ours
 
 
-@pytest.mark.parametrize("victim", ["R", "supervisor"])
-def test_a_killed_worker_is_an_error_and_the_next_call_works(victim):
+def test_a_killed_worker_is_an_error_and_the_next_call_works():
     r = psutil.Process(int(call("Sys.getpid", {}).value[0]))
-    supervisor = r.parent()
-    threading.Timer(0.5, (r if victim == "R" else supervisor).kill).start()
+    threading.Timer(0.5, r.kill).start()
     with pytest.raises(gx.BackendError, match="without a reply"):
         call("Sys.sleep", {"time": 60})
-    assert wait_for(lambda: not running(r) and not running(supervisor), 5)
+    assert not running(r)
     assert len(gx.r_data("mtcars")) == 32
 
 
