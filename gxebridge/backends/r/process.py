@@ -1,11 +1,9 @@
 """One R worker process: start it, exchange a message, stop it."""
 
-import contextlib
 import json
 import os
 import selectors
 import shutil
-import signal
 import subprocess
 import tempfile
 from collections import deque

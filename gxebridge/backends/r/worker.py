@@ -6,19 +6,14 @@ Requests come as JSON lines on stdin and replies go as JSON lines on the origina
 goes to stderr. Arrays travel as .npy files in SCRATCH. `wire.py` describes the values.
 """
 
-import contextlib
-import ctypes
 import json
 import os
-import select
-import shutil
-import signal
 import sys
-import traceback
 import uuid
 from importlib import metadata
 from pathlib import Path
 from typing import Any
+
 
 class Session:
     """Embedded R with our functions loaded."""
