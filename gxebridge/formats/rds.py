@@ -90,9 +90,9 @@ class RObject:
 
     def array(self) -> np.ndarray:
         """Floats in R's shape, with NaN for NA."""
-        values = np.asarray(self.value, dtype=float)
-        if self.type != "numeric":
-            values[values == _NA_INTEGER] = np.nan
+        values = np.array(self.value, dtype=float)
+        # R's own NA is a NaN that signals, so NumPy would warn at any sum with it.
+        values[np.isnan(values) if self.type == "numeric" else values == _NA_INTEGER] = np.nan
         return values.reshape(self["dim"].value, order="F") if self["dim"] else values
 
     def labels(self, axis: int) -> list[str]:
