@@ -11,8 +11,8 @@ import pandas as pd
 import gxebridge as gx
 from gxebridge.analyses.reads import reads_of
 from gxebridge.backends.r import locate
+from gxebridge.cli.common import flags_given, say
 from gxebridge.cli.flags.trial import READING
-from gxebridge.cli.main import say
 from gxebridge.cli.reading import announce, read_trial, traits_of
 from gxebridge.errors import BackendError, InputError, listing
 from gxebridge.report.catalogue import tables_of
@@ -72,14 +72,10 @@ def _call(arguments: Namespace) -> tuple[gx.Trial, list[str], dict[str, Any]]:
     trial = read_trial(arguments)
     announce(trial)
     traits = traits_of(trial, arguments)
-    options = {name: value for name, value in vars(arguments).items() if name not in _SHARED}
+    options = flags_given(arguments, (name for name in vars(arguments) if name not in _SHARED))
     if options.get("earlier"):
         options["earlier"] = _earlier(options["earlier"], arguments, traits)
-    sampling = {
-        name: getattr(arguments, name)
-        for name in ("ess", "protocol", "sampler")
-        if getattr(arguments, name) is not None
-    }
+    sampling = flags_given(arguments, ("ess", "protocol", "sampler"))
     options["sampling"] = gx.Sampling(**sampling) if sampling else None
     return trial, traits, options
 

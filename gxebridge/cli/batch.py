@@ -11,7 +11,7 @@ import gxebridge as gx
 from gxebridge.backends.choice import backend_of_analysis
 from gxebridge.batch import store
 from gxebridge.batch.processes import LocalProcesses
-from gxebridge.cli.main import say
+from gxebridge.cli.common import flags_given, say
 from gxebridge.errors import BackendError, InputError, check_count
 from gxebridge.support.cores import cores
 from gxebridge.support.output import BATCH, Folder
@@ -37,7 +37,8 @@ def _executor(arguments: Namespace) -> AbstractContextManager[Any]:
     count = 1 if arguments.jobs is None else check_count("--jobs", arguments.jobs)
     if count > cores():
         say(f"note: This machine has {cores()} cores, so {cores()} jobs run at a time.")
-    arguments.backend = backend_of_analysis(arguments.backend, follows_paper=bool(arguments.protocol))
+    if arguments.backend:  # a worker would find it missing only job by job
+        backend_of_analysis(arguments.backend)
     return nullcontext() if arguments.jobs is None else LocalProcesses(min(count, cores()))
 
 
@@ -54,8 +55,7 @@ def run(arguments: Namespace, trial: gx.Trial, traits: list[str], options: dict[
             options=analysis_options,
             executor=executor,
             sampling=options["sampling"],
-            seed=arguments.seed,
-            backend=arguments.backend,
+            **flags_given(arguments, ["seed", "backend"]),
         )
     counts = ", ".join(f"{count} {status}" for status, count in table["status"].value_counts(sort=False).items())
     print(f"Jobs: {counts}.\nIndex: {Path(arguments.out) / 'index.html'}")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import gxebridge as gx
-from gxebridge.cli.main import say
+from gxebridge.cli.common import flags_given, say
 from gxebridge.errors import InputError, check_choice
 
 _STATUS = {"agree": 0, "disagree": 4, "inconclusive": 5}
@@ -23,7 +23,7 @@ def crosscheck(arguments: Namespace) -> int:
 
         check_place(arguments.out, inputs=paths)
     a, b = paths if arguments.fit is None else _chosen(paths, arguments.fit)
-    check = gx.crosscheck(a, b, margin=arguments.margin, rename=rename)
+    check = gx.crosscheck(a, b, rename=rename, **flags_given(arguments, ["margin"]))
     print(f"a: {arguments.a}\nb: {arguments.b}\n{check}")
     if arguments.out:
         from gxebridge.report.evidence import write_report
@@ -68,7 +68,7 @@ def run(arguments: Namespace) -> int:
 def translate(arguments: Namespace) -> int:
     from gxebridge.scripts.translate.script import translate_file
 
-    translation = translate_file(arguments.script, arguments.backend, all_chunks=arguments.all_chunks)
+    translation = translate_file(arguments.script, **flags_given(arguments, ["backend", "all_chunks"]))
     sys.stdout.flush()
     sys.stdout.buffer.write(translation.code.encode())  # Python reads a script as UTF-8, whatever the console does
     for line in translation.remarks:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gxebridge.backends.r import locate
 from gxebridge.backends.r.setup import R_PACKAGES, setup_r
-from gxebridge.cli.main import say
+from gxebridge.cli.common import say
 from gxebridge.errors import BackendError
 from gxebridge.support.version import __version__
 

@@ -10,13 +10,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
+from gxebridge.cli.common import say
 from gxebridge.cli.parser import build_parser
 from gxebridge.errors import BackendError, GxEError, GxEWarning
-
-
-def say(text: str) -> None:
-    """Anything but the command's own result goes to stderr."""
-    print(text, file=sys.stderr, flush=True)
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

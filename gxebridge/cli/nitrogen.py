@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from gxebridge.analyses.nitrogen import nitrogen_indices
+from gxebridge.cli.common import flags_given
 from gxebridge.errors import InputError, listing
 from gxebridge.support.output import Folder, csv_text
 from gxebridge.trials.reading import read_table
@@ -19,7 +20,7 @@ def run(arguments: Namespace) -> int:
     folder = Folder(out.parent, _HOLDS, record_name=f".{out.name}.gxebridge.json")
     folder.check([out.name], inputs=[arguments.file])
     shared = ("command", "run", "file", "sheet", "out")
-    extended = nitrogen_indices(table, **{name: value for name, value in vars(arguments).items() if name not in shared})
+    extended = nitrogen_indices(table, **flags_given(arguments, vars(arguments).keys() - shared))
     with folder.writing() as stage:
         stage(out.name).write_bytes(csv_text(extended).encode())
     print(f"Added {listing(extended.columns[table.shape[1] :])}: {out}")

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from gxebridge.cli.common import say
 from gxebridge.cli.flags.trial import READING
-from gxebridge.cli.main import say
 from gxebridge.errors import GxEWarning, InputError, listing
 from gxebridge.support.output import csv_text
 from gxebridge.trials import words

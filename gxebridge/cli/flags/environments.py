@@ -8,30 +8,31 @@ from gxebridge.cli.flags.trial import NumberByColumn, analysis
 def add(commands: Any) -> None:
     analysis(commands, "anova", "analysis of variance in each environment and over all")
     own = analysis(commands, "bisegmented", "adaptability and stability by bisegmented regression")
-    own.add_argument("--prior", choices=("scaled", "paper", "frequentist"), default="scaled", help="default: scaled")
+    own.add_argument("--prior", choices=("scaled", "paper", "frequentist"), help="default: scaled")
     own.add_argument(
         "--earlier", metavar="FILE", help="for the frequentist prior: an earlier trial, result.gxe or ols.csv"
     )
-    own.add_argument("--compare-priors", action="store_true", help="by DIC and ten-fold cross-validation")
+    own.add_argument("--compare-priors", action="store_true", default=None, help="by DIC and ten-fold cross-validation")
     own.add_argument(
         "--model",
         choices=("bisegmented", "eberhart_russell"),
-        default="bisegmented",
         help="eberhart_russell has one slope, and needs only three environments",
     )
     own.add_argument("--error-variance", metavar="V", type=float, help="of one mean, for a table of means")
 
     analysis(commands, "interactions", "which interactions of genotype, environment and treatment matter, by DIC")
     own = analysis(commands, "progress", "genetic progress per year of release")
-    own.add_argument("--release-year", metavar="COL", default="release_year", help="default: release_year")
+    own.add_argument("--release-year", metavar="COL", help="default: release_year")
     own = analysis(commands, "ammi", "stability and specific adaptation by Bayesian AMMI")
     own.add_argument("--axes", metavar="N", type=int, help="default: all there are, but at most 8")
     own.add_argument("--error-variance", metavar="V", type=float, help="of one mean, for a table of means")
     own = analysis(commands, "correlations", "Bayesian correlations between traits and between treatments")
-    own.add_argument("--unit", choices=("plot", "genotype"), default="plot", help="what to correlate; default: plot")
+    own.add_argument("--unit", choices=("plot", "genotype"), help="what to correlate; default: plot")
     own = analysis(commands, "pca", "Bayesian principal components of several traits")
-    own.add_argument("--unit", choices=("plot", "genotype"), default="genotype", help="the rows; default: genotype")
-    own.add_argument("--no-scale", dest="scale", action="store_false", help="keep each trait's own variance")
+    own.add_argument("--unit", choices=("plot", "genotype"), help="the rows; default: genotype")
+    own.add_argument(
+        "--no-scale", dest="scale", action="store_false", default=None, help="keep each trait's own variance"
+    )
     _nitrogen(commands)
     _recommend(commands)
 
@@ -48,12 +49,12 @@ class _LimitByColumn(NumberByColumn):
 
 def _recommend(commands: Any) -> None:
     own = analysis(commands, "recommend", "which genotypes to release, retest or drop, and where")
-    own.add_argument("--top", metavar="K", type=int, default=3, help="the size of the leading group (3)")
+    own.add_argument("--top", metavar="K", type=int, help="the size of the leading group (3)")
     own.add_argument("--check", metavar="NAME", action="append", help="a cultivar to beat; repeat it")
-    own.add_argument("--margin", metavar="PERCENT", type=float, default=0, help="by how much to beat the best (0)")
-    own.add_argument("--release-at", metavar="P", type=float, default=0.8, help="the probability for release (0.8)")
-    own.add_argument("--drop-below", metavar="P", type=float, default=0.2, help="the probability to stay in (0.2)")
-    own.add_argument("--min-years", metavar="N", type=int, default=2, help="the years that a release needs (2)")
+    own.add_argument("--margin", metavar="PERCENT", type=float, help="by how much to beat the best (0)")
+    own.add_argument("--release-at", metavar="P", type=float, help="the probability for release (0.8)")
+    own.add_argument("--drop-below", metavar="P", type=float, help="the probability to stay in (0.2)")
+    own.add_argument("--min-years", metavar="N", type=int, help="the years that a release needs (2)")
     own.add_argument("--keep", metavar="N", type=int, help="for an early stage: advance the best N")
     for flag, side in (("--at-least", "lowest"), ("--at-most", "highest")):
         text = f"a trait's {side} value: a number, or relative to the checks as in 95%% or checks+2"
@@ -61,7 +62,6 @@ def _recommend(commands: Any) -> None:
     own.add_argument(
         "--family",
         choices=("gaussian", "binomial", "poisson", "ordinal", "proportion"),
-        default="gaussian",
         help="for counts out of a --total, other counts, scores, or shares that were not counted",
     )
     own.add_argument("--total", metavar="COL", help="out of how many a binomial trait counts: a column or a number")
@@ -69,13 +69,12 @@ def _recommend(commands: Any) -> None:
     own.add_argument(
         "--residual",
         choices=("environment", "pooled"),
-        default="environment",
         help="an error variance for each environment (the default), or one for all",
     )
     own.add_argument("--pedigree", metavar="FILE", help="a table of individual, dam and sire")
     own.add_argument("--kinship", metavar="FILE", help="a relationship matrix, with names in its first row and column")
     own.add_argument("--markers", metavar="FILE", help="a table of calls, HapMap, VCF, or PLINK's files")
-    own.add_argument("--no-sensitivity", dest="sensitivity", action="store_false", help="skip the refits")
+    own.add_argument("--no-sensitivity", dest="sensitivity", action="store_false", default=None, help="skip the refits")
 
 
 def _nitrogen(commands: Any) -> None:
@@ -94,7 +93,7 @@ def _nitrogen(commands: Any) -> None:
         "--straw-n": "in %%, g/kg, mg/g or g/g",
     }.items():
         parser.add_argument(flag, metavar=("COL", "UNIT"), nargs=2, help=text)
-    parser.add_argument("--seed-moisture", metavar="PERCENT", type=float, default=0, help="water in the seed mass")
-    parser.add_argument("--protein-factor", metavar="F", type=float, default=6.25, help="default: 6.25")
-    parser.add_argument("--prefix", default="", help="put before the new columns' names")
+    parser.add_argument("--seed-moisture", metavar="PERCENT", type=float, help="water in the seed mass")
+    parser.add_argument("--protein-factor", metavar="F", type=float, help="default: 6.25")
+    parser.add_argument("--prefix", help="put before the new columns' names")
     parser.add_argument("--out", metavar="FILE", required=True, help="the CSV file to write")

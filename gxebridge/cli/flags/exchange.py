@@ -23,7 +23,7 @@ def _add_crosscheck(commands: Commands) -> None:
     )
     check.add_argument("b", metavar="B", help="the same; a folder or a quoted pattern gives a file per chain")
     check.add_argument("--rename", metavar="OLD=NEW", action="append", default=[], help="repeat it for several names")
-    check.add_argument("--margin", metavar="SD", type=float, default=0.25, help="the largest difference allowed (0.25)")
+    check.add_argument("--margin", metavar="SD", type=float, help="the largest difference allowed (0.25)")
     check.add_argument("--fit", metavar="NAME", help="the fit to take from a result.gxe that has several")
     check.add_argument("--out", metavar="DIR", help="write report.html and the tables there")
 
@@ -62,9 +62,7 @@ def _add_translate(commands: Commands) -> None:
     translate = commands.add_parser("translate", help=summary, description=summary, allow_abbrev=False)
     translate.set_defaults(run="exchange:translate")
     translate.add_argument("script", metavar="SCRIPT.R", help=_SCRIPT)
-    translate.add_argument(
-        "--backend", choices=("auto", "r", "pymc"), default="auto", help="for the script's fits; auto prefers R"
-    )
+    translate.add_argument("--backend", choices=("auto", "r", "pymc"), help="for the script's fits; auto prefers R")
     _add_all_chunks(translate)
 
 

@@ -50,7 +50,6 @@ def analysis(commands: Commands, name: str, summary: str) -> Flags:
     run.add_argument(
         "--backend",
         choices=("auto", "r", "pymc", "both"),
-        default="auto",
         help="auto is pymc, or R under --protocol paper; both checks R against PyMC",
     )
     run.add_argument("--ess", metavar="N", type=int, help="effective draws of every reported quantity (1000)")
