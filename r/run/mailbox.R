@@ -1,5 +1,5 @@
 # Questions to Python go as files, which works alike from the script, from its forks and from a cluster's workers.
-# gxebridge/running/mailbox.py is the other end.
+# gxebridge/scripts/run/mailbox.py is the other end.
 
 # tempfile() puts the process's number in the name, and leaves the script's random numbers alone.
 new_path <- function() tempfile("", settings$mailbox)

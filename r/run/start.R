@@ -10,6 +10,7 @@ start_run <- function() {
   is_first_process <- dir.create(file.path(settings$mailbox, "claimed"), showWarnings = FALSE)
   if (is_first_process) {
     follow_statements()
+    if (!is.null(settings$document)) options(gxebridge.knit = knit_document)
     lacking <- Filter(Negate(is_installed), settings$packages)
     if (length(lacking)) ask("packages", list(names = as.list(lacking)))
   }

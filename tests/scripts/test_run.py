@@ -142,6 +142,20 @@ library(notApackage)
 
 
 @pytest.mark.r
+def test_a_missing_response_draws_no_warning(capsys):
+    assert run(f"{DATA}d$y[1:3] <- NA\nm <- MCMCglmm(y ~ x, {SHORT})") == 0
+    assert "warning" not in capsys.readouterr().err
+
+
+@pytest.mark.r
+def test_an_error_of_several_lines_keeps_its_cause(capsys):
+    assert run("d <- data.frame(a = 1)\ndplyr::select(d, yield)") == 2
+    last_line = capsys.readouterr().err.splitlines()[-1]
+    assert "line 2. Error in `dplyr::select()`" in last_line
+    assert last_line.endswith("Column `yield` doesn't exist.")
+
+
+@pytest.mark.r
 def test_a_document_runs_in_its_folder_and_a_seed_repeats_its_draws(tmp_path):
     (tmp_path / "paper").mkdir()
     (tmp_path / "paper" / "data.R").write_text(DATA)
@@ -166,7 +180,7 @@ for (seed in params$seed + c(0, 0, 1)) {{
 }}
 ```
 """)
-    with pytest.warns(gx.GxEWarning, match="lines 8 have eval=FALSE"):
+    with pytest.warns(gx.GxEWarning, match="lines 10 have eval=FALSE"):
         fits = gx.run_script("paper/paper.qmd", backend="pymc")
     assert [fit.draws.equals(fits[0].draws) for fit in fits] == [True, True, False]
     assert "From paper.qmd, line 18." in fits[0].notes

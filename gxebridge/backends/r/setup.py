@@ -32,6 +32,8 @@ SPECS = (
     "r-coda ==0.19_4.1",
     "r-psych ==2.6.1",
     "r-lme4 ==2.0_6",
+    "r-knitr",  # these two run documents
+    "r-yaml",
 )
 R_PACKAGES = ("MCMCglmm", "rstanarm", "coda", "psych", "lme4")
 PACKAGE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9.]*[A-Za-z0-9]")  # R's rule

@@ -141,7 +141,8 @@ class Desk:
         self.record.add(Entry(int(content["line"]), content["name"], kept, twin, check, tuple(notes)))
 
     def _place(self, content: Content) -> str:
-        return f"{self.script}, line {content['line']:.0f}"
+        """Code that a document takes from elsewhere has no line."""
+        return f"{self.script}, line {content['line']:.0f}" if content["line"] else self.script
 
 
 def _arguments(content: Content) -> Content:

@@ -9,6 +9,7 @@ from gxebridge.errors import InputError, listing
 from gxebridge.models.rsyntax import Call, Name, parse_script, walk
 
 _NOT_FOUND = re.compile(rf"there is no package called ['‘]({PACKAGE_NAME.pattern})")
+_CHUNK = re.compile(r"(?ms)^\s*```+\s*\{[rR]\b[^\n]*(.*?)^\s*```")
 
 
 def named_in(code: str) -> list[str]:
@@ -27,6 +28,11 @@ def named_in(code: str) -> list[str]:
             package = node.arguments[0]
             names.append(package.text if isinstance(package, Name) else str(package))
     return [name for name in dict.fromkeys(names) if PACKAGE_NAME.fullmatch(name)]
+
+
+def for_document(text: str) -> list[str]:
+    names = [name for code in _CHUNK.findall(text) for name in named_in(code)]
+    return list(dict.fromkeys(["knitr", "yaml", *names]))
 
 
 def not_found_in(output: str) -> list[str]:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gxebridge.backends.r.locate import RInstall, find_r, why_unavailable
-from gxebridge.errors import BackendError, InputError, check_choice, listing, warn
+from gxebridge.errors import BackendError, InputError, check_choice
 from gxebridge.results.fit import Fit
 from gxebridge.scripts.run.desk import Desk
 from gxebridge.scripts.run.output import claimed
 from gxebridge.scripts.run.record import Record
 from gxebridge.scripts.run.session import Session
-from gxebridge.scripts.translate.documents import read_source
+from gxebridge.scripts.translate.documents import read_script
 from gxebridge.support.files import PathLike
 
 
@@ -33,7 +33,7 @@ def run_script(
     Parameters
     ----------
     path
-        An R script, which starts in the current folder, or an R Markdown or Quarto file, which starts in its own.
+        An R script, which starts in the current folder, or an R Markdown or Quarto file, which knitr runs in its own.
     backend
         "pymc" gives the script genuine MCMCglmm objects that hold PyMC's draws. "r" leaves the sampling to R.
         "both" gives it R's draws, and crosschecks each fit with PyMC. rstanarm's calls always run in R.
@@ -73,20 +73,15 @@ def run(
     if isinstance(args, str):
         raise InputError(f"args must be a list of texts, such as [{args!r}].")
     path = Path(path)
-    source = read_source(path, all_chunks=all_chunks)
+    text = read_script(path)
     install = _r_with_rscript()
-    if source.skipped:
-        warn(
-            f"In {path.name}, the chunks at lines {listing(source.skipped, quote=False)} have eval=FALSE and are not "
-            "run. To run them, add --all-chunks (in Python, all_chunks=True)."
-        )
     with (
         contextlib.nullcontext() if out is None else claimed(out, path) as output,
         tempfile.TemporaryDirectory(prefix="gxebridge-") as mailbox,
     ):
         record = Record(output)
         desk = Desk(path.name, backend, fallback, record)
-        session = Session(path, source, install, desk, Path(mailbox), keeps_plots=output is not None)
+        session = Session(path, text, all_chunks, install, desk, Path(mailbox), keeps_plots=output is not None)
         try:
             session.run([str(argument) for argument in args])
         except BaseException:

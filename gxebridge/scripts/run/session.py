@@ -10,22 +10,24 @@ from typing import Any
 
 from gxebridge.backends.r.locate import RInstall
 from gxebridge.backends.r.rcode import r_sources
-from gxebridge.errors import BackendError, GxEError, InputError, warn
+from gxebridge.errors import BackendError, GxEError, InputError, listing, warn
 from gxebridge.models.rsyntax import deparse, r_string
 from gxebridge.scripts.run import packages
 from gxebridge.scripts.run.desk import Desk
 from gxebridge.scripts.run.mailbox import Answer, waiting_questions
 from gxebridge.scripts.run.process import r_process
-from gxebridge.scripts.translate.documents import Source
+from gxebridge.scripts.translate.documents import is_document
 
 _POLL = 0.01  # seconds
 _LAST_BYTES = 20_000  # of the output, in which to look for R's error
+_ERROR = re.compile(r"(?m)^Error.*(?:\n(?!Error|Calls:|Backtrace:|In addition:|Quitting from|Execution halted).+)*")
 
 
 @dataclass
 class Session:
     path: Path
-    source: Source
+    text: str
+    all_chunks: bool
     install: RInstall
     desk: Desk
     mailbox: Path
@@ -33,18 +35,21 @@ class Session:
     lacking: list[str] = field(default_factory=list)  # R packages
 
     def run(self, args: list[str]) -> None:
-        script = self.path
+        script = followed = self.path
         folder = Path.cwd()
-        if self.source.is_document:
-            script = self.mailbox / f"{self.path.stem}.R"
+        if is_document(self.path):
+            script = self.mailbox / "knit.R"
+            script.write_text('getOption("gxebridge.knit")()\n', encoding="ascii")
+            (self.mailbox / "document in UTF-8").write_text(self.text, encoding="utf-8")
+            followed = self.mailbox / "statement.R"
+            followed.touch()
             folder = self.path.absolute().parent
-            script.write_text(self.source.code, encoding="utf-8")
         if str(script).startswith("-"):  # Rscript would take it for a flag
             script = script.absolute()
         # The user's own start-up files are left out: they could name another profile, or other libraries.
         command = [str(self.install.rscript), "--no-environ", "--no-site-file", str(script), *args]
         environment = self.install.environment() | {
-            "R_PROFILE_USER": str(self._write_profile(script)),
+            "R_PROFILE_USER": str(self._write_profile(followed)),
             "TMPDIR": str(self.mailbox),  # so that a killed R leaves no files either
         }
         log = self.mailbox / "output.txt"
@@ -59,14 +64,18 @@ class Session:
     def kept_files(self) -> list[Path]:
         return [*self.mailbox.glob("output.txt"), *self.mailbox.glob("plots*.pdf")]
 
-    def _write_profile(self, script: Path) -> Path:
+    def _write_profile(self, followed: Path) -> Path:
+        """`followed` is the file in which R looks for the line that is running."""
+        wanted = packages.for_document(self.text) if is_document(self.path) else packages.named_in(self.text)
         settings = {
             "mailbox": r_string(str(self.mailbox)),
-            "script": r_string(str(script.absolute())),
+            "script": r_string(str(followed.absolute())),
+            "document": r_string(str(self.path.absolute())) if is_document(self.path) else "NULL",
+            "all_chunks": deparse(self.all_chunks),
             "backend": r_string(self.desk.backend),
             "keeps_plots": deparse(self.keeps_plots),
             "private": deparse(self.install.source == "private"),
-            "packages": f"c({', '.join(map(r_string, packages.named_in(self.source.code)))})",
+            "packages": f"c({', '.join(map(r_string, wanted))})",
         }
         sources = sorted((r_sources() / "run").glob("*.R"))
         lines = [
@@ -83,6 +92,7 @@ class Session:
     def _answer_questions(self, process: subprocess.Popen[bytes]) -> None:
         handlers: dict[str, Callable[[Mapping[str, Any]], Answer]] = {
             "packages": self._warn_of_packages,
+            "skipped": self._warn_of_chunks,
             "formula": self.desk.formula,
             "sample": self.desk.sample,
             "record": self.desk.keep,
@@ -101,6 +111,14 @@ class Session:
         warn(f"{self.path.name} may stop early. {packages.how_to_add(self.lacking, self.install)}")
         return {}
 
+    def _warn_of_chunks(self, content: Mapping[str, Any]) -> Answer:
+        lines = listing(map(int, content["lines"]), quote=False)
+        warn(
+            f"In {self.path.name}, the chunks whose code starts at lines {lines} have eval=FALSE and are left out. "
+            "To run them, add --all-chunks (in Python, all_chunks=True)."
+        )
+        return {}
+
     def _failure(self, status: int, log: Path) -> GxEError:
         if status < 0:
             return BackendError(f"R was killed (signal {-status}). It may have run out of memory.")
@@ -110,7 +128,7 @@ class Session:
         place = self.mailbox / "last line"
         line = place.read_text(encoding="ascii").strip() if place.exists() else "0"
         message = f"{self.path.name} stopped" + ("" if line == "0" else f" in the statement at line {line}")
-        errors = re.findall(r"(?m)^Error.*(?:\n[ \t].*)*", output) if "Execution halted" in output else []
+        errors = _ERROR.findall(output) if "Execution halted" in output else []
         message += f". {' '.join(errors[-1].split()).rstrip('.')}." if errors else f", with the status {status}."
         lacking = [*packages.not_found_in(output), *self.lacking]
         if lacking:

@@ -1,4 +1,7 @@
-"""The R code of a script, or of an R Markdown or Quarto document, with every line in its place."""
+"""The R code of a script, or of an R Markdown or Quarto document, with every line in its place.
+
+Translating needs no R, and so has no knitr. Where a document asks more of knitr than to run its chunks, it is refused.
+"""
 
 import re
 import textwrap
@@ -28,7 +31,8 @@ _DOCUMENT_SUFFIXES = (".rmd", ".qmd", ".rmarkdown")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _OPENING = re.compile(r"(?P<margin>[ \t>]*)(?P<fence>`{3,})\s*\{\s*(?P<engine>\w+)(?P<options>[ ,].*)?\}\s*")
 _LABEL = re.compile(r"^[ ,]*[^=,]*(,|$)")
-_CODE_FROM_ELSEWHERE = ("child", "file", "code", "ref.label")
+_INLINE_ASSIGNMENT = re.compile(r"`(?:r|\{r\}) [^`]*<-")
+_ONLY_FOR_KNITR = ("child", "file", "code", "ref.label", "opts.label", "engine")
 
 Options = dict[str, str]  # each value is R code
 
@@ -46,6 +50,11 @@ class _Chunk:
     header: str
     lines: list[str]
 
+    @property
+    def label(self) -> str:
+        found = _LABEL.match(self.header)
+        return found[0].strip(" ,'\"") if found else ""
+
 
 class _RCode(str):
     """What follows `!r` or `!expr` in YAML."""
@@ -60,10 +69,18 @@ for _tag in ("!r", "!expr"):
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
 
 
+def is_document(path: Path) -> bool:
+    return path.suffix.lower() in _DOCUMENT_SUFFIXES
+
+
+def read_script(path: Path) -> str:
+    return read_text(path, "text. Give an R script, or an R Markdown or Quarto file")
+
+
 def read_source(path: Path, *, all_chunks: bool = False) -> Source:
     """With `all_chunks`, a document's chunks count even where it says not to evaluate them."""
-    text = read_text(path, "text. Give an R script, or an R Markdown or Quarto file")
-    if path.suffix.lower() not in _DOCUMENT_SUFFIXES:
+    text = read_script(path)
+    if not is_document(path):
         return Source(text)
     lines = text.split("\n")
     code = [""] * (len(lines) + 1)
@@ -73,7 +90,9 @@ def read_source(path: Path, *, all_chunks: bool = False) -> Source:
         code[0] = f"params <- {_parameters(settings['params'])}"
     defaults = _as_options(settings.get("execute"))
     skipped = []
-    for chunk in _chunks(lines):
+    chunks = list(_chunks(lines))
+    _refuse_code_outside_chunks(lines, chunks, path.name)
+    for chunk in chunks:
         options = defaults | _chunk_options(chunk, path.name)
         if all_chunks:
             options["eval"] = "TRUE"
@@ -105,6 +124,23 @@ def _chunks(lines: list[str]) -> Iterator[_Chunk]:
             yield _Chunk(start, opening["options"] or "", body)
 
 
+def _refuse_code_outside_chunks(lines: list[str], chunks: list[_Chunk], name: str) -> None:
+    for number, line in enumerate(lines, 1):
+        if _INLINE_ASSIGNMENT.search(line):
+            raise _needs_knitr(name, number, "inline code makes an assignment")
+    labels = [chunk.label for chunk in chunks]
+    for chunk in chunks:
+        if chunk.label and labels.count(chunk.label) > 1 and not "".join(chunk.lines).strip():
+            raise _needs_knitr(name, chunk.line, f"the chunk takes its code from another, {chunk.label!r}")
+
+
+def _needs_knitr(name: str, line: int, cause: str) -> InputError:
+    return InputError(
+        f"In {name}, line {line}, {cause}, which only knitr can follow. Write that as plain code in a chunk, or use "
+        "`gxebridge run`."
+    )
+
+
 def _chunk_options(chunk: _Chunk, name: str) -> Options:
     """From the chunk's header, and from the comments after `#|` that begin it."""
     where = f"In {name}, the chunk at line {chunk.line}"
@@ -127,13 +163,12 @@ def _keywords(call: Node) -> Options:
 
 def _evaluated(chunk: _Chunk, options: Options, name: str) -> list[str]:
     """The chunk's lines, with R code in the place of its two fences where its options need that."""
-    for option in _CODE_FROM_ELSEWHERE:
+    for option in _ONLY_FOR_KNITR:
         if option in options:
-            raise InputError(
-                f"In {name}, the chunk at line {chunk.line} takes its code from elsewhere, with the option {option}. "
-                "Paste that code in, or make one script of it all with knitr::purl()."
-            )
+            raise _needs_knitr(name, chunk.line, f"the chunk has the option {option}")
     condition = options.get("eval", "TRUE")
+    if re.match(r"(c\(|[-(\s])*\d", condition):
+        raise _needs_knitr(name, chunk.line, "eval chooses statements by number")
     opening = "" if condition in ("TRUE", "T") else f"if ({condition}) "
     closing = []
     if options.get("error") in ("TRUE", "T"):
@@ -142,6 +177,9 @@ def _evaluated(chunk: _Chunk, options: Options, name: str) -> list[str]:
     elif opening:
         opening += "withAutoprint({"
         closing.append("}, echo = FALSE)")
+    if any(re.match(r"[^#]*\bsetwd\(", line) for line in chunk.lines):  # knitr undoes it as the chunk ends
+        opening = f"chunk_folder <- getwd(); {opening}"
+        closing.append("setwd(chunk_folder)")
     folder = _knitr_settings(chunk, "opts_knit").get("root.dir")
     if folder:
         closing.append(f"setwd({folder})")
