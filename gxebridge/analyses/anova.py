@@ -21,6 +21,7 @@ from gxebridge.trials.trial import Trial
 from gxebridge.validation.exact import verdicts
 
 INTERACTION = "genotype:environment"
+_LEVEL_OF_A_WARNING = 0.01  # at 5%, one sound trait in twenty would get one
 _TOLERANCE = 1e-8  # between backends, as a share of the total sum of squares
 
 
@@ -149,7 +150,7 @@ def hartley(errors: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
     df = len(errors) / (1 / errors["residual_df"]).sum()
     p = hartley_p(ratio, len(errors), df)
     if p < 0.05:
-        notes.warn(
+        (notes.warn if p < _LEVEL_OF_A_WARNING else notes.add)(
             f"{trait}: the error variance differs between environments (Hartley's F-max = {ratio:.3g}, "
             f"{p_text(p)}; largest in {variances.idxmax()!r}, smallest in {variances.idxmin()!r}). "
             "Whatever uses the pooled error is approximate."
@@ -160,7 +161,7 @@ def hartley(errors: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
 
 def _remark_on_design(plots: pd.DataFrame, joint: pd.DataFrame, trait: str, notes: Notes) -> None:
     if "residual" not in set(joint["source"]):
-        notes.add(f"{trait}: with no replicates, the F tests are against the interaction, which can't be tested.")
+        notes.add(f"{trait}: with no replicates, the F tests are against the interaction, which has none of its own.")
     elif "block" not in plots:
         notes.add("No block column was named, so the plots in an environment count as completely randomised.")
     crossed = plots[["genotype", "block" if "block" in plots else "environment"]]
@@ -179,7 +180,8 @@ def compare(a: pd.DataFrame, b: pd.DataFrame) -> pd.DataFrame:
     return table.assign(verdict=table["verdict"].where(a["df"].to_numpy() == b["df"].to_numpy(), "disagree"))
 
 
-def findings(tables: Tables) -> str:
+def findings(tables: Tables, of_interaction: str | None = None) -> str:
+    """`of_interaction` is the verdict of another test, for a design in which the F test can't give one."""
     p = tables["anova"].set_index("source")["p"].dropna()
     sentences = []
     if "genotype" in p:
@@ -191,5 +193,5 @@ def findings(tables: Tables) -> str:
             what = "No genotype × environment interaction was detected"
         sentences.append(f"{what} ({p_text(p[INTERACTION])}).")
     elif len(tables["environments"]) > 1:
-        sentences.append("The genotype × environment interaction can't be tested in this design.")
+        sentences.append(of_interaction or "The genotype × environment interaction can't be tested in this design.")
     return " ".join(sentences) or "This design leaves no error to test the genotypes against."

@@ -17,6 +17,7 @@ from gxebridge.analyses.sampling import (
     RHAT,
     Sampling,
     checked,
+    imprecise,
     no_conclusion,
     on_both,
     shortfall,
@@ -141,7 +142,7 @@ class Job:
     def _warn_of_trouble(self, label: str, drawn: Drawn) -> None:
         for text in drawn.fit.notes:
             self.notes.warn(f"{label}: {text}")
-        short = _imprecise(drawn.estimates, self.sampling.ess)
+        short = imprecise(drawn.estimates, self.sampling.ess)
         if len(short) and not shortfall(drawn.estimates):
             limit = "the paper's chain length" if self.sampling.protocol else "its cap of ever longer runs"
             self.notes.warn(
@@ -153,7 +154,7 @@ class Job:
         effort = ess = max(ess, LEAST_ESS)
         for attempt in range(1 if self.sampling.protocol else ATTEMPTS):
             drawn = draw(Attempt(backend, effort, ess, self.sampling, self.seed))
-            short = _imprecise(drawn.estimates, ess)
+            short = imprecise(drawn.estimates, ess)
             if short.empty or (attempt > 0 and short["rhat"].max() > _HOPELESS):
                 break
             least = short["ess"].min()
@@ -226,8 +227,3 @@ class Job:
         verdict = no_conclusion(subject, findings.shortfall, self.backend)
         self.notes.warn(verdict)
         return [verdict]
-
-
-def _imprecise(estimates: pd.DataFrame, ess: int) -> pd.DataFrame:
-    """A constant has no ESS, and needs none."""
-    return estimates[(estimates["ess"] < ess) | (estimates["rhat"] > RHAT)]

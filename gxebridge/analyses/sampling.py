@@ -68,6 +68,11 @@ def converged(ess: np.ndarray, rhat: np.ndarray, target: int) -> bool:
     return bool((ess >= max(target, LEAST_ESS)).all() and (rhat <= RHAT).all())
 
 
+def imprecise(estimates: pd.DataFrame, ess: int) -> pd.DataFrame:
+    """The rows that need more draws. A constant has no ESS, and needs none."""
+    return estimates[(estimates["ess"] < ess) | (estimates["rhat"] > RHAT)]
+
+
 def shortfall(estimates: pd.DataFrame) -> str | None:
     """Why nothing may be concluded from these estimates, if their chains fall far short."""
     ess, rhat = estimates["ess"].min(), estimates["rhat"].max()

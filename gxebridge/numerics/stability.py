@@ -19,6 +19,7 @@ from gxebridge.numerics.linear_matrix import LinearMatrix
 _DF = 3  # of the slopes, and of the logs of the variances
 _WIDEST_SLOPES = 1.0  # the scale of the prior on their spread
 _WIDEST_LOG_VARIANCES = 0.7
+_WALKS = 3  # of the variances in each sweep: they cost little, and on the Californian wheat series they set the ESS
 _SMALLEST = 1e-9  # of the table's variance
 
 
@@ -90,7 +91,8 @@ class StabilitySampler:
             for term, effects in zip(self._terms, self._effects, strict=True):
                 self._draw_variance(term, effects)
                 self._rescale(term, effects, weights)
-            self._draw_own_variances()
+            for _ in range(_WALKS):
+                self._draw_own_variances()
 
     def table(self, *, noisy: bool = True) -> np.ndarray:
         """(genotypes, environments, lanes). Unless it is `noisy`, what has not been sampled takes its mean."""
@@ -108,6 +110,11 @@ class StabilitySampler:
             every[term.seen] = effects
             table += every.reshape(self._genotypes, -1, self._lanes)[:, term.level] * term.loading[:, None]
         return table + self._environments
+
+    def fresh_scatter(self) -> np.ndarray:
+        """(cells, lanes): other values that the δ of the grown cells might have had."""
+        sds = np.sqrt(self._own_variances()[self._cells.genotype])
+        return sds * self._rng.standard_normal(sds.shape)
 
     def _own_variances(self) -> np.ndarray:
         return self._variances_at(self._centre + self._spread * self._deviates)
@@ -161,7 +168,9 @@ class StabilitySampler:
             return likelihoods(self._centre + self._spread * deviates) + _log_t(deviates)
 
         counts = self._by_genotype.sum(axis=1)[:, None]
-        self._deviates = self._walk(of_deviates, self._deviates, 2.5 / np.sqrt(1 + counts * self._spread**2 / 3))
+        typical = 2.5 / np.sqrt(1 + counts * self._spread**2 / 3)
+        step = typical * self._any_step(0.75, 3.3)  # long ones cross the heavy tails
+        self._deviates = self._walk(of_deviates, self._deviates, step)
         # The common parameters move once with the deviates held, and once with the variances held.
         step = self._any_step(3 / np.sqrt(len(squares)), 3)
         self._centre = self._walk(lambda centre: given_deviates(centre, self._spread), self._centre, step)

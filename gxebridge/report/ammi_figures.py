@@ -13,6 +13,7 @@ from gxebridge.results.result import Result
 _MOST_REGIONS = 8
 _MOST_NAMED = 16
 _MOST_MAPPED = 40
+_MOST_LISTED = 60
 _REGION_DRAWS = 4000
 
 
@@ -113,6 +114,8 @@ def shares(result: Result, trait: str) -> Picture:
 
 def effects(result: Result, trait: str) -> Picture:
     table = page.of_trait(result, trait)["effects"].query("kind == 'genotype'").sort_values("median", ascending=False)
+    cut = f" Of {len(table):,} genotypes, these are the {_MOST_LISTED} highest." if len(table) > _MOST_LISTED else ""
+    table = table.head(_MOST_LISTED)
     scores = page.of_trait(result, trait)["scores"].query("kind == 'genotype' and axis <= 2").set_index("level")
     panels = {"Main effect": table} | {
         f"Score on axis {k}": own.loc[table["level"]] for k, own in scores.groupby("axis")
@@ -121,7 +124,9 @@ def effects(result: Result, trait: str) -> Picture:
     for ax, own in zip(axes, panels.values(), strict=True):
         sampled.mark(ax, own)
         ax.axvline(0, color=GREY, lw=0.8, ls="--")
-    return Picture(figure, "Medians and 95% intervals. A genotype is stable if its scores' intervals all cover zero.")
+    return Picture(
+        figure, "Medians and 95% intervals. A genotype is stable if its scores' intervals all cover zero." + cut
+    )
 
 
 def adaptations(result: Result, trait: str) -> Picture:
@@ -145,7 +150,7 @@ def adaptations(result: Result, trait: str) -> Picture:
     ax.set_yticks(range(len(rows)), [style.short(name, 22) for name in rows], size=8)
     ax.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5))
     ax.tick_params(length=0)
-    figure.colorbar(mesh, fraction=0.9 / width, aspect=30)
+    figure.colorbar(mesh, fraction=0.9 / width, aspect=30, label=f"Interaction in {style.short(trait)}")
     cut = f" Only the {_MOST_MAPPED} that interact most are shown." if median.size < len(table) else ""
     caption = (
         "How far each genotype lies above (blue) or below (red) what its main effect predicts, best genotypes and "

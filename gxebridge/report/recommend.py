@@ -93,10 +93,9 @@ def _validity(tables: Tables) -> Section:
     table = tables["environments"].dropna(axis=1, how="all")
     headers = {"environment": "Environment", "zone": "Zone", "genotypes": "Genotypes", "plots": "Plots"}
     headers |= {"lost": "Lost plots", "mean": "Mean", "cv": "CV, %", "lsd": "LSD, 5%", "heritability": "Heritability"}
-    caption = (
-        "Each trial by its own classical analysis. Heritability is that of its genotype means. Where it is low, the "
-        "trial says little."
-    )
+    caption = "Each trial by its own classical analysis."
+    if "heritability" in table:
+        caption += " Heritability is that of its genotype means. Where it is low, the trial says little."
     section = Section("Were the trials sound?", [page.table(table, headers, caption, folded=len(table) > 40)])
     if len(table) == 1:
         return section

@@ -148,6 +148,8 @@ def the_predictions(tables: Tables) -> list[Section]:
     headers = {str(number): str(name) for number, name in enumerate(wide.columns[:_MOST_COLUMNS])}
     wide = wide.loc[rows].iloc[:, :_MOST_COLUMNS].set_axis(list(headers), axis=1).reset_index()
     caption = f"The leaders' values. {PREDICTED} Predicted: not grown there. The spreadsheet has all, with intervals."
+    if "genotype:environment" not in set(tables["variances"]["component"]):
+        caption += " Without replicates, what is peculiar to one cell counts as error: see the record for that."
     section.parts.append(page.table(wide, {"genotype": "Genotype"} | headers, caption))
     if "genetic_correlations" in tables:
         pairs = {"environment": "Environment", "other": "With"}

@@ -156,8 +156,8 @@ def stability(result: Result, trait: str) -> Picture | None:
         ax.locator_params(axis="x", nbins=3)
     axes[0].axvline(1, color=GREY, lw=0.8, ls="--")
     caption = (
-        "A slope above 1 gains most in good environments. In the other panels, less is steadier. Plot error is taken "
-        f"out, and a genotype with few trials is drawn towards the average.{cut}"
+        "A slope above 1 gains most in good environments. In the other panels, less is steadier. Where there are "
+        f"replicates, plot error is taken out. A genotype with few trials is drawn towards the average.{cut}"
     )
     return Picture(figure, caption)
 
@@ -192,10 +192,12 @@ def which_won_where(result: Result, trait: str) -> Picture | None:
     sampled.equal_scales(ax, np.vstack([points, spots, low, high]), room=0.54)
     ax.set(xlabel=f"Axis 1 ({share[1]:.0%})", ylabel=f"Axis 2 ({share[2]:.0%})")
     far = np.argsort(-np.hypot(*spots.T))[:30]
-    x, y = np.vstack([points[corners], spots[far]]).T
-    style.label_points(ax, x, y, [*genotypes.index[corners], *places.index[far]])
+    best = leaders(tables["decisions"].query(f"zone == {ALL!r}"), 10)["genotype"]
+    named = np.union1d(corners, np.flatnonzero(genotypes.index.isin(best)))
+    x, y = np.vstack([points[named], spots[far]]).T
+    style.label_points(ax, x, y, [*genotypes.index[named], *places.index[far]])
     for text in ax.texts:
-        text.set_color(BLUE if (points[corners] == text.xy).all(axis=1).any() else VERMILION)  # type: ignore[attr-defined]
+        text.set_color(BLUE if (points[named] == text.xy).all(axis=1).any() else VERMILION)  # type: ignore[attr-defined]
     sampled.legend(ax)
     caption = (
         "The GGE biplot. Dotted lines cut it into sectors, and the genotype at a sector's corner is the best in that "

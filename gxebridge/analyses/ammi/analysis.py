@@ -128,12 +128,13 @@ def _analyse(trait: str, plots: pd.DataFrame, model: AmmiModel, job: Job) -> Fin
         )
     findings.tables |= tables.tables_of(drawn.fit, drawn.estimates, interacts=interacts)
     findings.tables |= {"classical": tables.classical(model, classical["anova"])} | classical
-    _warn_of_misreading(trait, model, findings.tables, job.notes)
-    findings.lines += [f"{trait}: {anova.findings(classical)}", *tables.findings(findings.tables)]
+    _remark_on_the_reading(trait, model, findings.tables, job.notes)
+    verdict = f"The interaction {'stands' if interacts else 'does not clearly stand'} out from noise ({p_text(p)})."
+    findings.lines += [f"{trait}: {anova.findings(classical, verdict)}", *tables.findings(findings.tables)]
     return findings
 
 
-def _warn_of_misreading(trait: str, model: AmmiModel, reported: common.Tables, notes: Notes) -> None:
+def _remark_on_the_reading(trait: str, model: AmmiModel, reported: common.Tables, notes: Notes) -> None:
     if model.axes < min(model.shape) - 1:
         held = reported["classical"]["share"].dropna().iloc[: model.axes].sum()
         notes.add(
@@ -143,7 +144,7 @@ def _warn_of_misreading(trait: str, model: AmmiModel, reported: common.Tables, n
     genotypes = reported["stability"].query("kind == 'genotype'")
     doubtful = genotypes.loc[genotypes["stable"] & (genotypes["clear_interactions"] > 0), "level"]
     if len(doubtful):
-        (notes.warn if genotypes["stable"].all() else notes.add)(
+        notes.add(
             f"{trait}: {listing(doubtful)} pass the rule for stability, yet clearly interact with some environment. "
             "The rule sees two axes only, and passes too many where axes are of similar size. See 'adaptations'."
         )

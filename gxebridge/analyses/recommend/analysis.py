@@ -46,7 +46,7 @@ def recommend(
     lower: str | Sequence[str] | None = None,
     family: str = "gaussian",
     total: str | int | None = None,
-    residual: str = "environment",
+    residual: str = "auto",
     pedigree: pd.DataFrame | PathLike | None = None,
     kinship: pd.DataFrame | PathLike | None = None,
     markers: pd.DataFrame | PathLike | None = None,
@@ -89,6 +89,7 @@ def recommend(
         or a number; "ordinal" for scores; "proportion" for shares or percentages that were not counted.
     residual
         For a Gaussian trait, "environment" gives each environment its own error variance, and "pooled" gives all one.
+        "auto" takes the first, unless the interaction can't be told from error, as in a table of means.
     pedigree, kinship, markers
         A table of individual, dam and sire; a relationship matrix; or marker calls, as `gxebridge.kinship` takes them.
         Each may be a file. Genotypes that are there but not in the trial are predicted. Markers relate the
@@ -113,7 +114,7 @@ def recommend(
     >>> result.tables["decisions"].set_index("genotype").loc["Manchuria", "decision"]
     'check'
     """
-    check_choice("residual", residual, ("environment", "pooled"))
+    check_choice("residual", residual, ("auto", "environment", "pooled"))
     check_choice("family", family, tuple(SCALES))
     if sampling is not None and getattr(sampling, "protocol", None):
         raise InputError("recommend follows no paper, so it has no protocol. Leave that out.")
@@ -141,6 +142,9 @@ def recommend(
         )
         for trait, own in prepared.traits.items()
     }
+    if residual == "auto":
+        # With the interaction in the error, environments that disagree with the majority would pass for noisy ones.
+        models = {trait: replace(own, pooled=own.confounds_interaction) for trait, own in models.items()}
     lowered = common.known_names(lower, [*prepared.to_decide, *prepared.failed], "is to be lowered", "traits analysed")
     check = common.checks_of(trial, check, prepared.with_every_trait, notes)
     rules = {trait: _for_a_trait(rule, check, trait, models[trait], trait in lowered) for trait in prepared.to_decide}

@@ -28,7 +28,7 @@ class CellMeans:
         self._layout = [
             (averaging @ model.described.layouts[term].design, effects.draws.of(term)) for term in model.layout_terms
         ]
-        self._is_replicated = len(self._means) < len(shares)
+        self.is_replicated = len(self._means) < len(shares)
 
     def _plots_on_the_models_scale(self) -> Normal:
         """The variances of Gaussian plots are in units of their environment's error variance."""
@@ -47,7 +47,7 @@ class CellMeans:
         means = self._means[:, None] - effects.fixed[:, draws][self.environment]
         for design, of_term in self._layout:
             means -= design @ of_term[:, draws]
-        errors = np.full(means.shape, self._is_replicated) / self._precision[:, None]
+        errors = np.full(means.shape, self.is_replicated) / self._precision[:, None]
         if effects.model.described.is_gaussian:
             errors *= effects.error_variance[:, draws][self.environment]
         return means, errors

@@ -117,7 +117,7 @@ def _across_environments(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.Da
     if own["environment"].nunique() == 1:
         notes.warn(f"{trait} has one environment. The values hold for it alone: they include the interaction with it.")
     elif not own.duplicated(["genotype", "environment"]).any():
-        notes.warn(f"{trait}: with one value per cell, the interaction includes plot error, and so does stability.")
+        notes.warn(f"{trait}: with one value per cell, the interaction includes plot error, and so does ecovalence.")
     return own.assign(zone=plots["zone"][own.index].array) if "zone" in plots else own
 
 

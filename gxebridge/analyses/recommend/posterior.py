@@ -11,7 +11,6 @@ from gxebridge.analyses.recommend.effects import Effects
 from gxebridge.analyses.recommend.model import Model
 from gxebridge.analyses.recommend.rule import Rule
 from gxebridge.analyses.recommend.stability import Stability, stability_of
-from gxebridge.analyses.recommend.standing import Standing
 from gxebridge.analyses.units import ALL
 from gxebridge.backends import scripts
 from gxebridge.mirrors.mcmcglmm.fit import MixedFit
@@ -62,7 +61,7 @@ def sample(findings: Findings, name: str, model: Model, job: Job, rule: Rule | N
         table = estimate_table(reported, [*names, *variances])
         seen = None
         if rule and len(model.environments) > 1:
-            seen = stability_of(effects, rule, Standing.of(model).tested, run.chains, rng)
+            seen = stability_of(effects, rule, run.chains, attempt.target, rng)
         values = table.iloc[: len(names)].reset_index(drop=True)
         posterior = Posterior(effects, values, table.iloc[len(names) :].reset_index(names="component"), seen)
         return Drawn(

@@ -16,12 +16,15 @@ from gxebridge.analyses.common import Tables
 from gxebridge.analyses.recommend.cell_means import CellMeans
 from gxebridge.analyses.recommend.effects import Effects
 from gxebridge.analyses.recommend.rule import Rule
+from gxebridge.analyses.recommend.standing import Standing
+from gxebridge.analyses.sampling import imprecise
 from gxebridge.analyses.units import ALL
 from gxebridge.numerics.compiling import LANES
 from gxebridge.results.draws import estimate_table
 
 _BURN_IN = 30  # draws
-_FEW_CELLS = 300  # up to which further lanes and sweeps cost little
+_FEW_CELLS = 300  # up to which further lanes cost little
+_SWEEPS = (4, 12)  # for each draw: at first, and if that falls short
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,15 +37,15 @@ class Stability:
 class _SecondStage:
     """Each lane follows a stretch of the main fit's draws."""
 
-    def __init__(self, effects: Effects, rng: np.random.Generator) -> None:
+    def __init__(self, effects: Effects, sweeps: int, rng: np.random.Generator) -> None:
         from gxebridge.numerics.stability import Cells, StabilitySampler  # numba is slow to import
 
         model = effects.model
         self._means = means = CellMeans(effects)
         self._environments = effects.environments
         self.cells_grown = np.bincount(means.genotype)  # of each genotype
-        is_small = len(means.genotype) <= _FEW_CELLS
-        lanes, self._sweeps = (4 * LANES, 6) if is_small else (LANES, 2)
+        self._sweeps = sweeps
+        lanes = 4 * LANES if len(means.genotype) <= _FEW_CELLS else LANES
         self._count = effects.environments.shape[1]
         self._length = math.ceil(self._count / lanes)
         self._firsts = np.arange(lanes) * self._length
@@ -71,6 +74,14 @@ class _SecondStage:
             wanted = np.searchsorted(self._firsts + step, self._count)
             draws = self._draws(step)[:wanted]
             yield draws, self._sampler.table()[:, :, :wanted] + self._environments[:, draws]
+
+    def with_unknown_errors(self, cells: np.ndarray) -> np.ndarray:
+        """The latest tables. Without replicates their grown cells look exact, though all their scatter may be error."""
+        if self._means.is_replicated:
+            return cells
+        doubted = cells.copy()
+        doubted[self._means.genotype, self._means.environment] += self._sampler.fresh_scatter()[:, : cells.shape[2]]
+        return doubted
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,22 +126,31 @@ def _measures(centred: np.ndarray) -> dict[str, np.ndarray]:
     return measures
 
 
-def stability_of(effects: Effects, rule: Rule, tested: np.ndarray, chains: int, rng: np.random.Generator) -> Stability:
+def stability_of(effects: Effects, rule: Rule, chains: int, ess: int, rng: np.random.Generator) -> Stability:
+    """A second stage that falls short of `ess` is run again by itself, as the main fit costs far more."""
+    for sweeps in _SWEEPS:
+        stability = _measured(_SecondStage(effects, sweeps, rng), effects, rule, chains)
+        if imprecise(stability.estimates, ess).empty:
+            break
+    return stability
+
+
+def _measured(stage: _SecondStage, effects: Effects, rule: Rule, chains: int) -> Stability:
     model, count = effects.model, effects.environments.shape[1]
-    genotypes, environments = model.genotypes[tested], model.environments
-    stage = _SecondStage(effects, rng)
+    genotypes, environments = model.genotypes[Standing.of(model).tested], model.environments
     axes = _Axes.of(stage.mean_table(), rule.sign)
     zones = {zone: members for zone, members in model.zones.items() if len(members) > 1}
     p_stable = {zone: np.zeros(len(genotypes)) for zone in (ALL, *zones)}
     positions, parts = [], []
     for draws, cells in stage.tables():
-        measures = {"slope": _slopes(cells, stage.cells_grown)}
-        cells -= cells.mean(axis=0)
+        doubted = stage.with_unknown_errors(cells)
+        measures = {"slope": _slopes(doubted, stage.cells_grown)}
+        cells, doubted = cells - cells.mean(axis=0), doubted - doubted.mean(axis=0)
         measures |= _measures(cells)
         positions.append(draws)
         parts.append(np.vstack([*measures.values(), *axes.scores(cells)]))
         for zone, p in p_stable.items():
-            spread = measures["ecovalence"] if zone == ALL else _ecovalence(cells[:, zones[zone]])
+            spread = _ecovalence(doubted if zone == ALL else doubted[:, zones[zone]])
             p += (spread <= np.partition(spread, rule.top - 1, axis=0)[rule.top - 1]).sum(axis=1) / count
     in_order = np.hstack(parts)[:, np.argsort(np.concatenate(positions))]
 

@@ -41,7 +41,7 @@ def graphical(pool: Pool, backend: str, notes: Notes) -> tuple[pd.DataFrame, Tab
     loadings = components.loadings.set_axis(numbers, axis=1).rename_axis("trait")
     scores = pd.DataFrame(components.scores).set_axis(numbers, axis=1)
     if round(kmo, 9) < 0.5 or bartlett.p_value >= 0.05:
-        notes.warn(
+        notes.add(
             f"The individual heritabilities are poorly suited to a factor analysis (KMO = {kmo:.2f}; Bartlett's "
             f"{p_text(bartlett.p_value)}), so the graphical analysis may be following noise."
         )
@@ -106,7 +106,7 @@ def from_scores(pool: Pool, scores: pd.DataFrame, notes: Notes) -> pd.DataFrame:
             "so the graphical analysis selects none."
         )
     elif kept < pool.count:
-        notes.warn(
+        notes.add(
             f"Quadrant I holds only {kept} candidates, so the graphical analysis selects {kept}, not {pool.count}."
         )
     return ranking.assign(quadrant_one=quadrants)

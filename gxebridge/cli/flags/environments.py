@@ -68,8 +68,8 @@ def _recommend(commands: Any) -> None:
     own.add_argument("--lower", metavar="COL", action="append", help="a --trait in which less is better")
     own.add_argument(
         "--residual",
-        choices=("environment", "pooled"),
-        help="an error variance for each environment (the default), or one for all",
+        choices=("auto", "environment", "pooled"),
+        help="an error variance for each environment, or one for all; auto takes the first, except in a table of means",
     )
     own.add_argument("--pedigree", metavar="FILE", help="a table of individual, dam and sire")
     own.add_argument("--kinship", metavar="FILE", help="a relationship matrix, with names in its first row and column")
