@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from places import TESTS
+from scipy import optimize
 from simulator import Programme, Scenario
 
 import gxebridge as gx
@@ -123,6 +124,32 @@ def test_markers_relate_the_interaction_at_many_sites():
 
 
 @pytest.mark.slow
+def test_unseen_cells_at_nine_sites_are_those_of_gblup_with_a_related_interaction():
+    markers = CASES.parent / "markers" / "markers40.csv"
+    cells = recommend("nine_sites", markers=markers).tables["predictions"]
+    y = cells.merge(pd.read_csv(CASES / "nine_sites.csv").rename(columns={"site": "environment"}), how="left")["yield"]
+    seen, sites = y.notna().to_numpy(), pd.get_dummies(cells["environment"]).to_numpy(float)
+    kinship = gx.kinship(markers).loc[cells["genotype"], cells["genotype"]].to_numpy()
+    same_site, y = sites @ sites.T, (y - y.mean())[seen].to_numpy()
+
+    def covariance(logs):
+        main, interaction, error = np.exp(logs)
+        return kinship * (main + interaction * same_site) + error * np.eye(len(cells)) + 1e4 * same_site
+
+    def deviance(logs):
+        of_seen = covariance(logs)[seen][:, seen]
+        return np.linalg.slogdet(of_seen)[1] + y @ np.linalg.solve(of_seen, y)
+
+    by_reml = covariance(optimize.minimize(deviance, np.zeros(3), method="Nelder-Mead").x)
+    weights = np.linalg.solve(by_reml[seen][:, seen], by_reml[seen][:, ~seen]).T
+    sds = np.sqrt(np.diag(by_reml[~seen][:, ~seen] - weights @ by_reml[seen][:, ~seen]))
+    unseen = cells[~seen]
+    gaps = (unseen["mean"] - cells["mean"][seen].mean() - weights @ y) / sds
+    assert np.sqrt((gaps**2).mean()) < 0.2
+    assert (unseen["sd"] / sds).mean() == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.slow
 def test_hidden_wheat_lines_are_predicted_as_well_as_by_gblup_of_their_means(shared):
     plots = pd.read_csv(shared("wheat_crossa2010_genomic.csv"), dtype={"gen": str}).query("env != 'E1'")
     markers = shared("wheat_crossa2010_markers.csv.gz")
@@ -172,6 +199,7 @@ def test_an_additive_table_has_no_adaptations():
     for options in ({}, {"axes": 8}):
         result = gx.ammi(gx.Trial.read(CASES / "additive_means.csv"), "yield", seed=1, **options)
         assert not result.tables["adaptations"]["adapted"].any()
+        assert "does not clearly stand out from noise" in result.conclusion
     assert gx.ammi(gx.Trial.read(CASES / "additive_means.csv"), "yield", seed=1).tables["axes"]["axis"].max() == 1
 
 
@@ -185,6 +213,26 @@ def test_the_test_of_an_axis_has_its_level_and_finds_real_axes():
     np.testing.assert_allclose(np.quantile(of_noise, [0.1, 0.5, 0.9]), [0.1, 0.5, 0.9], atol=0.09)
     two_axes = rng.normal(size=(20, 2)) * [6, 3] @ rng.normal(size=(2, 10)) + rng.normal(size=(20, 10))
     assert established_axes(model(two_axes), most=8) == 2
+
+
+def test_a_full_table_of_means_has_the_standard_errors_of_least_squares_for_its_slopes():
+    programme = Programme(Scenario(sites=20, years=1, replicates=1, slope_sd=0.2), seed=0)
+    cells = programme.table.pivot(index="site", columns="genotype", values="y")
+    (slopes, _), covariance = np.polyfit(cells.mean(axis=1), cells, 1, cov=True)
+    tables = recommend(programme.trial, "y").tables
+    found = tables["stability"].query("parameter == 'slope'")
+    np.testing.assert_allclose(found["mean"], slopes, atol=0.01)
+    assert found["sd"].mean() == pytest.approx(np.sqrt(covariance[0, 0]).mean(), rel=0.1)
+    assert tables["winners"]["p_best"].median() < 0.9
+
+
+def test_the_smaller_group_of_sites_keeps_its_say_in_a_table_of_means():
+    rng = np.random.default_rng(0)
+    main, swing = rng.normal(0, 2, (2, 30, 1))
+    cells = pd.DataFrame(50 + main + swing * [1, 1, 1, 1, 1, -1, -1] + rng.normal(0, 0.5, (30, 7)))
+    table = cells.rename_axis(index="gen", columns="env").stack().rename("yield").reset_index()
+    values = overall(recommend(gx.Trial(table, genotype="gen", environment="env")))
+    assert values["mean"].corr(values["raw_mean"]) > 0.999
 
 
 def test_one_repeated_row_leaves_a_table_of_means():
@@ -235,6 +283,12 @@ def test_one_field_releases_nothing_unless_one_year_is_enough():
     for trial in trials:
         assert overall(recommend(trial, check="Check"))["decision"]["G1"] == "retest"
     assert overall(recommend("one_field", check="Check", min_years=1))["decision"]["G1"] == "release"
+
+
+def test_years_in_labels_count_towards_a_release():
+    decisions = overall(recommend(gx.Trial.read(CASES.parent / "year_in_label.csv"), check="Check", sampling=None))
+    assert decisions["decision"][["G1", "G2"]].tolist() == ["retest", "retest"]
+    np.testing.assert_allclose(decisions["p_beats_check"][["G1", "G2"]], [0.85, 0.72], atol=0.04)
 
 
 def test_lines_that_never_met_a_check_get_no_advice(tmp_path):
