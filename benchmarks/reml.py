@@ -21,7 +21,7 @@ from common import command
 import gxebridge as gx
 from gxebridge.analyses.blup.layout import layout_of
 from gxebridge.analyses.blup.model import reml_model
-from gxebridge.backends.pymc.reml import predict
+from gxebridge.backends.pymc.reml.blup import predict
 from gxebridge.backends.r.locate import require_r
 from gxebridge.results.provenance import Notes
 

@@ -17,6 +17,8 @@ from .analyses.nitrogen import nitrogen_indices as nitrogen_indices
 from .analyses.pca.analysis import pca as pca
 from .analyses.progress.analysis import progress as progress
 from .analyses.recommend.analysis import recommend as recommend
+from .analyses.reml.call import reml as reml
+from .analyses.reml.fit import RemlFit as RemlFit
 from .analyses.sampling import Sampling as Sampling
 from .analyses.saved import load as load
 from .analyses.select.analysis import select as select

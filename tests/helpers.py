@@ -9,6 +9,8 @@ from scipy import signal
 
 import gxebridge as gx
 from gxebridge.backends import dispatch
+from gxebridge.backends.dialects import rstanarm_call
+from gxebridge.backends.dialects.lme4_syntax import parse_grouped
 from gxebridge.backends.pymc import nuts
 from gxebridge.backends.r.locate import require_r
 from gxebridge.mirrors.mcmcglmm.description import describe
@@ -63,6 +65,12 @@ def fit_by(sampler, *, chains=4, draws=1000, pr=False, seed=1, **arguments):
     model, run = describe(**arguments), Run(chains, draws, 0, 1, seed, sampler, keep_effects=pr)
     sampled = dispatch.sample_mixed(model, run, "pymc")
     return as_fit(model, run, "pymc", sampled, sampled.warnings)
+
+
+def stan_model(formula, frame, family="gaussian"):
+    """Under rstanarm's default priors."""
+    model = rstanarm_call.stan_model(frame, *parse_grouped(formula, []), rstanarm_call.parse_family(family), None)
+    return rstanarm_call.with_priors(model, {})
 
 
 def expanded(*variances):

@@ -16,9 +16,9 @@ from places import TESTS
 from sheets import ROWS, ods, plots_of, saved, text, xls, xlsx
 
 import gxebridge as gx
-from gxebridge.backends.r.dialects.lme4_syntax import parse_grouped
-from gxebridge.backends.r.dialects.mcmcglmm_call import prior_list
-from gxebridge.backends.r.dialects.prior_text import read_prior_text
+from gxebridge.backends.dialects.lme4_syntax import parse_grouped
+from gxebridge.backends.dialects.mcmcglmm_call import prior_list
+from gxebridge.backends.dialects.prior_text import read_prior_text
 from gxebridge.mirrors.mcmcglmm.description import describe
 from gxebridge.models.design import Evaluator, design_matrix
 from gxebridge.models.formula import parse_formula

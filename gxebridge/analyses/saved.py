@@ -6,6 +6,8 @@ from gxebridge.analyses.ammi.fit import AmmiFit
 from gxebridge.analyses.bisegmented.fit import StabilityFit
 from gxebridge.analyses.correlations.fit import CorrelationFit
 from gxebridge.analyses.pca.fit import CovarianceFit
+from gxebridge.analyses.reml.fit import RemlFit
+from gxebridge.analyses.upgrades import upgraded
 from gxebridge.errors import InputError
 from gxebridge.mirrors.mcmcglmm.fit import MixedFit
 from gxebridge.mirrors.rstanarm.fit import GlmFit
@@ -43,8 +45,11 @@ def load(path: PathLike) -> Any:
     """
     if is_rds(path):
         return load_fit(path)
-    kind, stored = storage.read(path)
+    version, kind, stored = storage.read(path)
     try:
+        stored = upgraded(version, kind, stored)
+        if kind == "reml":
+            return RemlFit._restored(stored)
         if kind == "fit":
             return _fit(stored, path)
         fits = {name: _fit(fit, path) for name, fit in stored["fits"]}

@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gxebridge.backends.pymc.reml.solution import Combinations as Combinations
+from gxebridge.backends.pymc.reml.solution import Solution as Solution
+from gxebridge.backends.pymc.versions import versions
 from gxebridge.errors import not_on_pymc
 from gxebridge.models.ammi import AmmiModel
 from gxebridge.models.covariation import CorrelationModel, CovarianceModel
@@ -29,10 +32,11 @@ def _module(backend: str, name: str) -> ModuleType:
     return import_module(f"gxebridge.backends.{backend}.{name}")
 
 
-def sample_mixed(model: MixedModel, run: Run, backend: str) -> Sampled:
+def sample_mixed(model: MixedModel, run: Run, backend: str, package: str = "mcmcglmm") -> Sampled:
+    """The R `package` fits it on the R backend, and both backends name their draws as it does."""
     if backend == "pymc" and run.r_only:
         raise not_on_pymc(f"the argument {next(iter(run.r_only))}")
-    return _module(backend, model.package.lower()).sample(model, run)
+    return _module(backend, package).sample(model, run)
 
 
 def faults_of_mcmcglmm(model: MixedModel) -> list[str]:
@@ -49,7 +53,11 @@ def sample_stability(models: Sequence[StabilityModel], runs: Sequence[Run], back
 
 
 def reml(model: MixedModel, backend: str) -> Prediction:
-    return _module(backend, "reml").predict(model)
+    return _module(backend, "reml.blup" if backend == "pymc" else "reml").predict(model)
+
+
+def native_versions() -> dict[str, str]:
+    return versions("numba")
 
 
 def sums_of_squares(plots: pd.DataFrame, backend: str) -> tuple[pd.DataFrame, list[pd.DataFrame], dict[str, str]]:
@@ -61,10 +69,12 @@ def psych_versions() -> dict[str, str]:
     return _module("r", "psych").versions()
 
 
-def pymc_model(model: MixedModel | OwnModel | dict[str, StabilityModel], *labels: Sequence[str]) -> Any:
+def mixed_pymc_model(model: MixedModel, package: str) -> Any:
+    return _module("pymc", package).build(model)
+
+
+def pymc_model(model: OwnModel | dict[str, StabilityModel], *labels: Sequence[str]) -> Any:
     """The posterior as a `pm.Model`. AMMI's takes the labels of its genotypes and environments."""
-    if isinstance(model, MixedModel):
-        return _module("pymc", model.package.lower()).build(model)
     name = "stability" if isinstance(model, dict) else _OWN_MODULES[type(model)]["pymc"]
     return _module("pymc", name).build(model, *labels)
 

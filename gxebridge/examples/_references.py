@@ -2,16 +2,12 @@
 
 from pathlib import Path
 
-from gxebridge.analyses.bisegmented.fit import StabilityFit
+from gxebridge.analyses.saved import load
 from gxebridge.errors import check_choice
-from gxebridge.mirrors.mcmcglmm.fit import MixedFit
-from gxebridge.mirrors.rstanarm.fit import GlmFit
-from gxebridge.results import storage
 from gxebridge.results.fit import Fit
 
 FOLDER = Path(__file__).parent / "references"
-_KINDS: dict[str, type[Fit]] = {"oats_regression": GlmFit, "oats_mixed": MixedFit, "barley_mixed": MixedFit}
-_KINDS["barley_bisegmented"] = StabilityFit
+_NAMES = ("oats_regression", "oats_mixed", "barley_mixed", "barley_bisegmented")
 
 
 def reference(name: str) -> Fit:
@@ -32,5 +28,5 @@ def reference(name: str) -> Fit:
     >>> gx.examples.reference("barley_mixed").provenance["backend"]
     'r'
     """
-    check_choice("name", name, _KINDS)
-    return _KINDS[name]._restored(storage.read(FOLDER / f"{name}.gxe")[1])
+    check_choice("name", name, _NAMES)
+    return load(FOLDER / f"{name}.gxe")

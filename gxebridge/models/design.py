@@ -1,7 +1,7 @@
 """Design matrices with the columns and names of R's `model.matrix`."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,6 +40,7 @@ MAX_CELLS = 500_000_000
 class Columns:
     values: np.ndarray
     names: list[str]
+    terms: Sequence[str] = ()  # in a design matrix, each column's. The intercept has none
 
 
 class Evaluator:
@@ -208,13 +209,12 @@ def term_columns(term: Term, contrasts: list[bool], evaluator: Evaluator) -> Col
     return Columns(values, names)
 
 
-def design_matrix(formula: Formula, evaluator: Evaluator) -> Columns:
-    """A factor loses its first level where the rest of its term is within an earlier term.
+def coded_terms(formula: Formula, evaluator: Evaluator) -> Iterator[tuple[Term, list[bool]]]:
+    """Each term, and which of its variables have contrasts.
 
-    Without an intercept, the first factor keeps all its levels.
+    A factor loses its first level where the rest of its term is within an earlier term. Without an intercept, the first
+    factor keeps all its levels.
     """
-    rows = len(evaluator.frame)
-    parts = [Columns(np.ones((rows, 1)), ["(Intercept)"])] if formula.intercept else []
     has_mean = formula.intercept
     for position, term in enumerate(formula.terms):
         contrasts = []
@@ -225,17 +225,25 @@ def design_matrix(formula: Formula, evaluator: Evaluator) -> Columns:
                 contrast = False
                 has_mean = True
             contrasts.append(contrast)
+        yield term, contrasts
+
+
+def design_matrix(formula: Formula, evaluator: Evaluator) -> Columns:
+    rows = len(evaluator.frame)
+    parts = [Columns(np.ones((rows, 1)), ["(Intercept)"])] if formula.intercept else []
+    terms = [""] if formula.intercept else []
+    for term, contrasts in coded_terms(formula, evaluator):
+        label = ":".join(map(deparse, term))
         parts.append(term_columns(term, contrasts, evaluator))
-        _check_size(
-            rows, sum(len(part.names) for part in parts), f"{':'.join(map(deparse, term))}, with those before it,"
-        )
+        terms += [label] * len(parts[-1].names)
+        _check_size(rows, len(terms), f"{label}, with those before it,")
     names = [name for part in parts for name in part.names]
     if not names:
         raise InputError("The formula has no terms and no intercept, so there is nothing to estimate.")
     twice = pd.Index(names)[pd.Index(names).duplicated()].tolist()
     if twice:
         raise InputError(f"Two coefficients would both be named {listing(twice)}. Rename a column or a level.")
-    return Columns(np.hstack([part.values for part in parts]), names)
+    return Columns(np.hstack([part.values for part in parts]), names, terms)
 
 
 def offset(formula: Formula, evaluator: Evaluator) -> np.ndarray:

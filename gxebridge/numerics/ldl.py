@@ -10,11 +10,11 @@ TILE neighbouring columns, they are read once for the whole panel.
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from gxebridge.numerics.compiling import LANES, compiled
 from gxebridge.numerics.lanes import TILE, add_multiple, clear, multiply, subtract_product, subtract_tile
 from gxebridge.numerics.linear_matrix import LinearMatrix
+from gxebridge.numerics.ordering import fill_reducing
 
 _NONE = np.empty((0, 0))
 _CACHE_LINE = 64  # bytes
@@ -133,7 +133,7 @@ class SparseFactoriser:
 
     def __init__(self, bordered: LinearMatrix) -> None:
         entries, size = bordered.lower, bordered.size
-        self._position = np.append(_fill_reducing(size - 1, entries.rows, entries.columns), size - 1)
+        self._position = np.append(fill_reducing(size - 1, entries.rows, entries.columns), size - 1)
         rows = np.maximum(self._position[entries.rows], self._position[entries.columns])
         columns = np.minimum(self._position[entries.rows], self._position[entries.columns])
         # The border is stored whole, to make room for any pull.
@@ -204,12 +204,3 @@ def _updates(starts: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> list[
         own = own[np.argsort(rows[own], kind="stable")]
         found += [np.searchsorted(rows[own], np.arange(len(starts))), columns[own], own]
     return found
-
-
-def _fill_reducing(size: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Each effect's place in SuperLU's minimum-degree order."""
-    inner = (rows < size) & (columns < size)
-    graph = sparse.csc_array((np.ones(inner.sum()), (rows[inner], columns[inner])), (size, size))
-    graph = graph + graph.T
-    dominant = (graph + sparse.diags_array(graph.sum(axis=0) + 1)).tocsc()
-    return splu(dominant, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).perm_c.astype(np.int64)

@@ -82,6 +82,26 @@ class LinearMatrix:
         """Moved down the diagonal."""
         return replace(self, size=self.size + places, rows=self.rows + places, columns=self.columns + places)
 
+    def kronecker(self, inner: "LinearMatrix") -> "LinearMatrix":
+        """The Kronecker product. In its places and its coefficients alike, the inner matrix changes fastest."""
+        return LinearMatrix(
+            size=self.size * inner.size,
+            coefficients=self.coefficients * inner.coefficients,
+            rows=(self.rows[:, None].astype(np.int64) * inner.size + inner.rows).ravel(),
+            columns=(self.columns[:, None].astype(np.int64) * inner.size + inner.columns).ravel(),
+            terms=(self.terms[:, None] * inner.coefficients + inner.terms).ravel(),
+            weights=(self.weights[:, None] * inner.weights).ravel(),
+        )
+
+    def at(self, coefficients: np.ndarray) -> sparse.csr_array:
+        """For one vector of coefficients."""
+        return sparse.csr_array((self.weights * coefficients[self.terms], (self.rows, self.columns)), (self.size,) * 2)
+
+    def by_coefficient(self, vector: np.ndarray) -> sparse.csr_array:
+        """(size, coefficients): what each coefficient multiplies in the matrix times one vector."""
+        entries = (self.weights * vector[self.columns], (self.rows, self.terms))
+        return sparse.csr_array(entries, (self.size, self.coefficients))
+
     def sandwiched(self, design: sparse.csr_array) -> "LinearMatrix":
         """WᵀMW. Each coefficient gets its own copy of W's columns, so that one sparse product serves all."""
         width = design.shape[1]

@@ -7,8 +7,9 @@ from typing import Any
 
 import matplotlib
 
+from gxebridge.analyses.reml.fit import RemlFit
 from gxebridge.errors import InputError, check_choice, listing, warn
-from gxebridge.report import data, dossier, evidence, style, traces
+from gxebridge.report import data, dossier, evidence, residuals, style, traces
 from gxebridge.report.catalogue import is_joint, report_of
 from gxebridge.report.document import figures_of, render
 from gxebridge.report.spreadsheet import write_workbook
@@ -24,9 +25,9 @@ def plot(result: Any, name: str | None = None, *, trait: str | None = None) -> A
     Parameters
     ----------
     result
-        A Result, a crosscheck or a calibration. Or a Fit, or draws in any form that `gxebridge.coda` takes.
+        A Result, a REML fit, a crosscheck or a calibration. Or a Fit, or draws in any form that `gxebridge.coda` takes.
     name
-        One figure of the report, or one parameter of the fit.
+        One figure of the report, or one parameter of the fit. A REML fit has "residuals" and "variogram".
     trait
         Needed only if a Result has several, analysed one by one.
 
@@ -42,6 +43,10 @@ def plot(result: Any, name: str | None = None, *, trait: str | None = None) -> A
     >>> gx.plot(result, "environments").savefig("environments.png")
     >>> gx.plot(gx.examples.reference("oats_mixed"), "units").savefig("traces.png")
     """
+    if isinstance(result, RemlFit):
+        if trait is not None:
+            raise InputError("The figures of a REML fit show all its traits together: leave out `trait`.")
+        return residuals.plot(result, name)
     if not isinstance(result, Result | evidence.Evidence):
         if trait is not None:
             raise InputError("A fit's traces go by parameter: leave out `trait`, and give `name`.")

@@ -114,12 +114,9 @@ def _validity(tables: Tables) -> Section:
 
 def _winners(winners: pd.DataFrame) -> page.Table:
     shown = winners.assign(**winners.filter(like="p_best").map(chance))
-    if "predicted" not in winners:  # in a result of format 1
-        headers = {"environment": "Environment", "genotype": "Most likely best", "p_best": "Chance"}
-        return page.table(shown, headers, "Winners, on all axes. They may not have been grown there.", folded=True)
     shown["genotype"] = (shown["genotype"] + figures.PREDICTED).where(winners["predicted"], shown["genotype"])
     headers = {"environment": "Environment", "best_grown": "Best of those grown there", "p_best_grown": "Chance"}
-    if not winners["best_grown"].equals(winners["genotype"]):
+    if not winners["best_grown"].equals(winners["genotype"]) or winners["p_best_grown"].isna().any():
         headers |= {"genotype": "Best of all", "p_best": "Chance"}
     key = f" {figures.PREDICTED} Predicted: not grown there." if winners["predicted"].any() else ""
     return page.table(shown, headers, f"Winners, on all axes.{key}", folded=True)

@@ -19,7 +19,7 @@ _NO_CHECK = "−"
 
 def _limits(result: Result) -> list[float]:
     options = result.provenance["options"]
-    return [LIKELY] if options.get("keep") else [options["drop_below"], options["release_at"]]
+    return [LIKELY] if options["keep"] else [options["drop_below"], options["release_at"]]
 
 
 def _decisions(result: Result, table: pd.DataFrame, caption: str, *, folded: bool = False) -> page.Table:
@@ -30,11 +30,11 @@ def _decisions(result: Result, table: pd.DataFrame, caption: str, *, folded: boo
         shown[name] = [chance(p, limits) for p in shown[name].mask(is_check & ("check" in name or "keep" in name))]
     if "percent" in shown:
         shown["percent"] = shown["percent"].map("{:.1f}".format)
-    advised = options["check"] or options.get("keep") or (table["decision"] == NOT_CURRENT).any()
+    advised = options["check"] or options["keep"] or (table["decision"] == NOT_CURRENT).any()
     headers = {"genotype": "Genotype"} | ({"decision": "Decision"} if advised else {})
     headers |= {"median": "Value", "lower": "95% from", "upper": "to", "percent": "% of checks", "raw_mean": "Raw mean"}
     headers |= {"environments": "Trials", "years": "Years", "p_top": f"In top {options['top']}"}
-    headers |= {"p_keep": f"In best {options.get('keep')}", "p_beats_check": "Beats best check"}
+    headers |= {"p_keep": f"In best {options['keep']}", "p_beats_check": "Beats best check"}
     headers |= {"p_beats_check_new_site": "…in a new trial", "p_thresholds": "Meets limits"}
     headers |= {"p_stable": f"Among {options['top']} steadiest"}
     if (table["environments"] == 0).any():

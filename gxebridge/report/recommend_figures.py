@@ -62,7 +62,7 @@ def ranking(result: Result, trait: str) -> Picture:
     table, cut = _overall(result, trait)
     options = result.provenance["options"]
     panels = {"median": f"{style.short(trait, 20)}, overall", "p_top": f"Chance of the top {options['top']}"}
-    keep = options.get("keep")
+    keep = options["keep"]
     releases = bool(options["check"]) and not keep
     if keep:
         panels["p_keep"] = f"Chance of the best {keep} entries"

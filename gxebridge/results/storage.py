@@ -19,7 +19,7 @@ from gxebridge.support.files import PathLike
 from gxebridge.support.output import replacing_file
 from gxebridge.support.version import __version__
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MOST_GROWTH = 4_000_000_000  # bytes that unpacking may add; draws are stored as they are, and add none
 _MANIFEST = "manifest.json"
 LARGE_ARRAY = 10_000  # numbers, from which an array is a member of its own
@@ -67,8 +67,8 @@ def write(path: PathLike, kind: str, content: Mapping[str, Any]) -> None:
         archive.writestr(_MANIFEST, json.dumps(manifest | {"content": content}, default=member, indent=1))
 
 
-def read(path: PathLike) -> tuple[str, dict[str, Any]]:
-    """The type of what was saved, and its content with tables and draws as DataFrames."""
+def read(path: PathLike) -> tuple[int, str, dict[str, Any]]:
+    """The format, the type of what was saved, and its content with tables and draws as DataFrames."""
     try:
         with zipfile.ZipFile(path) as archive:
             room = Path(path).stat().st_size + MOST_GROWTH
@@ -100,7 +100,7 @@ def read(path: PathLike) -> tuple[str, dict[str, Any]]:
                     f"{path} was saved by gxebridge {header.get('gxebridge')} in format {header['format_version']}, "
                     f"and this version reads up to format {FORMAT_VERSION}. Upgrade gxebridge."
                 )
-            return header["type"], json.loads(text, object_hook=resolve)["content"]
+            return header["format_version"], header["type"], json.loads(text, object_hook=resolve)["content"]
     except InputError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:

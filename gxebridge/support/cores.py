@@ -3,16 +3,18 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from functools import cache
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from gxebridge.errors import muted
 
 _MOST_THREADS = 4  # each holds a model in memory, and more would mostly wait for Python's lock
 _one_core = ContextVar("one_core", default=False)
+_libraries = cache(ThreadpoolController)
 
 
 def machine_cores() -> int:
@@ -35,6 +37,11 @@ def one_core() -> Iterator[None]:
         yield
     finally:
         _one_core.reset(token)
+
+
+def one_blas_thread(*, unless: bool = False) -> AbstractContextManager[Any]:
+    """On small matrices, BLAS's threads would only get in each other's way."""
+    return _libraries().limit(limits=None if unless else 1)
 
 
 @contextmanager

@@ -1,25 +1,29 @@
 """MCMCglmm's and rstanarm's fits, as R saved them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gxebridge.backends.r.dialects.lme4_syntax import parse_grouped
-from gxebridge.backends.r.dialects.mcmcglmm_call import from_plain
+from gxebridge.backends.dialects.lme4_syntax import parse_grouped
+from gxebridge.backends.dialects.mcmcglmm_call import model_of
+from gxebridge.backends.dialects.mcmcglmm_names import distinct_names
+from gxebridge.backends.dialects.rstanarm_call import stan_model, with_priors
 from gxebridge.errors import GxEError, InputError, UnsupportedError, listing
-from gxebridge.mirrors.mcmcglmm.fit import MixedFit
+from gxebridge.mirrors.mcmcglmm.fit import MixedFit, title_of
 from gxebridge.mirrors.rstanarm.fit import GlmFit
 from gxebridge.mirrors.rstanarm.linear import linear_predictor
 from gxebridge.models import stan_priors
 from gxebridge.models.formula import columns_of
 from gxebridge.models.frame import drop_unused_levels, model_frame
-from gxebridge.models.mixed.glm.links import LINKS
-from gxebridge.models.mixed.labelled import distinct_names
+from gxebridge.models.mixed.distribution import Distribution
+from gxebridge.models.mixed.families.links import LINKS
 from gxebridge.models.mixed.model import MixedModel
-from gxebridge.models.rsyntax import Call, Name, Node, deparse, parse
+from gxebridge.models.mixed.saving import from_plain, to_plain
+from gxebridge.models.rsyntax import Call, Name, Node, deparse
 from gxebridge.results.draws import draws_array, draws_table
 from gxebridge.results.fit import Fit
 from gxebridge.results.inference_data import inference_data
@@ -51,9 +55,14 @@ class SavedMixedFit(MixedFit):
     @cached_property
     def _variance_model(self) -> MixedModel:
         """Terms that vary by trait alone need no data: one made-up row stands in."""
-        stored = self._call["model"]
-        names = columns_of(*(parse(stored[part], part) for part in ("fixed", "random", "rcov") if stored[part]))
-        model = from_plain(stored, pd.DataFrame({name: [1.0] for name in names if name not in ("trait", "units")}))
+        if self._call["model"] is None:
+            return self._model
+        stated = from_plain(self._call["model"], self.data)
+        names = [
+            *stated.fixed.columns,
+            *(name for term in (*stated.terms, *stated.residual) for name in term.variables),
+        ]
+        model = replace(stated, frame=pd.DataFrame({name: [1.0] for name in names if name not in ("trait", "units")}))
         inside = columns_of(*(term.columns for term in (*model.terms, *model.residual) if term.columns is not None))
         return model if set(inside) <= {"trait"} else self._model
 
@@ -123,12 +132,20 @@ def _provenance(data: pd.DataFrame, priors: Any, seed: int | None, sampler: str)
     return provenance(backend="r", versions={}, priors=priors, seed=seed, data=data) | {"sampler": sampler}
 
 
+def _described(formulas: dict[str, RObject], families: list[str]) -> dict[str, Any] | None:
+    """The model, without its data and prior. None if its formulas hold more than ours may."""
+    fixed, random, rcov = (deparse(_tree(part["formula"])) if part["formula"] else "" for part in formulas.values())
+    try:
+        return to_plain(model_of(pd.DataFrame(), fixed, random, rcov, families))
+    except GxEError:
+        return None
+
+
 def _mixed(saved: RObject) -> Fit:
     parts = {name: saved[name] for name in ("Sol", "VCV", "CP")}
     names = [name for part in parts.values() for name in part.labels(1)]
     values = np.hstack([part.array() for part in parts.values() if part]).T[:, None]
     formulas = {"fixed": saved["Fixed"], "random": saved["Random"], "rcov": saved["Residual"]}
-    model = {name: deparse(_tree(part["formula"])) if part["formula"] else None for name, part in formulas.items()}
     families = saved["Residual"]["original.family"].value
     dic = None
     notes = ["Read from an rds file, which holds neither the data nor the prior."]
@@ -140,7 +157,10 @@ def _mixed(saved: RObject) -> Fit:
             notes.append("MCMCglmm's DIC is wrong when a residual variance is fixed at anything but 1, as here.")
     counts = {name: len(part.labels(1)) for name, part in parts.items()}
     call: dict[str, Any] = {
-        "model": model | {"family": families, "kinships": {}, "prior": {}, "singular_ok": False},
+        "model": _described(formulas, families),
+        "title": title_of(
+            *(deparse(_tree(part["formula"])) if part["formula"] else None for part in formulas.values())
+        ),
         "r_only": {},
         "names": names,
         "counts": counts | {"fixed": int(saved["Fixed"]["nfl"].array().item())},
@@ -195,13 +215,6 @@ def _decov(info: RObject) -> dict[str, Any]:
     return stan_priors.decov(**numbers).plain()
 
 
-def _row_names(frame: RObject) -> pd.Index:
-    names = frame["row.names"]
-    if names.type != "character" and np.isnan(names.array()[0]):  # R's short form of 1:n
-        return pd.RangeIndex(1, int(abs(names.value[1])) + 1).astype(str)
-    return pd.Index(names.value if names.type == "character" else names.array().astype(int)).astype(str)
-
-
 def _rebuilt(stanreg: RObject, draws: pd.DataFrame, function: str, seed: int) -> GlmFit:
     if function not in ("stan_glm", "stan_lmer", "stan_glmer"):
         raise UnsupportedError(f"it comes from {function}")
@@ -210,9 +223,9 @@ def _rebuilt(stanreg: RObject, draws: pd.DataFrame, function: str, seed: int) ->
         raise UnsupportedError(f"the call has the argument {others[0]}")
     if "data.frame" not in stanreg["data"].classes:
         raise UnsupportedError("the call has no data frame")
-    table = stanreg["data"].table().set_axis(_row_names(stanreg["data"]))
+    table = stanreg["data"].table().set_axis(stanreg["data"].row_names().astype(str))
     formula, groups = parse_grouped(deparse(_tree(stanreg["formula"])), list(table.columns))
-    used = table.reindex(_row_names(stanreg["glmod"]["fr"] or stanreg["model"]))
+    used = table.reindex((stanreg["glmod"]["fr"] or stanreg["model"]).row_names().astype(str))
     frame = drop_unused_levels(model_frame(used, columns_of(formula.tree, *(group.tree for group in groups))))
     run = stanreg["stanfit"]["sim"]
     arguments = stanreg["stanfit"]["stan_args"].value[0]
@@ -222,11 +235,9 @@ def _rebuilt(stanreg: RObject, draws: pd.DataFrame, function: str, seed: int) ->
     priors = {name: _stan_prior(name, used_priors[name], link) for name in ("prior", "prior_intercept", "prior_aux")}
     if groups:
         priors["prior_covariance"] = _decov(used_priors["prior_covariance"])
+    model = stan_model(frame, formula, groups, Distribution(stanreg["family"]["family"].value[0], link), weights=None)
     call: dict[str, Any] = {
-        "formula": deparse(_tree(stanreg["formula"])),
-        "family": {"name": stanreg["family"]["family"].value[0], "link": link},
-        "priors": priors,
-        "weights": None,
+        "model": to_plain(with_priors(model, priors)),
         "control": control | {"adapt_delta": arguments["control"]["adapt_delta"].array().item(), "seed": seed},
     }
     made = _provenance(frame, priors, seed, f"rstanarm::{function} (NUTS)")

@@ -161,7 +161,7 @@ def _named(path: Path, source: Any) -> Sample:
 def _from_gxe(path: Path) -> Sample:
     from gxebridge.mirrors.mcmcglmm.fit import MixedFit
 
-    kind, stored = storage.read(path)
+    _, kind, stored = storage.read(path)
     try:
         fit = stored if kind == "fit" else only_fit(dict(stored["fits"]), str(path))
         mixed = fit["kind"].startswith(MixedFit._kind)  # the only fits with a statistic, DIC

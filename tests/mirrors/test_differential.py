@@ -13,15 +13,15 @@ import pandas as pd
 import pytest
 from helpers import rscript
 
+from gxebridge.backends.dialects import lme4_names, mcmcglmm_names
+from gxebridge.backends.dialects.lme4_syntax import parse_grouped
 from gxebridge.backends.r import rcode
-from gxebridge.backends.r.dialects import lme4_names
-from gxebridge.backends.r.dialects.lme4_syntax import parse_grouped
 from gxebridge.errors import GxEError, muted
 from gxebridge.mirrors.mcmcglmm.description import describe as describe_mcmcglmm
 from gxebridge.mirrors.rstanarm.description import describe as describe_stan
 from gxebridge.mirrors.rstanarm.rows import ByRow
 from gxebridge.models.mixed.assembly import assemble
-from gxebridge.models.mixed.family import Family
+from gxebridge.models.mixed.distribution import Distribution
 from gxebridge.results.provenance import Notes
 
 pytestmark = pytest.mark.r
@@ -148,8 +148,8 @@ outcome <- function(data, formulas) {
 def our_mcmcglmm(case):
     model = describe_mcmcglmm(**case.formulas, data=case.data)
     assemble(model)
-    names = [*model.design.names, *(name for layout in model.layouts.values() for name in layout.names)]
-    names += [name for term in (*model.terms, *model.residual) for name in model.variance_names(term)]
+    names = [*model.design.names, *mcmcglmm_names.effects(model)]
+    names += mcmcglmm_names.variances(model)
     return Outcome(names, np.hstack([model.design.values, *(one.design.toarray() for one in model.layouts.values())]))
 
 
@@ -173,7 +173,7 @@ outcome <- function(data, formulas) {
 
 def our_stan_lmer(case):
     fixed, terms = parse_grouped(case.formulas["formula"], list(case.data.columns))
-    model = describe_stan(fixed, terms, case.data, family=Family(), priors={}, by_row=ByRow(), notes=Notes())
+    model = describe_stan(fixed, terms, case.data, family=Distribution(), priors={}, by_row=ByRow(), notes=Notes())
     assemble(model)
     names, designs, variances = list(model.design.names), [model.design.values], []
     for term in lme4_names.in_order(model):

@@ -108,7 +108,7 @@ def _analyse(trait: str, plots: pd.DataFrame, models: dict[str, list[Term]], job
 
 
 def _effect_count(model: MixedModel) -> int:
-    return len(model.design.names) + sum(len(layout.column) for layout in model.layouts.values())
+    return len(model.design.names) + sum(layout.count for layout in model.layouts.values())
 
 
 def _model(findings: Findings, name: str, model: MixedModel, job: Job, key: int) -> Drawn:

@@ -9,9 +9,9 @@ from gxebridge.results.provenance import Notes
 from gxebridge.trials.factors import combined
 
 FIXED = mixed.formula(["y"], "experiment")
-GE = Term.of("genotype", "environment")
-GT = Term.of("genotype", "treatment")
-GET = Term.of("genotype", "environment", "treatment")
+GE = Term("genotype", "environment")
+GT = Term("genotype", "treatment")
+GET = Term("genotype", "environment", "treatment")
 
 
 def prepared(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
@@ -55,7 +55,7 @@ def complete_environments(plots: pd.DataFrame) -> pd.Index:
 
 def models(plots: pd.DataFrame, trait: str, notes: Notes) -> dict[str, list[Term]]:
     """Each model's random terms, from the fullest down."""
-    base = [Term.of(role) for role in ("genotype", "block", "subblock") if role in plots]
+    base = [Term(role) for role in ("genotype", "block", "subblock") if role in plots]
     replicated = plots.duplicated(["genotype", "experiment"]).any()
     if not plots.drop_duplicates(["genotype", "experiment"]).duplicated("genotype").any():
         raise InputError(

@@ -10,7 +10,7 @@ import pandas as pd
 from gxebridge.analyses import mixed
 from gxebridge.analyses.interactions.design import FIXED, complete_environments
 from gxebridge.analyses.units import by_treatment
-from gxebridge.models.mixed.labelled import LabelledDraws
+from gxebridge.mirrors.mcmcglmm.labelled import LabelledDraws
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.term import Term
 

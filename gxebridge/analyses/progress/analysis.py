@@ -17,11 +17,10 @@ from gxebridge.analyses.wording import interval
 from gxebridge.backends import scripts
 from gxebridge.backends.r import rcode
 from gxebridge.errors import InputError, listing
-from gxebridge.models.mixed.covariances.unstructured import Unstructured
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.priors import WishartPrior
+from gxebridge.models.mixed.structures.unstructured import Unstructured
 from gxebridge.models.mixed.term import Term
-from gxebridge.models.rsyntax import Name
 from gxebridge.models.run import Run
 from gxebridge.numerics.estimates import hpd
 from gxebridge.results.draws import draws_table, estimate_table, is_established
@@ -137,7 +136,7 @@ def _model(means: pd.DataFrame, since: pd.Series, trait: str, notes: Notes) -> M
         # With these degrees of freedom, each treatment's line is exactly that of its own regression.
         nu = count - 1 + mixed.RESIDUAL_NU
         prior = WishartPrior(variances * mixed.RESIDUAL_NU / nu, nu)
-        residual = Term.of("units", covariance=Unstructured, columns=Name("trait"), prior=prior)
+        residual = Term(Unstructured("trait"), "units", prior=prior)
     return mixed.model_of(data, mixed.formula(_responses(count), "trait", ("trait", "year")), residual=residual)
 
 

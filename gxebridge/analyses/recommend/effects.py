@@ -9,9 +9,9 @@ from scipy import sparse
 
 from gxebridge.analyses.recommend.model import IN_EACH_ENVIRONMENT, OUTSIDE, Model
 from gxebridge.analyses.units import ALL
+from gxebridge.mirrors.mcmcglmm.labelled import LabelledDraws
 from gxebridge.models.mixed.families.base import Normal
 from gxebridge.models.mixed.kinship import Kinship
-from gxebridge.models.mixed.labelled import LabelledDraws
 from gxebridge.models.mixed.term import Term
 from gxebridge.numerics.estimates import batches
 
@@ -104,7 +104,7 @@ class Effects:
     def _interaction(self, name: str) -> Interaction:
         term, role = self.model.terms[name], name.partition(":")[2]
         places, levels = self._places(term, role), self.model.levels_of_environments(role)
-        return Interaction(role, self.draws.of(term), places, self.draws.covariance(term), levels, term.related_by)
+        return Interaction(role, self.draws.of(term), places, self.draws.covariance(term), levels, term.kinship)
 
     def _noise(self, kinship: Kinship | None, rng: np.random.Generator) -> np.ndarray:
         """(genotypes, draws) of unit variance, or with that kinship."""
@@ -125,13 +125,13 @@ class Effects:
         total = np.trace(matrix) / count
         shared = np.maximum((matrix.sum(axis=(0, 1)) / count - total) / (count - 1), _LEAST_SHARED * total)
         reliability = shared / (shared + (total - shared) / count)
-        noise = self._noise(term.related_by, self._rng)
+        noise = self._noise(term.kinship, self._rng)
         main = reliability * within.mean(axis=1) + np.sqrt(shared * (1 - reliability)) * noise
         within -= main[:, None]
         in_order = np.arange(places.size).reshape(places.shape)
         left = within.reshape(places.size, -1)
         self._interactions["genotype:environment"] = Interaction(
-            "environment", left, in_order, (total - shared)[None], np.arange(count), term.related_by
+            "environment", left, in_order, (total - shared)[None], np.arange(count), term.kinship
         )
         self._shared_variance = shared
         return main

@@ -12,8 +12,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from gxebridge.models.mixed.covariances.diagonal import Diagonal
-from gxebridge.models.mixed.covariances.identical import Identical
+from gxebridge.models.mixed.structures.diagonal import Diagonal, Identical
 from gxebridge.models.mixed.term import Term
 from gxebridge.models.rsyntax import Call, Name, Node
 from gxebridge.trials.factors import combined
@@ -51,17 +50,17 @@ def trend(plots: pd.DataFrame, spread: np.ndarray) -> Design:
         lines = combined([plots["environment"], plots[name].fillna(-1).map("{:g}".format).astype("category")])
         if len(lines.categories) < len(plots):
             design.columns.update({f"field_{name}": lines, f"in_{name}": axis.loading})
-            design.terms[name] = Term.of(f"field_{name}", covariance=Diagonal, columns=Name(f"in_{name}"))
+            design.terms[name] = Term(Diagonal(f"in_{name}"), f"field_{name}")
     if axes:
         is_unplaced = np.any([axis.is_unknown for axis in axes.values()], axis=0)
         waves = {name: wave * ~is_unplaced for name, wave in _waves(list(axes.values())).items()}
         design.columns.update(waves)
         names: list[Node] = [Name(name) for name in waves]
         fields = ("environment",) if plots["environment"].nunique() > 1 else ()
-        design.terms["surface"] = Term(fields, Identical, reduce(lambda left, right: Call("+", (left, right)), names))
+        design.terms["surface"] = Term(Identical(reduce(lambda left, right: Call("+", (left, right)), names)), *fields)
         if is_unplaced.any():  # such a plot has its share of the trend too, which must not pass for the field's error
             design.columns.update(unplaced=is_unplaced * spread, plot=pd.Categorical(np.arange(len(plots)).astype(str)))
-            design.terms["trend of unplaced plots"] = Term.of("plot", covariance=Diagonal, columns=Name("unplaced"))
+            design.terms["trend of unplaced plots"] = Term(Diagonal("unplaced"), "plot")
     return design
 
 

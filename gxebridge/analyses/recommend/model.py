@@ -9,12 +9,12 @@ import pandas as pd
 from gxebridge.analyses import mixed
 from gxebridge.analyses.recommend import field, structure
 from gxebridge.analyses.recommend.scales import GAUSSIAN, Scale
-from gxebridge.models.mixed.covariances.identical import Identical
-from gxebridge.models.mixed.covariances.unstructured import Unstructured
 from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.models.mixed.model import MixedModel
+from gxebridge.models.mixed.structures.diagonal import Identical
+from gxebridge.models.mixed.structures.known import Known
+from gxebridge.models.mixed.structures.unstructured import Unstructured
 from gxebridge.models.mixed.term import UNITS, Term
-from gxebridge.models.rsyntax import Name
 
 IN_EACH_ENVIRONMENT = "genotype in each environment"  # a term that stands for the genotype and its interaction
 OUTSIDE = "other genetic"  # what the markers miss
@@ -92,7 +92,7 @@ class Model:
         """Markers never explain all. So each term that they relate has an unrelated twin, if it has replicates."""
         if self.kinship is None:
             return self._unrelated("genotype", self.interacting)
-        main = {"genotype": Term.of("genotype", related_by=self.kinship)}
+        main = {"genotype": Term(Known("genotype", self.kinship))}
         covers_all_genes = not self.by_markers and self.kinship.is_of_a_pedigree
         outside = {} if covers_all_genes or not structure.is_replicated(self.plots) else self._unrelated(OUTSIDE, [])
         if not self.by_markers:
@@ -104,12 +104,13 @@ class Model:
         return main | {f"genotype:{role}": self._related(role, Identical) for role in self.interacting} | outside
 
     def _related(self, role: str, covariance: type[Identical | Unstructured]) -> Term:
-        return Term.of("genotype", covariance=covariance, columns=Name(role), related_by=self.kinship)
+        assert self.kinship is not None
+        return Term(covariance(role), Known("genotype", self.kinship))
 
     def _unrelated(self, name: str, roles: list[str]) -> dict[str, Term]:
         """As factors of their own, they stay independent where the genotypes are related."""
-        main = Term.of("genotype", alias="line" if self.kinship else None)
-        return {name: main} | {f"{name}:{role}": Term.of("genotype", role, alias=f"genotype_{role}") for role in roles}
+        main = Term("genotype", alias="line" if self.kinship else None)
+        return {name: main} | {f"{name}:{role}": Term("genotype", role, alias=f"genotype_{role}") for role in roles}
 
     @cached_property
     def trend(self) -> field.Design:

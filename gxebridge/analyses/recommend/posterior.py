@@ -37,7 +37,7 @@ class Posterior:
 def sample(findings: Findings, name: str, model: Model, job: Job, rule: Rule | None = None) -> Posterior:
     """With a rule and several environments, the measures of stability are worked out too."""
     described = model.described
-    size = len(described.design.names) + sum(len(layout.column) for layout in described.layouts.values())
+    size = len(described.design.names) + sum(layout.count for layout in described.layouts.values())
     names = [f"value[{zone!r}, {genotype!r}]" for zone in (ALL, *model.zones) for genotype in model.genotypes]
     leading = np.flatnonzero(np.arange(len(names)) % len(model.genotypes) < _MOST_COMPARED)
     mixes_slowly = len(model.interacting) > 1 or model.trend.terms or model.kinship or not model.is_gaussian
@@ -78,7 +78,7 @@ def sample(findings: Findings, name: str, model: Model, job: Job, rule: Rule | N
 
 def _lighter_to_save(fit: MixedFit, model: Model, name: str, job: Job) -> MixedFit:
     """A large fit is saved with the effects of as many leading terms as there is room for."""
-    ends = np.cumsum([len(layout.column) for layout in model.described.layouts.values()])
+    ends = np.cumsum([layout.count for layout in model.described.layouts.values()])
     fitting = ends * len(fit.draws) <= _MOST_SAVED
     if fitting.all():
         return fit

@@ -10,7 +10,7 @@ from scipy import special
 from gxebridge.errors import InputError, listing
 from gxebridge.models.mixed.families.base import Normal
 from gxebridge.models.mixed.families.binomial import Binomial
-from gxebridge.models.mixed.families.poisson import Poisson
+from gxebridge.models.mixed.families.counts import Poisson
 
 _UNNOTICED = 0.005  # a share too small to see, which keeps the logit of 0 and 1 finite
 

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.analyses.recommend.field import Design
-from gxebridge.models.mixed.covariances.diagonal import Diagonal
+from gxebridge.models.mixed.structures.diagonal import Diagonal
 from gxebridge.models.mixed.term import Term
-from gxebridge.models.rsyntax import Name
 from gxebridge.numerics.linear import two_way
 
 _MOST_FREE = 8  # environments, between which markers get a free covariance
@@ -76,8 +75,8 @@ def blocks(plots: pd.DataFrame) -> Design:
         if not divided.any() or plots[role].nunique() == len(plots):
             continue
         if divided.all():
-            design.terms[role] = Term.of(role)
+            design.terms[role] = Term(role)
         else:
             design.columns[f"in_{role}"] = np.where(divided, 1.0, 0.0)
-            design.terms[role] = Term.of(role, covariance=Diagonal, columns=Name(f"in_{role}"))
+            design.terms[role] = Term(Diagonal(f"in_{role}"), role)
     return design

@@ -109,6 +109,7 @@ def _quiet() -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")  # numba brings its own
+            warnings.filterwarnings("ignore", ".*is faster on contiguous arrays")
             yield
     finally:
         log.setLevel(level)

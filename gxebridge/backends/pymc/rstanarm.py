@@ -4,14 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gxebridge.backends.dialects import lme4_names
 from gxebridge.backends.pymc.mixed import plan
-from gxebridge.backends.pymc.mixed.nuts import graph
 from gxebridge.backends.pymc.mixed.nuts.sampler import NUTS
 from gxebridge.backends.pymc.mixed.problem import Problem
 from gxebridge.backends.pymc.versions import versions
-from gxebridge.backends.r.dialects import lme4_names
 from gxebridge.models.mixed.assembly import assemble
-from gxebridge.models.mixed.covariances.base import Tensor
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.priors import CentredPrior
 from gxebridge.models.run import Run
@@ -62,13 +60,16 @@ def build(model: MixedModel) -> "pm.Model":
     """The posterior as a `pm.Model`, with `beta`, any auxiliary parameter such as `sigma`, and any `Sigma`."""
     import pymc as pm
 
+    from gxebridge.backends.pymc.mixed.nuts import graph
+
     system = assemble(model)
-    built = graph.build(system, "centred_beta", {"coefficient": model.design.names})
+    effects = [lme4_names.effects(layout) for layout in model.layouts.values()]
+    built = graph.build(system, graph.Labels("centred beta", {"coefficient": model.design.names}, effects))
     with built.model as opened:
-        centred = opened["centred_beta"]
+        centred = opened["centred beta"]
         is_first = np.arange(system.fixed.count) == 0
         pm.Deterministic("beta", centred - is_first * pm.math.dot(system.fixed.centres, centred), dims="coefficient")
-        cells: dict[str, Tensor] = {}
+        cells: dict[str, Any] = {}
         for term in lme4_names.in_order(model):
             cells |= lme4_names.lower_triangle(model, term, opened[built.values[model.terms.index(term)]][None])
         if cells:

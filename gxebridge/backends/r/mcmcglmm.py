@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gxebridge.backends.dialects.mcmcglmm_call import control_of, prior_list
+from gxebridge.backends.dialects.mcmcglmm_names import effects_of, variances_of
+from gxebridge.backends.dialects.mcmcglmm_syntax import formula_of
+from gxebridge.backends.dialects.mcmcglmm_terms import for_mcmcglmm
 from gxebridge.backends.r.aliases import Aliases
 from gxebridge.backends.r.client import Reply, call
-from gxebridge.backends.r.dialects.mcmcglmm_call import control_of, prior_list
-from gxebridge.backends.r.dialects.mcmcglmm_syntax import formula_of
 from gxebridge.backends.r.mcmcglmm_faults import faults, spoils_dic
 from gxebridge.errors import BackendError
 from gxebridge.models.mixed.kinship import Kinship
@@ -38,7 +40,7 @@ def _matrices(value: Any) -> Any:
 
 def options_of(model: MixedModel, run: Run) -> dict[str, Any]:
     """MCMCglmm's arguments, but for its formulas, data and kinships."""
-    options: dict[str, Any] = {"family": np.array([family.name for family in model.families])}
+    options: dict[str, Any] = {"family": np.array([own.name for own in model.distributions])}
     if model.has_families_by_row:
         options["family"] = None
     prior = {
@@ -49,7 +51,7 @@ def options_of(model: MixedModel, run: Run) -> dict[str, Any]:
         options["prior"] = _matrices(prior)
     if model.error_variances is not None:
         options["mev"] = model.error_variances
-    if model.keep_aliased:
+    if model.left_out == ():
         options["singular.ok"] = True
     control = control_of(run)
     return options | _matrices(run.r_only) | {name: control[name] for name in ("nitt", "thin", "burnin", "pr")}
@@ -76,9 +78,18 @@ def long_columns(model: MixedModel) -> tuple[str, ...]:
     return ("family", "trait") if model.has_families_by_row else ()
 
 
-def sample(model: MixedModel, run: Run) -> Sampled:
-    for term in model.terms:
-        term.covariance.check_in_r(model, term)
+def _names_of_stated(stated: MixedModel, model: MixedModel, names: list[str]) -> list[str]:
+    """R's names, for a model in which some terms had to be put differently."""
+    changes: dict[str, str] = {}
+    for own, put in zip(stated.terms, model.terms, strict=True):
+        if own.knowns and own.label != put.label:
+            changes |= zip(variances_of(model, put), variances_of(stated, own), strict=True)
+            changes |= zip(effects_of(model.layouts[put]), effects_of(stated.layouts[own]), strict=True)
+    return [changes.get(name, name) for name in names]
+
+
+def sample(stated: MixedModel, run: Run) -> Sampled:
+    model = for_mcmcglmm(stated)
     pedigrees = [name for name, kinship in model.kinships.items() if is_pedigree(name, kinship)]
     aliases = Aliases(model.frame, keep=[*pedigrees, *long_columns(model)])
     if model.has_families_by_row:
@@ -96,7 +107,7 @@ def sample(model: MixedModel, run: Run) -> Sampled:
             dic["comparable"] = False
     return Sampled(
         np.stack([chain["draws"].T for chain in chains], axis=1),
-        aliases.restore_all(chains[0]["names"]),
+        _names_of_stated(stated, model, aliases.restore_all(chains[0]["names"])),
         SAMPLER,
         reply.versions,
         [f"R: {text}" for text in aliases.restore_all(dict.fromkeys(said))],

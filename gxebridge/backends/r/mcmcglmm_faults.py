@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from gxebridge.errors import listing
-from gxebridge.models.mixed.covariances.correlation import Correlation
 from gxebridge.models.mixed.families.threshold import Threshold
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.priors import WishartPrior
+from gxebridge.models.mixed.structures.held_variances import HeldVariances
 from gxebridge.models.mixed.term import Term
 
 _FARTHEST = 3000  # SDs from 0. At 25,000, MCMCglmm gave a residual variance four times too large
@@ -16,7 +16,7 @@ _FARTHEST = 3000  # SDs from 0. At 25,000, MCMCglmm gave a residual variance fou
 
 def faults(model: MixedModel) -> Iterator[str]:
     """A sentence on each, with what the user can do about it in R."""
-    correlations = [term.label for term in (*model.terms, *model.residual) if issubclass(term.covariance, Correlation)]
+    correlations = [term.label for term in (*model.terms, *model.residual) if isinstance(term.variance, HeldVariances)]
     if correlations:
         yield (
             f"MCMCglmm draws the correlations of {listing(correlations)} as if the variances were free, which comes "
@@ -47,7 +47,7 @@ def _is_fixed_at_other_than_one(term: Term) -> bool:
     """Of a whole block. Each variance of `idh` is a block of its own."""
     if not isinstance(term.prior, WishartPrior) or not term.prior.fix:
         return False
-    whole_block = term.prior.fix == 1 or not term.covariance.correlated
+    whole_block = term.prior.fix == 1 or not term.variance.couples_columns
     return whole_block and bool((term.prior.V.diagonal()[term.prior.fix - 1 :] != 1).any())
 
 

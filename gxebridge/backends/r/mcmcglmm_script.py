@@ -4,9 +4,11 @@ import re
 
 import numpy as np
 
+from gxebridge.backends.dialects.mcmcglmm_syntax import formula_of
+from gxebridge.backends.dialects.mcmcglmm_terms import Repeated, for_mcmcglmm
 from gxebridge.backends.r import rcode
-from gxebridge.backends.r.dialects.mcmcglmm_syntax import formula_of
 from gxebridge.backends.r.mcmcglmm import entries_of, is_pedigree, long_columns, options_of, pedigree_table, seeds_of
+from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.priors import NormalPrior
 from gxebridge.models.rsyntax import Node, deparse, r_name
@@ -42,25 +44,33 @@ def _column_names(model: MixedModel) -> dict[str, str]:
 
 def data_section(model: MixedModel, *, whole: bool = False) -> str:
     """R code that leaves `data` and any kinships. Unless it must be `whole`, it reads a large one from result.gxe."""
+    model = for_mcmcglmm(model)
     names = _column_names(model)
     lines = [rcode.comment(f"{new} is {old}") for old, new in names.items() if new != old]
     lines.append(rcode.data_frame("data", model.frame.rename(columns=names)))
     for name, kinship in model.kinships.items():
-        dimnames = f"dimnames = rep(list(levels(data${r_name(names[name])})), 2)"
         if is_pedigree(name, kinship):
             lines.append(rcode.data_frame("pedigree", pedigree_table(kinship, kinship.levels)))
-        elif isinstance(kinship.given, np.ndarray) and kinship.given.size >= LARGE_ARRAY and not whole:
-            lines.append(_SAVED_MATRIX.format(member=array_member(kinship.given), size=len(kinship.levels)))
-            lines.append(
-                f"inverse_{names[name]} <- sparseMatrix(c(row(saved)), c(col(saved)), x = c(saved), {dimnames})"
-            )
-        else:
-            lines.append(rcode.data_frame("entries", entries_of(kinship)))
-            lines.append(f"inverse_{names[name]} <- with(entries, sparseMatrix(i, j, x = x, {dimnames}))")
+            continue
+        inverse = f"inverse_{names[name]}"
+        lines += _inverse(kinship, inverse, whole=whole)
+        lines.append(f"dimnames({inverse}) <- rep(list(levels(data${r_name(names[name])})), 2)")
     return "\n\n".join(lines)
 
 
+def _inverse(kinship: Kinship, name: str, *, whole: bool) -> list[str]:
+    if isinstance(kinship, Repeated):
+        copies = len(kinship.levels) // len(kinship.original.levels)
+        repeating = f'{name} <- as(bdiag(rep(list({name}), {copies})), "generalMatrix")'
+        return [*_inverse(kinship.original, name, whole=whole), repeating]
+    if isinstance(kinship.given, np.ndarray) and kinship.given.size >= LARGE_ARRAY and not whole:
+        reading = _SAVED_MATRIX.format(member=array_member(kinship.given), size=len(kinship.levels))
+        return [reading, f"{name} <- sparseMatrix(c(row(saved)), c(col(saved)), x = c(saved))"]
+    return [rcode.data_frame("entries", entries_of(kinship)), f"{name} <- with(entries, sparseMatrix(i, j, x = x))"]
+
+
 def _model_arguments(model: MixedModel) -> list[str]:
+    model = for_mcmcglmm(model)
     names = _column_names(model)
 
     def spelt(tree: Node, reserved: set[str]) -> str:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gxebridge.backends.dialects.lme4_syntax import whole_formula
+from gxebridge.backends.dialects.rstanarm_call import control_of, decov_of, function_of, stated_priors_of, with_priors
 from gxebridge.backends.r import rcode
 from gxebridge.backends.r.aliases import Aliases
 from gxebridge.backends.r.client import call
-from gxebridge.backends.r.dialects.lme4_syntax import whole_formula
-from gxebridge.backends.r.dialects.rstanarm_call import control_of, decov_of, function_of, stated_priors_of, with_priors
 from gxebridge.errors import BackendError
 from gxebridge.models.mixed.model import OFFSET, MixedModel
 from gxebridge.models.rsyntax import deparse
@@ -34,7 +34,7 @@ def with_working_weights(model: MixedModel) -> tuple[MixedModel, float]:
     σ^(−w/2)·exp(−w·r²/2σ²), where the normal density has σ^(−w). So a negligible offset and weights of 2w
     give exactly the weighted likelihood, of σ·√2.
     """
-    if model.weights is None or model.families[0].name != "gaussian":
+    if model.weights is None or model.distributions[0].name != "gaussian":
         return model, 1.0
     factor = 2**0.5
     aux = stated_priors_of(model).get("prior_aux", exponential(autoscale=True).plain())
@@ -54,7 +54,7 @@ def with_working_weights(model: MixedModel) -> tuple[MixedModel, float]:
 
 def _offset_argument(model: MixedModel) -> np.ndarray | None:
     given = model.frame[OFFSET].to_numpy() if OFFSET in model.frame else None
-    if model.weights is None or model.families[0].name != "gaussian":
+    if model.weights is None or model.distributions[0].name != "gaussian":
         return given
     return np.full(len(model.frame), _NEGLIGIBLE) if given is None else given + _NEGLIGIBLE
 
@@ -66,7 +66,7 @@ def sample(model: MixedModel, run: Run) -> Sampled:
         "name": function_of(model),
         "formula": aliases.formula(whole_formula(model.fixed, model.terms)),
         "data": aliases.frame,
-        "family": {"name": model.families[0].name, "link": model.families[0].link},
+        "family": {"name": model.distributions[0].name, "link": model.distributions[0].link},
         "priors": dict(stated_priors_of(model)),
         "weights": model.weights,
         "offset": _offset_argument(model),
@@ -120,7 +120,7 @@ def _used(prior: dict[str, Any] | None) -> dict[str, Any] | None:
 def stand_alone(model: MixedModel, run: Run, title: str) -> str:
     """The same call for plain R. It leaves `fit` and `draws`."""
     model, sigma_factor = with_working_weights(model)
-    family = f"{model.families[0].name}(link = {rcode.literal(model.families[0].link)})"
+    family = f"{model.distributions[0].name}(link = {rcode.literal(model.distributions[0].link)})"
     parts = [deparse(whole_formula(model.fixed, model.terms)), "data = data"]
     if function_of(model) != "stan_lmer":
         parts.append(f"family = {family}")

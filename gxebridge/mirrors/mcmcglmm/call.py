@@ -9,8 +9,8 @@ import pandas as pd
 
 from gxebridge.backends import dispatch
 from gxebridge.backends.choice import choose_backend
-from gxebridge.backends.r.dialects.mcmcglmm_call import run_of
-from gxebridge.backends.r.dialects.prior_text import read_prior_text
+from gxebridge.backends.dialects.mcmcglmm_call import run_of
+from gxebridge.backends.dialects.prior_text import read_prior_text
 from gxebridge.errors import InputError, UnsupportedError, check_count
 from gxebridge.mirrors.mcmcglmm import guards
 from gxebridge.mirrors.mcmcglmm.description import describe
@@ -170,11 +170,11 @@ def _quantities(model: MixedModel, run: Run) -> int:
     """About how many numbers each draw holds. It errs low where only R can tell."""
     count = len(model.full_design.names) if model.has_plain_traits else 1
     for term in (*model.terms, *model.residual):
-        width = (model.size(term) or 1) if term.covariance.correlated else 1
+        width = (model.size(term) or 1) if term.variance.couples_columns else 1
         count += (model.size(term) or 1) * width
         groups = [name for name in term.groups if name in model.frame]
         if run.keep_effects and term in model.terms and groups:
-            levels = term.related_by.levels if term.related_by else model.frame[groups].drop_duplicates()
+            levels = term.kinship.levels if term.kinship else model.frame[groups].drop_duplicates()
             count += len(levels) * width
     if "pl" in run.r_only:  # a latent variable is kept for each row
         count += len(model.frame)

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge.backends.r.dialects.mcmcglmm_call import with_kinships, with_prior
-from gxebridge.backends.r.dialects.mcmcglmm_syntax import parse_terms
+from gxebridge.backends.dialects.mcmcglmm_call import distribution_of, reserved_names, with_kinships, with_prior
+from gxebridge.backends.dialects.mcmcglmm_syntax import parse_terms
 from gxebridge.errors import InputError, UnsupportedError, listing
 from gxebridge.mirrors.mcmcglmm.priors import checked_prior
 from gxebridge.models.formula import Formula, chosen_levels, columns_of, parse_formula
 from gxebridge.models.frame import as_table, is_factor, model_frame
-from gxebridge.models.mixed.family import BY_ROW, Family
+from gxebridge.models.mixed.distribution import BY_ROW, Distribution
 from gxebridge.models.mixed.kinship import Kinship, from_inverse, from_pedigree
-from gxebridge.models.mixed.model import MixedModel, reserved_names, responses_of
+from gxebridge.models.mixed.model import MixedModel, responses_of
 from gxebridge.models.mixed.term import Term
 from gxebridge.models.rsyntax import Call, Node, deparse, walk
 from gxebridge.results.provenance import Notes
@@ -64,7 +64,7 @@ def describe(
         residual,
         families,
         error_variances=None if mev is None else _error_variances(mev),
-        keep_aliased=singular_ok,
+        left_out=() if singular_ok else None,
     )
     _check_responses(model)
     return with_prior(model, checked_prior(prior, model, notes))
@@ -124,7 +124,7 @@ def _error_variances(mev: Any) -> np.ndarray:
     return variances
 
 
-def _families(family: Any, responses: int) -> tuple[Family, ...]:
+def _families(family: Any, responses: int) -> tuple[Distribution, ...]:
     families = [family] if isinstance(family, str) or not isinstance(family, list | tuple) else list(family)
     wrong = [name for name in families or [""] if not isinstance(name, str) or not _FAMILY.fullmatch(name)]
     if wrong:
@@ -132,10 +132,10 @@ def _families(family: Any, responses: int) -> tuple[Family, ...]:
             f"MCMCglmm has no family {listing(wrong)}. It has 'gaussian', 'poisson', "
             "'categorical', 'threshold', 'ordinal', 'multinomial2' and the others on its help page."
         )
-    return tuple(map(Family.of_mcmcglmm, families * responses if families == ["gaussian"] else families))
+    return tuple(map(distribution_of, families * responses if families == ["gaussian"] else families))
 
 
-def _of_long_data(table: pd.DataFrame, formula: Formula) -> tuple[Family, ...]:
+def _of_long_data(table: pd.DataFrame, formula: Formula) -> tuple[Distribution, ...]:
     """With family=None, the columns `family` and `trait` say what each row holds."""
     if len(responses_of(formula)) > 1 or not {"family", "trait"} <= set(table.columns):
         raise InputError("With family=None, the data need one response, and the columns 'family' and 'trait'.")
@@ -150,14 +150,14 @@ def _of_long_data(table: pd.DataFrame, formula: Formula) -> tuple[Family, ...]:
             f"family=None takes rows of {listing(_LONG_FAMILIES)}, but not {listing(others)}. Give each trait a "
             "column, and write the response as cbind(a, b)."
         )
-    return families if len(families) == 1 else (Family.of_mcmcglmm(BY_ROW),)
+    return families if len(families) == 1 else (distribution_of(BY_ROW),)
 
 
 def _check_responses(model: MixedModel) -> None:
     if not model.has_plain_traits:
         return
-    by_trait = model.response.reshape(len(model.families), -1)
-    for family, (response, *_), values in zip(model.families, model.responses, by_trait, strict=True):
+    by_trait = model.response.reshape(len(model.distributions), -1)
+    for family, (response, *_), values in zip(model.distributions, model.responses, by_trait, strict=True):
         if len(np.unique(values[~np.isnan(values)])) < 1 + family.is_gaussian:
             raise InputError(f"The response {deparse(response)} is constant or all missing: nothing to model.")
     if model.error_variances is not None and model.error_variances.shape != model.response.shape:
@@ -181,7 +181,7 @@ def _kinships(pedigree: Any, ginverse: Any, terms: Sequence[Term]) -> dict[str, 
         kinships["animal"] = from_pedigree(pedigree)
     for term in terms:
         related = set(term.groups) & set(kinships)
-        if related and len(term.groups) > 1 and term.r_only not in ("mm", "str"):
+        if related and len(term.groups) > 1 and term.foreign not in ("mm", "str"):
             raise InputError(
                 f"MCMCglmm can't put the related factor {listing(related)} in the interaction {term.label}. Use "
                 "idh(site):genotype for related effects, or a copy of the column for unrelated ones."

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.backends import dispatch, scripts
-from gxebridge.backends.r.dialects.mcmcglmm_call import as_fitted, from_plain, run_of
+from gxebridge.backends.dialects.mcmcglmm_call import run_of
 from gxebridge.errors import UnsupportedError, check_between, check_choice
 from gxebridge.mirrors.mcmcglmm import genetics
 from gxebridge.mirrors.mcmcglmm.prediction import Posterior, predictions
 from gxebridge.models.mixed.model import MixedModel
+from gxebridge.models.mixed.saving import from_plain
 from gxebridge.numerics.convergence import effective_size
 from gxebridge.numerics.estimates import hpd, kernel_mode
 from gxebridge.results.draws import draws_array, estimate_table
@@ -41,9 +42,7 @@ class MixedFit(Fit):
 
     @cached_property
     def _model(self) -> MixedModel:
-        mev = self._call["r_only"].get("mev")  # where a file may have it
-        model = from_plain({"mev": mev} | self._call["model"], self.data)
-        return as_fitted(model, self._call["names"])
+        return from_plain(self._call["model"], self.data)
 
     @property
     def _variance_model(self) -> MixedModel:
@@ -231,7 +230,7 @@ class MixedFit(Fit):
 
     @cached_property
     def pymc_model(self) -> Any:
-        return dispatch.pymc_model(self._model)
+        return dispatch.mixed_pymc_model(self._model, "mcmcglmm")
 
     @cached_property
     def idata(self) -> Any:
@@ -270,7 +269,9 @@ class MixedFit(Fit):
         )
 
     def _title(self) -> str:
-        model = self._call["model"]
-        parts = [model["fixed"], *(f"{name} {model[name]}" for name in ("random", "rcov") if model[name])]
         dic = self._call["dic"] and f"; DIC {self.DIC:.1f} ± {self._call['dic']['mcse']:.1f}"
-        return f"MCMCglmm: {', '.join(parts)}{dic or ''}"
+        return f"{self._call['title']}{dic or ''}"
+
+
+def title_of(fixed: str | None, random: str | None, rcov: str | None) -> str:
+    return f"MCMCglmm: {fixed}{f', random {random}' if random else ''}, rcov {rcov}"

@@ -18,6 +18,15 @@ _MOST_CODES = 30  # with more distinct whole numbers than this, a column is take
 
 
 def before(model: MixedModel, notes: Notes) -> None:
+    of_the_design(model, notes)
+    for name in dict.fromkeys(name for term in model.terms for name in term.groups if name in model.frame):
+        gaps = model.frame[name].isna().to_numpy()
+        if gaps.any():
+            rows = listing(model.frame.index[gaps], quote=False)
+            notes.warn(f"The random factor {name!r} is missing in rows {rows}. As in R, they get none of its effects.")
+
+
+def of_the_design(model: MixedModel, notes: Notes) -> None:
     formulas = [model.fixed, *(term.formula for term in model.terms if term.formula)]
     for name in {n.text: None for f in formulas for term in f.terms for n in term if isinstance(n, Name)}:
         column = model.frame.get(name)
@@ -28,17 +37,12 @@ def before(model: MixedModel, notes: Notes) -> None:
                     f"{name!r} holds {len(values)} whole numbers and is fitted as a slope. If those are codes for "
                     f"levels, write factor({name}); if a slope is meant, I({name}) says so."
                 )
-    for name in dict.fromkeys(name for term in model.terms for name in term.groups if name in model.frame):
-        gaps = model.frame[name].isna().to_numpy()
-        if gaps.any():
-            rows = listing(model.frame.index[gaps], quote=False)
-            notes.warn(f"The random factor {name!r} is missing in rows {rows}. As in R, they get none of its effects.")
     if model.is_gaussian and not model.estimable.all():
         dropped = listing(compress(model.full_design.names, ~model.estimable))
         notes.warn(f"These fixed effects are not estimable and were removed: {dropped}.")
 
 
-def after(sampled: Sampled, notes: Notes) -> None:
+def after(sampled: Sampled, notes: Notes, remedy: str = "Raise nitt.") -> None:
     counts = sampled.details["counts"]
     variances = np.arange(counts["Sol"], counts["Sol"] + counts["VCV"])
     cutpoints = counts["Sol"] + counts["VCV"] + np.arange(counts["CP"])
@@ -56,5 +60,5 @@ def after(sampled: Sampled, notes: Notes) -> None:
     if low.any():
         notes.warn(
             f"The effective sample size (ESS) is low for {listing(names[watched[low]])}: as little as "
-            f"{sizes[low].min():.0f}, where {LOW_ESS} is the least to trust. Raise nitt."
+            f"{sizes[low].min():.0f}, where {LOW_ESS} is the least to trust. {remedy}"
         )

@@ -1,22 +1,24 @@
 """Expected responses from an MCMCglmm fit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from types import EllipsisType
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from gxebridge.backends.r.dialects.mcmcglmm_syntax import parse_terms
+from gxebridge.backends.dialects.mcmcglmm_names import variances_of
+from gxebridge.backends.dialects.mcmcglmm_syntax import summands
 from gxebridge.errors import InputError, UnsupportedError, listing
 from gxebridge.mirrors.mcmcglmm.genetics import matrices_of
+from gxebridge.mirrors.mcmcglmm.labelled import TermDraws
 from gxebridge.models.design import Evaluator, design_matrix
 from gxebridge.models.formula import columns_of
 from gxebridge.models.frame import new_rows
 from gxebridge.models.mixed.families.base import Normal
 from gxebridge.models.mixed.layout import columns_of_term, layout_of
 from gxebridge.models.mixed.model import MixedModel
-from gxebridge.models.mixed.term import Term, find_term
+from gxebridge.models.mixed.term import Term, find_parts
+from gxebridge.models.rsyntax import deparse
 from gxebridge.numerics.estimates import ESTIMATE, batches, estimates
 
 
@@ -47,17 +49,14 @@ def predictions(
     spread_over = [*averaged, *model.residual] if transformed else []
     frame = model.frame if newdata is None else _new_frame(model, newdata, kept, spread_over)
     evaluator = model.evaluator if newdata is None else Evaluator(model.stacked(frame), model.evaluator.frame)
-    design = _design(model, evaluator, kept)
-    if design.shape[1] > len(posterior.effects):
-        raise InputError(f"This fit was saved without the effects of {kept[-1].label}. Name that term in marginal.")
-    effects = np.ascontiguousarray(posterior.effects[: design.shape[1]])
+    predictor = _Predictor(model, posterior, evaluator, kept)
     scale = _ResponseScale(model, posterior, frame, evaluator, spread_over) if transformed else None
 
     summaries = []
     for trait in range(len(model.traits)):
-        for part in batches(len(frame), effects.shape[1]):
+        for part in batches(len(frame), posterior.effects.shape[1]):
             rows = np.arange(len(frame))[part]
-            values = design[trait * len(frame) + rows] @ effects
+            values = predictor.at(trait * len(frame) + rows)
             values = scale.expected(trait, rows, values) if scale else values
             summaries.append(estimates(values.reshape(len(rows), posterior.chains, -1)))
     index = frame.index
@@ -67,7 +66,7 @@ def predictions(
 
 
 def _check_families(model: MixedModel, *, transformed: bool) -> None:
-    pairs = zip(model.families, model.latent_responses, strict=True)
+    pairs = zip(model.distributions, model.latent_responses, strict=True)
     unknown = [family.name for family, latent in pairs if latent is None and not family.is_gaussian]
     if not model.has_plain_traits or (transformed and unknown):
         raise UnsupportedError(f"predict does not cover the family {listing(unknown)}. Use R's, after fit.r_script().")
@@ -76,12 +75,12 @@ def _check_families(model: MixedModel, *, transformed: bool) -> None:
 def _averaged_terms(model: MixedModel, marginal: str | EllipsisType | None) -> list[Term]:
     if marginal is ...:
         return list(model.terms)
-    named = () if marginal is None else parse_terms(marginal, "marginal")
-    return [find_term(term.label, model.terms) for term in named]
+    named = () if marginal is None else summands(marginal, "marginal")
+    return [part for node in named for part in find_parts(deparse(node), model.terms)]
 
 
 def _new_frame(model: MixedModel, newdata: pd.DataFrame, kept: list[Term], spread_over: list[Term]) -> pd.DataFrame:
-    needed = columns_of(model.fixed.right, *(term.tree for term in kept))
+    needed = [*columns_of(model.fixed.right), *(name for term in kept for name in term.variables)]
     if "units" in needed and "units" in model.reserved:
         raise InputError("New rows have no effect of `units` to keep. Name that term in marginal.")
     needed += columns_of(*(term.columns for term in spread_over if term.columns is not None))
@@ -90,19 +89,33 @@ def _new_frame(model: MixedModel, newdata: pd.DataFrame, kept: list[Term], sprea
     return new_rows(newdata, [name for name in dict.fromkeys(needed) if name not in model.reserved])
 
 
-def _design(model: MixedModel, evaluator: Evaluator, kept: list[Term]) -> sparse.csr_array:
-    """For the leading columns of Sol."""
-    parts = [sparse.csr_array(design_matrix(model.fixed, evaluator).values[:, model.estimable])]
-    for term in model.terms[: model.terms.index(kept[-1]) + 1] if kept else ():
-        if term.r_only:
-            raise UnsupportedError(f"predict can't keep random effects in a model with the term {term.label}.")
-        fitted = model.layouts[term]
-        if term in kept:
-            wanted = layout_of(replace(term, related_by=None), evaluator)
-            parts.append(wanted.in_effects_of(fitted, f"Average that term out with marginal='~{term.label}'."))
-        else:
-            parts.append(sparse.csr_array((len(evaluator.frame), len(fitted.keys))))
-    return sparse.hstack(parts, "csr")
+class _Predictor:
+    """The fixed effects and those of the `kept` terms, in any rows."""
+
+    def __init__(self, model: MixedModel, posterior: Posterior, evaluator: Evaluator, kept: list[Term]) -> None:
+        self._fixed = design_matrix(model.fixed, evaluator).values[:, model.estimable]
+        self._of_fixed = posterior.effects[: self._fixed.shape[1]]
+        self._terms = []
+        first_effect, first_variance = self._fixed.shape[1], 0
+        for term in model.terms[: model.terms.index(kept[-1]) + 1] if kept else ():
+            if term.foreign:
+                raise UnsupportedError(f"predict can't keep random effects in a model with the term {term.label}.")
+            fitted = model.layouts[term]
+            effects = np.ascontiguousarray(posterior.effects[first_effect : first_effect + fitted.count])
+            numbers = posterior.variances[first_variance : first_variance + len(variances_of(model, term))]
+            first_effect += fitted.count
+            first_variance += len(numbers)
+            if len(effects) < fitted.count:
+                raise InputError(
+                    f"This fit was saved without the effects of {kept[-1].label}. Name that term in marginal."
+                )
+            if term in kept:
+                remedy = f"Average that term out with marginal='~{term.whole or term.label}'."
+                design = layout_of(term, evaluator).in_effects_of(fitted, remedy)
+                self._terms.append((design, TermDraws(model, term, effects, numbers)))
+
+    def at(self, rows: np.ndarray) -> np.ndarray:
+        return sum((draws.combined(design[rows]) for design, draws in self._terms), self._fixed[rows] @ self._of_fixed)
 
 
 class _ResponseScale:
@@ -127,5 +140,5 @@ class _ResponseScale:
         for columns, matrix in self._terms:
             own = columns[trait * count + rows]
             variance += np.einsum("ri,dij,rj->rd", own, matrix, own, optimize=True)
-        trials = np.broadcast_to(family.trials(self._model.responses[trait], self._unstacked), count)
+        trials = np.broadcast_to(family.trials_in(self._model.responses[trait], self._unstacked), count)
         return trials[rows, None] * family.expected(Normal(means, variance), self._cutpoints[trait])

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gxebridge.backends.r.dialects.mcmcglmm_call import PriorList
-from gxebridge.backends.r.dialects.prior_text import read_prior_text
+from gxebridge.backends.dialects.mcmcglmm_call import PriorList
+from gxebridge.backends.dialects.prior_text import read_prior_text
 from gxebridge.errors import InputError, listing, suggestion
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.results.provenance import Notes

@@ -10,9 +10,9 @@ import pandas as pd
 
 from gxebridge.errors import InputError, listing
 from gxebridge.models.frame import is_factor
-from gxebridge.models.mixed.covariances.correlation import Correlation
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.priors import NormalPrior, TermPrior, WishartPrior
+from gxebridge.models.mixed.structures.held_variances import HeldVariances
 from gxebridge.models.rsyntax import Name
 from gxebridge.results.provenance import Notes
 from gxebridge.results.sampled import Sampled
@@ -72,7 +72,7 @@ class Traps:
 
     def _within_reach(self, model: MixedModel) -> MixedModel:
         """The default prior on the fixed effects is meant to be flat, but its SD is 100,000 in any units."""
-        if model.fixed_prior is not None or model.keep_aliased or not model.has_plain_traits:
+        if model.fixed_prior is not None or model.left_out is not None or not model.has_plain_traits:
             return model
         observed = ~np.isnan(model.response)
         x, y = model.design.values[observed], model.response[observed]
@@ -105,7 +105,7 @@ def _is_proper(prior: TermPrior | None) -> bool:
 
 def _improper(model: MixedModel) -> list[str]:
     # With covu, the last random term has its prior among the residuals'.
-    shared = any(isinstance(term.prior, WishartPrior) and term.prior.r_only.get("covu") for term in model.residual)
+    shared = any(isinstance(term.prior, WishartPrior) and term.prior.others.get("covu") for term in model.residual)
     terms = model.terms[:-1] if shared else model.terms
     return [term.label for term in terms if not _is_proper(term.prior)]
 
@@ -115,7 +115,7 @@ def _unordered_scores(model: MixedModel, table: pd.DataFrame) -> dict[str, list[
     if not model.has_plain_traits:
         return {}
     found = {}
-    for family, (response, *_) in zip(model.families, model.responses, strict=True):
+    for family, (response, *_) in zip(model.distributions, model.responses, strict=True):
         if family.name not in ("threshold", "ordinal") or not isinstance(response, Name):
             continue
         scores = model.frame[response.text]
@@ -140,12 +140,12 @@ def _lost_in_rounding(model: MixedModel) -> list[str]:
 def _without_a_scale(model: MixedModel) -> list[str]:
     """Traits of scores or single successes, in a model that holds no residual variance fixed."""
     held = any(
-        issubclass(term.covariance, Correlation) or (isinstance(term.prior, WishartPrior) and term.prior.fix)
+        isinstance(term.variance, HeldVariances) or (isinstance(term.prior, WishartPrior) and term.prior.fix)
         for term in model.residual
     )
     if held or not model.has_plain_traits:
         return []
-    pairs = zip(model.traits, model.families, strict=True)
+    pairs = zip(model.traits, model.distributions, strict=True)
     return [trait for trait, family in pairs if family.name in ("categorical", "threshold", "ordinal")]
 
 
@@ -154,7 +154,7 @@ def _spreads(model: MixedModel) -> np.ndarray:
     if not model.has_plain_traits:
         return np.ones(1)
     variances = np.nanvar(model.response.reshape(len(model.traits), -1), axis=1)
-    return np.where([family.is_gaussian for family in model.families], variances, 1)
+    return np.where([family.is_gaussian for family in model.distributions], variances, 1)
 
 
 def _frozen_cutpoints(sampled: Sampled) -> list[str]:
@@ -189,7 +189,7 @@ def _proper_prior(model: MixedModel) -> str:
     for part, terms in (("G", model.terms), ("R", model.residual)):
         for number, term in enumerate(terms, start=1):
             size = model.size(term) or 1
-            nu = size if term.covariance.correlated else 1
+            nu = size if term.variance.couples_columns else 1
             if part == "G":
                 entry = of_term(size, nu)
             elif isinstance(term.prior, WishartPrior) and term.prior.fix:

@@ -7,15 +7,15 @@ import pandas as pd
 
 from gxebridge.backends import dispatch
 from gxebridge.backends.choice import choose_backend
-from gxebridge.backends.r.dialects.lme4_syntax import parse_grouped
-from gxebridge.backends.r.dialects.rstanarm_call import control_of, run_of, to_plain
+from gxebridge.backends.dialects.lme4_syntax import parse_grouped
+from gxebridge.backends.dialects.rstanarm_call import control_of, parse_family, run_of
 from gxebridge.errors import InputError, check_between, check_count
 from gxebridge.mirrors.rstanarm.description import describe
 from gxebridge.mirrors.rstanarm.fit import GlmFit
 from gxebridge.mirrors.rstanarm.rows import ByRow, RowValues
 from gxebridge.models.formula import Formula, parse_formula
 from gxebridge.models.frame import as_table
-from gxebridge.models.mixed.family import parse_family
+from gxebridge.models.mixed.saving import to_plain
 from gxebridge.models.mixed.term import Term
 from gxebridge.models.run import Run
 from gxebridge.results.draws import draws_table
@@ -288,17 +288,17 @@ def _fit(
     notes = Notes()
     wants_progress = refresh is None or check_count("refresh", refresh, least=-1) > 0  # scripts use -1 for 0 too
     model = describe(fixed, terms, table, family=parse_family(family), priors=priors, by_row=by_row, notes=notes)
-    effects = sum(len(layout.column) for layout in model.layouts.values())
+    effects = sum(layout.count for layout in model.layouts.values())
     check_draws(run.chains * run.draws, len(model.design.names) + effects + 1, "Lower iter or chains, or raise thin.")
     backend = choose_backend(backend, sampler=run.sampler, r_has_nuts=True)
     with progress_shown(wants_progress):
-        sampled = dispatch.sample_mixed(model, run, backend)
+        sampled = dispatch.sample_mixed(model, run, backend, "rstanarm")
     for text in sampled.warnings:
         notes.warn(text)
     made = provenance(
         backend=backend, versions=sampled.versions, priors=sampled.details["priors"], seed=run.seed, data=model.frame
     )
-    call = to_plain(model) | {"control": control_of(run)}
+    call = {"model": to_plain(model), "control": control_of(run)}
     return GlmFit(draws_table(sampled.values, sampled.names), model.frame, made | sampled.how, tuple(notes), call)
 
 

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge.backends.r.dialects import lme4_names
-from gxebridge.backends.r.dialects.lme4_syntax import whole_formula
-from gxebridge.backends.r.dialects.rstanarm_call import stan_model, with_priors
+from gxebridge.backends.dialects import lme4_names
+from gxebridge.backends.dialects.lme4_syntax import whole_formula
+from gxebridge.backends.dialects.rstanarm_call import stan_model, with_priors
 from gxebridge.errors import InputError, listing
 from gxebridge.mirrors.rstanarm.rows import ByRow, fitted_rows
 from gxebridge.models.design import Columns
 from gxebridge.models.formula import Formula, columns_of, is_call
-from gxebridge.models.mixed.family import Family
+from gxebridge.models.mixed.distribution import Distribution
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.term import Term
 from gxebridge.models.rsyntax import deparse, walk
@@ -28,7 +28,7 @@ def describe(
     terms: Sequence[Term],
     table: pd.DataFrame,
     *,
-    family: Family,
+    family: Distribution,
     priors: Mapping[str, Any],
     by_row: ByRow,
     notes: Notes,
@@ -59,7 +59,7 @@ def _check_response(model: MixedModel) -> None:
     if family.name != "binomial" and np.ptp(family.y) == 0:
         label = deparse(model.fixed.response)
         raise InputError(f"The response {label} is {family.y[0]:g} in every row: nothing to model.")
-    if family.sign and family.link.name != "sqrt" and family.on_pymc and not model.fixed.intercept:
+    if family.sign and family.link.name != "sqrt" and family.has_sampler and not model.fixed.intercept:
         raise InputError(f"With the {family.link.name} link, the family {family.name!r} needs an intercept.")
 
 

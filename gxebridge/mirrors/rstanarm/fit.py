@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.backends import dispatch, scripts
-from gxebridge.backends.r.dialects.rstanarm_call import from_plain, function_of, run_of
+from gxebridge.backends.dialects.lme4_syntax import whole_formula
+from gxebridge.backends.dialects.rstanarm_call import function_of, run_of
 from gxebridge.errors import InputError, check_choice
 from gxebridge.mirrors.rstanarm.linear import linear_predictor
 from gxebridge.mirrors.rstanarm.rows import RowValues
 from gxebridge.models.mixed.model import MixedModel
+from gxebridge.models.mixed.saving import from_plain
+from gxebridge.models.rsyntax import deparse
 from gxebridge.numerics.estimates import ESTIMATE, estimates
 from gxebridge.results.fit import Fit
 from gxebridge.results.inference_data import MOST_LOG_LIKELIHOODS, inference_data
@@ -23,11 +26,11 @@ class GlmFit(Fit):
 
     @cached_property
     def _model(self) -> MixedModel:
-        return from_plain(self._call, self.data, self.draws.columns)
+        return from_plain(self._call["model"], self.data)
 
     @cached_property
     def pymc_model(self) -> Any:
-        return dispatch.pymc_model(self._model)
+        return dispatch.mixed_pymc_model(self._model, "rstanarm")
 
     @cached_property
     def idata(self) -> Any:
@@ -82,9 +85,10 @@ class GlmFit(Fit):
         return scripts.rstanarm_script(self._model, run_of(self._call["control"]), self._title())
 
     def _title(self) -> str:
-        family = self._call["family"]
-        call = f"{function_of(self._model)}: {self._call['formula']}"
-        return f"{call}, {family['name']} ({family['link']}), {len(self.data)} rows"
+        model = self._model
+        (family,) = model.distributions
+        call = f"{function_of(model)}: {deparse(whole_formula(model.fixed, model.terms))}"
+        return f"{call}, {family.name} ({family.link}), {len(self.data)} rows"
 
 
 def stan_fit(given: object, function: str) -> GlmFit:

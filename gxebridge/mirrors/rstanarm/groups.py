@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from gxebridge.backends.r.dialects import lme4_names
+from gxebridge.backends.dialects import lme4_names
 from gxebridge.errors import InputError
 from gxebridge.mirrors.rstanarm.fit import GlmFit, stan_fit
 from gxebridge.mirrors.rstanarm.linear import covariance_draws

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gxebridge.backends.r.dialects import lme4_names
+from gxebridge.backends.dialects import lme4_names
 from gxebridge.errors import InputError, listing
 from gxebridge.mirrors.rstanarm.rows import RowValues, numbers_by_row
 from gxebridge.models.design import Evaluator, design_matrix
@@ -48,7 +48,7 @@ def linear_predictor(
     designs = [sparse.csr_array(design_matrix(model.fixed, evaluator).values[:, model.estimable])]
     effects = [draws[model.design.names].to_numpy().T]
     for term in terms:
-        layout = layout_of(term, evaluator, every_column=True, new_groups=rng is not None)
+        layout = layout_of(term, evaluator, new_groups=rng is not None)
         designs.append(layout.design)
         effects.append(_group_effects(model, layout, draws, rng))
     design = sparse.hstack(designs, "csr")
@@ -88,7 +88,7 @@ def _group_effects(
 def covariance_draws(model: MixedModel, term: Term, draws: pd.DataFrame) -> np.ndarray:
     """An array (draws, columns, columns), from the cells of the lower triangle."""
     size = len(model.columns(term).names)
-    names = np.reshape(model.variance_names(term), (size, size))
+    names = lme4_names.covariance_names(model, term)
     rows, columns = np.indices((size, size))
     stored = names[np.minimum(rows, columns), np.maximum(rows, columns)]
     return draws[list(stored.ravel())].to_numpy().reshape(-1, size, size)

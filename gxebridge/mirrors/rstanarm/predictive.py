@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gxebridge.backends.r.dialects.lme4_syntax import parse_grouped
+from gxebridge.backends.dialects.lme4_syntax import parse_grouped
 from gxebridge.errors import InputError, check_count, listing
 from gxebridge.mirrors.rstanarm.fit import stan_fit
 from gxebridge.mirrors.rstanarm.linear import linear_predictor
@@ -106,7 +106,7 @@ def _new_trials(model: MixedModel, newdata: pd.DataFrame) -> np.ndarray:
     responses = responses_of(model.fixed)
     if len(responses) == 2:
         evaluator = Evaluator(new_rows(newdata, columns_of(*responses)))
-        return type(model.observations)(model.families[0].link, responses, evaluator, None).trials
+        return np.asarray(model.observations.trials_in(responses, evaluator))
     if (model.observations.trials != 1).any():
         raise InputError("New rows need their numbers of trials. Fit the response as cbind(successes, failures).")
     return np.ones(len(new_rows(newdata, [])))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge.backends.r.dialects.rstanarm_call import decov_of, stated_priors_of, units_of
+from gxebridge.backends.dialects.rstanarm_call import decov_of, stated_priors_of, units_of
 from gxebridge.errors import InputError, UnsupportedError, check_between, listing
 from gxebridge.mirrors.rstanarm.fit import stan_fit
 from gxebridge.mirrors.rstanarm.linear import linear_predictor

@@ -1,47 +1,83 @@
 """From a model to its matrices."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gxebridge.errors import InputError, listing, not_on_pymc
+from gxebridge.errors import InputError, UnsupportedError, listing, not_on_pymc
 from gxebridge.models.design import Evaluator
-from gxebridge.models.mixed import families
 from gxebridge.models.mixed.covariances.base import SMALLEST, Covariance
-from gxebridge.models.mixed.covariances.diagonal import Scalar
-from gxebridge.models.mixed.families.poisson import Poisson
-from gxebridge.models.mixed.layout import Groups
+from gxebridge.models.mixed.covariances.product import Factor, Product
+from gxebridge.models.mixed.covariances.variances import Variances
+from gxebridge.models.mixed.families.counts import Poisson
+from gxebridge.models.mixed.layout import Groups, axes_of
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.priors import AuxiliaryPrior, CentredPrior, NormalPrior, WishartPrior
-from gxebridge.models.mixed.system import FixedEffects, Glm, Outcome, RandomEffects, Residuals, System
+from gxebridge.models.mixed.structures.base import Axis
+from gxebridge.models.mixed.system import ABSENT, FixedEffects, Glm, Outcome, RandomEffects, Residuals, System
 from gxebridge.models.mixed.term import Term
 from gxebridge.models.rsyntax import Name
 
+#: Gives a term's covariance between its columns, from the scale of each variance.
+Chooser = Callable[[Term, np.ndarray], Covariance]
+_UNNEEDED = -2
+_MOST_PLACES = 20  # in the grid of a residual's positions, for each that has a row
+
+
+def under_its_prior(term: Term, scale: np.ndarray) -> Covariance:
+    return term.variance.covariance(term.label, scale, term.prior)
+
 
 def assemble(model: MixedModel) -> System:
-    if model.package == "rstanarm" and not model.is_gaussian:
+    """For sampling."""
+    if not model.residual:
         return _without_residual(model)
     _refuse_the_unsupported(model)
     if model.has_families_by_row:
         return _by_row(model)
-    y = model.response - model.offset
     rows = len(model.frame)
     outcomes = []
-    variances = np.nanvar(y.reshape(-1, rows), axis=1, ddof=1)
+    variances = np.nanvar((model.response - model.offset).reshape(-1, rows), axis=1, ddof=1)
     for trait, family in enumerate(model.latent_responses):
         if family is not None:
             outcomes.append(Outcome(family, trait * rows + np.flatnonzero(family.observed)))
             variances[trait] += 1  # the data may hide the latent values' spread
-    spread = np.repeat(variances, rows)  # each row's variance is that of its own trait
-    random = [_random_effects(model, term, spread) for term in model.terms]
+    return _system(model, _fixed_effects(model), np.repeat(variances, rows), under_its_prior, tuple(outcomes))
+
+
+def assemble_without_priors(model: MixedModel) -> System:
+    """For the maximum of a Gaussian likelihood. Of a prior, only a variance that it holds fixed is kept."""
+    _refuse_the_unsupported(model)
+
+    def without_a_prior(term: Term, scale: np.ndarray) -> Covariance:
+        if isinstance(term.prior, WishartPrior) and term.prior.fix == 1:
+            return under_its_prior(term, scale)
+        return term.variance.free_covariance(term.label, scale, of_residuals=term in model.residual)
+
+    x = model.design.values
+    flat = FixedEffects(x, np.zeros(x.shape[1]), NormalPrior(), np.zeros(x.shape[1]), np.zeros((x.shape[1],) * 2))
+    y = model.response - model.offset
+    left = y - x @ System(y, flat, (), ()).least_squares
+    variances = np.nanvar(left.reshape(-1, len(model.frame)), axis=1)
+    if (variances <= 1e-24 * np.nanmean(y.reshape(-1, len(model.frame)) ** 2, axis=1)).any():
+        raise InputError("The fixed effects fit the response exactly, and leave no variance to estimate.")
+    return _system(model, flat, np.repeat(variances, len(model.frame)), without_a_prior)
+
+
+def _system(
+    model: MixedModel, fixed: FixedEffects, spread: np.ndarray, choose: Chooser, outcomes: tuple[Outcome, ...] = ()
+) -> System:
+    """`spread` is the variance of each row's trait."""
+    random = [_random_effects(model, term, spread, choose) for term in model.terms]
     if model.error_variances is not None:
         random.append(_known_errors(model.error_variances))
-    residuals = _residuals(model, spread)
-    return _with_whole_groups(
-        System(y, _fixed_effects(model), tuple(random), residuals, model.weights, tuple(outcomes))
-    )
+    relative = model.relative_variances
+    residuals = _residuals(model, spread if relative is None else spread / relative, choose)
+    y = model.response - model.offset
+    return _with_whole_groups(System(y, fixed, tuple(random), residuals, model.weights, outcomes, None, relative))
 
 
 def _by_row(model: MixedModel) -> System:
@@ -52,25 +88,26 @@ def _by_row(model: MixedModel) -> System:
     if model.error_variances is not None:
         raise not_on_pymc("family=None together with mev")
     counted = (model.frame["family"] == "poisson").to_numpy()
-    counts = Poisson([model.fixed.response], Evaluator(model.frame[counted]))
+    counts = Poisson("log", [model.fixed.response], Evaluator(model.frame[counted]))
     outcome = Outcome(counts, np.flatnonzero(counted)[counts.observed])
     y = model.response.copy()
     y[outcome.rows] = counts.start.values[:, 0]
     spread = np.where(counted, np.nanvar(y[counted]) + 1, np.nanvar(y[~counted]))
-    random = tuple(_random_effects(model, term, spread) for term in model.terms)
-    return _with_whole_groups(System(y, _fixed_effects(model), random, _residuals(model, spread), None, (outcome,)))
+    random = tuple(_random_effects(model, term, spread, under_its_prior) for term in model.terms)
+    residuals = _residuals(model, spread, under_its_prior)
+    return _with_whole_groups(System(y, _fixed_effects(model), random, residuals, None, (outcome,)))
 
 
 def _without_residual(model: MixedModel) -> System:
     observations = model.observations
     prior = model.fixed_prior
     assert isinstance(prior, CentredPrior)
-    if not observations.on_pymc:
+    if not observations.has_sampler:
         raise not_on_pymc(f"the family {observations.name!r} with the {observations.link.name} link")
     if observations.sign and not model.fixed.intercept:
         raise not_on_pymc(f"the {observations.link.name} link without an intercept")
     y = observations.link.predictor(observations.rough_means()) - model.offset
-    random = tuple(_random_effects(model, term, np.ones(len(y))) for term in model.terms)
+    random = tuple(_random_effects(model, term, np.ones(len(y)), under_its_prior) for term in model.terms)
     glm = Glm(observations, model.offset, AuxiliaryPrior(prior.auxiliary) if observations.auxiliary else None)
     return System(y, _fixed_effects(model), random, residuals=(), glm=glm)
 
@@ -79,24 +116,26 @@ def _known_errors(variances: np.ndarray) -> RandomEffects:
     """A standard normal effect for each row, which loads on it with its known SD."""
     rows = np.flatnonzero(variances)
     design = sparse.csr_array((np.sqrt(variances[rows]), (rows, np.arange(len(rows)))), (len(variances), len(rows)))
-    covariance = Scalar("mev", np.ones(1), WishartPrior(np.eye(1), fix=1))
+    covariance = Variances("known errors", np.ones(1), WishartPrior(np.eye(1), fix=1))
     return RandomEffects(covariance, design, np.zeros(len(rows), dtype=int))
 
 
 def _refuse_the_unsupported(model: MixedModel) -> None:
-    for family in () if model.has_families_by_row else model.families:
-        if not family.is_gaussian and family.name not in families.by_name():
-            raise not_on_pymc(f"the family {family.name!r}")
+    for distribution in () if model.has_families_by_row else model.distributions:
+        if distribution.family is None:
+            raise not_on_pymc(f"the family {distribution.name!r}")
     if not model.has_plain_traits and not model.has_families_by_row:
         raise not_on_pymc("the family 'categorical' with other than two levels")
     for term in (*model.terms, *model.residual):
-        if term.r_only:
-            raise not_on_pymc(f"{term.r_only}(), in the term {term.label}")
+        if term.foreign:
+            raise not_on_pymc(f"{term.foreign}(), in the term {term.label}")
     for term in model.residual:
         if not term.groups:
-            raise not_on_pymc(f"a variance function without a grouping factor in rcov, as in {term.label}")
-        if set(term.groups) & set(model.kinships):
+            raise not_on_pymc(f"a variance function without a grouping factor in the residual term {term.label}")
+        if term.knowns:
             raise not_on_pymc(f"kinship in the residual term {term.label}")
+        if term.correlations and not model.is_gaussian:
+            raise UnsupportedError(f"Only a Gaussian trait can have the residual {term.label}. Make it a random term.")
 
 
 def _fixed_effects(model: MixedModel) -> FixedEffects:
@@ -106,51 +145,81 @@ def _fixed_effects(model: MixedModel) -> FixedEffects:
     return FixedEffects(x - centres if centres.any() else x, centres, prior, *prior.mean_and_precision(model.estimable))
 
 
-def _covariance(model: MixedModel, term: Term, spread: np.ndarray) -> Covariance:
+def _covariance(
+    model: MixedModel, term: Term, spread: np.ndarray, choose: Chooser, axes: dict[str, Axis]
+) -> Covariance:
     columns = model.columns(term).values
-    variance_of = term.covariance.variance_of(columns.shape[1])
+    variance_of = term.variance.variance_of(columns.shape[1])
     # For each row and variance, how much of that variance the row has.
-    loadings = sparse.csr_array(columns).power(2) @ sparse.csr_array(np.eye(variance_of.max() + 1)[variance_of])
-    totals = loadings.sum(axis=0)
+    shares = sparse.csr_array(columns).power(2) @ sparse.csr_array(np.eye(variance_of.max() + 1)[variance_of])
+    totals = shares.sum(axis=0)
     scale = np.full(len(totals), spread.mean())
-    scale[totals > 0] = (spread @ (loadings > 0))[totals > 0] / totals[totals > 0]
-    return term.covariance.create(term.label, scale, term.prior)
+    scale[totals > 0] = (spread @ (shares > 0))[totals > 0] / totals[totals > 0]
+    factors = [Factor(structure, len(axes[structure.factor].labels)) for structure in term.correlations]
+    covariance = choose(term, scale)
+    return Product(covariance, factors) if factors else covariance
 
 
-def _random_effects(model: MixedModel, term: Term, spread: np.ndarray) -> RandomEffects:
+def covariance_of(model: MixedModel, term: Term) -> Covariance:
+    """Under its prior, for reading its draws. Its `scale` is not the data's."""
+    ones = np.ones(len(model.evaluator.frame))
+    return _covariance(model, term, ones, under_its_prior, axes_of(term, model.evaluator))
+
+
+def _random_effects(model: MixedModel, term: Term, spread: np.ndarray, choose: Chooser) -> RandomEffects:
     layout = model.layouts[term]
-    variance_of = term.covariance.variance_of(len(layout.columns.names))
-    return RandomEffects(_covariance(model, term, spread), layout.design, variance_of[layout.column], term.related_by)
+    variance_of = term.variance.variance_of(len(layout.columns.names))
+    covariance = _covariance(model, term, spread, choose, layout.axes)
+    return RandomEffects(covariance, layout.design, variance_of[layout.column], term.kinship)
 
 
-def _residuals(model: MixedModel, spread: np.ndarray) -> tuple[Residuals, ...]:
-    units = pd.Series(pd.Categorical(np.arange(len(spread)) % len(model.frame)))
+def _residuals(model: MixedModel, spread: np.ndarray, choose: Chooser) -> tuple[Residuals, ...]:
     covered = np.zeros(len(spread))
     residuals = []
     for term in model.residual:
-        columns = model.columns(term).values
-        rows, used_columns = np.nonzero(columns)
-        if (columns[rows, used_columns] != 1).any():
-            raise not_on_pymc(f"a covariate in the residual term {term.label}")
-        factors = [units if name == "units" else model.evaluator.factor(Name(name)) for name in term.groups]
-        groups = Groups.of(factors, len(spread))
-        places = np.full((len(groups.levels), columns.shape[1]), -1)
-        places[groups.of_row[rows], used_columns] = rows
-        if (places >= 0).sum() < len(rows):
-            raise InputError(
-                f"In rcov, {term.label} gives several observations the same residual. With several traits, write "
-                "~us(trait):units or ~idh(trait):units."
-            )
-        covered += np.bincount(rows, minlength=len(spread))
-        variance_of = term.covariance.variance_of(columns.shape[1])
-        covariance = _covariance(model, term, spread)
+        axes = axes_of(term, model.evaluator)
+        places = _places(model, term, axes)
+        covered += np.bincount(places[places != ABSENT], minlength=len(spread))
+        covariance = _covariance(model, term, spread, choose, axes)
         _refuse_a_vanishing_residual(term, covariance)
-        residuals.append(Residuals(covariance, places[(places >= 0).any(axis=1)], variance_of))
+        residuals.append(Residuals(covariance, places, term.variance.variance_of(places.shape[1])))
     if (covered != 1).any():
         raise InputError(
-            f"rcov must give every observation one residual, but {(covered != 1).sum()} get none or several."
+            f"The residual terms must give every observation one residual, but {(covered != 1).sum()} get none or "
+            "several."
         )
     return tuple(residuals)
+
+
+def _places(model: MixedModel, term: Term, axes: dict[str, Axis]) -> np.ndarray:
+    """(groups, columns): the row at each place of a residual term. A group that has a row has every position."""
+    columns = model.columns(term).values
+    rows, used_columns = np.nonzero(columns)
+    if (columns[rows, used_columns] != 1).any():
+        raise not_on_pymc(f"a covariate in the residual term {term.label}")
+    units = pd.Series(pd.Categorical(np.arange(len(columns)) % len(model.frame)))
+    independent = [name for name in term.groups if name not in axes]
+    factors = [units if name == "units" else model.evaluator.factor(Name(name)) for name in independent]
+    used, group = np.unique(Groups.of(factors, len(columns)).of_row[rows], return_inverse=True)
+    count = len(used)
+    for axis in axes.values():
+        group = group * len(axis.labels) + axis.membership[rows].indices
+        count *= len(axis.labels)
+    if count > _MOST_PLACES * len(rows):
+        raise InputError(
+            f"The positions of {term.label} make a grid of {count:,} places for {len(rows):,} rows. Give each field a "
+            "section of its own, as in dsum(~ar1(row):ar1(column) | environment)."
+        )
+    places = np.full((count, columns.shape[1]), ABSENT)
+    places[group, used_columns] = rows
+    is_shared = places[group, used_columns] != rows
+    if is_shared.any():
+        shared = listing(model.frame.index[rows[is_shared] % len(model.frame)].unique(), quote=False)
+        remedy = "With several traits, write ~us(trait):units or ~idh(trait):units."
+        if axes:
+            remedy = "Correct their positions, or give each field a section, as in dsum(~ar1(row):ar1(column) | site)."
+        raise InputError(f"{term.label} gives several observations the same residual, as in rows {shared}. {remedy}")
+    return places
 
 
 def _refuse_a_vanishing_residual(term: Term, covariance: Covariance) -> None:
@@ -166,31 +235,42 @@ def _refuse_a_vanishing_residual(term: Term, covariance: Covariance) -> None:
 
 
 def _with_whole_groups(system: System) -> System:
-    """Keep a missing response only in a group of correlated residuals, and give such a group a row at every place."""
+    """Keep a missing response only where its residual covaries with an observed one's, and fill any gaps there."""
     observed = ~system.hidden
     kept = [observed.copy()]
     residuals = []
     count = len(observed)
     for term in system.residuals:
-        if term.covariance.correlated:
-            rows = term.rows[np.append(observed, False)[term.rows].any(axis=1)]
+        if term.links_rows:
+            rows = _linked_to_observations(term, observed)
+            is_needed = rows != _UNNEEDED
             kept[0][rows[rows >= 0]] = True
-            absent = int((rows < 0).sum())
-            rows[rows < 0] = count + np.arange(absent)
-            kept.append(np.ones(absent, dtype=bool))
-            count += absent
-            term = replace(term, rows=rows)
+            is_gap = rows == ABSENT
+            rows[is_gap] = count + np.arange(is_gap.sum())
+            kept.append(np.ones(is_gap.sum(), dtype=bool))
+            count += is_gap.sum()
+            term = replace(term, rows=np.where(is_needed, rows, ABSENT)[is_needed.any(axis=1)])
         residuals.append(term)
     system = replace(system, residuals=tuple(residuals))
     extra = count - len(observed)
+    relative = system.relative_variances
     if extra:
         system = replace(
             system,
             y=np.pad(system.y, (0, extra), constant_values=np.nan),
             fixed=replace(system.fixed, design=np.pad(system.fixed.design, ((0, extra), (0, 0)))),
             random=tuple(
-                replace(term, design=sparse.vstack([term.design, sparse.csr_array((extra, term.count))], "csr"))
+                replace(term, design=sparse.vstack([term.design, sparse.csr_array((extra, len(term.variance)))], "csr"))
                 for term in system.random
             ),
+            relative_variances=None if relative is None else np.pad(relative, (0, extra), constant_values=1),
         )
     return system.among(np.concatenate(kept))
+
+
+def _linked_to_observations(term: Residuals, observed: np.ndarray) -> np.ndarray:
+    """The term's rows, with a mark at the places whose residuals covary with no observed one's."""
+    rows = term.rows.reshape(-1, term.covariance.span, term.rows.shape[1])
+    is_seen = (rows != ABSENT) & observed[rows]
+    is_linked = is_seen.any(axis=(1, 2) if term.covariance.width > 1 else 1, keepdims=True)
+    return np.where(is_linked, rows, _UNNEEDED).reshape(term.rows.shape)

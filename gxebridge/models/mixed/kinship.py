@@ -14,6 +14,10 @@ from gxebridge.errors import InputError, listing
 from gxebridge.support.labels import is_unknown_parent, label
 
 _DENSE = 0.25  # the share of entries from which a matrix is kept whole
+# As shares of a matrix's largest eigenvalue, or of its largest entry.
+_ROUNDING = 1e-4  # a negative one that a file's few decimals explain
+_NEGLIGIBLE = 1e-10
+_NOISE = 1e-13
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,16 +35,36 @@ class Spectrum:
 
 @dataclass(frozen=True, eq=False)
 class Kinship:
-    """Either `parents` (positions in `levels`, −1 if unknown; parents come first) or the `given` inverse."""
+    """Either `parents` (positions in `levels`, −1 if unknown; parents come first) or the `given` inverse.
+
+    Where the matrix is singular, the effects of some `dependent` levels are exact `combinations` of the others'.
+    """
 
     levels: list[str]
     parents: np.ndarray | None = None
     given: sparse.csr_array | np.ndarray | None = None
+    dependent: tuple[str, ...] = ()
+    combinations: np.ndarray | None = None  # dependent × levels
     _spectra: dict[bytes, Spectrum] = field(default_factory=dict)  # the last one, as refits often need it again
 
     @property
     def is_dense(self) -> bool:
         return isinstance(self.given, np.ndarray)
+
+    @property
+    def every_level(self) -> list[str]:
+        return [*self.levels, *self.dependent]
+
+    @cached_property
+    def expansion(self) -> sparse.csr_array:
+        """Takes the effects of `levels` to those of `every_level`."""
+        own = sparse.eye_array(len(self.levels), format="csr")
+        return own if self.combinations is None else sparse.vstack([own, sparse.csr_array(self.combinations)], "csr")
+
+    @cached_property
+    def log_determinant(self) -> float:
+        """Of the kinship of `levels`."""
+        return -float(np.log(_pivots(self.given if self.is_dense else self.inverse)).sum())
 
     @cached_property
     def inverse(self) -> sparse.csr_array:
@@ -72,19 +96,23 @@ class Kinship:
     def plain(self) -> dict[str, Any]:
         if self.parents is not None:
             return {"levels": self.levels, "parents": self.parents.tolist()}
+        singular = {"dependent": list(self.dependent), "combinations": self.combinations} if self.dependent else {}
         if self.is_dense:
-            return {"levels": self.levels, "inverse": self.given}
+            return {"levels": self.levels, "inverse": self.given} | singular
         entries = self.inverse.tocoo()
-        return {"levels": self.levels, "entries": [entries.data, *entries.coords]}
+        return {"levels": self.levels, "entries": [entries.data, *entries.coords]} | singular
 
     @classmethod
     def from_plain(cls, stored: dict[str, Any]) -> "Kinship":
         if "parents" in stored:
             return cls(stored["levels"], np.array(stored["parents"]))
         if "inverse" in stored:
-            return cls(stored["levels"], given=np.asarray(stored["inverse"]))
-        values, *places = stored["entries"]
-        return cls(stored["levels"], given=_dense_if_full(sparse.csr_array((values, places))))
+            inverse = np.asarray(stored["inverse"])
+        else:
+            values, *places = stored["entries"]
+            inverse = _dense_if_full(sparse.csr_array((values, places)))
+        combinations = np.asarray(stored["combinations"]) if "combinations" in stored else None
+        return cls(stored["levels"], None, inverse, tuple(stored.get("dependent", ())), combinations)
 
 
 def _spectrum(inverse: np.ndarray, kept: np.ndarray) -> Spectrum:
@@ -164,9 +192,8 @@ def _inverse_relationship(parents: np.ndarray) -> Any:
     return sparse.csr_array(step.T @ sparse.diags_array(1 / np.array(sampling)) @ step)
 
 
-def from_inverse(name: str, given: Any) -> Kinship:
-    """A labelled DataFrame, or a pair of a dense or sparse matrix and its labels."""
-    what = f"ginverse[{name!r}]"
+def _labelled(what: str, given: Any) -> tuple[sparse.csr_array | np.ndarray, list[str]]:
+    """From a labelled DataFrame, or a pair of a dense or sparse matrix and its labels."""
     if isinstance(given, pd.DataFrame):
         given = given.rename(index=label, columns=label)
         if given.index.is_unique and sorted(given.index) == sorted(given.columns):
@@ -184,7 +211,40 @@ def from_inverse(name: str, given: Any) -> Kinship:
         raise InputError(f"{what} must be a matrix of numbers: {error}") from error
     if matrix.shape != (len(set(levels)),) * 2 or len(levels) != matrix.shape[0] or not np.isfinite(matrix.sum()):
         raise InputError(f"{what} must be a square matrix of finite numbers, with one distinct label per row.")
-    matrix = _dense_if_full(matrix)
+    return _dense_if_full(matrix), levels
+
+
+def from_matrix(what: str, given: Any) -> Kinship:
+    """From the relationships themselves, which may be singular."""
+    matrix, labels = _labelled(what, given)
+    matrix = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+    largest = np.abs(matrix).max()
+    if np.abs(matrix - matrix.T).max() > 1e-6 * largest:
+        raise InputError(f"{what} must be symmetric. Give both of its triangles.")
+    variances, axes = np.linalg.eigh(matrix)
+    if variances[0] < -_ROUNDING * variances[-1] or variances[-1] <= 0:
+        raise InputError(
+            f"{what} is no covariance matrix: it has the negative eigenvalue {variances[0]:.3g}. Work it out again "
+            "from the markers, as gx.kinship does."
+        )
+    is_real = variances > max(_NEGLIGIBLE * variances[-1], -2 * variances[0])
+    root = axes[:, is_real] * np.sqrt(variances[is_real])
+    order = np.arange(len(root)) if is_real.all() else linalg.qr(root.T, mode="r", pivoting=True)[1]
+    kept, dependent = np.sort(order[: root.shape[1]]), np.sort(order[root.shape[1] :])
+    inverse_root = np.linalg.inv(root[kept])
+    inverse = inverse_root.T @ inverse_root
+    inverse[np.abs(inverse) < _NOISE * np.abs(inverse).max()] = 0  # so a pedigree's is sparse again
+    return Kinship(
+        [labels[place] for place in kept],
+        given=_dense_if_full(inverse),
+        dependent=tuple(labels[place] for place in dependent),
+        combinations=root[dependent] @ inverse_root if len(dependent) else None,
+    )
+
+
+def from_inverse(name: str, given: Any) -> Kinship:
+    what = f"ginverse[{name!r}]"
+    matrix, levels = _labelled(what, given)
     if abs(matrix - matrix.T).max() > 1e-6 * abs(matrix).max() or not _positive_definite(matrix):
         raise InputError(
             f"The kinship matrix {what} is not symmetric and positive definite. It must be the inverse of the "
@@ -193,13 +253,15 @@ def from_inverse(name: str, given: Any) -> Kinship:
     return Kinship(levels, given=matrix)
 
 
+def _pivots(matrix: Any) -> np.ndarray:
+    if isinstance(matrix, np.ndarray):
+        return np.linalg.cholesky(matrix).diagonal() ** 2
+    factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    return factors.U.diagonal() * np.array_equal(factors.perm_r, factors.perm_c)
+
+
 def _positive_definite(matrix: sparse.csr_array | np.ndarray) -> bool:
     try:
-        if isinstance(matrix, np.ndarray):
-            pivots = np.linalg.cholesky(matrix).diagonal() ** 2
-        else:
-            factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-            pivots = factors.U.diagonal() * (factors.perm_r == factors.perm_c)
+        return bool(_pivots(matrix).min() > 1e-12 * matrix.diagonal().max())
     except (RuntimeError, np.linalg.LinAlgError):
         return False
-    return bool(pivots.min() > 1e-12 * matrix.diagonal().max())

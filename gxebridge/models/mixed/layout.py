@@ -1,4 +1,4 @@
-"""Which effects a term has, and which rows each acts on. The order and the names are MCMCglmm's."""
+"""Which effects a term has, and which rows each acts on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,13 +11,18 @@ from scipy import sparse
 
 from gxebridge.errors import InputError, listing
 from gxebridge.models.design import Columns, Evaluator, design_matrix
-from gxebridge.models.mixed.covariances.base import Spelling
+from gxebridge.models.mixed.structures.base import Axis
 from gxebridge.models.mixed.term import Term
-from gxebridge.models.rsyntax import Name, deparse, r_name
+from gxebridge.models.rsyntax import Name
+from gxebridge.numerics.linear_design import row_products
+
+MOST_EFFECTS = 50_000_000  # of one term
 
 
 @dataclass(frozen=True, eq=False)
 class Groups:
+    """The combinations of independent factors."""
+
     of_row: np.ndarray  # −1 where a level is missing
     levels: Sequence[tuple[str, ...]]  # of each group, one for each factor
     codes: np.ndarray  # groups × factors: those levels' positions
@@ -47,79 +52,131 @@ class Groups:
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """A term's effects come column by column. `column` and `group` say which each is."""
+    """A term's effects come column by column, within a column group by group, and within a group along its `axes`.
+
+    Attributes
+    ----------
+    axes
+        By factor, the related levels. The last changes fastest.
+    column, group
+        Of each effect.
+    design
+        Rows × effects.
+    """
 
     term: Term
     columns: Columns
     groups: Groups
+    axes: dict[str, Axis]
     column: np.ndarray
     group: np.ndarray
-    design: sparse.csr_array  # rows × effects
+    design: sparse.csr_array
+
+    @property
+    def count(self) -> int:
+        """The effects that a fit has. A term of low rank has fewer than its design's."""
+        columns = self.columns.names
+        return len(self.column) * len(self.term.variance.effect_columns(columns)) // len(columns)
+
+    @cached_property
+    def levels(self) -> pd.DataFrame:
+        """Each effect's level of each of the term's grouping factors."""
+        independent = [name for name in self.term.groups if name not in self.axes]
+        table = pd.DataFrame(list(self.groups.levels), columns=independent, dtype=object).iloc[self.group]
+        sizes = [len(axis.labels) for axis in self.axes.values()]
+        places = np.unravel_index(np.arange(len(table)), (len(table), *sizes))[1:]
+        for (name, axis), place in zip(self.axes.items(), places, strict=True):
+            table[name] = np.array(axis.labels, dtype=object)[place]
+        return table[list(self.term.groups)].reset_index(drop=True)
 
     @cached_property
     def keys(self) -> list[tuple[str, tuple[str, ...]]]:
         """Each effect's column and levels, which unlike names never coincide."""
-        pairs = zip(self.column.tolist(), self.group.tolist(), strict=True)
-        return [(self.columns.names[column], self.groups.levels[group]) for column, group in pairs]
+        columns = np.array(self.columns.names, dtype=object)[self.column]
+        return list(zip(columns, map(tuple, self.levels.to_numpy().tolist()), strict=True))
 
-    @cached_property
-    def names(self) -> list[str]:
-        group = ":".join(map(r_name, self.term.groups))
-        if not group:
-            return [f"{column}.NA.1" for column, _ in self.keys]
-        return [".".join([column, group, *levels] if column else [group, *levels]) for column, levels in self.keys]
-
-    def in_effects_of(self, fitted: "Layout", remedy: str) -> sparse.csr_array:
-        """These rows' design, for the effects of a fitted model."""
+    def places_in(self, fitted: "Layout") -> np.ndarray:
+        """Where each effect lies among those of a fitted model, or −1."""
         position = {key: place for place, key in enumerate(fitted.keys)}
-        places = np.array([position.get(key, -1) for key in self.keys], dtype=int)[self.design.indices]
-        if (places < 0).any():
-            unseen = listing(self.names[effect] for effect in np.unique(self.design.indices[places < 0]))
-            raise InputError(f"The model was not fitted to the effects {unseen}. {remedy}")
+        return np.array([position.get(key, -1) for key in self.keys], dtype=int)
+
+    def in_effects_of(self, fitted: "Layout", remedy: str | None) -> sparse.csr_array:
+        """These rows' design, for the effects of a fitted model. With no remedy to offer, one that it lacks is 0."""
+        entries = self.design.tocoo()
+        places = self.places_in(fitted)[entries.col]
+        is_known = places >= 0
+        if remedy is not None and not is_known.all():
+            unseen = listing(dict.fromkeys(":".join(self.keys[effect][1]) for effect in entries.col[~is_known]))
+            raise InputError(f"The model was not fitted to the effects of {self.term.label} for {unseen}. {remedy}")
         shape = (self.design.shape[0], len(fitted.keys))
-        return sparse.csr_array((self.design.data, places, self.design.indptr), shape)
+        return sparse.csr_array((entries.data[is_known], (entries.row[is_known], places[is_known])), shape)
+
+
+def in_section(term: Term, evaluator: Evaluator) -> np.ndarray:
+    if term.within is None:
+        return np.ones(len(evaluator.frame), dtype=bool)
+    return Evaluator(evaluator.frame).factor(Name(term.within)).isin(term.levels).to_numpy()
+
+
+def _every_column(term: Term, evaluator: Evaluator) -> Columns:
+    columns = Columns(np.ones((len(evaluator.frame), 1)), [""])
+    if term.formula is not None:
+        columns = design_matrix(term.formula, evaluator)
+    if term.within is None:
+        return columns
+    return Columns(columns.values * in_section(term, evaluator)[:, None], columns.names)
 
 
 def columns_of_term(term: Term, evaluator: Evaluator) -> Columns:
-    if term.formula is None:
-        return Columns(np.ones((len(evaluator.frame), 1)), [""])
-    columns = design_matrix(term.formula, evaluator)
+    columns = _every_column(term, evaluator)
     if term.keeps_empty_columns:
         return columns
-    fitted = columns if evaluator.fitted is evaluator else design_matrix(term.formula, evaluator.fitted)
+    fitted = columns if evaluator.fitted is evaluator else _every_column(term, evaluator.fitted)
     used = np.count_nonzero(fitted.values, axis=0) > 0
     if not used.any():
         raise InputError(f"The term {term.label} is 0 in every row. Remove it.")
     return columns if used.all() else Columns(columns.values[:, used], list(compress(columns.names, used)))
 
 
-def spelling_of(term: Term, columns: Columns) -> Spelling:
-    formula = ""
-    if term.columns is not None:  # R takes out the spaces, which we spare within names
-        formula = deparse(term.columns, lambda name: r_name(name).replace(" ", "\0"))
-        formula = formula.replace(" ", "").replace("\0", " ")
-    return Spelling(columns.names, formula, ":".join(map(r_name, term.groups)))
+def axes_of(term: Term, evaluator: Evaluator) -> dict[str, Axis]:
+    """The largest known matrix comes last, and is stated by its inverse. Any others are stated by their roots."""
+    own = Evaluator(evaluator.frame)
+    axes = {known.factor: known.independent_axis(own.factor(Name(known.factor))) for known in term.knowns[1:]}
+    for correlation in term.correlations:
+        name = Name(correlation.factor)
+        fitted = evaluator.fitted.factor(name)[in_section(term, evaluator.fitted)]
+        axes[name.text] = correlation.axis(own.factor(name), fitted)
+        if len(axes[name.text].labels) < 2:
+            raise InputError(f"In {term.label}, {name.text!r} has one level, and so no correlation. Leave it out.")
+    return axes | {known.factor: known.axis(own.factor(Name(known.factor))) for known in term.knowns[:1]}
 
 
-def layout_of(term: Term, evaluator: Evaluator, *, every_column: bool = False, new_groups: bool = False) -> Layout:
+def layout_of(term: Term, evaluator: Evaluator, *, new_groups: bool = False) -> Layout:
     """Independent effects exist only where there are rows, and related ones at all levels.
 
-    A group has an effect in `every_column` if that is asked for, or if they are correlated. With `new_groups`, the
-    rows may have levels that the fitted frame lacks.
+    With `new_groups`, the rows may have levels that the fitted frame lacks.
     """
     columns = columns_of_term(term, evaluator)
+    axes = axes_of(term, evaluator)
     grouping = Evaluator(evaluator.frame) if new_groups else evaluator
-    groups = Groups.of([grouping.factor(Name(name)) for name in term.groups], len(evaluator.frame))
+    independent = [grouping.factor(Name(name)) for name in term.groups if name not in axes]
+    groups = Groups.of(independent, len(evaluator.frame))
     count = len(groups.levels)
     rows, used_columns = np.nonzero((columns.values != 0) & (groups.of_row >= 0)[:, None])
-    cells = used_columns * count + groups.of_row[rows]
-    if term.related_by is not None:
-        effects = np.arange(len(columns.names) * count)
-    elif every_column or term.covariance.correlated:
-        present = np.unique(groups.of_row if every_column else groups.of_row[rows])
-        effects = (np.arange(len(columns.names))[:, None] * count + present).ravel()
+    cell_of_entry = used_columns * count + groups.of_row[rows]
+    if term.variance.couples_columns or (axes and not independent):
+        present = np.unique(groups.of_row if term.keeps_empty_groups else groups.of_row[rows])
+        cells = (np.arange(len(columns.names))[:, None] * count + present).ravel()
     else:
-        effects = np.unique(cells)
-    entries = (columns.values[rows, used_columns], (rows, np.searchsorted(effects, cells)))
-    design = sparse.csr_array(entries, (len(groups.of_row), len(effects)))
-    return Layout(term, columns, groups, effects // count, effects % count, design)
+        cells = np.unique(cell_of_entry)
+    in_a_cell = int(np.prod([len(axis.labels) for axis in axes.values()]))
+    if len(cells) * in_a_cell > MOST_EFFECTS:
+        raise InputError(
+            f"The term {term.label} would have {len(cells) * in_a_cell:,} effects, and the limit is {MOST_EFFECTS:,}."
+        )
+    entries = (columns.values[rows, used_columns], (rows, np.searchsorted(cells, cell_of_entry)))
+    design = sparse.csr_array(entries, (len(groups.of_row), len(cells)))
+    for axis in axes.values():
+        design = row_products(design, axis.membership)
+    column, group = np.divmod(np.repeat(cells, in_a_cell), count)
+    return Layout(term, columns, groups, axes, column, group, design)

@@ -1,10 +1,8 @@
 """A mixed model: y ~ family(Xβ + Σ Z·u + e), with a covariance and a prior for each u and e."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, pairwise
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,33 +10,22 @@ import pandas as pd
 from gxebridge.errors import InputError
 from gxebridge.models.design import Columns, Evaluator, design_matrix, offset
 from gxebridge.models.formula import Formula, columns_of
-from gxebridge.models.mixed import families
-from gxebridge.models.mixed.families.base import LatentResponse
-from gxebridge.models.mixed.family import BY_ROW, Family
-from gxebridge.models.mixed.glm import FAMILIES
-from gxebridge.models.mixed.glm.base import Observations
+from gxebridge.models.mixed.distribution import BY_ROW, Distribution
+from gxebridge.models.mixed.families.base import Family
+from gxebridge.models.mixed.families.smooth import SmoothFamily
 from gxebridge.models.mixed.kinship import Kinship
-from gxebridge.models.mixed.layout import Layout, columns_of_term, layout_of, spelling_of
+from gxebridge.models.mixed.layout import Layout, columns_of_term, layout_of
 from gxebridge.models.mixed.priors import FixedPrior
 from gxebridge.models.mixed.term import UNITS, Term
-from gxebridge.models.rsyntax import Call, Node, r_name
+from gxebridge.models.rsyntax import Call, Name, Node, r_name
 from gxebridge.numerics.linear import independent_columns
 
-OFFSET = "(offset)"  # the column of a frame that holds rstanarm's argument `offset`
-# MCMCglmm's families in which one response column makes one level of `trait`.
-_ONE_TO_ONE = ("gaussian", "poisson", "exponential", "geometric", "ordinal", "threshold", "ztpoisson")
+OFFSET = "(offset)"  # the column of a frame that holds an offset from outside the formula
 
 
 def responses_of(formula: Formula) -> list[Node]:
     response = formula.response
     return list(response.arguments) if isinstance(response, Call) and response.function == "cbind" else [response]
-
-
-def reserved_names(formula: Formula, families: Sequence[Family], columns: Sequence[str]) -> set[str]:
-    """MCMCglmm's own variables. A column of the data takes their place wherever they would be of no use."""
-    one_trait = len(responses_of(formula)) == 1 and families[0].name in (*_ONE_TO_ONE, BY_ROW)
-    reserved = {"trait", "units"} - set(columns)
-    return reserved if one_trait else reserved | {"trait"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,96 +36,95 @@ class MixedModel:
     ----------
     fixed
         The responses and the fixed effects.
+    terms, residual
+        A term that is a sum, or has several sections, is held as its parts. Only a response that is not Gaussian may
+        have no residual.
     fixed_prior
-        None is MCMCglmm's default.
-    package
-        The R package that fits the model on the R backend. Both backends follow it in which columns they drop, and in
-        the names and the order of the parameters.
+        None is a normal one with the variance 1e10.
     error_variances
         Known variances of the rows, on top of the residual.
+    relative_variances
+        Known factors on the rows' residual variances.
     weights
         Powers of the rows' likelihoods.
-    keep_aliased
-        Keep fixed effects that are combinations of others.
+    left_out
+        The fixed effects that are not fitted. By default, those that are combinations of earlier ones.
     """
 
     frame: pd.DataFrame
     fixed: Formula
     terms: tuple[Term, ...] = ()
     residual: tuple[Term, ...] = (UNITS,)
-    families: tuple[Family, ...] = (Family(),)
+    distributions: tuple[Distribution, ...] = (Distribution(),)
     fixed_prior: FixedPrior | None = None
-    package: Literal["MCMCglmm", "rstanarm", "lme4"] = "MCMCglmm"
     error_variances: np.ndarray | None = None
+    relative_variances: np.ndarray | None = None
     weights: np.ndarray | None = None
-    keep_aliased: bool = False
+    left_out: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        def levels_of(factor: str) -> list[str]:
+            return list(self.evaluator.factor(Name(factor)).cat.remove_unused_categories().cat.categories)
+
+        for name in ("terms", "residual"):
+            parts = tuple(part for term in getattr(self, name) for part in term.parts(levels_of))
+            object.__setattr__(self, name, parts)
 
     @property
     def is_gaussian(self) -> bool:
-        return all(family.is_gaussian for family in self.families)
+        return all(distribution.is_gaussian for distribution in self.distributions)
 
     @property
     def has_families_by_row(self) -> bool:
-        return self.families[0].name == BY_ROW
-
-    @cached_property
-    def _kinds(self) -> list[type[LatentResponse] | None]:
-        known = families.by_name() if self.package == "MCMCglmm" else {}
-        return [known.get(family.name) for family in self.families]
+        return self.distributions[0].name == BY_ROW
 
     @cached_property
     def responses(self) -> list[list[Node]]:
-        """Of each family, from among those in cbind(). Only where the traits are plain."""
+        """Of each distribution, from among those in cbind(). Only where the traits are plain."""
         columns = responses_of(self.fixed)
-        if self.package != "MCMCglmm":
-            return [columns]
-        ends = np.cumsum([0, *(kind.columns if kind else 1 for kind in self._kinds)])
+        families = [distribution.family for distribution in self.distributions]
+        ends = np.cumsum([0, *((family.columns or len(columns)) if family else 1 for family in families)])
         if ends[-1] != len(columns):
             raise InputError(
-                f"There are {len(columns)} responses but {len(self.families)} families, which take {ends[-1]}. Give "
+                f"There are {len(columns)} responses but {len(families)} families, which take {ends[-1]}. Give "
                 "one each; 'multinomial2' takes two columns, the successes and the failures."
             )
         return [columns[start:end] for start, end in pairwise(ends)]
 
     @cached_property
     def has_plain_traits(self) -> bool:
-        """Whether each family makes one level of `trait`."""
-        if not all(kind or family.name in _ONE_TO_ONE for kind, family in zip(self._kinds, self.families, strict=True)):
+        """Whether each distribution makes one level of `trait`."""
+        if not all(distribution.has_one_latent_value for distribution in self.distributions):
             return False
-        pairs = zip(self._kinds, self.responses, strict=True)
-        return all(kind.is_one_trait(columns, Evaluator(self.frame)) for kind, columns in pairs if kind)
+        pairs = zip(self.distributions, self.responses, strict=True)
+        return all(own.family.is_one_trait(columns, Evaluator(self.frame)) for own, columns in pairs if own.family)
 
     @cached_property
-    def latent_responses(self) -> list[LatentResponse | None]:
-        """Of each trait. None where it is Gaussian, or only R knows the family."""
-        if not self.has_plain_traits:
-            return [None] * len(self.families)
-        pairs = zip(self._kinds, self.responses, strict=True)
-        return [kind(columns, Evaluator(self.frame)) if kind else None for kind, columns in pairs]
-
-    @cached_property
-    def observations(self) -> Observations:
-        """The response of one of rstanarm's models."""
-        (family,) = self.families
-        return FAMILIES[family.name](family.link, responses_of(self.fixed), self.evaluator, self.weights)
-
-    @property
-    def cutpoint_names(self) -> list[str]:
+    def latent_responses(self) -> list[Family | None]:
+        """Of each trait. None where it is Gaussian, has no residual, or has a family that is not ours."""
+        if not self.has_plain_traits or not self.residual:
+            return [None] * len(self.distributions)
         return [
-            f"cutpoint.trait{r_name(trait)}.{number + 1}"
-            for trait, family in zip(self.traits, self.latent_responses, strict=False)
-            for number in range(len(family.start.cutpoints) if family else 0)
+            own.family(own.link, columns, Evaluator(self.frame)) if own.family and not own.is_gaussian else None
+            for own, columns in zip(self.distributions, self.responses, strict=True)
         ]
+
+    @cached_property
+    def observations(self) -> SmoothFamily:
+        """The response of a model with one trait."""
+        (distribution,) = self.distributions
+        assert distribution.family is not None
+        assert issubclass(distribution.family, SmoothFamily)
+        return distribution.family(distribution.link, responses_of(self.fixed), Evaluator(self.frame), self.weights)
 
     @property
     def kinships(self) -> dict[str, Kinship]:
-        return {name: term.related_by for term in self.terms for name in term.groups if term.related_by is not None}
+        return {known.factor: known.kinship for term in self.terms for known in term.knowns}
 
     @property
     def reserved(self) -> set[str]:
-        if self.package != "MCMCglmm":
-            return set()
-        return reserved_names(self.fixed, self.families, list(self.frame.columns))
+        """The model's own variables. A column of the data takes their place wherever they would be of no use."""
+        return ({"trait", "units"} - set(self.frame)) | ({"trait"} if len(self.distributions) > 1 else set())
 
     @cached_property
     def traits(self) -> list[str]:
@@ -153,14 +139,10 @@ class MixedModel:
         return names
 
     def stacked(self, frame: pd.DataFrame) -> pd.DataFrame:
-        if self.package != "MCMCglmm":
-            return frame
-        long = frame.iloc[np.tile(np.arange(len(frame)), len(self.traits))].reset_index(drop=True)
-        if "trait" in self.reserved:
-            long["trait"] = pd.Categorical.from_codes(long.index // len(frame), list(map(r_name, self.traits)))
-        if "units" in self.reserved:
-            long["units"] = (long.index % len(frame) + 1).astype(float)
-        return long
+        trait, unit = np.divmod(np.arange(len(frame) * len(self.traits)), len(frame))
+        own = {"trait": pd.Categorical.from_codes(trait, list(map(r_name, self.traits))), "units": unit + 1.0}
+        long = frame if len(self.traits) == 1 else frame.iloc[unit].reset_index(drop=True)
+        return long.assign(**{name: own[name] for name in sorted(self.reserved)})
 
     @cached_property
     def evaluator(self) -> Evaluator:
@@ -191,15 +173,10 @@ class MixedModel:
 
     @cached_property
     def estimable(self) -> np.ndarray:
-        """Which fixed effects stay. Of those that are combinations of each other, the later ones go."""
+        """Which fixed effects stay."""
+        if self.left_out is not None:
+            return ~pd.Index(self.full_design.names).isin(self.left_out)
         x = self.full_design.values
-        if self.package == "rstanarm":
-            varying = np.ptp(x, axis=0) > 0
-            is_mean = np.arange(x.shape[1]) == 0 if self.fixed.intercept else x[0] == 1
-            # stan_glm leaves aliased columns to their priors. With group terms, lme4 has dropped them first.
-            return (varying | is_mean) & (independent_columns(x) if self.terms and not self.keep_aliased else True)
-        if self.keep_aliased:
-            return np.ones(x.shape[1], dtype=bool)
         observed = ~np.isnan(self.response)
         return independent_columns(x if observed.all() else x[observed])
 
@@ -213,8 +190,7 @@ class MixedModel:
 
     @cached_property
     def layouts(self) -> dict[Term, Layout]:
-        every_column = self.package != "MCMCglmm"
-        return {term: layout_of(term, self.evaluator, every_column=every_column) for term in self.terms}
+        return {term: layout_of(term, self.evaluator) for term in self.terms}
 
     @cached_property
     def _columns(self) -> dict[Term, Columns]:
@@ -226,11 +202,8 @@ class MixedModel:
         return self._columns[term]
 
     def size(self, term: Term) -> int | None:
-        """The rows of the term's covariance matrix, or None where only R can tell."""
+        """How many variances the term has, or None where only another program can tell."""
         by_trait = term.columns is not None and "trait" in self.reserved.intersection(columns_of(term.columns))
-        if term.r_only or (by_trait and not self.has_plain_traits):
+        if term.foreign or (by_trait and not self.has_plain_traits):
             return None
-        return int(term.covariance.variance_of(len(self.columns(term).names)).max()) + 1
-
-    def variance_names(self, term: Term) -> list[str]:
-        return term.covariance.names(spelling_of(term, self.columns(term)))
+        return int(term.variance.variance_of(len(self.columns(term).names)).max()) + 1

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-# One of rstanarm's priors, as the user stated it or as numbers in the data's units. None is flat.
+# A normal, t or exponential prior, as the user stated it or as numbers in the data's units. None is flat.
 StanPrior = Mapping[str, Any] | None
 
 
 @dataclass(frozen=True, eq=False)
 class WishartPrior:
-    """MCMCglmm's prior on a variance term: inverse Wishart with `nu` degrees of freedom and the scale nu·V.
+    """Inverse Wishart with `nu` degrees of freedom and the scale nu·V.
 
     Attributes
     ----------
@@ -21,8 +21,8 @@ class WishartPrior:
         The row of V, from 1, from which on the matrix is held at V. 0 holds none.
     alpha_mean, alpha_variance
         Parameter expansion: the matrix is A·η·A, where η has the prior above and A's diagonal is normal.
-    r_only
-        Other entries of R's list, such as `covu`.
+    others
+        Entries that only another program understands, such as `covu`.
     """
 
     V: np.ndarray
@@ -30,30 +30,13 @@ class WishartPrior:
     fix: int = 0
     alpha_mean: np.ndarray | None = None
     alpha_variance: np.ndarray | None = None
-    r_only: Mapping[str, Any] = field(default_factory=dict)
+    others: Mapping[str, Any] = field(default_factory=dict)
 
-    @classmethod
-    def from_list(cls, entries: Mapping[str, Any]) -> "WishartPrior":
-        expanded = "alpha.V" in entries
-        return cls(
-            V=np.array(entries["V"], dtype=float),
-            nu=entries.get("nu", 0.0),
-            fix=int(entries.get("fix", 0)),
-            alpha_mean=np.array(entries["alpha.mu"], dtype=float) if expanded else None,
-            alpha_variance=np.array(entries["alpha.V"], dtype=float) if expanded else None,
-            r_only={key: entries[key] for key in ("covu", "beta.mu", "beta.V") if key in entries},
-        )
 
-    def as_list(self) -> dict[str, Any]:
-        """R's list, in plain values."""
-        entries: dict[str, Any] = {"V": self.V.tolist()}
-        if self.nu or self.fix != 1:
-            entries["nu"] = float(self.nu)
-        if self.fix:
-            entries["fix"] = float(self.fix)
-        if self.alpha_mean is not None and self.alpha_variance is not None:
-            entries |= {"alpha.mu": self.alpha_mean.tolist(), "alpha.V": self.alpha_variance.tolist()}
-        return entries | dict(self.r_only)
+def wishart_or_flat(prior: "TermPrior | None", size: int) -> WishartPrior:
+    """A term that has no prior has the improper one with nu = 0."""
+    assert isinstance(prior, WishartPrior | None)
+    return prior or WishartPrior(np.eye(size))
 
 
 def half_cauchy(variances: np.ndarray) -> WishartPrior:
@@ -64,7 +47,7 @@ def half_cauchy(variances: np.ndarray) -> WishartPrior:
 
 @dataclass(frozen=True)
 class DecovPrior:
-    """rstanarm's prior on a group term."""
+    """A prior on a group term, which `covariances/decov.py` states."""
 
     regularization: float = 1.0
     concentration: float = 1.0
@@ -74,7 +57,7 @@ class DecovPrior:
 
 @dataclass(frozen=True, eq=False)
 class AuxiliaryPrior:
-    """rstanarm's prior on σ or its like: `location` plus an excess that is half-normal, half-t, exponential or flat."""
+    """A prior on σ or its like: `location` plus an excess that is half-normal, half-t, exponential or flat."""
 
     numbers: StanPrior
 
@@ -95,12 +78,28 @@ def _log_kernel(numbers: Mapping[str, Any], excess: np.ndarray) -> np.ndarray:
     return -z if numbers["distribution"] == "exponential" else -(z**2) / 2
 
 
-TermPrior = WishartPrior | DecovPrior | AuxiliaryPrior
+def t_quantile(z: Any, df: np.ndarray | float) -> Any:
+    """Student's t from a normal deviate, as rstanarm approximates it: Abramowitz & Stegun (1964), 26.7.5."""
+    return (
+        z
+        + (z**3 + z) / (4 * df)
+        + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * df**2)
+        + (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / (384 * df**3)
+        + (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / (92160 * df**4)
+    )
+
+
+@dataclass(frozen=True)
+class PooledPrior:
+    """A term's loadings or variances vary about a common value, as far as the data show."""
+
+
+TermPrior = WishartPrior | DecovPrior | AuxiliaryPrior | PooledPrior
 
 
 @dataclass(frozen=True, eq=False)
 class NormalPrior:
-    """MCMCglmm's prior on the fixed effects. Single numbers stand for independent effects that all have them."""
+    """A normal prior on the fixed effects. Single numbers stand for independent effects that all have them."""
 
     mean: np.ndarray | float = 0.0
     variance: np.ndarray | float = 1e10
@@ -126,7 +125,7 @@ class NormalPrior:
 
 @dataclass(frozen=True, eq=False)
 class CentredPrior:
-    """rstanarm's priors on the coefficients. That of the intercept is for the predictors at their means.
+    """Independent priors on the coefficients. That of the intercept is for the predictors at their means.
 
     `stated` holds what the user gave, `prior_aux` and `prior_covariance` included, so that R can apply its own
     defaults and scaling.

@@ -9,56 +9,97 @@ import numpy as np
 from scipy import sparse
 
 from gxebridge.models.mixed.covariances.base import Covariance
-from gxebridge.models.mixed.families.base import LatentResponse
-from gxebridge.models.mixed.glm.base import Observations
+from gxebridge.models.mixed.families.base import Family
+from gxebridge.models.mixed.families.smooth import SmoothFamily
 from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.models.mixed.priors import AuxiliaryPrior, FixedPrior
+from gxebridge.numerics.linear_design import LinearDesign
 
 Values = Sequence[np.ndarray]  # of each covariance, over draws: the random terms', and then the residuals'
+ABSENT = -1  # in place of a row
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """A term's values in sets, (sets, width), within which the columns covary. Only their groups relate the sets."""
+
+    places: np.ndarray
+    variance: np.ndarray  # which of the covariance's each has
 
 
 @dataclass(frozen=True, eq=False)
 class RandomEffects:
-    """The effects come column by column. A correlated or related term has every group in each column."""
+    """The effects come column by column, and within a column the levels of any kinship change fastest.
+
+    Attributes
+    ----------
+    design, variance
+        Those of the term's layout: rows × its effects, and which of the covariance's variances each has.
+    """
 
     covariance: Covariance
-    design: sparse.csr_array  # rows × effects
-    variance: np.ndarray  # which of the covariance's each effect has
+    design: sparse.csr_array
+    variance: np.ndarray
     kinship: Kinship | None = None
+
+    @cached_property
+    def loaded(self) -> LinearDesign:
+        """The design of the effects that are fitted."""
+        return self.covariance.loaded(self.design, self.variance)
 
     @property
     def count(self) -> int:
-        return len(self.variance)
+        return self.loaded.shape[1]
 
     @cached_property
     def counts(self) -> np.ndarray:
         """The number of effects that have each variance."""
-        return np.bincount(self.variance, minlength=self.covariance.size)
+        return np.bincount(self.variance[: self.count], minlength=self.covariance.size)
+
+    @property
+    def units(self) -> Units:
+        places = np.arange(self.count).reshape(self.covariance.width, -1).T
+        return Units(places, self.variance[places])
 
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
     covariance: Covariance
-    rows: np.ndarray  # groups × columns: the row of y at each place, or −1
+    rows: np.ndarray  # groups × columns: the row of y at each place, or ABSENT
     variance: np.ndarray  # which of the covariance's each column has
+
+    @property
+    def links_rows(self) -> bool:
+        """Whether some rows' residuals covary."""
+        return self.covariance.width * self.covariance.span > 1
 
     @cached_property
     def counts(self) -> np.ndarray:
         """The number of rows that have each variance."""
-        return np.bincount(self.variance, (self.rows >= 0).sum(axis=0), self.covariance.size)
+        return np.bincount(self.variance, (self.rows != ABSENT).sum(axis=0), self.covariance.size)
 
     @cached_property
-    def patterns(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each set of columns that some groups have, with those groups' rows."""
-        present = self.rows >= 0
-        sets = [columns for columns in np.unique(present, axis=0) if columns.any()]
-        return [(np.flatnonzero(columns), self.rows[(present == columns).all(axis=1)][:, columns]) for columns in sets]
+    def units(self) -> Units:
+        if self.covariance.width > 1:
+            return Units(self.rows, np.broadcast_to(self.variance, self.rows.shape))
+        columns, groups = np.nonzero(self.rows.T != ABSENT)
+        return Units(self.rows[groups, columns, None], self.variance[columns, None])
+
+    @cached_property
+    def patterns(self) -> list[Units]:
+        """The units, by which of their places are there."""
+        units = self.units
+        present = units.places != ABSENT
+        if present.all():
+            return [units]
+        sets = [(columns, (present == columns).all(axis=1)) for columns in np.unique(present, axis=0) if columns.any()]
+        return [Units(units.places[own][:, columns], units.variance[own][:, columns]) for columns, own in sets]
 
     def among(self, kept: np.ndarray) -> "Residuals":
         """For the rows that are `kept`, which are counted anew."""
-        position = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+        position = np.append(np.where(kept, np.cumsum(kept) - 1, ABSENT), ABSENT)
         rows = position[self.rows]
-        return replace(self, rows=rows[(rows >= 0).any(axis=1)])
+        return replace(self, rows=rows[(rows != ABSENT).any(axis=1)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +121,7 @@ class FixedEffects:
 class Outcome:
     """A trait that is not Gaussian. The `rows` hold its latent values, one for each of its observations."""
 
-    family: LatentResponse
+    family: Family
     rows: np.ndarray
 
 
@@ -88,7 +129,7 @@ class Outcome:
 class Glm:
     """A response that has no residual: its linear predictor is Xβ + Σ Z·u + offset."""
 
-    observations: Observations
+    observations: SmoothFamily
     offset: np.ndarray
     auxiliary_prior: AuxiliaryPrior | None
 
@@ -107,6 +148,7 @@ class System:
     weights: np.ndarray | None = None
     outcomes: tuple[Outcome, ...] = ()
     glm: Glm | None = None
+    relative_variances: np.ndarray | None = None  # known factors on the rows' residual variances
 
     @property
     def covariances(self) -> list[Covariance]:
@@ -118,9 +160,23 @@ class System:
         return sum(covariance.dimension for covariance in self.covariances)
 
     @cached_property
-    def design(self) -> sparse.csr_array:
+    def design(self) -> LinearDesign:
         """W = [X Z]."""
-        return sparse.hstack([sparse.csr_array(self.fixed.design), *(term.design for term in self.random)], "csr")
+        return LinearDesign.joined([LinearDesign.constant(self.fixed.design), *(term.loaded for term in self.random)])
+
+    def loadings(self, values: Values) -> np.ndarray:
+        """Those of W, (loadings, draws)."""
+        parts = [term.covariance.loadings(value) for term, value in zip(self.random, values, strict=False)]
+        return np.vstack([np.empty((0, len(values[0]))), *parts])
+
+    def errors(self, values: Values, effects: np.ndarray) -> np.ndarray:
+        """(rows, draws)."""
+        return self.y[:, None] - self.design.times(self.loadings(values), effects)
+
+    @property
+    def has_linked_groups(self) -> bool:
+        """Whether residuals are correlated between groups, as in a field."""
+        return any(term.covariance.span > 1 for term in self.residuals)
 
     @cached_property
     def places(self) -> list[slice]:
@@ -167,4 +223,5 @@ class System:
             random=tuple(replace(term, design=term.design[kept]) for term in self.random),
             residuals=tuple(term.among(kept) for term in self.residuals),
             outcomes=tuple(replace(outcome, rows=position[outcome.rows]) for outcome in self.outcomes),
+            relative_variances=None if self.relative_variances is None else self.relative_variances[kept],
         )

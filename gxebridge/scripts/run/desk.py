@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from gxebridge.errors import GxEError, GxEWarning, InputError, UnsupportedError, warn
+from gxebridge.mirrors.mcmcglmm.labelled import distinct_names
 from gxebridge.models.formula import parse_formula
-from gxebridge.models.mixed.labelled import distinct_names
 from gxebridge.results.fit import Fit
 from gxebridge.scripts.run import calls, internals, labels
 from gxebridge.scripts.run.mailbox import Answer

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge.backends.r.dialects.mcmcglmm_call import run_of
+from gxebridge.backends.dialects.mcmcglmm_call import run_of
 from gxebridge.mirrors.mcmcglmm.description import describe
 from gxebridge.mirrors.mcmcglmm.fit import MixedFit
 from gxebridge.mirrors.mcmcglmm.fitting import as_fit

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from gxebridge.errors import UnsupportedError, listing
-from gxebridge.models.mixed.labelled import distinct_names
+from gxebridge.mirrors.mcmcglmm.labelled import distinct_names
 from gxebridge.results.fit import Fit
 from gxebridge.scripts.run.internals import mixed_parts
 

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import fit_by
+from helpers import fit_by, stan_model
 from scipy import optimize, stats
 from small_models import MIDSIZE, PLOTS, RESIDUAL, SCALARS, THREE_TRAITS, TWO_TRAITS, expanded, simulated, wishart
 
@@ -20,7 +20,6 @@ from gxebridge.backends.pymc.mixed.gibbs.sweeps import Sweeps
 from gxebridge.backends.pymc.mixed.metropolis import collapsed, sieve
 from gxebridge.backends.pymc.mixed.precision import Precision
 from gxebridge.backends.pymc.mixed.problem import PoorFitError, Problem
-from gxebridge.backends.r.dialects import rstanarm_call
 from gxebridge.mirrors.mcmcglmm.description import describe
 from gxebridge.models.mixed.assembly import assemble
 from gxebridge.models.run import Run
@@ -80,8 +79,7 @@ def test_gibbs_leaves_rstanarms_priors_to_others():
     data = pd.concat([PLOTS] * 2, ignore_index=True)
     terms = {f"g{k}": np.random.default_rng(k).integers(3, size=len(data)) for k in range(33)}
     formula = "y ~ " + " + ".join(f"(1 | {name})" for name in terms)
-    call = {"formula": formula, "family": {}, "priors": {}, "weights": None}
-    system = assemble(rstanarm_call.from_plain(call, data.assign(**terms).astype(dict.fromkeys(terms, float))))
+    system = assemble(stan_model(formula, data.assign(**terms).astype(dict.fromkeys(terms, float))))
     choice = plan.choose(Problem(system, Run(4, 1000, 0, 1, 1), wants_dic=False))
     assert choice.sampler.name == "nuts"
     assert "has no Gibbs step" in choice.reason
@@ -130,8 +128,8 @@ def test_gibbs_in_two_blocks_agrees_with_metropolis():
     plots["block"] = np.random.default_rng(0).integers(240, size=len(plots)).astype(str)
     model = SCALARS | {"random": "~gen + block + gen:site", "data": plots}
     system = assemble(describe(**model))
-    blocks = blocks_of(system, Precision.of_residuals(system.residuals, len(plots)))
-    assert [list(block.terms) for block in blocks] == [[0, 2], [1]]
+    blocks = blocks_of(system, Precision.of_residuals(system))
+    assert [list(block.effects.terms) for block in blocks] == [[0, 2], [1]]
     assert gx.crosscheck(fit_by("gibbs", **model), fit_by("sieve", **model)).verdict == "agree"
 
 

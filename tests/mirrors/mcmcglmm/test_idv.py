@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import assert_agree, expanded, wishart
+from helpers import assert_agree, expanded, rscript, wishart
 
 import gxebridge as gx
 
@@ -37,4 +37,12 @@ def test_r_refuses_the_idv_terms_that_it_gets_wrong():
         gx.MCMCglmm("yield ~ 1", "~idv(variety):block", data=gappy, backend="r")
     ginverse = {"block": (np.eye(6), sorted(set(OATS["block"])))}
     with pytest.raises(gx.UnsupportedError, match="kinship in idv"):
-        gx.MCMCglmm("yield ~ 1", "~idv(variety):block", data=OATS, ginverse=ginverse, backend="r")
+        gx.MCMCglmm("yield ~ 1", "~idv(m1 + m2):block", data=WITH_MARKERS, ginverse=ginverse, backend="r")
+
+
+@pytest.mark.r
+def test_idv_of_a_factor_with_related_groups_agrees_with_r(tmp_path):
+    ginverse = {"block": (np.linalg.inv(0.5 + 0.5 * np.eye(6)), sorted(set(OATS["block"])))}
+    _, native = assert_agree(20_000, **MODEL, random="~idv(variety):block", ginverse=ginverse, pr=True)
+    script = native.r_script().replace("nitt = 10000", "nitt = 100")
+    assert rscript(script + "cat(ncol(fit$Sol))", tmp_path).endswith("20")

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import gxebridge as gx
-from gxebridge.backends.r.dialects.prior_text import read_prior_text
+from gxebridge.backends.dialects.prior_text import read_prior_text
 
 PROPER = {"V": 1, "nu": 1}
 EXPANDED = {"V": 1, "nu": 1, "alpha.mu": 0, "alpha.V": 4}
@@ -135,7 +135,7 @@ def test_predictions_for_some_rows_equal_those_for_all(plots):
         pd.testing.assert_frame_equal(
             found.predict(some, marginal=marginal), found.predict(marginal=marginal).loc[some.index]
         )
-    with pytest.raises(gx.InputError, match=r"'gen:site.G1.S2'.*marginal='~gen:site'"):
+    with pytest.raises(gx.InputError, match=r"gen:site for 'G1:S2'.*marginal='~gen:site'"):
         found.predict(plots, marginal=None)
     assert len(found.predict(plots, marginal="~gen:site")) == 80
     with pytest.raises(gx.InputError, match="not fitted to: 'S9'"):

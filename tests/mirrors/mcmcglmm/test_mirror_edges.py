@@ -66,7 +66,7 @@ def test_an_empty_cell_has_no_variance(barley, backend):
 
 def test_a_fit_that_was_saved_with_the_empty_cell_is_still_whole(barley, tmp_path):
     model = describe("yield ~ 1", "~idh(site:year):variety", data=barley)
-    whole = replace(model, terms=(replace(model.terms[0], keeps_empty_columns=True),))
+    whole = replace(model, terms=(model.terms[0].changed(keeps_empty_columns=True),))
     run = Run(1, 20, 0, 1, 1, keep_effects=True)
     as_fit(whole, run, "pymc", dispatch.sample_mixed(whole, run, "pymc"), ()).save(tmp_path / "old.gxe")
     assert len(gx.load(tmp_path / "old.gxe").pymc_model.coords["component"]) == 13

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import nuts_draws, r_table
+from helpers import nuts_draws, r_table, stan_model
 from numpy.testing import assert_allclose
 from scipy import stats
 
 import gxebridge as gx
+from gxebridge.backends.pymc.rstanarm import build
 from gxebridge.rstanarm import bayes_R2, cauchy, decov, exponential, normal, stan_glm, stan_glmer, student_t
 
 pytestmark = pytest.mark.filterwarnings("ignore:(R|NUTS). :gxebridge.GxEWarning")
@@ -134,13 +135,8 @@ def test_the_backends_agree_with_group_terms(name, plots):
 
 @pytest.mark.parametrize("name", MIXED)
 def test_a_model_with_group_terms_has_a_pymc_model_with_r_names(name, plots):
-    from gxebridge.backends.pymc.rstanarm import build
-    from gxebridge.backends.r.dialects.rstanarm_call import from_plain
-    from gxebridge.models.mixed.family import parse_family
-
     formula, family, _ = MIXED[name]
-    call = {"formula": formula, "family": vars(parse_family(family)), "priors": {}, "weights": None}
-    model = build(from_plain(call, plots.astype({"block": "category"})))
+    model = build(stan_model(formula, plots.astype({"block": "category"}), family))
     assert model.coords["coefficient"] == ("(Intercept)", "x")
     assert model.coords["group"][0] == "Sigma[block:(Intercept),(Intercept)]"
 

@@ -84,8 +84,10 @@ def prior_of_three_columns(source, lines, tmp_path):
         return r_table(code, tmp_path).to_numpy()
     import pymc as pm
 
+    from gxebridge.backends.pymc.mixed.nuts.covariances import variable
+
     with pm.Model():
-        matrices = pm.draw(DecovMatrix("line", np.ones(3), DecovPrior(2, 1, 3, 0.5)).variable("G", 1.0), 8000, 1)
+        matrices = pm.draw(variable(DecovMatrix("line", np.ones(3), DecovPrior(2, 1, 3, 0.5)), "G", 1.0), 8000, 1)
     return matrices[:, *np.triu_indices(3)]
 
 

@@ -1,6 +1,7 @@
 """MCMCglmm's deviance, which is conditional on the random effects, on latent values and on imputed responses."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,9 +14,14 @@ from gxebridge.models.mixed.system import System, Values
 
 
 def has_deviance(system: System) -> bool:
-    """Several thresholds with correlated residuals would need a multivariate normal integral. R gives none either."""
+    """Several thresholds with correlated residuals would need a multivariate normal integral. R gives none either.
+
+    Nor does it define one for the residuals of a field.
+    """
+    if system.has_linked_groups:
+        return False
     thresholds = sum(outcome.family.decisive for outcome in system.outcomes)
-    return thresholds < 2 or not any(term.covariance.correlated for term in system.residuals)
+    return thresholds < 2 or not any(term.links_rows for term in system.residuals)
 
 
 class _Marginal:
@@ -23,10 +29,11 @@ class _Marginal:
 
     def __init__(self, system: System, rows: np.ndarray) -> None:
         self._rows = slice(None) if rows.all() else rows
-        self._precision = Precision.of_residuals([term.among(rows) for term in system.residuals], int(rows.sum()))
+        self._precision = Precision.of_residuals(replace(system, random=(), outcomes=()).among(rows))
+        self._known = 0.0 if system.relative_variances is None else np.log(system.relative_variances[rows]).sum()
 
     def deviance(self, values: Values, errors: np.ndarray) -> np.ndarray:
-        return self._precision.deviance(values, errors[self._rows])
+        return self._precision.deviance(values, errors[self._rows]) + self._known
 
 
 class Deviance:
@@ -44,7 +51,7 @@ class Deviance:
         self._of_counted = None if system.unseen.all() else _Marginal(system, counted)
         self._of_given = _Marginal(system, given) if self._of_counted and given.any() else None
         if system.outcomes:
-            self._of_all = Precision.of_residuals(system.residuals, len(system.y))
+            self._of_all = Precision.of_residuals(system)
             self._conditionals = [Conditionals(outcome.rows, self._of_all) for outcome in system.outcomes]
         self.draws = np.empty(count)
         self._mean_errors = np.zeros((len(system.y), 1))
@@ -81,8 +88,8 @@ class Deviance:
 def at_one_point(system: System, values: Values, effects: np.ndarray) -> float:
     """The deviance of Gaussian responses, none of which is missing."""
     deviance = Deviance(system, count=1)
-    errors = system.y - system.design @ effects
-    deviance.add(np.zeros(1, dtype=int), [value[None] for value in values], errors[:, None], latents=())
+    one_draw = [value[None] for value in values]
+    deviance.add(np.zeros(1, dtype=int), one_draw, system.errors(one_draw, effects[:, None]), latents=())
     return deviance.draws.item()
 
 
@@ -91,25 +98,25 @@ def log_likelihoods(system: System, effects: np.ndarray, values: Values, seed: i
 
     Effects that were not kept are drawn anew, given the variances.
     """
-    if system.outcomes:
-        raise UnsupportedError("The pointwise likelihood covers Gaussian responses only.")
+    if system.outcomes or system.has_linked_groups:
+        raise UnsupportedError("The pointwise likelihood covers only Gaussian responses in independent groups.")
     system = system.among(~system.hidden)
     if len(effects) < system.design.shape[1]:
         drawn = Equations(system).solved(values, np.random.default_rng(seed))
         effects = np.hstack([batch.effects for batch in drawn])
-    errors = system.y[:, None] - system.design @ effects
+    relative = np.ones(len(system.y)) if system.relative_variances is None else system.relative_variances
+    errors = system.errors(values, effects) / np.sqrt(relative)[:, None]
     deviances, first_rows = [], []
     for term, value in zip(system.residuals, values[len(system.random) :], strict=True):
-        if term.covariance.correlated:
-            for columns, rows in term.patterns:
-                covariance = value[:, columns[:, None], columns]
-                vectors = np.moveaxis(errors[rows], 2, 0)
+        for units in term.patterns:
+            vectors = np.moveaxis(errors[units.places], 2, 0)
+            if term.links_rows:
+                covariance = value[:, units.variance[0][:, None], units.variance[0]]
                 distances = ((vectors @ np.linalg.inv(covariance)) * vectors).sum(axis=2)
-                deviances.append(distances + np.linalg.slogdet(2 * np.pi * covariance)[1][:, None])
-                first_rows.append(rows[:, 0])
-        else:
-            groups, columns = np.nonzero(term.rows >= 0)
-            rows, variances = term.rows[groups, columns], value[:, term.variance[columns]]
-            deviances.append(errors[rows].T ** 2 / variances + np.log(2 * np.pi * variances))
-            first_rows.append(rows)
+                deviance = distances + np.linalg.slogdet(2 * np.pi * covariance)[1][:, None]
+            else:
+                variances = value[:, units.variance[:, 0]]
+                deviance = vectors[:, :, 0] ** 2 / variances + np.log(2 * np.pi * variances)
+            deviances.append(deviance + np.log(relative[units.places]).sum(axis=1))
+            first_rows.append(units.places[:, 0])
     return -np.hstack(deviances)[:, np.argsort(np.concatenate(first_rows))] / 2

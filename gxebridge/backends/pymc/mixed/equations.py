@@ -5,14 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 
-from gxebridge.backends.pymc.mixed.precision import Precision
+from gxebridge.backends.pymc.mixed.bordered import Bordered
 from gxebridge.models.mixed.system import System, Values
 from gxebridge.numerics.compiling import LANES
 from gxebridge.numerics.estimates import batches
-from gxebridge.numerics.ldl import SparseFactoriser
-from gxebridge.numerics.linear_matrix import LinearMatrix
 from gxebridge.support.cores import cores, threads
 
 _WORK_PER_CALL = 5_000_000  # multiplications in each lane; threads share the calls, and Ctrl-C is heard between them
@@ -28,36 +25,21 @@ class Solved:
 
 
 class Equations:
-    """−2·log p(y | θ) = log|R| + log|G| + log|C| + yᵀPy, where C = WᵀR⁻¹W + diag(B⁻¹, G⁻¹) and W = [X Z].
-
-    C is linear in the entries of R⁻¹ and G⁻¹, which are the coefficients given to the factoriser.
-    """
+    """The likelihood that `bordered.py` states, for many draws at once."""
 
     def __init__(self, system: System) -> None:
+        from gxebridge.numerics.ldl import SparseFactoriser  # numba is slow to import
+
         self.system = system
-        self._of_effects = Precision.of_effects(system.random)
-        self._of_residuals = Precision.of_residuals(system.residuals, len(system.y))
-        # Taking the least-squares fit out of y spares the quadratic form its cancellation.
-        fixed, start = system.fixed, system.least_squares
-        bordered = sparse.hstack([system.design, (system.y - fixed.design @ start)[:, None]], "csr")
-        self._size = bordered.shape[1]
-        departures = sparse.hstack(
-            [sparse.eye_array(fixed.count, self._size - 1), (fixed.mean - start)[:, None]], "csr"
-        )
-        parts = [
-            LinearMatrix.constant(departures.T @ sparse.csr_array(fixed.precision) @ departures),
-            self._of_effects.matrix.shifted(fixed.count),
-            self._of_residuals.matrix.sandwiched(bordered),
-        ]
-        self._factoriser = SparseFactoriser(LinearMatrix.total(parts))
+        self._bordered = Bordered(system)
+        self._size = self._bordered.matrix.size
+        self._factoriser = SparseFactoriser(self._bordered.matrix)
         self.cost = self._factoriser.cost
 
     def _coefficients(self, values: Values) -> tuple[np.ndarray, np.ndarray]:
         """The factoriser's coefficients, and log|R| + log|G|."""
-        count, terms = len(values[0]), len(self.system.random)
-        of_effects, log_g = self._of_effects.coefficients(values[:terms], count)
-        of_residuals, log_r = self._of_residuals.coefficients(values[terms:], count)
-        return np.vstack([np.ones(count), of_effects, of_residuals]), log_g + log_r
+        ingredients = self._bordered.ingredients(values)
+        return self._bordered.coefficients(ingredients), ingredients.log_determinant
 
     def log_likelihood(self, values: Values) -> np.ndarray:
         coefficients, log_determinant = self._coefficients(values)
@@ -76,4 +58,4 @@ class Equations:
             noise = rng.standard_normal((self._size, part.stop - part.start))
             effects, rest = self._factoriser.draw(coefficients[:, part], noise)
             effects[: self.system.fixed.count] += self.system.least_squares[:, None]
-            yield Solved(part, effects, -(log_determinant[part] + rest) / 2)
+            yield Solved(part, effects[: self.system.design.shape[1]], -(log_determinant[part] + rest) / 2)

@@ -35,6 +35,10 @@ class Grid:
 
 def grid_of(system: System, kinship: Kinship) -> Grid | None:
     """None if some row belongs to no line or to several, or if the lines' plots are too unlike."""
+    if system.has_linked_groups or not all(
+        _has_plain_groups(term) for term in system.random if term.kinship is kinship
+    ):
+        return None
     level_of_row = _levels_of_rows(system, kinship)
     if level_of_row is None:
         return None
@@ -42,6 +46,14 @@ def grid_of(system: System, kinship: Kinship) -> Grid | None:
     nestings = (_nesting(term, kinship, levels, line_of_row) for term in system.random)
     nested = {index: nesting for index, nesting in enumerate(nestings) if nesting is not None}
     return _lay_out(system, levels, nested, line_of_row)
+
+
+def _has_plain_groups(term: RandomEffects) -> bool:
+    """Whether its groups are the kinship's levels, or independent copies of those in single columns."""
+    assert term.kinship is not None
+    covariance = term.covariance
+    is_coupled = covariance.width > 1 or term.loaded.loadings
+    return covariance.span == 1 and (not is_coupled or len(term.variance) == covariance.size * len(term.kinship.levels))
 
 
 def _owners(members: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray | None:
@@ -53,7 +65,7 @@ def _owners(members: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray |
 
 def _units(residual: Residuals) -> np.ndarray:
     """(units, columns): the sets of rows whose residuals are independent of all others. −1 is no row."""
-    if residual.covariance.correlated:
+    if residual.links_rows:
         return residual.rows
     groups, columns = np.nonzero(residual.rows >= 0)
     units = np.full((len(groups), residual.rows.shape[1]), -1)
@@ -80,21 +92,22 @@ def _rank_within(*keys: np.ndarray) -> np.ndarray:
 
 def _nesting(term: RandomEffects, kinship: Kinship, levels: np.ndarray, line_of_row: np.ndarray) -> Nested | None:
     if term.kinship is kinship:
-        column, level = np.divmod(np.arange(term.count), len(kinship.levels))
+        column, level = np.divmod(np.arange(len(term.variance)), len(kinship.levels))
         line = pd.Index(levels).get_indexer(level)
         return Nested(column, line, term.variance[:: len(kinship.levels)], related=True)
-    if term.kinship is not None:
+    if term.kinship is not None or term.covariance.span > 1:
         return None
-    size, correlated = term.covariance.size, term.covariance.correlated
-    groups = term.count // size if correlated else term.count
+    size, count = term.covariance.size, len(term.variance)
+    is_coupled = term.covariance.width > 1 or term.loaded.loadings
+    groups = count // size if is_coupled else count
     entries = term.design.tocoo()
     line = _owners(entries.col % groups, line_of_row[entries.row], groups)
     if line is None:
         return None
     line[line < 0] = np.arange((line < 0).sum()) % len(levels)  # an effect with no rows may be any line's
     # A line's effects with one variance are exchangeable, so any order of them will do.
-    rank = _rank_within(line) if correlated else _rank_within(line, term.variance)
-    ranks, group = rank.max() + 1, np.arange(term.count) % groups
+    rank = _rank_within(line) if is_coupled else _rank_within(line, term.variance)
+    ranks, group = rank.max() + 1, np.arange(count) % groups
     return Nested(term.variance * ranks + rank[group], line[group], np.repeat(np.arange(size), ranks), related=False)
 
 

@@ -2,9 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache
-
-from threadpoolctl import ThreadpoolController
 
 from gxebridge.backends.pymc.mixed.gibbs.canonical import CANONICAL
 from gxebridge.backends.pymc.mixed.gibbs.sampler import GIBBS
@@ -16,11 +13,11 @@ from gxebridge.backends.pymc.mixed.nuts.sampler import NUTS
 from gxebridge.backends.pymc.mixed.problem import Draws, PoorFitError, Problem, Sampler
 from gxebridge.errors import BackendError, UnsupportedError
 from gxebridge.support.console import progress
+from gxebridge.support.cores import one_blas_thread
 
 SAMPLERS = (REGRESSION, STRATA, CANONICAL, SIEVE, METROPOLIS, GIBBS, NUTS)  # the fastest first
 _ROUGH_SAMPLERS = (STRATA, GIBBS, *SAMPLERS)  # a rough run is too short to repay the tuning of a proposal
 _GLM_SAMPLERS = (GLM, NUTS)  # all the others need a residual
-_threads = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -53,6 +50,15 @@ def choose(problem: Problem, *, without: Collection[str] = ()) -> Plan:
 
 def sample(problem: Problem) -> tuple[Draws, Plan]:
     """The draws, and the plan that made them. Its reason starts with any sampler that was tried and given up."""
+    draws, plan = _sample_turned(problem)
+    system = problem.system
+    for index, (term, places) in enumerate(zip(system.random, system.places, strict=True)):
+        effects = draws.effects[places] if len(draws.effects) > system.fixed.count else None
+        draws.values[index] = term.covariance.identified(draws.values[index], effects)
+    return draws, plan
+
+
+def _sample_turned(problem: Problem) -> tuple[Draws, Plan]:
     turned = problem if problem.run.sampler == NUTS.name else problem.rotated()
     if turned.rotation is None or GIBBS.obstacle(turned):  # NUTS could not fill in the rotation's grid
         return _sample(problem)
@@ -63,8 +69,7 @@ def sample(problem: Problem) -> tuple[Draws, Plan]:
 
 def _sample(problem: Problem) -> tuple[Draws, Plan]:
     given_up: dict[str, str] = {}
-    # The matrices here are small, and BLAS's threads would only get in each other's way. A rotation's are not.
-    with _threads().limit(limits=None if problem.rotation else 1), progress("PyMC backend") as report:
+    with one_blas_thread(unless=problem.rotation is not None), progress("PyMC backend") as report:
         while True:
             plan = choose(problem, without=given_up)
             try:

@@ -1,131 +1,111 @@
 """The precision matrices of the random effects and of the residuals, G⁻¹ and R⁻¹, for many values at once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
-from gxebridge.models.mixed.system import RandomEffects, Residuals, Values
-from gxebridge.numerics import small_matrices
+from gxebridge.models.mixed.covariances.base import NO_CELL, Covariance
+from gxebridge.models.mixed.system import RandomEffects, System, Units, Values
 from gxebridge.numerics.linear_matrix import LinearMatrix
+
+_UNRELATED = LinearMatrix.constant(np.ones((1, 1)))
 
 
 @dataclass(frozen=True, eq=False)
-class _Variances:
-    """Independent values, of which `counts` have each variance. The coefficients are the inverse variances."""
+class _Part:
+    """Some units of one term. They may have only some `columns` of its matrix."""
 
     term: int
+    covariance: Covariance
     counts: np.ndarray
+    matrix: LinearMatrix
+    columns: np.ndarray | None = None
 
-    def coefficients(self, value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return 1 / value.T, np.log(value) @ self.counts
+    def coefficients(self, values: Values) -> tuple[np.ndarray, np.ndarray]:
+        value = values[self.term]
+        if self.columns is not None:
+            value = value[:, self.columns[:, None], self.columns]
+        return self.covariance.coefficients(value, self.counts)
 
-    def squares(self, sums: np.ndarray) -> np.ndarray:
-        return sums.T
+
+def _matrix(size: int, covariance: Covariance, units: Units, known: LinearMatrix, cell_count: int) -> LinearMatrix:
+    """The precision between columns, times that between the units."""
+    of_groups = covariance.between(known)
+    between = LinearMatrix.constant(sparse.eye_array(len(units.places) // of_groups.size)).kronecker(of_groups)
+    shape = (len(between.rows), units.places.shape[1], units.places.shape[1])
+    cells = covariance.cells(units.variance[between.rows][:, :, None], units.variance[between.columns][:, None, :])
+    is_entry = np.broadcast_to(cells != NO_CELL, shape)
+
+    def entries(array: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(array, shape)[is_entry]
+
+    return LinearMatrix(
+        size,
+        cell_count * between.coefficients,
+        rows=entries(units.places[between.rows][:, :, None]),
+        columns=entries(units.places[between.columns][:, None, :]),
+        terms=entries(cells * between.coefficients + between.terms[:, None, None]),
+        weights=entries(between.weights[:, None, None]),
+    )
 
 
-class _Vectors:
-    """`count` vectors over some `columns` of a covariance matrix. The coefficients are its inverse's lower triangle."""
-
-    def __init__(self, term: int, columns: np.ndarray, count: int) -> None:
-        self.term = term
-        self._columns = columns
-        self._count = count
-        self._lower = np.tril_indices(len(columns))
-        #: The coefficient at each cell.
-        self.cells = np.zeros((len(columns), len(columns)), dtype=int)
-        self.cells[self._lower] = self.cells.T[self._lower] = np.arange(len(self._lower[0]))
-
-    def coefficients(self, value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if len(self._columns) < value.shape[1]:
-            value = value[:, self._columns[:, None], self._columns]
-        precision, log_determinant = small_matrices.inverse_and_log_determinant(value)
-        return precision[:, *self._lower].T, self._count * log_determinant
-
-    def squares(self, sums: np.ndarray) -> np.ndarray:
-        return sums.T[:, self.cells] * (1 + np.eye(len(self._columns))) / 2
-
-    def matrix(self, size: int, places: np.ndarray, within: sparse.coo_array) -> LinearMatrix:
-        """`places` (vectors, columns) says where the values lie, and `within` is the precision between the vectors."""
-        width = len(self._columns)
-        shape = (within.nnz, width, width)
-        return LinearMatrix(
-            size,
-            len(self._lower[0]),
-            rows=np.broadcast_to(places[within.row][:, :, None], shape).ravel(),
-            columns=np.broadcast_to(places[within.col][:, None, :], shape).ravel(),
-            terms=np.broadcast_to(self.cells, shape).ravel(),
-            weights=np.repeat(within.data, width**2),
-        )
+def _of_some_columns(term: int, covariance: Covariance, units: Units, size: int) -> _Part:
+    count, width = units.places.shape
+    renumbered = replace(units, variance=np.broadcast_to(np.arange(width), (count, width)))
+    matrix = _matrix(size, covariance, renumbered, _UNRELATED, width * (width + 1) // 2)
+    return _Part(term, covariance, np.array([count]), matrix, units.variance[0])
 
 
 class Precision:
     """Its methods take the values of the terms that it was made of."""
 
-    def __init__(self, parts: Sequence[_Variances | _Vectors], matrices: Sequence[LinearMatrix]) -> None:
+    def __init__(self, parts: Sequence[_Part], relative_variances: np.ndarray | None = None) -> None:
         self._parts = parts
-        self._ends = np.cumsum([matrix.coefficients for matrix in matrices], dtype=int)
-        self.matrix = LinearMatrix.total(matrices)
+        self._ends = np.cumsum([part.matrix.coefficients for part in parts], dtype=int)
+        self.matrix = LinearMatrix.total([part.matrix for part in parts])
+        if relative_variances is not None:
+            products = np.sqrt(relative_variances[self.matrix.rows] * relative_variances[self.matrix.columns])
+            self.matrix = replace(self.matrix, weights=self.matrix.weights / products)
 
     @classmethod
     def of_effects(cls, terms: Sequence[RandomEffects]) -> "Precision":
-        parts: list[_Variances | _Vectors] = []
-        matrices = []
+        parts = []
         first = 0
         for index, term in enumerate(terms):
-            size = term.covariance.size
-            if term.covariance.correlated:
-                groups = term.count // size
-                within = sparse.coo_array(term.kinship.inverse if term.kinship else sparse.eye_array(groups))
-                part = _Vectors(index, np.arange(size), groups)
-                matrix = part.matrix(term.count, np.arange(term.count).reshape(size, groups).T, within)
-                parts.append(part)
-            else:
-                within = term.kinship.inverse if term.kinship else sparse.eye_array(1)
-                entries = sparse.kron(sparse.eye_array(term.count // within.shape[0]), within, "coo")
-                variances = term.variance[entries.row]
-                matrix = LinearMatrix(term.count, size, entries.row, entries.col, variances, entries.data)
-                parts.append(_Variances(index, term.counts))
-            matrices.append(matrix.shifted(first))
+            known = LinearMatrix.constant(term.kinship.inverse) if term.kinship else _UNRELATED
+            matrix = _matrix(term.count, term.covariance, term.units, known, term.covariance.cell_count)
+            parts.append(_Part(index, term.covariance, term.counts, matrix.shifted(first)))
             first += term.count
-        return cls(parts, matrices)
+        return cls(parts)
 
     @classmethod
-    def of_residuals(cls, terms: Sequence[Residuals], size: int) -> "Precision":
-        parts: list[_Variances | _Vectors] = []
-        matrices = []
-        for index, term in enumerate(terms):
-            if term.covariance.correlated:
-                for columns, rows in term.patterns:
-                    part = _Vectors(index, columns, len(rows))
-                    parts.append(part)
-                    matrices.append(part.matrix(size, rows, sparse.eye_array(len(rows), format="coo")))
-            else:
-                groups, columns = np.nonzero(term.rows >= 0)
-                rows = term.rows[groups, columns]
-                parts.append(_Variances(index, term.counts))
-                variances = term.variance[columns]
-                matrices.append(LinearMatrix(size, term.covariance.size, rows, rows, variances, np.ones(len(rows))))
-        return cls(parts, matrices)
+    def of_residuals(cls, system: System) -> "Precision":
+        parts = []
+        for index, term in enumerate(system.residuals):
+            covariance = term.covariance
+            for units in term.patterns:
+                if units.places.shape[1] < covariance.width:
+                    parts.append(_of_some_columns(index, covariance, units, len(system.y)))
+                    continue
+                matrix = _matrix(len(system.y), covariance, units, _UNRELATED, covariance.cell_count)
+                parts.append(
+                    _Part(index, covariance, np.bincount(units.variance.ravel(), None, covariance.size), matrix)
+                )
+        return cls(parts, system.relative_variances)
 
     def coefficients(self, values: Values, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The matrix's coefficients for `count` draws, and the log determinant of its inverse, up to a constant."""
-        coefficients = np.empty((self.matrix.coefficients, count))
-        log_determinant = np.zeros(count)
-        start = 0
-        for part, end in zip(self._parts, self._ends, strict=True):
-            coefficients[start:end], its_determinant = part.coefficients(values[part.term])
-            log_determinant += its_determinant
-            start = end
-        return coefficients, log_determinant
+        of_parts = [part.coefficients(values) for part in self._parts]
+        coefficients = np.concatenate([np.empty((0, count)), *(own for own, _ in of_parts)])
+        return coefficients, sum((log_determinant for _, log_determinant in of_parts), np.zeros(count))
 
-    def squares(self, vectors: np.ndarray) -> list[np.ndarray]:
-        """Each term's sums of squares and products, shaped like its value. All its groups must be whole."""
-        sums = np.split(self.matrix.squares(vectors), self._ends[:-1])
-        return [part.squares(its_sums) for part, its_sums in zip(self._parts, sums, strict=False)]
+    def sums(self, vectors: np.ndarray) -> list[np.ndarray]:
+        """For each term, what multiplies its coefficients in the quadratic form. All its units must be whole."""
+        return np.split(self.matrix.squares(vectors), self._ends)[:-1]
 
     def deviance(self, values: Values, vectors: np.ndarray) -> np.ndarray:
-        """−2·log N(vector | 0, covariance), without its 2π."""
+        """−2·log N(vector | 0, covariance), without its 2π and any known factors of the variances."""
         coefficients, log_determinant = self.coefficients(values, vectors.shape[1])
         return log_determinant + (coefficients * self.matrix.squares(vectors)).sum(axis=0)

@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 
+from gxebridge.backends.pymc.mixed.equations import Equations
 from gxebridge.backends.pymc.mixed.gibbs.multitrait import MultiTrait
 from gxebridge.backends.pymc.mixed.metropolis.strata import Strata
 from gxebridge.backends.pymc.mixed.rotation import Rotation
@@ -15,9 +16,6 @@ from gxebridge.models.mixed.system import System, Values
 from gxebridge.models.run import Run
 from gxebridge.numerics.metropolis import Report
 from gxebridge.numerics.streams import chain_generators
-
-if TYPE_CHECKING:
-    from gxebridge.backends.pymc.mixed.equations import Equations
 
 # Where it is cheap, DIC gets at least this many draws, so that it is as precise as R's, which ignores thinning.
 _DIC_DRAWS = 4000
@@ -104,9 +102,7 @@ class Problem:
         return MultiTrait.of(self.system)
 
     @cached_property
-    def equations(self) -> "Equations":
-        from gxebridge.backends.pymc.mixed.equations import Equations  # numba is slow to import
-
+    def equations(self) -> Equations:
         return Equations(self.system)
 
     def draws_for_each_kept(self, cost: int) -> int:

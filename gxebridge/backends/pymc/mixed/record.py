@@ -27,7 +27,7 @@ class Record:
         self._rotation = problem.rotation if problem.unrotated.unseen.any() else None
         wanted = system.design.shape[1] if run.keep_effects else system.fixed.count
         self._effects = np.empty((wanted, run.chains * run.draws))
-        self._values = [np.empty((count, *[c.size] * (1 + c.correlated))) for c in system.covariances]
+        self._values = [np.empty((count, *covariance.shape)) for covariance in system.covariances]
         self._cutpoints = [np.empty((len(own.family.start.cutpoints), count)) for own in problem.unrotated.outcomes]
 
     def add(
@@ -47,7 +47,7 @@ class Record:
         self._effects[:, places[kept] // self._step] = effects[: len(self._effects), kept]
         if self._deviance is not None:
             if errors is None:
-                errors = self._system.y[:, None] - self._system.design @ effects
+                errors = self._system.errors(values, effects)
             if self._rotation is not None:
                 errors = self._rotation.backward(errors)
             self._deviance.add(places, values, errors, latents)

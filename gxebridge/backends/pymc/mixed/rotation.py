@@ -52,7 +52,7 @@ class Rotation:
     def of(cls, system: System) -> "Rotation | None":
         """None unless the model has a dense kinship and comes near to a grid."""
         dense = [term for term in system.random if term.kinship is not None and term.kinship.is_dense]
-        if not dense or system.weights is not None:
+        if not dense or system.weights is not None or system.relative_variances is not None:
             return None
         kinship = max(dense, key=lambda term: term.count).kinship
         assert kinship is not None
@@ -121,14 +121,17 @@ class Rotation:
     def _restored_term(self, index: int, turned: np.ndarray, value: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         nested, spectrum = self._nested[index], self._spectrum
         turned = turned.reshape(-1, self._lines, turned.shape[1])
-        effects = (spectrum.vectors @ turned)[nested.column, nested.line]
-        if (nested.line < 0).any():
+        term = self._original.random[index]
+        column, line = nested.column[: term.count], nested.line[: term.count]
+        effects = (spectrum.vectors @ turned)[column, line]
+        if (line < 0).any():
             noise = spectrum.root_of_the_rest @ rng.standard_normal((len(turned), len(spectrum.slopes), len(value)))
-            if value.ndim == 3:
-                noise = np.einsum("dij,jld->ild", np.linalg.cholesky(value), noise)
+            roots = term.covariance.roots(value)
+            if term.covariance.width > 1:
+                noise = np.einsum("dij,jld->ild", roots, noise)
             else:
-                noise *= np.sqrt(value[:, nested.variance]).T[:, None]
-            effects[nested.line < 0] = (spectrum.slopes @ turned + noise).reshape(-1, len(value))
+                noise *= roots.diagonal(axis1=1, axis2=2)[:, nested.variance[: len(turned)]].T[:, None]
+            effects[line < 0] = (spectrum.slopes @ turned + noise).reshape(-1, len(value))
         return effects
 
 

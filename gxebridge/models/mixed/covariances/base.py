@@ -1,38 +1,30 @@
-"""What every covariance structure tells the samplers."""
+"""What every covariance tells the engines."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
+from scipy import sparse
 
+from gxebridge.numerics import small_matrices
+from gxebridge.numerics.linear_design import LinearDesign
+from gxebridge.numerics.linear_matrix import LinearMatrix
+from gxebridge.numerics.rescaling import ScalePrior
 from gxebridge.numerics.streams import Streams
 
-if TYPE_CHECKING:
-    from gxebridge.models.mixed.model import MixedModel
-    from gxebridge.models.mixed.term import Term
-    from gxebridge.numerics.rescaling import ScalePrior
-
-Tensor = Any  # a variable in a PyMC model
-# As shares of a structure's `scale`. Beyond these, rounding would take over.
+# As shares of a covariance's `scale`. Beyond these, rounding would take over.
 SMALLEST = 1e-11
 LARGEST = 1e12
-
-
-@dataclass(frozen=True)
-class Spelling:
-    """The parts from which MCMCglmm makes a term's names: in `idh(site):gen`, the columns of `site`, and `gen`."""
-
-    columns: list[str]
-    formula: str
-    group: str
+NO_CELL = -1
 
 
 class Covariance(ABC):
-    """The covariance of one term under its prior.
+    """The covariance of one term's effects. This class has the algebra of independent columns.
 
-    A value is an array (draws, size) of variances or, if the class is `correlated`, (draws, size, size). Coordinates
-    are the same parameters on an unconstrained scale, (draws, dimension). The class methods need no data.
+    A value holds its parameters, with the draws on the first axis. Coordinates are the free ones on an unconstrained
+    scale, (draws, dimension). The effects' precision is linear in some `coefficients` of the value, and their design in
+    some `loadings`.
 
     Parameters
     ----------
@@ -40,34 +32,78 @@ class Covariance(ABC):
         For each variance, the value at which it would explain all of the response's.
     """
 
-    keyword: ClassVar[str | None] = None  # MCMCglmm's variance function
-    correlated: ClassVar[bool] = False
-
     improper = False
+    #: Its free parameters are single variances, and its value holds nothing else.
+    is_plain: ClassVar[bool] = False
+    #: Why one proposal can't cover its coordinates, if it can't.
+    proposal_obstacle: str | None = None
 
     def __init__(self, label: str, scale: np.ndarray) -> None:
         self.label = label
         self.scale = scale
         self.size = len(scale)
 
-    @classmethod
-    @abstractmethod
-    def create(cls, label: str, scale: np.ndarray, prior: Any) -> "Covariance": ...
+    # The algebra
 
-    @classmethod
-    def variance_of(cls, columns: int) -> np.ndarray:
-        """For each of a term's columns, which variance it has."""
-        return np.arange(columns)
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of one draw's value."""
+        return (self.size,)
 
-    @classmethod
-    @abstractmethod
-    def names(cls, spelling: Spelling) -> list[str]:
-        """R's name for each number in a value."""
+    @property
+    def width(self) -> int:
+        """How many of a group's effects covary."""
+        return 1
 
-    @classmethod
-    def check_in_r(cls, model: "MixedModel", term: "Term") -> None:
-        """Refuse a term that R would get wrong."""
-        return
+    @property
+    def span(self) -> int:
+        """How many neighbouring groups its own parameters correlate."""
+        return 1
+
+    def cells(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Which coefficient joins effects that have these variances."""
+        return first
+
+    @property
+    def cell_count(self) -> int:
+        return self.size
+
+    def between(self, known: LinearMatrix) -> LinearMatrix:
+        """The precision between groups, from that of their kinship."""
+        return known
+
+    def coefficients(self, value: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(coefficients, draws), and the log determinant of the covariance of `counts` effects with each variance."""
+        variances = value[:, : self.size]
+        return 1 / variances.T, np.log(variances) @ counts
+
+    def loaded(self, design: sparse.csr_array, variance: np.ndarray) -> LinearDesign:
+        """The design of a fit's effects, from that of the term's layout, each of whose effects has a `variance`."""
+        return LinearDesign.constant(design)
+
+    def loadings(self, value: np.ndarray) -> np.ndarray:
+        """(loadings, draws)."""
+        return np.empty((0, len(value)))
+
+    def matrices(self, value: np.ndarray) -> np.ndarray:
+        """(draws, size, size): the covariance between a group's columns."""
+        return value[:, : self.size, None] * np.eye(self.size)
+
+    def roots(self, value: np.ndarray) -> np.ndarray:
+        """(draws, …, …): these times standard normal deviates are a group's effects."""
+        return np.sqrt(self.matrices(value))
+
+    def reported(self, value: np.ndarray) -> np.ndarray:
+        """(draws, numbers): what its structure names as parameters."""
+        return value[:, : self.size]
+
+    def own_parameters(self) -> list[str]:
+        """Names for any further numbers that `reported` gives."""
+        return []
+
+    def identified(self, value: np.ndarray, effects: np.ndarray | None) -> np.ndarray:
+        """Of the values that give one likelihood, the one to report. Its effects (effects, draws) change in place."""
+        return value
 
     @property
     @abstractmethod
@@ -83,22 +119,109 @@ class Covariance(ABC):
 
     @abstractmethod
     def log_prior(self, value: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
-        """`dispersion` is the residual SD, to which rstanarm's priors are relative."""
+        """`dispersion` is the residual SD, to which some priors are relative."""
 
-    @abstractmethod
-    def variable(self, name: str, dispersion: Tensor) -> Tensor:
-        """One value, in the open PyMC model."""
+    # For Gibbs sampling
 
     def gibbs_obstacle(self, counts: np.ndarray) -> str | None:
         """Why `redraw` can't serve, given the number of effects that have each variance."""
         return f"the prior of {self.label} has no Gibbs step"
 
-    def redraw(self, value: np.ndarray, squares: np.ndarray, counts: np.ndarray, streams: Streams) -> np.ndarray:
-        """A new value for each lane, given the effects' sums of squares and products, which are shaped like a value."""
+    def redraw(self, value: np.ndarray, sums: np.ndarray, counts: np.ndarray, streams: Streams) -> np.ndarray:
+        """A new value for each lane. `sums` multiply the coefficients in the effects' quadratic form."""
         raise NotImplementedError
 
-    def scale_prior(self, value: np.ndarray, streams: Streams) -> "ScalePrior":
-        """The prior of factors on each SD. By default they are held at 1."""
-        from gxebridge.numerics.rescaling import ScalePrior
+    def watched(self, value: np.ndarray) -> np.ndarray:
+        """(lanes, numbers) by which mixing is judged."""
+        return self.reported(value)
 
-        return ScalePrior.frozen(len(value), self.size)
+    @property
+    def scalings(self) -> list["Covariance"]:
+        """Each is a way to scale its effects together with their SDs, by the three members that follow."""
+        return [self]
+
+    @property
+    def factor_of(self) -> np.ndarray:
+        """For each variance, which of some factors scales it."""
+        return np.arange(self.size)
+
+    def scale_prior(self, value: np.ndarray, streams: Streams) -> ScalePrior:
+        """The prior of those factors. By default they are held at 1."""
+        return ScalePrior.frozen(len(value), self.factor_of.max() + 1)
+
+    def scaled(self, value: np.ndarray, factors: np.ndarray) -> np.ndarray:
+        return value * factors**2
+
+    # For a likelihood's maximum
+
+    #: In how many ways its value can turn without changing the likelihood.
+    turns = 0
+
+    def guess(self, shares: np.ndarray) -> np.ndarray:
+        """One value, at which the variances are these shares of `scale`."""
+        return self.decode(self.start(shares[None], np.zeros((1, self.dimension))))[0][0]
+
+    @property
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of each number in a value. A covariance under a prior is held where it is."""
+        held = self.guess(np.ones(self.size)).ravel()
+        return held, held
+
+    @property
+    def units(self) -> np.ndarray:
+        """A typical size for each number in a value."""
+        return np.ones(self.shape).ravel()
+
+
+class MatrixCovariance(Covariance):
+    """A value is a whole matrix for each draw. The coefficients are the lower triangle of its inverse."""
+
+    is_plain: ClassVar[bool] = False
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.size, self.size)
+
+    @property
+    def width(self) -> int:
+        return self.size
+
+    def cells(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return triangle_cells(first, second)
+
+    @property
+    def cell_count(self) -> int:
+        return self.width * (self.width + 1) // 2
+
+    def coefficients(self, value: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        precision, log_determinant = small_matrices.inverse_and_log_determinant(value)
+        return precision[:, *np.tril_indices(value.shape[1])].T, counts[0] * log_determinant
+
+    def squares(self, sums: np.ndarray) -> np.ndarray:
+        """(lanes, width, width): the effects' sums of squares and products."""
+        return sums.T[:, triangle_cells(*np.indices((self.width, self.width)))] * (1 + np.eye(self.width)) / 2
+
+    def matrices(self, value: np.ndarray) -> np.ndarray:
+        return value
+
+    def roots(self, value: np.ndarray) -> np.ndarray:
+        return np.linalg.cholesky(value)
+
+    def reported(self, value: np.ndarray) -> np.ndarray:
+        return self.matrices(value)[:, *np.tril_indices(self.size)]
+
+    def scaled(self, value: np.ndarray, factors: np.ndarray) -> np.ndarray:
+        return value * factors[:, :, None] * factors[:, None, :]
+
+
+def triangle_cells(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The place of each cell of a symmetric matrix in its lower triangle, row by row."""
+    row, column = np.maximum(first, second), np.minimum(first, second)
+    return row * (row + 1) // 2 + column
+
+
+def split_values(numbers: np.ndarray, covariances: Sequence[Covariance]) -> list[np.ndarray]:
+    """Each covariance's value, from all their numbers in turn (draws, numbers)."""
+    ends = np.cumsum([np.prod(covariance.shape, dtype=int) for covariance in covariances])
+    parts = np.split(numbers, ends[:-1], axis=1)
+    return [part.reshape(len(numbers), *own.shape) for part, own in zip(parts, covariances, strict=True)]

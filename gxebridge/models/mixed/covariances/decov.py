@@ -1,13 +1,16 @@
-"""rstanarm's group terms, under its `decov` prior.
+"""A covariance under the `decov` prior (Goodrich et al., rstanarm).
 
 A term's typical SD is dispersion·τ, where τ is gamma with the prior's shape and scale. The dispersion is the family's
 auxiliary parameter as it stands (σ, but also Gamma's shape and the reciprocal dispersion of counts), or else 1.
 """
 
+from typing import ClassVar
+
 import numpy as np
 
-from gxebridge.models.mixed.covariances.base import LARGEST, SMALLEST, Covariance, Spelling, Tensor
+from gxebridge.models.mixed.covariances.base import LARGEST, SMALLEST, Covariance, MatrixCovariance
 from gxebridge.models.mixed.priors import DecovPrior
+from gxebridge.numerics import small_matrices
 from gxebridge.numerics.correlation_matrices import correlation_root
 
 _LEAST_OWN_SHARE = 1e-9  # of a variance, that earlier columns don't explain
@@ -16,17 +19,11 @@ _LEAST_OWN_SHARE = 1e-9  # of a variance, that earlier columns don't explain
 class Decov(Covariance):
     """One column. The coordinate is the log SD."""
 
+    is_plain: ClassVar[bool] = True
+
     def __init__(self, label: str, scale: np.ndarray, prior: DecovPrior) -> None:
         super().__init__(label, scale)
         self.prior = prior
-
-    @classmethod
-    def create(cls, label: str, scale: np.ndarray, prior: DecovPrior) -> Covariance:
-        return (Decov if len(scale) == 1 else DecovMatrix)(label, scale, prior)
-
-    @classmethod
-    def names(cls, spelling: Spelling) -> list[str]:
-        return [f"Sigma[{spelling.group}:{row},{column}]" for column in spelling.columns for row in spelling.columns]
 
     @property
     def dimension(self) -> int:
@@ -43,13 +40,8 @@ class Decov(Covariance):
         tau = sd / dispersion / self.prior.scale
         return self.prior.shape * np.log(tau) - tau
 
-    def variable(self, name: str, dispersion: Tensor) -> Tensor:
-        import pymc as pm
 
-        return (dispersion * pm.Gamma(f"{name}_tau", self.prior.shape, 1 / self.prior.scale, shape=1)) ** 2
-
-
-class DecovMatrix(Decov):
+class DecovMatrix(MatrixCovariance, Decov):
     """Several columns. Each has a spread s, and the s² share out size·(dispersion·τ)² by a symmetric Dirichlet.
 
     With L the root of an LKJ correlation matrix, the covariance's root is diag(s)·L for two columns. From the third
@@ -59,13 +51,11 @@ class DecovMatrix(Decov):
     The coordinates are log s, and then the atanh of L's partial correlations. The prior is a density of log s and LLᵀ.
     """
 
-    correlated = True
-
     def start(self, shares: np.ndarray, noise: np.ndarray) -> np.ndarray:
         return np.hstack([np.log(shares) / 2, 0.4 * noise[:, self.size :]])
 
     @property
-    def _spread_of_cell(self) -> np.ndarray:
+    def spread_of_cell(self) -> np.ndarray:
         """Which s scales each cell of L."""
         rows, columns = np.indices((self.size, self.size))
         return rows - ((columns < rows) & (rows > 1))
@@ -75,7 +65,7 @@ class DecovMatrix(Decov):
         limited = np.clip(log_shares, np.log(SMALLEST), np.log(LARGEST))
         root, jacobian = correlation_root(coordinates[:, self.size :], self.size)
         inside = (limited == log_shares).all(axis=1) & self._is_regular(root)
-        root *= np.sqrt(self.scale * np.exp(limited))[:, self._spread_of_cell]
+        root *= np.sqrt(self.scale * np.exp(limited))[:, self.spread_of_cell]
         inside &= self._is_regular(root)
         root[~inside] = np.eye(self.size)  # anything that the algebra further on can take
         return root @ root.swapaxes(1, 2), np.where(inside, jacobian, -np.inf)
@@ -85,8 +75,6 @@ class DecovMatrix(Decov):
         return (root.diagonal(axis1=1, axis2=2) ** 2 > _LEAST_OWN_SHARE * (root**2).sum(axis=2)).all(axis=1)
 
     def log_prior(self, value: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
-        from gxebridge.numerics import small_matrices
-
         own = small_matrices.diagonals(small_matrices.cholesky(value)) ** 2
         squares = value.diagonal(axis1=1, axis2=2).copy()  # of the spreads
         for row in range(2, self.size):
@@ -98,18 +86,3 @@ class DecovMatrix(Decov):
             + self.prior.concentration * np.log(shares).sum(axis=1)
             + (self.prior.regularization - 1) * np.log(own / squares).sum(axis=1)
         )
-
-    def variable(self, name: str, dispersion: Tensor) -> Tensor:
-        """L comes from its partial correlations, which are independent and beta (Lewandowski et al. 2009)."""
-        import pymc as pm
-        import pytensor.tensor as pt
-
-        size = self.size
-        shares = pm.Dirichlet(f"{name}_shares", np.full(size, self.prior.concentration))
-        spreads = pt.sqrt(size * super().variable(name, dispersion) * shares)
-        rows, columns = np.tril_indices(size, -1)
-        shapes = self.prior.regularization + (size - 2 - columns) / 2
-        partials = pt.zeros((size, size))[rows, columns].set(2 * pm.Beta(f"{name}_partial", shapes, shapes) - 1)
-        log_left = pt.log1p(-(partials**2)) @ np.triu(np.ones((size, size)), 1)
-        root = (partials + np.eye(size)) * pt.exp(log_left / 2) * spreads[self._spread_of_cell]
-        return root @ root.T

@@ -1,4 +1,4 @@
-"""What the structures under MCMCglmm's inverse-Wishart prior share: fixed rows, cut-offs and parameter expansion.
+"""What the covariances under an inverse-Wishart prior share: fixed rows, cut-offs and parameter expansion.
 
 Under expansion, Σ = AηA with A = diag(α) and αᵢ ~ N(mᵢ, aᵢ). Let P = Σ⁻¹ and cᵢ = nu·Vᵢᵢ·Pᵢᵢ + 1/aᵢ. Each αᵢ then
 integrates to cᵢ^(−(nu+1)/2)·₁F₁((nu+1)/2; 1/2; mᵢ²/(2aᵢ²cᵢ)). The second factor, the tilt, is 1 where mᵢ = 0, and there
@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from gxebridge.errors import not_on_pymc
-from gxebridge.models.mixed.covariances.base import SMALLEST, Covariance, Tensor
+from gxebridge.models.mixed.covariances.base import SMALLEST, Covariance
 from gxebridge.models.mixed.priors import WishartPrior
 from gxebridge.numerics.streams import Streams
 
@@ -27,22 +27,18 @@ class WishartCovariance(Covariance):
         self.alpha_mean = np.zeros(self.size) if prior.alpha_mean is None else prior.alpha_mean
         self.alpha_variance = np.zeros(self.size) if prior.alpha_variance is None else prior.alpha_variance.diagonal()
         self.tilted = self.expanded and bool(self.alpha_mean.any())
-        self.improper = self.free > 0 and self.nu <= (self.size - 1 if self.correlated else 0)
+        self.improper = self.free > 0 and self.nu <= self.width - 1
         self.floor = (CUTOFF if self.improper else SMALLEST) * scale[: self.free]
         self._refuse_the_unsupported(prior)
 
-    @classmethod
-    def create(cls, label: str, scale: np.ndarray, prior: WishartPrior | None) -> Covariance:
-        return cls(label, scale, prior or WishartPrior(np.eye(len(scale))))
-
     def _refuse_the_unsupported(self, prior: WishartPrior) -> None:
         place = f"in the prior of {self.label}"
-        for key, value in prior.r_only.items():
+        for key, value in prior.others.items():
             if np.any(value):
                 raise not_on_pymc(f"{key}, {place}")
         if self.expanded and self.free < self.size:
             raise not_on_pymc(f"fix together with parameter expansion, {place}")
-        matrices = [prior.alpha_variance, self.v] if self.correlated else [prior.alpha_variance]
+        matrices = [prior.alpha_variance, self.v] if self.width > 1 else [prior.alpha_variance]
         if self.expanded and any(np.triu(matrix, 1).any() for matrix in matrices if matrix is not None):
             raise not_on_pymc(f"parameter expansion with a V or alpha.V that is not diagonal, {place}")
         if self.nu < 0 and self.free:
@@ -65,13 +61,3 @@ class WishartCovariance(Covariance):
     def alpha_squared(self, precisions: np.ndarray, streams: Streams) -> np.ndarray:
         """A draw given Σ, as if the prior had no tilt."""
         return streams.chisquare(np.full(self.size, self.nu + 1)) / self._alpha_precision(precisions)
-
-    def alpha_variable(self, name: str, start: np.ndarray) -> Tensor:
-        """|α| in a `pm.Model`. Only α² matters, and NUTS could not cross from one sign to the other."""
-        import pymc as pm
-
-        alpha = pm.HalfNormal(f"{name}_alpha", np.sqrt(self.alpha_variance), initval=start)
-        if self.tilted:
-            tilt = alpha * self.alpha_mean / self.alpha_variance
-            pm.Potential(f"{name}_tilt", pm.math.logaddexp(tilt, -tilt).sum())
-        return alpha

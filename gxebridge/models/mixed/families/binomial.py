@@ -1,57 +1,99 @@
-"""Successes with the probability logit⁻¹(l): counted ones in `multinomial2`, and single ones in `categorical`."""
+"""Successes out of a number of trials."""
 
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
 
-from gxebridge.models.design import Evaluator
+from gxebridge.errors import InputError, listing
+from gxebridge.models.design import Columns, Evaluator
 from gxebridge.models.frame import is_factor
-from gxebridge.models.mixed.covariances.base import Tensor
-from gxebridge.models.mixed.families.base import Latent, Normal, counts
-from gxebridge.models.mixed.families.smooth import SmoothResponse
-from gxebridge.models.rsyntax import Name, Node
+from gxebridge.models.mixed.families.base import FREE, NEGATIVE, Latent, Normal
+from gxebridge.models.mixed.families.smooth import ALL, NO_AUXILIARY, SmoothFamily
+from gxebridge.models.rsyntax import Name, Node, deparse
 
 _NODES = np.linspace(-6, 6, 31)  # of a standard normal. The trapezium rule converges fast on them
 
 
-class Binomial(SmoothResponse):
-    name: ClassVar[str] = "multinomial2"
-    columns = 2
+class Binomial(SmoothFamily):
+    """The response is cbind(successes, failures), two levels, 0 and 1, or a proportion with its trials as weights."""
 
-    def __init__(self, responses: Sequence[Node], evaluator: Evaluator) -> None:
-        self._observe(counts(responses[0], evaluator, self.name), self.trials(responses, evaluator))
+    name: ClassVar[str] = "binomial"
+    columns: ClassVar[int | None] = None
+    links: ClassVar[Mapping[str, int]] = {
+        "logit": FREE,
+        "probit": FREE,
+        "cauchit": FREE,
+        "log": NEGATIVE,
+        "cloglog": FREE,
+    }
 
-    def _observe(self, successes: np.ndarray, trials: np.ndarray | float) -> None:
-        self.observed = ~np.isnan(successes + trials)
-        self._successes = successes[self.observed, None]
-        self._trials = np.broadcast_to(trials, successes.shape)[self.observed, None]
-        self.start = Latent(special.logit((self._successes + 0.5) / (self._trials + 1)), np.empty((0, 1)))
+    def _read(self, responses: Sequence[Node], evaluator: Evaluator) -> np.ndarray:
+        if len(responses) > 2:
+            raise InputError("A binomial response has at most two columns, as in cbind(successes, failures).")
+        if len(responses) == 1:
+            return self._values(responses[0], evaluator)
+        successes, failures = (self._counts(response, evaluator) for response in responses)
+        self.trials = successes + failures
+        return successes
+
+    def _values(self, response: Node, evaluator: Evaluator) -> np.ndarray:
+        variable = evaluator.variable(response)
+        if not isinstance(variable, Columns):
+            factor = variable.cat
+            if len(factor.categories) != 2:
+                raise InputError(
+                    f"A binomial response has two levels, but {deparse(response)} has {listing(factor.categories)}."
+                )
+            return factor.codes.to_numpy(dtype=float)
+        values = evaluator.numbers(response)
+        self._refuse((values < 0) | (values > 1), "values from 0 to 1", response, evaluator)
+        return self._successes(values, response, evaluator) if (values % 1).any() else values
+
+    def _successes(self, proportions: np.ndarray, response: Node, evaluator: Evaluator) -> np.ndarray:
+        label = deparse(response)
+        remedy = "write the response as cbind(successes, failures)"
+        trials = self.weights.round()
+        if (trials < 1).any() or (trials == 1).all() or not np.allclose(trials, self.weights, rtol=0, atol=1e-8):
+            raise InputError(f"{label} holds proportions. Give each row's number of trials as weights, or {remedy}.")
+        successes = np.floor(proportions * self.weights)
+        short = successes != np.round(proportions * self.weights)
+        if short.any():
+            self.warnings.append(
+                f"As in rstanarm, {label} × weights is rounded down, which loses a success in rows "
+                f"{listing(evaluator.frame.index[short], quote=False)}. To keep them, {remedy}."
+            )
+        self.trials = trials
+        self.weights = np.ones(len(trials))
+        return successes
+
+    def rough_means(self) -> np.ndarray:
+        return (self.y + 0.5) / (self.trials + 1)
+
+    def variance(self, mean: np.ndarray, aux: np.ndarray) -> np.ndarray:
+        return mean * (1 - mean)
+
+    @cached_property
+    def constant(self) -> np.ndarray:
+        return -np.log1p(self.trials) - special.betaln(self.y + 1, self.trials - self.y + 1)
+
+    def kernel(self, eta: np.ndarray, aux: np.ndarray = NO_AUXILIARY, rows: slice = ALL) -> np.ndarray:
+        of_success, of_failure = self.link.log_chances(eta)
+        successes = self.y[rows, None]
+        trials = self.trials[rows, None]
+        return successes * of_success + (trials - successes) * of_failure
+
+    def simulate(self, mean: np.ndarray, aux: np.ndarray, trials: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return rng.binomial(trials.astype(int), mean)
+
+    def distribution(self, mean: Any, aux: Any, rows: np.ndarray | slice = ALL) -> tuple[str, dict[str, Any]]:
+        return "Binomial", {"n": self.trials[rows].astype(int), "p": mean}
 
     @classmethod
-    def trials(cls, responses: Sequence[Node], evaluator: Evaluator) -> np.ndarray | float:
-        return counts(responses[0], evaluator, cls.name) + counts(responses[1], evaluator, cls.name)
-
-    def kernel(self, values: np.ndarray) -> np.ndarray:
-        softplus = np.maximum(values, 0) + np.log(1 + np.exp(-np.abs(values)))
-        return self._successes * values - self._trials * softplus
-
-    def slope_and_information(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        chance = 1 / (1 + np.exp(-values))
-        mean = self._trials * chance
-        return self._successes - mean, mean * (1 - chance)
-
-    def log_likelihood(self, latent: Latent, prior: Normal) -> np.ndarray:
-        """MCMCglmm leaves out the binomial coefficients."""
-        return self.kernel(latent.values).sum(axis=0)
-
-    def variable(self, name: str, mean: Tensor, sd: Tensor, places: np.ndarray, cutpoints: Tensor) -> Tensor:
-        import pymc as pm
-
-        values = mean + sd * pm.Normal(f"{name}_standard", shape=len(places))
-        pm.Binomial(name, self._trials[places, 0].astype(int), logit_p=values, observed=self._successes[places, 0])
-        return values
+    def trials_in(cls, responses: Sequence[Node], evaluator: Evaluator) -> np.ndarray | float:
+        return sum(cls._counts(response, evaluator) for response in responses) if len(responses) == 2 else 1.0
 
     @classmethod
     def expected(cls, prior: Normal, cutpoints: np.ndarray) -> np.ndarray:
@@ -62,28 +104,34 @@ class Binomial(SmoothResponse):
         return total
 
 
+class Successes(Binomial):
+    """Always two columns, so that other traits may follow in cbind()."""
+
+    name = "multinomial2"
+    columns = 2
+
+    def log_likelihood(self, latent: Latent, prior: Normal) -> np.ndarray:
+        """Its deviance leaves out the binomial coefficients, as that of a multinomial does."""
+        return self.kernel(latent.values).sum(axis=0)
+
+
 class Binary(Binomial):
     """The second of two levels is the success."""
 
     name = "categorical"
     columns = 1
 
-    def __init__(self, responses: Sequence[Node], evaluator: Evaluator) -> None:
-        (response,) = responses
+    def _values(self, response: Node, evaluator: Evaluator) -> np.ndarray:
         factor = evaluator.factor(response)
-        self._observe(np.where(factor.isna(), np.nan, factor.cat.codes), 1.0)
         self._success = factor.cat.categories[1]
         was_factor = isinstance(response, Name) and is_factor(evaluator.frame[response.text])
-        #: R's cbind() turns levels into their numbers.
+        #: cbind() turns levels into their numbers.
         self._success_as_number = "2" if was_factor else self._success.replace("TRUE", "1")
+        return np.where(factor.isna(), np.nan, factor.cat.codes)
 
     @classmethod
     def is_one_trait(cls, responses: Sequence[Node], evaluator: Evaluator) -> bool:
         return len(evaluator.factor(responses[0]).cat.categories) == 2
-
-    @classmethod
-    def trials(cls, responses: Sequence[Node], evaluator: Evaluator) -> np.ndarray | float:
-        return 1.0
 
     def trait_name(self, column: str, *, alone: bool) -> str:
         return f"{column}.{self._success if alone else self._success_as_number}"

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from gxebridge.models.mixed.covariances.base import Tensor
 from gxebridge.models.mixed.families.base import Latent, Normal
 from gxebridge.models.mixed.families.threshold import Threshold
 from gxebridge.numerics.streams import Streams
@@ -24,13 +23,6 @@ class Ordinal(Threshold):
 
     def log_likelihood(self, latent: Latent, prior: Normal) -> np.ndarray:
         return self._intervals(latent.cutpoints, latent.values, 1.0).log_probability()
-
-    def variable(self, name: str, mean: Tensor, sd: Tensor, places: np.ndarray, cutpoints: Tensor) -> Tensor:
-        import pymc as pm
-
-        total_sd = pm.math.sqrt(sd**2 + 1)
-        cut = self._observe(name, mean, total_sd, places, cutpoints)
-        return mean + sd / total_sd * (sd * cut + pm.Normal(f"{name}_standard", shape=len(places)))
 
     @classmethod
     def expected(cls, prior: Normal, cutpoints: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Ordered scores: the interval between cutpoints in which l lies. The first cutpoint is 0, and the others are flat."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -8,13 +9,12 @@ from scipy import special
 
 from gxebridge.errors import InputError
 from gxebridge.models.design import Evaluator
-from gxebridge.models.mixed.covariances.base import Tensor
-from gxebridge.models.mixed.families.base import Latent, LatentResponse, Normal
+from gxebridge.models.mixed.families.base import FREE, Family, Latent, Normal
 from gxebridge.models.rsyntax import Node, deparse
 from gxebridge.numerics.streams import Streams
 
-_TINY = 1e-300
-_FAR = 1e4  # stands for infinity, where a gradient is needed
+TINY = 1e-300
+FAR = 1e4  # stands for infinity, where a gradient is needed
 
 
 class _Intervals(NamedTuple):
@@ -27,24 +27,28 @@ class _Intervals(NamedTuple):
     inside: np.ndarray
 
     def log_probability(self) -> np.ndarray:
-        return np.log(np.maximum(self.inside, _TINY)).sum(axis=0)
+        return np.log(np.maximum(self.inside, TINY)).sum(axis=0)
 
 
-class Threshold(LatentResponse):
+class Threshold(Family):
     name: ClassVar[str] = "threshold"
+    links: ClassVar[Mapping[str, int]] = {"probit": FREE}
     decisive: ClassVar[bool] = True
 
-    def __init__(self, responses: Sequence[Node], evaluator: Evaluator) -> None:
-        factor = evaluator.factor(responses[0])
+    def _values(self, response: Node, evaluator: Evaluator) -> np.ndarray:
+        factor = evaluator.factor(response)
         if len(factor.cat.categories) < 2:
-            raise InputError(f"The response {deparse(responses[0])} is constant or all missing: nothing to model.")
-        self.observed = factor.notna().to_numpy()
-        self._scores = factor.cat.codes.to_numpy(dtype=int)[self.observed]
-        self._frequencies = np.bincount(self._scores)
-        shares = np.cumsum(self._frequencies) / len(self._scores)
+            raise InputError(f"The response {deparse(response)} is constant or all missing: nothing to model.")
+        self.scores = factor.dropna().cat.codes.to_numpy(dtype=int)
+        self._frequencies = np.bincount(self.scores)
+        return np.where(factor.isna(), np.nan, factor.cat.codes)
+
+    @cached_property
+    def start(self) -> Latent:
+        shares = np.cumsum(self._frequencies) / len(self.scores)
         cutpoints = special.ndtri(shares[:-1])
-        middles = special.ndtri(shares - self._frequencies / len(self._scores) / 2)
-        self.start = Latent(middles[self._scores, None] - cutpoints[0], cutpoints[1:, None] - cutpoints[0])
+        middles = special.ndtri(shares - self._frequencies / len(self.scores) / 2)
+        return Latent(middles[self.scores, None] - cutpoints[0], cutpoints[1:, None] - cutpoints[0])
 
     @property
     def levels(self) -> int:
@@ -56,20 +60,20 @@ class Threshold(LatentResponse):
         The first cutpoint stays at 0. Beyond the outer cutpoints, it is the excess over them that is doubled.
         """
         edges = np.vstack([np.zeros(latent.values.shape[1]), latent.cutpoints])
-        inside = self._scores == score
+        inside = self.scores == score
         values = np.zeros(latent.values.shape)
         values[inside] = latent.values[inside] - edges[max(score - 1, 0)]
         moved = np.zeros(edges.shape)
         is_bounded = 0 < score < len(edges)
         if is_bounded:
-            moved[score:] = values[self._scores > score] = edges[score] - edges[score - 1]
+            moved[score:] = values[self.scores > score] = edges[score] - edges[score - 1]
         return Latent(values, moved[1:]), int(inside.sum()) + is_bounded
 
     def _intervals(self, cutpoints: np.ndarray, mean: np.ndarray, sd: np.ndarray | float) -> _Intervals:
         edge = np.ones((1, cutpoints.shape[1]))
         edges = np.vstack([-np.inf * edge, 0 * edge, cutpoints, np.inf * edge])
-        lower = (edges[self._scores] - mean) / sd
-        upper = (edges[self._scores + 1] - mean) / sd
+        lower = (edges[self.scores] - mean) / sd
+        upper = (edges[self.scores + 1] - mean) / sd
         side = np.where(lower > -upper, -1.0, 1.0)
         lower, upper = np.minimum(lower, -upper), np.minimum(upper, -lower)
         below = special.ndtr(lower)
@@ -94,47 +98,21 @@ class Threshold(LatentResponse):
 
     def redraw(self, latent: Latent, prior: Normal, streams: Streams) -> Latent:
         cutpoints, intervals = self._new_cutpoints(latent.cutpoints, prior, streams)
-        share = intervals.below + intervals.inside * streams.uniform(len(self._scores)).T
-        standard = np.clip(special.ndtri(np.clip(share, _TINY, 1 - 1e-16)), intervals.lower, intervals.upper)
+        share = intervals.below + intervals.inside * streams.uniform(len(self.scores)).T
+        standard = np.clip(special.ndtri(np.clip(share, TINY, 1 - 1e-16)), intervals.lower, intervals.upper)
         return Latent(prior.mean + np.sqrt(prior.variance) * intervals.side * standard, cutpoints)
 
     def as_normal(self, fitted: Normal, cutpoints: np.ndarray) -> Normal:
         sd = np.sqrt(fitted.variance)
         intervals = self._intervals(cutpoints, fitted.mean, sd)
-        ends = np.clip([intervals.lower, intervals.upper], -_FAR, _FAR)
-        at_lower, at_upper = np.exp(-(ends**2) / 2) / np.sqrt(2 * np.pi) / np.maximum(intervals.inside, _TINY)
+        ends = np.clip([intervals.lower, intervals.upper], -FAR, FAR)
+        at_lower, at_upper = np.exp(-(ends**2) / 2) / np.sqrt(2 * np.pi) / np.maximum(intervals.inside, TINY)
         slope = at_lower - at_upper
         information = np.clip(slope**2 + ends[1] * at_upper - ends[0] * at_lower, 1e-6, 1)
         return Normal(fitted.mean + sd * intervals.side * slope / information, fitted.variance / information)
 
     def log_likelihood(self, latent: Latent, prior: Normal) -> np.ndarray:
         return self._intervals(latent.cutpoints, prior.mean, np.sqrt(prior.variance)).log_probability()
-
-    def cutpoint_variable(self, name: str) -> Tensor:
-        import pymc as pm
-
-        widths = np.diff(self.start.cutpoints[:, 0], prepend=0)
-        if not len(widths):
-            return super().cutpoint_variable(name)
-        return pm.HalfFlat(f"{name}_widths", shape=len(widths), initval=widths).cumsum()
-
-    def _observe(self, name: str, mean: Tensor, sd: Tensor, places: np.ndarray, cutpoints: Tensor) -> Tensor:
-        """Add the scores' likelihood, and give a standard normal deviate that is held to each one's interval."""
-        import pymc as pm
-        import pytensor.tensor as pt
-
-        edges, scores = pt.concatenate([np.array([-_FAR, 0]), cutpoints, np.array([_FAR])]), self._scores[places]
-        lower, upper = (edges[scores] - mean) / sd, (edges[scores + 1] - mean) / sd
-        side = pt.switch(lower > -upper, -1.0, 1.0)
-        below = pt.erfc(-pt.minimum(lower, -upper) / np.sqrt(2)) / 2
-        inside = pt.erfc(-pt.minimum(upper, -lower) / np.sqrt(2)) / 2 - below
-        pm.Potential(name, pt.log(inside + _TINY).sum())
-        position = pm.Uniform(f"{name}_position", shape=len(places))
-        share = below + inside * pt.switch(side > 0, position, 1 - position)
-        return -side * np.sqrt(2) * pt.erfcinv(2 * pt.clip(share, _TINY, 1 - 1e-16))
-
-    def variable(self, name: str, mean: Tensor, sd: Tensor, places: np.ndarray, cutpoints: Tensor) -> Tensor:
-        return mean + sd * self._observe(name, mean, sd, places, cutpoints)
 
     @classmethod
     def expected(cls, prior: Normal, cutpoints: np.ndarray) -> np.ndarray:

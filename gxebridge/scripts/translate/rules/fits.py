@@ -2,10 +2,10 @@
 
 import re
 
-from gxebridge.backends.r.dialects.lme4_syntax import parse_grouped
-from gxebridge.backends.r.dialects.mcmcglmm_syntax import parse_terms
+from gxebridge.backends.dialects.lme4_syntax import parse_grouped
+from gxebridge.backends.dialects.mcmcglmm_syntax import parse_terms
+from gxebridge.backends.dialects.rstanarm_call import parse_family
 from gxebridge.errors import GxEError
-from gxebridge.models.mixed.family import parse_family
 from gxebridge.models.rsyntax import Call, Name, Node, deparse, parse_script, walk
 from gxebridge.scripts.translate.calls import Arguments, translates
 from gxebridge.scripts.translate.context import Context

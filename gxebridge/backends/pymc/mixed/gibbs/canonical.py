@@ -2,22 +2,20 @@
 
 import numpy as np
 
+from gxebridge.backends.pymc.mixed.deviance import at_one_point
 from gxebridge.backends.pymc.mixed.gibbs.multitrait import MultiTrait
+from gxebridge.backends.pymc.mixed.gibbs.pilot import pilot
 from gxebridge.backends.pymc.mixed.problem import Draws, Problem, Sampler
-from gxebridge.models.mixed.covariances.unstructured import Unstructured
-from gxebridge.numerics import mixing
+from gxebridge.models.mixed.covariances.wishart_matrix import WishartMatrix
+from gxebridge.numerics import canonical, small_matrices
 from gxebridge.numerics.estimates import batches
 from gxebridge.numerics.metropolis import Report
 
 _PILOT_DRAWS = 2400  # in all chains
-_PILOT_STEPS = (1, 4, 16)
-_SETTLED = 0.1  # effective draws for each of a pilot's
 
 
 class _Chains:
     def __init__(self, problem: Problem, model: MultiTrait) -> None:
-        from gxebridge.numerics import canonical  # numba is slow to import
-
         self._model = model
         self._generators = problem.generators
         self._sweep = canonical.sweep
@@ -41,24 +39,16 @@ class _Chains:
         self._precisions[chain] = made[0][-1]
         return made
 
-    def thinning(self) -> int:
-        """Burn in, and see how fast the variances mix."""
-        from gxebridge.numerics import small_matrices
-
+    def watch(self, step: int) -> np.ndarray:
+        """The variances of a pilot."""
         chains, size = len(self._generators), self._model.y.shape[1]
         length = max(_PILOT_DRAWS // chains, 100)
-        for step in _PILOT_STEPS:
-            precisions = np.array([self.advance(chain, length, step)[0][length // 8 :] for chain in range(chains)])
-            variances = small_matrices.diagonals(small_matrices.inverse(precisions.reshape(-1, size, size)))
-            efficiency = mixing.efficiency(np.moveaxis(variances.reshape(chains, -1, 2 * size), 2, 0))
-            if efficiency > _SETTLED:
-                break
-        return mixing.thinning(efficiency / step)
+        precisions = np.array([self.advance(chain, length, step)[0][length // 8 :] for chain in range(chains)])
+        variances = small_matrices.diagonals(small_matrices.inverse(precisions.reshape(-1, size, size)))
+        return np.moveaxis(variances.reshape(chains, -1, 2 * size), 2, 0)
 
     def draws(self, chain: int, count: int, thin: int) -> Draws:
         """With all the effects, and with the deviance as one row."""
-        from gxebridge.numerics import small_matrices
-
         model, rng = self._model, self._generators[chain]
         precisions, informed, distances = self.advance(chain, count, thin)
         genetic = small_matrices.inverse(precisions[:, 0])
@@ -77,12 +67,12 @@ class _Chains:
 
 
 def _sample(problem: Problem, report: Report) -> Draws:
-    from gxebridge.backends.pymc.mixed.deviance import at_one_point
-
     system, run = problem.system, problem.run
     assert problem.multitrait is not None
     chains = _Chains(problem, problem.multitrait)
-    thin = chains.thinning()
+    labels = [covariance.label for covariance in system.covariances for _ in range(covariance.size)]
+    trial = pilot(chains.watch, labels, run.effective_share)
+    thin = trial.thin
     step = problem.draws_for_each_kept(cost=0)
     size = system.design.shape[1]
     parts, mean_effects = [], np.zeros(size)
@@ -95,15 +85,16 @@ def _sample(problem: Problem, report: Report) -> Draws:
             parts.append(part)
     values = [np.concatenate(own) for own in zip(*(part.values for part in parts), strict=True)]
     draws = Draws(np.hstack([part.effects for part in parts]), [value[::step] for value in values])
+    draws.warnings += trial.warnings
     if problem.wants_dic:
         draws.deviance = np.hstack([np.asarray(part.deviance) for part in parts]).reshape(run.chains, -1)
         draws.deviance_at_means = at_one_point(system, [value.mean(axis=0) for value in values], mean_effects)
     return draws
 
 
-def _wisharts(problem: Problem) -> list[Unstructured]:
+def _wisharts(problem: Problem) -> list[WishartMatrix]:
     """The covariances that are whole, proper inverse Wisharts."""
-    matrices = [own for own in problem.system.covariances if isinstance(own, Unstructured)]
+    matrices = [own for own in problem.system.covariances if isinstance(own, WishartMatrix)]
     return [own for own in matrices if own.free == own.size and not own.expanded and not own.improper]
 
 

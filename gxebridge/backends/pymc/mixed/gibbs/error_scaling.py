@@ -6,9 +6,9 @@ Small counts say little about each latent value, so the values and their varianc
 import numpy as np
 
 from gxebridge.backends.pymc.mixed.gibbs.blocks import State
-from gxebridge.models.mixed.covariances.diagonal import Diagonal
+from gxebridge.models.mixed.covariances.variances import Variances
 from gxebridge.models.mixed.families.base import Latent
-from gxebridge.models.mixed.families.smooth import SmoothResponse
+from gxebridge.models.mixed.families.smooth import SmoothFamily
 from gxebridge.models.mixed.system import System
 from gxebridge.numerics.streams import Streams
 
@@ -18,7 +18,7 @@ _STEP = 2.4  # SDs: the best for a random walk in one dimension
 class ErrorScaling:
     """For a model of one trait with one free residual variance."""
 
-    def __init__(self, family: SmoothResponse, covariance: Diagonal) -> None:
+    def __init__(self, family: SmoothFamily, covariance: Variances) -> None:
         self._family = family
         self._covariance = covariance
         self._information = family.slope_and_information(family.start.values)[1][:, 0]
@@ -28,7 +28,7 @@ class ErrorScaling:
         if len(system.outcomes) != 1 or len(system.residuals) != 1 or len(system.outcomes[0].rows) < len(system.y):
             return None
         family, covariance = system.outcomes[0].family, system.residuals[0].covariance
-        if isinstance(family, SmoothResponse) and isinstance(covariance, Diagonal) and covariance.size == 1:
+        if isinstance(family, SmoothFamily) and isinstance(covariance, Variances) and covariance.size == 1:
             return cls(family, covariance) if covariance.free else None
         return None
 

@@ -1,6 +1,9 @@
 """The Gibbs step that fills in the rows whose value was not seen: missing responses, and latent values."""
 
+from collections.abc import Iterator
+
 import numpy as np
+from scipy import sparse
 
 from gxebridge.backends.pymc.mixed.gibbs.blocks import State
 from gxebridge.backends.pymc.mixed.precision import Precision
@@ -21,10 +24,10 @@ class Conditionals:
         place[rows] = np.arange(len(rows))
         mine = place[matrix.rows] >= 0
         own, across = mine & (matrix.rows == matrix.columns), mine & (matrix.rows != matrix.columns)
-        self._precision_term = np.empty(len(rows), dtype=int)
-        self._precision_term[place[matrix.rows[own]]] = matrix.terms[own]
-        if not np.ptp(self._precision_term):
-            self._precision_term = self._precision_term[:1]
+        entries = (matrix.weights[own], (place[matrix.rows[own]], matrix.terms[own]))
+        self._precisions = sparse.csr_array(entries, (len(rows), matrix.coefficients))
+        if not np.ptp(matrix.terms[own]) and not np.ptp(matrix.weights[own]):
+            self._precisions = self._precisions[:1].toarray()
         #: The rows that these depend on.
         self.neighbours = np.unique(matrix.columns[across])
         self._pull = Products.of(
@@ -33,7 +36,7 @@ class Conditionals:
 
     def errors(self, coefficients: np.ndarray, errors: np.ndarray) -> Normal:
         """Of these rows, given the coefficients of R⁻¹ and all rows' errors. One row may stand for all alike."""
-        variance = 1 / coefficients[self._precision_term]
+        variance = 1 / (self._precisions @ coefficients)
         mean = variance * self._pull(coefficients, errors) if len(self.neighbours) else np.zeros((1, errors.shape[1]))
         return Normal(mean, variance)
 
@@ -42,18 +45,24 @@ class Conditionals:
         return Normal(latent.values - errors[self.rows] + own.mean, own.variance)
 
 
+def _turns(is_missing: np.ndarray, of_residuals: Precision) -> Iterator[np.ndarray]:
+    """Missing responses whose residuals covary take turns."""
+    matrix = of_residuals.matrix
+    is_waiting = is_missing.copy()
+    while is_waiting.any():
+        follows = is_waiting[matrix.columns] & (matrix.columns < matrix.rows)
+        is_ready = is_waiting.copy()
+        is_ready[matrix.rows[follows]] = False
+        yield np.flatnonzero(is_ready)
+        is_waiting &= ~is_ready
+
+
 class Latents:
     """`system` has the rows as they were before any rotation."""
 
     def __init__(self, system: System, of_residuals: Precision, rotation: Rotation | None) -> None:
         self._rows = len(system.y)
-        # The missing responses of one group take turns.
-        turn = np.zeros(len(system.y), dtype=int)
-        for term in system.residuals:
-            if term.covariance.correlated:
-                turn[term.rows] = np.cumsum(system.hidden[term.rows], axis=1)
-        turns = np.unique(turn[system.hidden])
-        self._missing = [Conditionals(np.flatnonzero(system.hidden & (turn == k)), of_residuals) for k in turns]
+        self._missing = [Conditionals(rows, of_residuals) for rows in _turns(system.hidden, of_residuals)]
         self._families = [outcome.family for outcome in system.outcomes]
         self._outcomes = [Conditionals(outcome.rows, of_residuals) for outcome in system.outcomes]
         neighbours = [part.neighbours for part in (*self._missing, *self._outcomes)]

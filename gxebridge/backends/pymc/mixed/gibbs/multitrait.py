@@ -34,7 +34,9 @@ class MultiTrait:
         term, rows = system.random[0], system.residuals[0].rows
         traits = rows.shape[1]
         groups = term.count // traits
-        if not all(own.correlated and own.size == traits for own in system.covariances) or groups > MOST_GROUPS:
+        if not all(own.shape == (traits, traits) for own in system.covariances) or groups > MOST_GROUPS:
+            return None
+        if system.relative_variances is not None or (term.kinship and len(term.kinship.levels) != groups):
             return None
         z = term.design[rows[:, 0]][:, :groups]
         if (term.design[rows.T.ravel()] != sparse.kron(sparse.eye_array(traits), z)).nnz:

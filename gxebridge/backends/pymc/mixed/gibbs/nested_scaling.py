@@ -21,16 +21,16 @@ class NestedScaling:
         self._inner = inner
         self._places = system.places[inner]
         self._of_inner = Precision.of_effects([system.random[inner]])
-        self._scaling = Scaling(system, designs, self._of_inner)
+        self._scaling = Scaling(system, designs, self._of_inner, way=-1)
 
     @classmethod
     def of(cls, system: System) -> "NestedScaling | None":
         """For the unrelated term with the most effects, if it is nested in others."""
-        terms = system.random
+        terms = {index: term for index, term in enumerate(system.random) if term.covariance.scalings}
         if len(terms) < 2:
             return None
-        inner = max(range(len(terms)), key=lambda term: (terms[term].kinship is None, terms[term].count))
-        outer = (term for term in range(len(terms)) if term != inner)
+        inner = max(terms, key=lambda term: (terms[term].kinship is None, terms[term].count))
+        outer = (term for term in terms if term != inner)
         quotients = {term: _quotient(terms[term].design, terms[inner].design) for term in outer}
         designs = {term: quotient for term, quotient in quotients.items() if quotient is not None}
         return cls(system, inner, designs) if designs else None

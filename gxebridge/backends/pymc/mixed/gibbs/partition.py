@@ -12,6 +12,7 @@ from scipy.sparse import csgraph
 from gxebridge.backends.pymc.mixed.gibbs.blocks import SparseBlock
 from gxebridge.backends.pymc.mixed.precision import Precision
 from gxebridge.models.mixed.system import System
+from gxebridge.numerics.linear_design import LinearDesign
 
 _COST_OF_A_ROW = 300  # what the rest of a sweep spends on each, in multiplications of a factorisation
 _LEAST_SAVING = 2.5
@@ -46,8 +47,12 @@ def _nested_terms(system: System) -> list[int]:
     return sorted(chosen)
 
 
+def _pattern(design: LinearDesign) -> sparse.csr_array:
+    return design.at(np.ones(design.loadings))
+
+
 def _largest_part(system: System, terms: list[int]) -> int:
     """The most rows that these terms' effects connect."""
-    design = sparse.hstack([system.random[term].design for term in terms])
+    design = sparse.hstack([_pattern(system.random[term].loaded) for term in terms])
     _, part = csgraph.connected_components(sparse.block_array([[None, design], [design.T, None]]), directed=False)
     return int(np.bincount(part[: len(system.y)]).max())

@@ -19,17 +19,20 @@ class Scaling:
     With F the fitted values of each variance's effects, the likelihood of the factors needs FᵀR⁻¹e and FᵀR⁻¹F.
     """
 
-    def __init__(self, system: System, designs: Mapping[int, sparse.csr_array], of_errors: Precision) -> None:
-        self._covariances = {term: system.random[term].covariance for term in designs}
+    def __init__(
+        self, system: System, designs: Mapping[int, sparse.csr_array], of_errors: Precision, way: int = 0
+    ) -> None:
+        """`way` counts among each covariance's `scalings`."""
+        self._covariances = {term: system.random[term].covariance.scalings[way] for term in designs}
         self._places = np.r_[*(system.places[term] for term in designs)]
         self._of_errors = of_errors
         self._design = sparse.hstack(list(designs.values()), "csr")
         self._transposed = sparse.csr_array(self._design.T)
-        self._firsts = np.cumsum([0, *(covariance.size for covariance in self._covariances.values())])
+        self._firsts = np.cumsum([0, *(own.factor_of.max() + 1 for own in self._covariances.values())])
         self._count = count = int(self._firsts[-1])
-        self._variance = np.concatenate(
-            [system.random[term].variance + first for term, first in zip(designs, self._firsts, strict=False)]
-        )
+        pairs = zip(self._covariances.items(), self._firsts, strict=False)
+        factors = [own.factor_of[system.random[term].variance] + first for (term, own), first in pairs]
+        self._variance = np.concatenate(factors)
         every = np.arange(len(self._variance))
         self._pulls = Products.of(count, self._variance, every, every, np.ones(len(every)))
         # FᵀR⁻¹F is summed over pairs of effects for each coefficient of R⁻¹, and then over the coefficients.
@@ -40,6 +43,16 @@ class Scaling:
         self._pairs = Products.of(len(sums), sum_of_entry, entries.rows, entries.columns, halved)
         terms, cells = np.divmod(sums, count**2)
         self._cells = Products.of(count**2, cells, terms, np.arange(len(sums)), np.ones(len(sums)))
+
+    @classmethod
+    def of(cls, system: System, of_residuals: Precision) -> list["Scaling"]:
+        """Against the residuals: one step for the terms' first ways, one for the second ways of any that have two."""
+        steps = []
+        for way in range(max((len(term.covariance.scalings) for term in system.random), default=0)):
+            terms = enumerate(system.random)
+            designs = {index: term.design for index, term in terms if way < len(term.covariance.scalings)}
+            steps.append(cls(system, designs, of_residuals, way))
+        return steps
 
     def apply(self, state: State, errors: np.ndarray, coefficients: np.ndarray, streams: Streams) -> None:
         """The errors are changed in place. The coefficients are those of their precision."""
@@ -56,5 +69,4 @@ class Scaling:
         errors -= self._design @ change
         by_term = np.split(factors, self._firsts[1:-1], axis=1)
         for (term, covariance), by in zip(self._covariances.items(), by_term, strict=True):
-            growth = by[:, :, None] * by[:, None, :] if covariance.correlated else by**2
-            state.values[term] = state.values[term] * growth
+            state.values[term] = covariance.scaled(state.values[term], by)

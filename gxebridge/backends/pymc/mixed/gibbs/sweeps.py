@@ -7,6 +7,7 @@ import numpy as np
 from gxebridge.backends.pymc.mixed.gibbs.blocks import State
 from gxebridge.backends.pymc.mixed.gibbs.error_scaling import ErrorScaling
 from gxebridge.backends.pymc.mixed.gibbs.latent import Latents
+from gxebridge.backends.pymc.mixed.gibbs.loadings import LoadingSteps
 from gxebridge.backends.pymc.mixed.gibbs.nested_scaling import NestedScaling
 from gxebridge.backends.pymc.mixed.gibbs.partition import blocks_of
 from gxebridge.backends.pymc.mixed.gibbs.scaling import Scaling
@@ -48,15 +49,15 @@ class Sweeps:
     def __init__(self, problem: Problem) -> None:
         system, run = problem.system, problem.run
         self._system = system
-        self._of_residuals = Precision.of_residuals(system.residuals, len(system.y))
+        self._of_residuals = Precision.of_residuals(system)
         self._blocks = blocks_of(system, self._of_residuals)
-        designs = {index: term.design for index, term in enumerate(system.random)}
-        self._scaling = Scaling(system, designs, self._of_residuals) if designs else None
+        self._loading_steps = LoadingSteps.of(system, self._of_residuals)
+        self._scalings = Scaling.of(system, self._of_residuals)
         self._nested_scaling = NestedScaling.of(system)
         self._error_scaling = ErrorScaling.of(system)
         self._latents = Latents(problem.unrotated, self._of_residuals, problem.rotation)
         self._stretching = Stretching.of(problem.unrotated, self._latents, self._blocks[0])
-        self.cost = sum(block.cost for block in self._blocks)
+        self.cost = sum(block.cost for block in self._blocks) + sum(steps.cost for steps in self._loading_steps)
 
         # More lanes spread Python's overhead, which is most of the time on a small model.
         teams = _team_count(problem)
@@ -74,7 +75,7 @@ class Sweeps:
         values, _ = problem.decode(starts)
         effects = np.zeros((system.design.shape[1], streams.lanes))
         effects[: system.fixed.count] = system.least_squares[:, None]
-        errors = np.nan_to_num(system.y[:, None] - system.design @ effects)
+        errors = np.nan_to_num(system.errors(values, effects))
         coefficients = self._residual_coefficients(values)
         return Team(State(values, effects, errors, coefficients, self._latents.start(streams.lanes)), streams)
 
@@ -93,16 +94,18 @@ class Sweeps:
             self._stretching.apply(state, streams)
         for block in self._blocks:
             block.redraw(state, streams)
-            for index, squares in zip(block.terms, block.squares(state), strict=True):
+            for index, sums in zip(block.effects.terms, block.effects.sums(state), strict=True):
                 term = system.random[index]
-                state.values[index] = term.covariance.redraw(state.values[index], squares, term.counts, streams)
-        if self._scaling is not None:
-            self._scaling.apply(state, state.errors, state.residual_coefficients, streams)
+                state.values[index] = term.covariance.redraw(state.values[index], sums, term.counts, streams)
+        for steps in self._loading_steps:
+            steps.apply(state, streams)
+        for scaling in self._scalings:
+            scaling.apply(state, state.errors, state.residual_coefficients, streams)
         if self._nested_scaling is not None:
             self._nested_scaling.apply(state, streams)
-        pairs = zip(system.residuals, self._of_residuals.squares(state.errors), strict=True)
-        for index, (residual, squares) in enumerate(pairs, start=len(system.random)):
-            state.values[index] = residual.covariance.redraw(state.values[index], squares, residual.counts, streams)
+        pairs = zip(system.residuals, self._of_residuals.sums(state.errors), strict=True)
+        for index, (residual, sums) in enumerate(pairs, start=len(system.random)):
+            state.values[index] = residual.covariance.redraw(state.values[index], sums, residual.counts, streams)
         if self._error_scaling is not None:
             self._error_scaling.apply(state, streams)
         state.residual_coefficients = self._residual_coefficients(state.values)
@@ -112,16 +115,15 @@ class Sweeps:
         """The parameters (parameters, lanes) by which mixing is judged: the covariances, and some fixed effects."""
         return np.hstack([self._watched(team.state) for team in self.teams])
 
+    def _of_covariances(self, state: State) -> list[np.ndarray]:
+        return [own.watched(value).T for own, value in zip(self._system.covariances, state.values, strict=True)]
+
     def _watched(self, state: State) -> np.ndarray:
-        parts = [value[:, *np.tril_indices(value.shape[1])] if value.ndim == 3 else value for value in state.values]
         fixed = state.effects[: self._system.fixed.count]
         cutpoints = [latent.cutpoints for latent in state.latents]
-        return np.vstack([np.hstack(parts).T, fixed[:: -(-len(fixed) // _WATCHED_FIXED)], *cutpoints])
+        return np.vstack([*self._of_covariances(state), fixed[:: -(-len(fixed) // _WATCHED_FIXED)], *cutpoints])
 
     def watched_labels(self) -> list[str]:
-        labels = [
-            covariance.label
-            for covariance in self._system.covariances
-            for _ in range(covariance.size * (covariance.size + 1) // 2 if covariance.correlated else covariance.size)
-        ]
+        pairs = zip(self._system.covariances, self._of_covariances(self.teams[0].state), strict=True)
+        labels = [covariance.label for covariance, watched in pairs for _ in watched]
         return labels + ["the fixed effects"] * (len(self.watched()) - len(labels))

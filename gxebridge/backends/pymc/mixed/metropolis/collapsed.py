@@ -6,8 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from gxebridge.backends.pymc.mixed.deviance import has_deviance
 from gxebridge.backends.pymc.mixed.gibbs.sampler import GIBBS
 from gxebridge.backends.pymc.mixed.problem import CHEAP, Draws, Likelihood, PoorFitError, Problem, Sampler
+from gxebridge.backends.pymc.mixed.record import Record
 from gxebridge.errors import BackendError, listing
 from gxebridge.models.mixed.system import Values
 from gxebridge.numerics import metropolis, peaks
@@ -23,15 +25,17 @@ _FAR_APART = 1.0  # in the log of an SD
 
 def obstacle(problem: Problem) -> str | None:
     system = problem.system
-    in_matrices = sum(covariance.dimension for covariance in system.covariances if covariance.correlated)
+    in_matrices = sum(covariance.dimension for covariance in system.covariances if covariance.width > 1)
     if not system.fixed.prior.is_normal:
         return "the fixed effects have a t prior"
     if system.weights is not None:
         return "the rows have weights"
     if problem.unrotated.outcomes:
         return "the responses are not all Gaussian"
-    if problem.unrotated.hidden.any():
+    if problem.unrotated.hidden.any() and has_deviance(problem.unrotated):
         return "some responses must be filled in"
+    if reasons := [own.proposal_obstacle for own in system.covariances if own.proposal_obstacle]:
+        return reasons[0]
     if system.dimension > MOST_PARAMETERS or in_matrices > _MOST_IN_MATRICES:
         return f"{system.dimension} variances and covariances are too many for one proposal"
     return None
@@ -93,8 +97,6 @@ def _warnings_of_modes(problem: Problem, modes: Sequence[tuple[float, np.ndarray
 
 
 def _with_effects(problem: Problem, chains: _Chains, step: int) -> Draws:
-    from gxebridge.backends.pymc.mixed.record import Record  # numba is slow to import, and strata may need none
-
     record = Record(problem, step)
     for chain, (values, generator) in enumerate(zip(chains.values, problem.generators, strict=True)):
         places = chain * record.length + np.arange(record.length)

@@ -6,9 +6,8 @@ import numpy as np
 from numpy.polynomial import Polynomial
 from scipy import linalg
 
-from gxebridge.backends.pymc.mixed.nuts.graph import t_quantile
 from gxebridge.backends.pymc.mixed.problem import Draws, PoorFitError, Problem, Sampler
-from gxebridge.models.mixed.priors import CentredPrior
+from gxebridge.models.mixed.priors import CentredPrior, t_quantile
 from gxebridge.models.mixed.system import System
 from gxebridge.numerics import metropolis, mixing, peaks
 from gxebridge.numerics.metropolis import Report

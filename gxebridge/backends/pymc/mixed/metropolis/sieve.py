@@ -7,18 +7,15 @@ that gives that likelihood draws the effects too. Nearly all are accepted, so no
 
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gxebridge.backends.pymc.mixed.metropolis import collapsed
 from gxebridge.backends.pymc.mixed.problem import Draws, PoorFitError, Problem, Sampler
+from gxebridge.backends.pymc.mixed.record import Record
 from gxebridge.models.mixed.system import Values
 from gxebridge.numerics import metropolis
 from gxebridge.numerics.proposal import Mixture
-
-if TYPE_CHECKING:
-    from gxebridge.backends.pymc.mixed.record import Record
 
 _DEAR = 100_000  # multiplications in a factorisation
 _MOST_VARIANCES = 8
@@ -122,7 +119,7 @@ def _burnt_in(problem: Problem, sieve: Sieve, starts: np.ndarray) -> list[np.nda
     return [path[steps[-1]] for path, steps in zip(paths, visited, strict=True)]
 
 
-def run_chain(problem: Problem, sieve: Sieve, chain: int, state: np.ndarray, record: "Record") -> None:
+def run_chain(problem: Problem, sieve: Sieve, chain: int, state: np.ndarray, record: Record) -> None:
     rng = problem.generators[chain]
     points = np.vstack([state, sieve.draw(record.length - 1, rng)])
     values, prior = problem.decode(points)
@@ -140,8 +137,6 @@ def run_chain(problem: Problem, sieve: Sieve, chain: int, state: np.ndarray, rec
 
 
 def _sample(problem: Problem, report: metropolis.Report) -> Draws:
-    from gxebridge.backends.pymc.mixed.record import Record  # numba is slow to import
-
     surveyed = collapsed.survey(problem, problem.equations)
     if len(surveyed.proposal.parts) > 1:
         raise PoorFitError("the posterior has several peaks")
@@ -156,7 +151,7 @@ def _sample(problem: Problem, report: metropolis.Report) -> Draws:
 def _obstacle(problem: Problem) -> str | None:
     if reason := collapsed.obstacle(problem):
         return reason
-    if any(c.dimension != c.size or c.correlated or c.improper for c in problem.system.covariances):
+    if any(not own.is_plain or own.dimension != own.size or own.improper for own in problem.system.covariances):
         return "the priors are not all proper ones on single, free variances"
     return f"there are over {_MOST_VARIANCES} variances" if problem.system.dimension > _MOST_VARIANCES else None
 

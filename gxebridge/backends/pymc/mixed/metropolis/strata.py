@@ -50,7 +50,9 @@ class Strata:
         n, designs = len(system.y), [term.design for term in system.random]
         if len(system.residuals) > 1 or len(designs) > _MOST_TERMS or system.fixed.design.shape[1] >= n:
             return None
-        if any(c.size > 1 for c in system.covariances) or any(term.kinship for term in system.random):
+        if any(own.size > 1 or not own.is_plain for own in system.covariances):
+            return None
+        if system.relative_variances is not None or any(term.kinship for term in system.random):
             return None
         for z in designs:
             if (np.diff(z.indptr) != 1).any() or (z.data != 1).any() or np.ptp(z.sum(axis=0)):

@@ -1,15 +1,30 @@
 """A mixed model as a `pm.Model`, with every effect explicit. It shares no algebra with the fast samplers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
 
-from gxebridge.backends.pymc.mixed.nuts import glm as graph_glm
+from gxebridge.backends.pymc.mixed.nuts import covariances, families
+from gxebridge.backends.pymc.mixed.nuts.covariances import Tensor, as_name
 from gxebridge.backends.pymc.mixed.nuts.likelihood import Likelihood
-from gxebridge.models.mixed.covariances.base import Tensor
-from gxebridge.models.mixed.priors import CentredPrior, StanPrior
+from gxebridge.models.mixed.covariances.base import MatrixCovariance
+from gxebridge.models.mixed.covariances.product import Product
+from gxebridge.models.mixed.priors import CentredPrior, StanPrior, t_quantile
 from gxebridge.models.mixed.system import Glm, RandomEffects, System
+from gxebridge.numerics.linear_design import LinearDesign
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The name of the fixed effects, their dimension with its coordinates, and the coordinates of each term's."""
+
+    name: str = "fixed effects"
+    fixed: dict[str, list[str]] = field(default_factory=dict)
+    random: Sequence[list[str]] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,63 +39,54 @@ class Graph:
     auxiliary: list[str] = field(default_factory=list)  # of a family that has no residual, if it has one
 
 
-def build(system: System, fixed_name: str = "fixed", fixed_labels: dict[str, list[str]] | None = None) -> Graph:
-    """`fixed_labels` gives the fixed effects a dimension and its coordinates."""
-    import pymc as pm
-
+def build(system: System, labels: Labels) -> Graph:
     if system.glm:
-        return _build_glm(system, system.glm, fixed_name, fixed_labels)
-    random_names = [f"G{number}" for number in range(1, len(system.random) + 1)]
-    residual_names = [f"R{number}" for number in range(1, len(system.residuals) + 1)]
-    effect_names = [f"u{number}" for number in range(1, len(system.random) + 1)]
-    observed = system.among(~system.hidden)
-    with pm.Model(coords=fixed_labels) as model:
-        mean = pm.math.dot(observed.fixed.design, _fixed_effects(system, fixed_name, tuple(fixed_labels or ()) or None))
+        return _build_glm(system, system.glm, labels)
+    # A missing response is integrated out, unless it holds a place in a field.
+    is_kept = ~system.hidden
+    for term in system.residuals:
+        is_kept[term.units.places] |= term.covariance.span > 1
+    observed = system.among(is_kept)
+    names = [f"residual {as_name(term.covariance.label)}" for term in system.residuals]
+    with pm.Model(coords=labels.fixed) as model:
+        mean = pm.math.dot(observed.fixed.design, _fixed_effects(system, labels.name, tuple(labels.fixed) or None))
         residuals = [
-            pm.Deterministic(name, term.covariance.variable(name, None))
-            for name, term in zip(residual_names, system.residuals, strict=True)
+            pm.Deterministic(f"{name} covariance", covariances.variable(term.covariance, name, None))
+            for name, term in zip(names, system.residuals, strict=True)
         ]
-        dispersion = pm.math.sqrt(residuals[-1].ravel()[0])
-        for name, effect_name, term in zip(random_names, effect_names, observed.random, strict=True):
-            value = pm.Deterministic(name, term.covariance.variable(name, dispersion))
-            mean += _contribution(effect_name, term, value)
-        likelihood = Likelihood(observed, mean)
-        for number, (residual, value) in enumerate(zip(observed.residuals, residuals, strict=True), start=1):
-            likelihood.observe("y" if len(residuals) == 1 else f"y{number}", residual, value)
+        random, effect_names, value_names = _random_terms(observed, pm.math.sqrt(residuals[-1].ravel()[0]), labels)
+        likelihood = Likelihood(observed, mean + random)
+        for name, residual, value in zip(names, observed.residuals, residuals, strict=True):
+            likelihood.observe("y" if len(residuals) == 1 else f"y with {name}", residual, value)
         latent_names = likelihood.name_the_latents()
-    values = random_names + residual_names
-    return Graph(model, [fixed_name, *effect_names], values, latent_names, likelihood.cutpoint_names)
+    value_names += [residual.name for residual in residuals]
+    return Graph(model, [labels.name, *effect_names], value_names, latent_names, likelihood.cutpoint_names)
 
 
-def _build_glm(system: System, glm: Glm, fixed_name: str, fixed_labels: dict[str, list[str]] | None) -> Graph:
-    import pymc as pm
-
-    prior, sign = system.fixed.prior, glm.observations.sign
+def _build_glm(system: System, glm: Glm, labels: Labels) -> Graph:
+    prior, family = system.fixed.prior, glm.observations
     assert isinstance(prior, CentredPrior)
-    random_names = [f"G{number}" for number in range(1, len(system.random) + 1)]
-    effect_names = [f"u{number}" for number in range(1, len(system.random) + 1)]
     start = system.least_squares.copy()
-    if sign:
-        start[0] = sign * np.median(np.abs(system.y + glm.offset))
-    with pm.Model(coords=fixed_labels) as model:
-        coefficients = _centred_coefficients(prior, start, sign)
-        aux = graph_glm.auxiliary(glm)
-        eta = pm.math.dot(system.fixed.design, coefficients) + glm.offset
-        for name, effect_name, term in zip(random_names, effect_names, system.random, strict=True):
-            eta += _contribution(effect_name, term, pm.Deterministic(name, term.covariance.variable(name, aux)))
-        if sign:
-            shift = graph_glm.bounded_shift(glm, eta, coefficients[0])
+    if family.sign:
+        start[0] = family.sign * np.median(np.abs(system.y + glm.offset))
+    with pm.Model(coords=labels.fixed) as model:
+        coefficients = _centred_coefficients(prior, start, family.sign)
+        aux = 1.0
+        if family.auxiliary and glm.auxiliary_prior:
+            aux = covariances.auxiliary_variable(family.auxiliary, glm.auxiliary_prior, start=1.0)
+        random, effect_names, value_names = _random_terms(system, aux, labels)
+        eta = pm.math.dot(system.fixed.design, coefficients) + glm.offset + random
+        if family.sign:  # the intercept's prior is on the η that is nearest to the link's bound
+            shift = coefficients[0] - family.sign * (family.sign * eta).min()
             eta += shift
             coefficients = coefficients[0].inc(shift)
-        pm.Deterministic(fixed_name, coefficients, dims=tuple(fixed_labels or ()) or None)
-        graph_glm.observe(glm, eta, aux)
-    auxiliary = [glm.observations.auxiliary] if glm.observations.auxiliary else []
-    return Graph(model, [fixed_name, *effect_names], random_names, auxiliary=auxiliary)
+        pm.Deterministic(labels.name, coefficients, dims=tuple(labels.fixed) or None)
+        families.observe(family, "y", eta, aux)
+    auxiliary = [family.auxiliary] if family.auxiliary else []
+    return Graph(model, [labels.name, *effect_names], value_names, auxiliary=auxiliary)
 
 
 def _fixed_effects(system: System, name: str, dims: tuple[str, ...] | None) -> Tensor:
-    import pymc as pm
-
     fixed, start = system.fixed, system.least_squares
     if isinstance(fixed.prior, CentredPrior):
         return pm.Deterministic(name, _centred_coefficients(fixed.prior, start), dims=dims)
@@ -90,8 +96,6 @@ def _fixed_effects(system: System, name: str, dims: tuple[str, ...] | None) -> T
 
 
 def _centred_coefficients(prior: CentredPrior, start: np.ndarray, sign: int = 0) -> Tensor:
-    import pymc as pm
-
     first_slope = int(prior.has_intercept)
     parts = []
     if prior.has_intercept:
@@ -101,7 +105,7 @@ def _centred_coefficients(prior: CentredPrior, start: np.ndarray, sign: int = 0)
         if numbers is None:
             parts.append(pm.Flat("slopes", shape=count, initval=start[first_slope:]))
         else:
-            z = pm.Normal("standard_slopes", shape=count)
+            z = pm.Normal("standard slopes", shape=count)
             z = t_quantile(z, np.array(numbers["df"])) if "df" in numbers else z
             parts.append(np.array(numbers["location"]) + np.array(numbers["scale"]) * z)
     return pm.math.concatenate(parts)
@@ -109,47 +113,56 @@ def _centred_coefficients(prior: CentredPrior, start: np.ndarray, sign: int = 0)
 
 def _intercept(numbers: StanPrior, start: np.ndarray, sign: int) -> Tensor:
     """A `sign` other than 0 keeps it on that side of 0."""
-    import pymc as pm
-
     common: dict[str, Any] = {"shape": 1, "initval": start}
     if sign:
         bounds = (0, None) if sign > 0 else (None, 0)
         common["default_transform"] = pm.distributions.transforms.Interval(*bounds)
     if numbers is None:
-        return pm.Flat("centred_intercept", **common)
+        return pm.Flat("centred intercept", **common)
     common |= {"mu": np.array(numbers["location"]), "sigma": np.array(numbers["scale"])}
     if "df" in numbers:
-        return pm.StudentT("centred_intercept", nu=numbers["df"][0], **common)
-    return pm.Normal("centred_intercept", **common)
+        return pm.StudentT("centred intercept", nu=numbers["df"][0], **common)
+    return pm.Normal("centred intercept", **common)
 
 
-def t_quantile(z: Tensor, df: np.ndarray | float) -> Tensor:
-    """Student's t from a normal deviate, as rstanarm approximates it: Abramowitz & Stegun (1964), 26.7.5."""
-    return (
-        z
-        + (z**3 + z) / (4 * df)
-        + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * df**2)
-        + (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / (384 * df**3)
-        + (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / (92160 * df**4)
-    )
+def _random_terms(system: System, dispersion: Tensor, labels: Labels) -> tuple[Tensor, list[str], list[str]]:
+    """What the terms add to each row, and the names of their effects and of their values."""
+    total, effect_names, value_names = 0.0, [], []
+    for index, term in enumerate(system.random):
+        name = as_name(term.covariance.label)
+        value_names.append(f"{name} covariance")
+        value = pm.Deterministic(value_names[-1], covariances.variable(term.covariance, name, dispersion))
+        effect_names.append(f"{name} effects")
+        dims = None
+        if labels.random:
+            dims = f"{name} effect"
+            pm.modelcontext(None).add_coord(dims, labels.random[index])
+        effects = pm.Deterministic(effect_names[-1], _effects(name, term, value), dims=dims)
+        total += _at_rows(term.loaded, effects, value)
+    return total, effect_names, value_names
 
 
-def _contribution(name: str, term: RandomEffects, value: Tensor) -> Tensor:
-    """What the term adds to each row."""
-    import pymc as pm
-    import pytensor.tensor as pt
-
-    effects = pm.Normal(f"{name}_standard", shape=term.count)
+def _effects(name: str, term: RandomEffects, value: Tensor) -> Tensor:
+    covariance, value, precision_roots = covariances.taken_apart(term.covariance, value)
+    sizes = [factor.size for factor in term.covariance.factors] if isinstance(term.covariance, Product) else []
+    pairs = zip(precision_roots, sizes, strict=True)
+    roots = [pt.linalg.solve_triangular(root.T, np.eye(size), lower=False) for root, size in pairs]
     if term.kinship is not None:
-        levels = len(term.kinship.levels)
-        effects = (effects.reshape((term.count // levels, levels)) @ term.kinship.root.T).ravel()
-    if term.covariance.correlated:
-        size = term.covariance.size
-        effects = (pt.linalg.cholesky(value) @ effects.reshape((size, term.count // size))).ravel()
-    else:
-        effects = pt.sqrt(value)[term.variance] * effects
-    effects = pm.Deterministic(name, effects)
-    if (np.diff(term.design.indptr) == 1).all():
-        return term.design.data * effects[term.design.indices]
-    entries = term.design.tocoo()
-    return pt.zeros(entries.shape[0])[entries.row].inc(entries.data * effects[entries.col])
+        roots.append(term.kinship.root)
+        sizes.append(len(term.kinship.levels))
+    effects = covariances.along_axes(roots, sizes, pm.Normal(f"{name} standard", shape=term.count), term.count)
+    if term.loaded.loadings:
+        return effects
+    if isinstance(covariance, MatrixCovariance):
+        return (pt.linalg.cholesky(value) @ effects.reshape((covariance.size, term.count // covariance.size))).ravel()
+    return pt.sqrt(value)[term.variance] * effects
+
+
+def _at_rows(design: LinearDesign, effects: Tensor, value: Tensor) -> Tensor:
+    """A value starts with any loadings."""
+    parts = design.weights * effects[design.columns]
+    if design.loadings:
+        parts *= value[design.terms]
+    if np.array_equal(design.rows, np.arange(design.shape[0])):
+        return parts
+    return pt.zeros(design.shape[0])[design.rows].inc(parts)

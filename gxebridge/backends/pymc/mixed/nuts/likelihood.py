@@ -1,62 +1,81 @@
 """The likelihood in a mixed model's `pm.Model`."""
 
 import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
 
-from gxebridge.models.mixed.covariances.base import Tensor
-from gxebridge.models.mixed.system import Residuals, System
+from gxebridge.backends.pymc.mixed.nuts import covariances, families
+from gxebridge.backends.pymc.mixed.nuts.covariances import Tensor
+from gxebridge.models.mixed.covariances.product import Product
+from gxebridge.models.mixed.system import Residuals, System, Units
 
 
 class Likelihood:
-    """Adds the responses to the open model, given each row's `mean`. The system has no missing ones."""
+    """Adds the responses to the open model, given each row's `mean`. Only a field has missing ones."""
 
     def __init__(self, system: System, mean: Tensor) -> None:
-        import pymc as pm
-
         self._system = system
         self._mean = mean
+        self._relative = np.ones(len(system.y)) if system.relative_variances is None else system.relative_variances
         self._latents = pm.math.zeros(len(system.y))
         self._outcome_of_row = np.full(len(system.y), -1)
         self._cutpoints = []
-        self.cutpoint_names = [f"cutpoints{number}" for number in range(1, len(system.outcomes) + 1)]
+        self.cutpoint_names = [f"cutpoints of outcome {number}" for number in range(1, len(system.outcomes) + 1)]
         for index, (name, outcome) in enumerate(zip(self.cutpoint_names, system.outcomes, strict=True)):
             self._outcome_of_row[outcome.rows] = index
-            cutpoints = outcome.family.cutpoint_variable(name)
+            cutpoints = families.cutpoints(outcome.family, name)
             # With the first cutpoint, which is 0, the variable is never empty.
             pm.Deterministic(name, pm.math.concatenate([np.zeros(1), cutpoints]))
             self._cutpoints.append(cutpoints)
 
     def observe(self, name: str, residual: Residuals, value: Tensor) -> None:
-        import pymc as pm
-
-        if not residual.covariance.correlated:
-            groups, columns = np.nonzero(residual.rows >= 0)
-            rows = residual.rows[groups, columns]
-            self._rows(name, rows, self._mean[rows], pm.math.sqrt(value)[residual.variance[columns]])
+        if isinstance(residual.covariance, Product):
+            self._field(name, residual.units, residual.covariance, value)
             return
-        for columns, rows in residual.patterns:
-            label = f"{name}_{'_'.join(map(str, columns + 1))}"
+        if not residual.links_rows:
+            rows, variance = residual.units.places[:, 0], residual.units.variance[:, 0]
+            self._rows(name, rows, self._mean[rows], pm.math.sqrt(value[variance] * self._relative[rows]))
+            return
+        y = self._system.y
+        for units in residual.patterns:
+            rows, columns = units.places, units.variance[0]
+            label = f"{name} in columns {' '.join(map(str, columns + 1))}"
             if self._system.unseen[rows].any():
                 order = np.argsort(self._system.unseen[rows].any(axis=0), kind="stable")
                 self._column_by_column(label, rows[:, order], value[columns[order]][:, columns[order]])
             else:
-                pm.MvNormal(label, self._mean[rows], cov=value[columns][:, columns], observed=self._system.y[rows])
+                sd = np.sqrt(self._relative[rows])
+                pm.MvNormal(label, self._mean[rows] / sd, cov=value[columns][:, columns], observed=y[rows] / sd)
+
+    def _field(self, name: str, units: Units, covariance: Product, value: Tensor) -> None:
+        """Residuals that are correlated between positions, whitened along each axis. Missing ones are unknowns."""
+        rows = units.places.T.ravel()
+        errors = (np.nan_to_num(self._system.y[rows]) - self._mean[rows]) / np.sqrt(self._relative[rows])
+        if len(missing := np.flatnonzero(self._system.hidden[rows])):
+            unknown = pm.Flat(f"{name} at empty places", shape=len(missing))
+            errors = errors[missing].set(np.sqrt(covariance.scale.mean()) * unknown)
+        _, inner, roots = covariances.taken_apart(covariance, value)
+        sizes = [factor.size for factor in covariance.factors]
+        errors = covariances.along_axes([root.T for root in roots], sizes, errors, len(rows))
+        if covariance.width > 1:
+            by_column = errors.reshape(units.places.T.shape)
+            density = pm.logp(pm.MvNormal.dist(np.zeros(covariance.width), cov=inner), by_column.T)
+        else:
+            density = pm.logp(pm.Normal.dist(0, pt.sqrt(inner[units.variance[:, 0]])), errors)
+        stretch = sum(len(rows) / size * pt.log(pt.diag(root)).sum() for root, size in zip(roots, sizes, strict=True))
+        pm.Potential(name, density.sum() + stretch)
 
     def _column_by_column(self, name: str, rows: np.ndarray, covariance: Tensor) -> None:
         """Each column's values given those before it. With the Gaussian ones first, no latent value is held tightly."""
-        import pytensor.tensor as pt
-
         root = pt.linalg.cholesky(covariance)
         standard: list[Tensor] = []
         for column, own in enumerate(rows.T):
             mean = self._mean[own] + sum(root[column, earlier] * deviate for earlier, deviate in enumerate(standard))
             sd = root[column, column] * np.ones(len(own))
-            standard.append((self._rows(f"{name}_{column + 1}", own, mean, sd) - mean) / sd)
+            standard.append((self._rows(f"{name} step {column + 1}", own, mean, sd) - mean) / sd)
 
     def _rows(self, name: str, rows: np.ndarray, mean: Tensor, sd: Tensor) -> Tensor:
         """Observe independent rows, and give their values, seen or latent."""
-        import pymc as pm
-        import pytensor.tensor as pt
-
         system = self._system
         values = pt.as_tensor(system.y[rows])
         for index in np.unique(self._outcome_of_row[rows]):
@@ -64,8 +83,10 @@ class Likelihood:
             if index >= 0:
                 outcome = system.outcomes[index]
                 places = np.searchsorted(outcome.rows, rows[own])
-                label = f"{name}_latent{index + 1}"
-                latent = outcome.family.variable(label, mean[own], sd[own], places, self._cutpoints[index])
+                label = f"{name} outcome {index + 1}"
+                latent = families.latent_values(
+                    outcome.family, label, mean[own], sd[own], places, self._cutpoints[index]
+                )
                 values = values[own].set(latent)
                 self._latents = self._latents[rows[own]].set(latent)
             elif system.weights is None:
@@ -77,9 +98,7 @@ class Likelihood:
 
     def name_the_latents(self) -> list[str]:
         """Once all is observed: make a variable of each outcome's latent values."""
-        import pymc as pm
-
-        names = [f"latent{number}" for number in range(1, len(self._system.outcomes) + 1)]
+        names = [f"latent values of outcome {number}" for number in range(1, len(self._system.outcomes) + 1)]
         for name, outcome in zip(names, self._system.outcomes, strict=True):
             pm.Deterministic(name, self._latents[outcome.rows])
         return names

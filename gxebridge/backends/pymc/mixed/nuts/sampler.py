@@ -1,18 +1,26 @@
 """NUTS on a mixed model's `pm.Model`. It takes every model."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from gxebridge.backends.pymc import nuts
-from gxebridge.backends.pymc.mixed.nuts import graph
 from gxebridge.backends.pymc.mixed.problem import Draws, Problem, Sampler
+from gxebridge.backends.pymc.mixed.record import Record
+from gxebridge.models.mixed.covariances.base import MatrixCovariance
 from gxebridge.models.mixed.families.base import Latent
 from gxebridge.models.mixed.system import System, Values
 from gxebridge.numerics.estimates import batches
 from gxebridge.numerics.metropolis import Report
 
+if TYPE_CHECKING:
+    from gxebridge.backends.pymc.mixed.nuts.graph import Graph
+
 
 def _sample(problem: Problem, report: Report) -> Draws:
-    built = graph.build(problem.system)
+    from gxebridge.backends.pymc.mixed.nuts import graph  # PyMC is slow to import
+
+    built = graph.build(problem.system, graph.Labels())
     names = built.effects + built.values + built.latents + built.cutpoints + built.auxiliary
     trace = nuts.sample(built.model, names, problem.run, report)
     flat = {name: draws.reshape(-1, *draws.shape[2:]) for name, draws in trace.variables.items()}
@@ -28,19 +36,17 @@ def _sample(problem: Problem, report: Report) -> Draws:
     return draws
 
 
-def _with_deviance(problem: Problem, built: graph.Graph, flat: dict[str, np.ndarray], effects: np.ndarray) -> Draws:
-    from gxebridge.backends.pymc.mixed.record import Record  # numba is slow to import
-
+def _with_deviance(problem: Problem, built: "Graph", flat: dict[str, np.ndarray], effects: np.ndarray) -> Draws:
     system, count = problem.system, effects.shape[1]
     pairs = zip(built.latents, built.cutpoints, strict=True)
     latents = [Latent(flat[name].T, flat[cutpoints].T[1:]) for name, cutpoints in pairs]
     record = Record(problem)
     for part in batches(count, len(system.y)):
-        errors = system.y[:, None] - system.design @ effects[:, part]
+        some_values = [flat[name][part] for name in built.values]
+        errors = system.errors(some_values, effects[:, part])
         some_latents = [latent.of_draws(part) for latent in latents]
         for outcome, latent in zip(system.outcomes, some_latents, strict=True):
             errors[outcome.rows] += latent.values - system.y[outcome.rows, None]
-        some_values = [flat[name][part] for name in built.values]
         _fill_in(system, some_values, errors, problem.tuning_generator)
         record.add(np.arange(count)[part], some_values, effects[:, part], errors, some_latents)
     return record.draws()
@@ -49,7 +55,7 @@ def _with_deviance(problem: Problem, built: graph.Graph, flat: dict[str, np.ndar
 def _fill_in(system: System, values: Values, errors: np.ndarray, rng: np.random.Generator) -> None:
     """Draw the errors of missing responses, which the model integrates out and the deviance needs."""
     for term, value in zip(system.residuals, values[len(system.random) :], strict=True):
-        if not term.covariance.correlated:
+        if not isinstance(term.covariance, MatrixCovariance):
             continue
         hidden = system.hidden[term.rows]
         for lost in np.unique(hidden[hidden.any(axis=1)], axis=0):

@@ -1,0 +1,1 @@
+"""REML for any of our Gaussian models, stated by formulas."""

@@ -1,0 +1,1 @@
+"""The maximum of a Gaussian mixed model's likelihood, restricted or not, without R."""

@@ -1,0 +1,130 @@
+"""Find a likelihood's highest peak."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gxebridge.backends.pymc.reml.likelihood import Likelihood, Point
+from gxebridge.errors import BackendError, InputError, listing
+from gxebridge.models.mixed.covariances.base import Covariance
+from gxebridge.models.mixed.covariances.product import Product
+from gxebridge.numerics.descent import NotSettledError, Search
+
+_SMALL = 500  # rows, up to which the variances of an unbalanced trial often have rival peaks
+_HIGH, _LOW = 3.0, 0.01  # shares of the variance, in a lopsided start
+_STRONG = 0.85  # of its highest value, in the second start of a correlation
+_SCATTERED_STARTS = 3  # of two factors or more
+_ROUGHLY = 1e-4  # of the deviance: enough to tell peaks apart
+_NOTHING = 1e-16  # of information, in a number's units
+_NO_INFORMATION = 1e-10  # in a direction, as a share of that in its numbers
+
+
+def maximum(likelihood: Likelihood, start: np.ndarray | None = None) -> Point:
+    """From a `start` that is known to lie near the peak, or else from several."""
+    if not len(likelihood.units):
+        return likelihood.at(np.empty(0))
+    search = Search(likelihood.at, likelihood.lowest, likelihood.highest, likelihood.units)
+    starts = list(_starts(likelihood)) if start is None else [start]
+    try:
+        best = search.from_start(starts[0] if len(starts) == 1 else _best_of(search, starts).numbers)
+    except NotSettledError as error:
+        label = likelihood.system.covariances[likelihood.owners[error.worst]].label
+        raise BackendError(
+            f"REML found no maximum: the parameters of {label} did not settle. Simplify that term, or look for a "
+            "gross outlier."
+        ) from None
+    return _identified(best)
+
+
+def _best_of(search: Search[Point], starts: list[np.ndarray]) -> Point:
+    peaks, failure = [], NotSettledError(0)
+    for start in starts:
+        try:
+            peaks.append(search.from_start(start, _ROUGHLY))
+        except NotSettledError as error:
+            failure = error
+    if not peaks:
+        raise failure
+    return min(peaks, key=lambda peak: peak.deviance)
+
+
+def _identified(point: Point) -> Point:
+    covariances = point.likelihood.system.covariances
+    values = [own.identified(value, None) for own, value in zip(covariances, point.values, strict=True)]
+    numbers = point.likelihood.numbers(values)
+    return point if np.array_equal(numbers, point.numbers) else point.likelihood.at(numbers)
+
+
+def _inner(covariance: Covariance) -> Covariance:
+    return covariance.inner if isinstance(covariance, Product) else covariance
+
+
+def _guess(likelihood: Likelihood, shares: np.ndarray) -> list[np.ndarray]:
+    pairs = zip(likelihood.system.covariances, shares, strict=True)
+    return [covariance.guess(np.full(covariance.size, share)) for covariance, share in pairs]
+
+
+def _starts(likelihood: Likelihood) -> Iterator[np.ndarray]:
+    covariances = likelihood.system.covariances
+    terms = len(likelihood.system.random)
+    even = np.full(len(covariances), 1 / (terms + 1))
+    yield likelihood.numbers(_guess(likelihood, even))
+
+    if len(likelihood.system.y) <= _SMALL:
+        is_random = np.arange(len(covariances)) < terms
+        for term in range(terms + bool(terms)):  # one term takes all, and at last the residual does
+            shares = np.where(is_random, _LOW, _LOW if term < terms else 1)
+            shares[term] = _HIGH if term < terms else 1
+            yield likelihood.numbers(_guess(likelihood, shares))
+
+    if any(isinstance(covariance, Product) for covariance in covariances):
+        values = _guess(likelihood, even)
+        for covariance, value in zip(covariances, values, strict=True):
+            first = len(_inner(covariance).units)
+            value[first:] = _STRONG * covariance.bounds[1][first:]
+        yield likelihood.numbers(values)
+
+    rng = np.random.default_rng(0)
+    for _ in range(_SCATTERED_STARTS if any(covariance.turns for covariance in covariances) else 0):
+        values = _guess(likelihood, even)
+        for covariance, value in zip(covariances, values, strict=True):
+            later = slice(covariance.size, covariance.width * covariance.size if covariance.turns else 0)
+            value[later] = rng.normal(size=len(value[later])) * covariance.units[later] * np.sqrt(even[0]) / 3
+        yield likelihood.numbers(values)
+
+
+def refuse_the_confounded(likelihood: Likelihood) -> None:
+    """At a point that is nothing special, the information is singular only in what the data can't tell apart."""
+    if not len(likelihood.units):
+        return
+    covariances = likelihood.system.covariances
+    start = next(_starts(likelihood))
+    scattered = start + 0.1 * np.abs(start) * np.random.default_rng(0).uniform(-1, 1, len(start))
+    point = likelihood.at(scattered)
+    if not np.isfinite(point.deviance):
+        return
+    information = point.information * np.outer(likelihood.units, likelihood.units)
+
+    def labels(numbers: np.ndarray) -> list[str]:
+        return list(dict.fromkeys(covariances[owner].label for owner in likelihood.owners[numbers]))
+
+    if (is_unseen := information.diagonal() < _NOTHING).any():
+        raise InputError(
+            f"The data say nothing about the variance of {listing(labels(is_unseen))}, or about part of it: the fixed "
+            "effects already take it up. Remove the term, or remove its factor from the fixed ones."
+        )
+    sizes = np.sqrt(information.diagonal())
+    strengths, directions = np.linalg.eigh(information / np.outer(sizes, sizes))
+    flat = directions[:, strengths < _NO_INFORMATION]
+    turns = np.array([covariance.turns for covariance in covariances])
+    flatness = np.bincount(likelihood.owners, (flat**2).sum(axis=1), len(covariances)) - turns
+    if flat.shape[1] > turns.sum():
+        named = labels(flatness[likelihood.owners] > 1e-4)
+        if len(named) == 1:
+            raise InputError(
+                f"The data can't tell the parameters of {named[0]} apart: some of its levels share too few groups. "
+                "Choose a simpler structure, such as diag() or fa() of a lower rank."
+            )
+        raise InputError(
+            f"The data can't tell the terms {listing(named)} apart. Remove one, as the rest then stand for it."
+        )
