@@ -29,9 +29,8 @@ def members(name, thing):
 
 
 PUBLIC = dict(members("gx", gx))
-for function in (gx.MCMCglmm, gx.calibrate, gx.examples.simulate_bean):
-    returned = inspect.signature(function).return_annotation
-    PUBLIC.update(members(returned.__name__, returned))
+SIMULATED = inspect.signature(gx.examples.simulate_bean).return_annotation
+PUBLIC.update(members(SIMULATED.__name__, SIMULATED))
 CALLABLE = [name for name, thing in PUBLIC.items() if callable(thing)]
 
 
@@ -54,7 +53,7 @@ def faults(thing):
 
 
 def test_every_docstring_is_whole():
-    inherited = {f"MixedFit.{name}" for name in vars(gx.Fit)}
+    inherited = {f"gx.MixedFit.{name}" for name in vars(gx.Fit)}
     assert [name for name, thing in PUBLIC.items() if not inspect.getdoc(thing) and name not in inherited] == []
     assert [f"{name}: {fault}" for name in CALLABLE for fault in faults(PUBLIC[name])] == []
 

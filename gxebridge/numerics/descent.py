@@ -90,11 +90,11 @@ class Search(Generic[P]):
                 continue
             if damping <= _FIRST_DAMPING:
                 hope = expected
-            if hope < enough:
-                return point
             offer = self.at(np.clip(point.numbers + step, self.lowest, self.highest))
             gain = point.deviance - offer.deviance
             rounding = _ROUNDING * max(abs(point.deviance), 100)
+            if hope < enough:
+                return offer if gain > -rounding else point
             if not gain > (-rounding if expected < rounding else 0):
                 if hope < _AS_GOOD_AS_SETTLED and damping > 1:
                     return point

@@ -53,9 +53,9 @@ def reml(
     Examples
     --------
     >>> oats = gx.examples.oats().data
-    >>> fit = gx.reml("yield ~ variety + I(nitrogen)", "~ block + block:variety", data=oats)
+    >>> fit = gx.reml("yield ~ variety + nitrogen", "~ block + block:variety", data=oats)
     >>> fit.variances["estimate"].round().tolist()
-    [214.0, 109.0, 166.0]
+    [214.0, 110.0, 163.0]
     """
     notes = Notes()
     model = describe(fixed, random, residual, data, matrices, error_variance)

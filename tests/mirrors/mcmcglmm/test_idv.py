@@ -45,4 +45,4 @@ def test_idv_of_a_factor_with_related_groups_agrees_with_r(tmp_path):
     ginverse = {"block": (np.linalg.inv(0.5 + 0.5 * np.eye(6)), sorted(set(OATS["block"])))}
     _, native = assert_agree(20_000, **MODEL, random="~idv(variety):block", ginverse=ginverse, pr=True)
     script = native.r_script().replace("nitt = 10000", "nitt = 100")
-    assert rscript(script + "cat(ncol(fit$Sol))", tmp_path).endswith("20")
+    assert rscript(script + "cat(ncol(fit$Sol))", tmp_path).endswith(str(native.Sol.shape[1]))

@@ -70,12 +70,10 @@ def _starts(likelihood: Likelihood) -> Iterator[np.ndarray]:
     even = np.full(len(covariances), 1 / (terms + 1))
     yield likelihood.numbers(_guess(likelihood, even))
 
-    if len(likelihood.system.y) <= _SMALL:
+    if terms and len(likelihood.system.y) <= _SMALL:  # each term takes all, then the residual does, then all others do
         is_random = np.arange(len(covariances)) < terms
-        for term in range(terms + bool(terms)):  # one term takes all, and at last the residual does
-            shares = np.where(is_random, _LOW, _LOW if term < terms else 1)
-            shares[term] = _HIGH if term < terms else 1
-            yield likelihood.numbers(_guess(likelihood, shares))
+        for is_high in (*np.eye(terms, len(covariances), dtype=bool), ~is_random, is_random):
+            yield likelihood.numbers(_guess(likelihood, np.where(is_high, _HIGH, _LOW)))
 
     if any(isinstance(covariance, Product) for covariance in covariances):
         values = _guess(likelihood, even)
