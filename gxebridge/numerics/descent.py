@@ -12,7 +12,7 @@ import numpy as np
 from scipy import linalg
 
 _MOST_STEPS = 2000
-_MUCH = 0.5  # of the deviance
+_MUCH = 8.0  # of the deviance
 _SETTLED = 1e-12  # what a further step would gain
 _ROUNDING = 1e-13  # of the deviance
 _AS_GOOD_AS_SETTLED = 1e-4  # where rounding lets no step succeed

@@ -3,6 +3,7 @@
 import numbers
 import re
 import unicodedata
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ def is_unknown_parent(name: str) -> bool:
     return _UNKNOWN_PARENT.fullmatch(name.strip()) is not None
 
 
+@lru_cache(100_000)
 def collation_key(label: str) -> tuple[list[int], list[int], list[bool], str]:
     """Sort by letters, then by accents, then lower case first: a A b B Ébano Z."""
     letters = []

@@ -1,15 +1,18 @@
 """The function reml."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import pandas as pd
 
-from gxebridge.analyses.reml.description import describe
+from gxebridge.analyses.reml.description import describe, whole_residual
 from gxebridge.analyses.reml.fit import RemlFit
 from gxebridge.analyses.reml.terms import column_labels
 from gxebridge.backends import dispatch
 from gxebridge.backends.dispatch import Solution
+from gxebridge.errors import listing
 from gxebridge.mirrors.mcmcglmm import guards
 from gxebridge.models.mixed.saving import to_plain
 from gxebridge.results.provenance import Notes, provenance
@@ -59,7 +62,13 @@ def reml(
     """
     notes = Notes()
     model = describe(fixed, random, residual, data, matrices, error_variance)
-    guards.of_the_design(model, notes)
+    if residual is None and error_variance is None and (term := whole_residual(model)):
+        notes.add(f"Each cell of {term.whole or term.label} has one row, so that term holds the error too.")
+        model = replace(model, terms=tuple(own for own in model.terms if own is not term), residual=(term,))
+    guards.of_coded_levels(model, notes)
+    if not model.estimable.all():
+        left_out = listing(compress(model.full_design.names, ~model.estimable))
+        notes.add(f"These fixed effects have no plots, or are combinations of others, and are left out: {left_out}.")
     solution = Solution.of(model, checked=True)
     parts = {"random": random, "residual": residual, "known error variances": error_variance}
     title = ", ".join([f"REML: {fixed}", *(f"{name} {text}" for name, text in parts.items() if text)])

@@ -15,6 +15,7 @@ from gxebridge.models.mixed.kinship import Kinship, from_matrix, from_pedigree
 from gxebridge.models.mixed.layout import in_section
 from gxebridge.models.mixed.model import MixedModel, responses_of
 from gxebridge.models.mixed.priors import WishartPrior
+from gxebridge.models.mixed.structures.diagonal import Identical
 from gxebridge.models.mixed.structures.factor_analytic import FactorAnalytic, ReducedRank
 from gxebridge.models.mixed.structures.unstructured import Unstructured
 from gxebridge.models.mixed.term import UNITS, Term
@@ -103,6 +104,19 @@ def _sorted_out(terms: list[Term], errors: list[Term]) -> tuple[tuple[Term, ...]
         else:
             kept.append(term)
     return (*terms, *moved), tuple(kept)
+
+
+def whole_residual(model: MixedModel) -> Term | None:
+    """In a table of means, the term that has a variance for each column, and a single row in each of its cells."""
+
+    def has_a_cell_for_each_row(term: Term) -> bool:
+        if term.knowns or term.correlations or term.within or isinstance(term.variance, ReducedRank | Identical):
+            return False
+        design = model.layouts[term].design
+        return bool((np.diff(design.indptr) == 1).all() and (design.data == 1).all() and design.sum(axis=0).max() == 1)
+
+    candidates = [term for term in model.terms if term.groups and has_a_cell_for_each_row(term)]
+    return candidates[0] if len(candidates) == 1 and len(model.traits) == 1 else None
 
 
 def _known_variances(column: pd.Series) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The formulas of `gx.reml`: MCMCglmm's terms, with ASReml's structures in any order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import reduce
 
 import pandas as pd
@@ -31,6 +31,7 @@ class Reader:
     table: pd.DataFrame
     traits: Sequence[str]
     matrices: Mapping[str, Kinship]
+    _columns: dict[str, pd.Series] = field(default_factory=dict)
 
     def terms(self, text: str) -> list[Term]:
         terms = [term for node in summands(text, self.what) for term in self._of_summand(node)]
@@ -75,7 +76,9 @@ class Reader:
             return pd.Series(pd.Categorical(self.traits, self.traits))
         if name not in self.table:
             raise missing_column(name, f"named in {self.what}", self.table.columns)
-        return model_frame(self.table, [name])[name]
+        if name not in self._columns:
+            self._columns[name] = model_frame(self.table, [name])[name]
+        return self._columns[name]
 
     def _structure(self, part: Node, node: Node) -> Structure:
         if isinstance(part, Name):
@@ -99,7 +102,7 @@ class Reader:
         if not all(isinstance(other, float) and other.is_integer() for other in others) or len(others) >= len(
             fields(kind)
         ):
-            raise self._refusal(node, f"{part.function}() takes {listing(field.name for field in fields(kind))}.")
+            raise self._refusal(node, f"{part.function}() takes {listing(own.name for own in fields(kind))}.")
         numbers = [int(other) for other in others]  # type: ignore[arg-type]
         if not issubclass(kind, Variance):
             if not isinstance(first, Name):

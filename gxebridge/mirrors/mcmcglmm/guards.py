@@ -18,15 +18,18 @@ _MOST_CODES = 30  # with more distinct whole numbers than this, a column is take
 
 
 def before(model: MixedModel, notes: Notes) -> None:
-    of_the_design(model, notes)
+    of_coded_levels(model, notes)
     for name in dict.fromkeys(name for term in model.terms for name in term.groups if name in model.frame):
         gaps = model.frame[name].isna().to_numpy()
         if gaps.any():
             rows = listing(model.frame.index[gaps], quote=False)
             notes.warn(f"The random factor {name!r} is missing in rows {rows}. As in R, they get none of its effects.")
+    if model.is_gaussian and not model.estimable.all():
+        dropped = listing(compress(model.full_design.names, ~model.estimable))
+        notes.warn(f"These fixed effects are not estimable and were removed: {dropped}.")
 
 
-def of_the_design(model: MixedModel, notes: Notes) -> None:
+def of_coded_levels(model: MixedModel, notes: Notes) -> None:
     formulas = [model.fixed, *(term.formula for term in model.terms if term.formula)]
     for name in {n.text: None for f in formulas for term in f.terms for n in term if isinstance(n, Name)}:
         column = model.frame.get(name)
@@ -37,9 +40,6 @@ def of_the_design(model: MixedModel, notes: Notes) -> None:
                     f"{name!r} holds {len(values)} whole numbers and is fitted as a slope. If those are codes for "
                     f"levels, write factor({name}); if a slope is meant, I({name}) says so."
                 )
-    if model.is_gaussian and not model.estimable.all():
-        dropped = listing(compress(model.full_design.names, ~model.estimable))
-        notes.warn(f"These fixed effects are not estimable and were removed: {dropped}.")
 
 
 def after(sampled: Sampled, notes: Notes, remedy: str = "Raise nitt.") -> None:

@@ -10,13 +10,15 @@ from scipy import sparse
 from gxebridge.errors import InputError, UnsupportedError, listing, not_on_pymc
 from gxebridge.models.design import Evaluator
 from gxebridge.models.mixed.covariances.base import SMALLEST, Covariance
+from gxebridge.models.mixed.covariances.free import PenalisedLoadings
 from gxebridge.models.mixed.covariances.product import Factor, Product
 from gxebridge.models.mixed.covariances.variances import Variances
 from gxebridge.models.mixed.families.counts import Poisson
 from gxebridge.models.mixed.layout import Groups, axes_of
 from gxebridge.models.mixed.model import MixedModel
-from gxebridge.models.mixed.priors import AuxiliaryPrior, CentredPrior, NormalPrior, WishartPrior
+from gxebridge.models.mixed.priors import AuxiliaryPrior, CentredPrior, NormalPrior, PooledPrior, WishartPrior
 from gxebridge.models.mixed.structures.base import Axis
+from gxebridge.models.mixed.structures.factor_analytic import ReducedRank
 from gxebridge.models.mixed.system import ABSENT, FixedEffects, Glm, Outcome, RandomEffects, Residuals, System
 from gxebridge.models.mixed.term import Term
 from gxebridge.models.rsyntax import Name
@@ -49,13 +51,15 @@ def assemble(model: MixedModel) -> System:
 
 
 def assemble_without_priors(model: MixedModel) -> System:
-    """For the maximum of a Gaussian likelihood. Of a prior, only a variance that it holds fixed is kept."""
+    """For the maximum of a Gaussian likelihood. Of the priors, only held variances and pooled loadings are kept."""
     _refuse_the_unsupported(model)
 
     def without_a_prior(term: Term, scale: np.ndarray) -> Covariance:
         if isinstance(term.prior, WishartPrior) and term.prior.fix == 1:
             return under_its_prior(term, scale)
-        return term.variance.free_covariance(term.label, scale, of_residuals=term in model.residual)
+        if isinstance(term.prior, PooledPrior) and isinstance(term.variance, ReducedRank):
+            return PenalisedLoadings(term.label, scale, term.variance.rank)
+        return term.variance.free_covariance(term.whole or term.label, scale, of_residuals=term in model.residual)
 
     x = model.design.values
     flat = FixedEffects(x, np.zeros(x.shape[1]), NormalPrior(), np.zeros(x.shape[1]), np.zeros((x.shape[1],) * 2))

@@ -7,7 +7,7 @@ The gradient of log|C| needs C⁻¹ only where C has entries. The average inform
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from gxebridge.backends.pymc.mixed.bordered import Bordered, Ingredients
 from gxebridge.models.mixed.covariances.base import split_values
@@ -17,6 +17,7 @@ from gxebridge.numerics.linear_design import CONSTANT
 from gxebridge.numerics.linear_matrix import LinearMatrix
 
 _IMAGINARY_STEP = 1e-30  # of a number's unit
+_MOSTLY_EMPTY = 0.2  # the share of entries up to which sparse products are quicker
 
 
 class _Covariances:
@@ -57,6 +58,9 @@ class Likelihood:
         sizes = [len(covariance.units) for covariance in system.covariances]
         #: The covariance of each number.
         self.owners = np.repeat(np.arange(len(sizes)), sizes)[self.is_free]
+
+        penalty = linalg.block_diag(*(covariance.penalty for covariance in system.covariances))
+        self.penalty = penalty[np.ix_(self.is_free, self.is_free)]
 
         observations = (~system.hidden).sum() - restricted * system.fixed.count
         self.constant = observations * np.log(2 * np.pi)
@@ -113,7 +117,7 @@ class Point:
         self._effect_sums = bordered.of_effects.matrix.squares(self.solution[self._random, None])[:, 0]
         quadratic = self.errors @ self._weighted_errors + self._effect_sums @ self._of_effects
         determinants = ingredients.log_determinant[0] + self.factor.log_determinant
-        self.deviance = float(likelihood.constant + determinants + quadratic)
+        self.deviance = float(likelihood.constant + determinants + quadratic + numbers @ likelihood.penalty @ numbers)
 
     @cached_property
     def _slopes(self) -> Ingredients:
@@ -143,6 +147,7 @@ class Point:
         error_sums = bordered.of_residuals.matrix.squares(self.errors[:, None])[:, 0]
         return (
             slopes.log_determinant
+            + 2 * self.likelihood.penalty @ self.numbers
             + (in_effects + self._effect_sums) @ slopes.of_effects
             + (in_residuals + error_sums) @ slopes.of_residuals
             + (in_loadings - 2 * self._weighted_errors @ self._in_loadings[0]) @ slopes.loadings
@@ -162,7 +167,12 @@ class Point:
         variates = fitted - likelihood.of_residuals.times(self._of_residuals, of_errors)
         if pulls.shape[0]:
             variates = variates + self._design[:, self._random] @ likelihood.of_effects.times(self._of_effects, pulls)
-        variates = variates.toarray() if sparse.issparse(variates) else variates
+        if sparse.issparse(variates) and variates.nnz > _MOSTLY_EMPTY * np.prod(variates.shape):
+            variates = variates.toarray()
         weighted = self._weights @ variates
-        explained = self.factor.whitened((self._design.T @ weighted)[:-1])
-        return variates.T @ weighted - explained.T @ explained
+        explained = self.factor.whitened(_dense(self._design.T @ weighted)[:-1])
+        return _dense(variates.T @ weighted) - explained.T @ explained + 2 * likelihood.penalty
+
+
+def _dense(matrix: sparse.sparray | np.ndarray) -> np.ndarray:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()

@@ -12,21 +12,24 @@ from gxebridge.numerics.descent import NotSettledError, Search
 
 _SMALL = 500  # rows, up to which the variances of an unbalanced trial often have rival peaks
 _HIGH, _LOW = 3.0, 0.01  # shares of the variance, in a lopsided start
+_VANISHING = 1e-4
 _STRONG = 0.85  # of its highest value, in the second start of a correlation
 _SCATTERED_STARTS = 3  # of two factors or more
-_ROUGHLY = 1e-4  # of the deviance: enough to tell peaks apart
+_FOR_PREDICTIONS = 0.05  # of the deviance
+_ROUGHLY = 1e-3  # of the deviance: enough to tell peaks apart
 _NOTHING = 1e-16  # of information, in a number's units
 _NO_INFORMATION = 1e-10  # in a direction, as a share of that in its numbers
 
 
-def maximum(likelihood: Likelihood, start: np.ndarray | None = None) -> Point:
-    """From a `start` that is known to lie near the peak, or else from several."""
+def maximum(likelihood: Likelihood, *, rough: bool = False) -> Point:
+    """A `rough` search has one start, and ends where predictions would hardly change."""
     if not len(likelihood.units):
         return likelihood.at(np.empty(0))
     search = Search(likelihood.at, likelihood.lowest, likelihood.highest, likelihood.units)
-    starts = list(_starts(likelihood)) if start is None else [start]
+    starts = [next(_starts(likelihood))] if rough else list(_starts(likelihood))
     try:
-        best = search.from_start(starts[0] if len(starts) == 1 else _best_of(search, starts).numbers)
+        start = starts[0] if len(starts) == 1 else _best_of(search, starts).numbers
+        best = search.from_start(start, _FOR_PREDICTIONS) if rough else search.from_start(start)
     except NotSettledError as error:
         label = likelihood.system.covariances[likelihood.owners[error.worst]].label
         raise BackendError(
@@ -70,10 +73,13 @@ def _starts(likelihood: Likelihood) -> Iterator[np.ndarray]:
     even = np.full(len(covariances), 1 / (terms + 1))
     yield likelihood.numbers(_guess(likelihood, even))
 
-    if terms and len(likelihood.system.y) <= _SMALL:  # each term takes all, then the residual does, then all others do
+    if terms and len(likelihood.system.y) <= _SMALL:  # each term takes all, and then the residual does
         is_random = np.arange(len(covariances)) < terms
-        for is_high in (*np.eye(terms, len(covariances), dtype=bool), ~is_random, is_random):
+        for is_high in (*np.eye(terms, len(covariances), dtype=bool), ~is_random):
             yield likelihood.numbers(_guess(likelihood, np.where(is_high, _HIGH, _LOW)))
+        for left_out in range(-1, terms if terms > 1 else 0):  # the few residual df may fit almost exactly
+            is_high = is_random & (np.arange(len(covariances)) != left_out)
+            yield likelihood.numbers(_guess(likelihood, np.where(is_high, 1, _VANISHING)))
 
     if any(isinstance(covariance, Product) for covariance in covariances):
         values = _guess(likelihood, even)

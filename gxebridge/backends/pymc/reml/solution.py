@@ -43,14 +43,14 @@ class Solution:
 
     @classmethod
     def of(
-        cls, model: MixedModel, *, restricted: bool = True, checked: bool = False, start: np.ndarray | None = None
+        cls, model: MixedModel, *, restricted: bool = True, checked: bool = False, rough: bool = False
     ) -> "Solution":
         """If it is `checked`, terms that the data can't tell apart are refused."""
         with one_blas_thread(unless=any(kinship.is_dense for kinship in model.kinships.values())):
             likelihood = Likelihood(assemble_without_priors(model), restricted=restricted)
             if checked:
                 refuse_the_confounded(likelihood)
-            return cls(model, maximum(likelihood, start))
+            return cls(model, maximum(likelihood, rough=rough))
 
     @classmethod
     def at(cls, model: MixedModel, numbers: np.ndarray, *, restricted: bool = True) -> "Solution":

@@ -168,6 +168,11 @@ class Covariance(ABC):
         return held, held
 
     @property
+    def penalty(self) -> np.ndarray:
+        """A matrix A, which adds xᵀAx to the deviance of a value x."""
+        return np.zeros((len(self.units),) * 2)
+
+    @property
     def units(self) -> np.ndarray:
         """A typical size for each number in a value."""
         return np.ones(self.shape).ravel()

@@ -17,6 +17,7 @@ from gxebridge.numerics.linear_design import LinearDesign
 AS_GOOD_AS_ZERO = 1e-16  # of `scale`. At 0 itself, a root has no slope
 LEAST_RESIDUAL = 1e-9  # of `scale`. Below it, the equations would lose their digits
 _FIRST_CORRELATION = 0.3
+_SPREAD = 0.25  # of pooled loadings, in SDs of the response about its fixed effects
 
 
 class _Free(Covariance):
@@ -91,6 +92,15 @@ class FreeLoadings(_Free, Loadings):
 
     def identified(self, value: np.ndarray, effects: np.ndarray | None) -> np.ndarray:
         return (self.principal_turns(value) @ self.table(value)).reshape(value.shape)
+
+
+class PenalisedLoadings(FreeLoadings):
+    """Pooled as in `loadings.py`, but with a spread that is set."""
+
+    @property
+    def penalty(self) -> np.ndarray:
+        departures = np.kron(np.eye(self.rank), np.eye(self.size) - 1 / self.size)
+        return departures / np.outer(self.units, self.units) / _SPREAD**2
 
 
 class FreeMatrix(FreeLoadings):
