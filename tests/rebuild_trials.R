@@ -35,10 +35,12 @@ briwecs <- repository("tillrose/BRIWECS_Data_Publication", "dcb229ee60362b0c7c2f
 agricolae <- repository("cran/agricolae", "06e4e366bff13eb0c651cb9b086384c5487b356a") # GPL, as are the rest
 bayesammi <- repository("cran/bayesammi", "d19e0dbd8e1097e7465c2c161c6a690428e27e84")
 bglr <- repository("cran/BGLR", "0b9951a1560a6055503acf525b9650e89105f3e1")
+factreg <- repository("cran/factReg", "52a50746de610ccd6dea65e729155899a9e4a35e")
 labest <- repository("pet-estatistica/labestData", "2d0869bc4fd3ee7a3179a22623dd2fb2def43fbe")
 mcptests <- repository("cran/MCPtests", "ce5bd2ef97e97b36acdebb859294214d72d0aefd")
 metan <- repository("TiagoOlivoto/metan", "cb42576433daa4fa97b0b867139c4dfe47fb08ca")
 statgen <- repository("Biometris/statgenSTA", "9a30cfd3354d4ebf01ea34e7093d4519dfe36387")
+statgen_gxe <- repository("cran/statgenGxE", "6313acf81f09553e96f01e58d3c506804bab6a3f")
 
 from_agridat <- function(name) read.delim(agridat(paste0("data/", name, ".txt")))
 
@@ -72,6 +74,18 @@ write_trial("wheat_belamkar2018_augmented", from_agridat("belamkar.augmented"), 
 write_trial("wheat_gotway1997_fly", from_agridat("gotway.hessianfly"), "block gen plants=n damaged=y")
 write_trial("beet_beall1940_worms", from_agridat("beall.webworms"), "block trt worms=y")
 write_trial("maize_acorsi2017_leafspot", from_agridat("acorsi.grayleafspot"), "env rep gen severity=y")
+write_trial("wheat_slatehall1978_field", from_agridat("gilmour.slatehall"))
+write_trial("burgueno2000_alpha_field", from_agridat("burgueno.alpha"))
+write_trial("lupin_vsn_3fields", from_agridat("vsn.lupin3"), "env=site col row gen yield")
+write_trial("barley_aastveit1986_means", from_agridat("aastveit.barley.height"), "env=year gen height")
+write_trial("wheat_vargas2001_means", from_agridat("vargas.txe.yield"), "env=year gen=trt yield")
+
+weather <- c(barley_aastveit1986_covariates = "aastveit.barley.covs", wheat_vargas2001_covariates = "vargas.txe.covs")
+for (name in names(weather)) {
+  years <- from_agridat(weather[[name]])
+  names(years)[names(years) == "year"] <- "env"
+  write_trial(name, years)
+}
 
 durum <- from_agridat("onofri.winterwheat")
 write_trial("durum_onofri2007", durum, "env=year rep=block plot gen yield")
@@ -143,6 +157,34 @@ yields <- round(c(wheat$wheat.Y), 6)
 write_trial("wheat_crossa2010_genomic", data.frame(env = sites, gen = lines, fold = wheat$wheat.sets, yield = yields))
 markers <- data.frame(gen = lines, wheat$wheat.X, check.names = FALSE)
 write.csv(markers, gzfile(file.path(folder, "wheat_crossa2010_markers.csv.gz")), row.names = FALSE, quote = FALSE)
+
+# The book's replicates are the file's thirds within each variety. agridat's own labels follow the varieties.
+gomez <- from_agridat("gomez.multilocsplitplot")
+gomez$third <- paste0("R", ave(gomez$yield, gomez$loc, gomez$nitro, gomez$gen, FUN = seq_along))
+write_trial("rice_gomez1984_gxnxe", gomez, "env=loc nitrogen=nitro rep=third gen yield rep_source=rep")
+
+drops <- objects_in(statgen_gxe("data/dropsPheno.rda"))$dropsPheno
+drops <- drops[order(drops$Experiment, method = "radix"), ]
+write_trial("maize_drops10_means", drops, "env=Experiment gen=Variety_ID yield=grain.yield scenario=scenarioFull")
+
+# Each hybrid has its own indices of the weather, which are averaged by environment.
+drops <- objects_in(factreg("data/drops_GE.rda"))$drops_GE
+write_trial("maize_drops25_means", drops, "env=Experiment gen=Variety_ID yield=grain.yield")
+indices <- drops[grep("^(Tnight|Ri|Psi|Tmax)[.]", names(drops))]
+write_trial("maize_drops25_covariates", aggregate(indices, list(env = drops$Experiment), mean))
+
+# George's cell means, net of blocks. A mean's error variance is its trial's mean square over its number of plots.
+george <- subset(from_agridat("george.wheat"), !is.na(yield))
+cell_means <- function(plots) {
+  plots <- transform(plots, gen = factor(gen, sort(unique(as.character(gen)), method = "radix")), block = factor(block))
+  fit <- lm(yield ~ 0 + gen + block, plots, contrasts = list(block = "contr.sum"))
+  data.frame(
+    env = paste(plots$loc[1], plots$year[1], sep = "_"), gen = levels(plots$gen),
+    yield = head(coef(fit), nlevels(plots$gen)), var = sigma(fit)^2 / c(table(plots$gen))
+  )
+}
+cells <- do.call(rbind, lapply(split(george, george[c("year", "loc")], drop = TRUE), cell_means))
+write_trial("wheat_george2019_cellmeans", cells[order(cells$env, method = "radix"), ])
 
 # Our own subset of BRIWECS: the cultivars of its study of breeding progress, with fungicide, in nine site-years.
 cultivars <- read.csv(briwecs("metadata/BRIWECs_cultivar_info.csv"), fileEncoding = "latin1")
