@@ -17,6 +17,7 @@ _PIECE = re.compile(r'"(?:[^"\\]|\\.)*"|.')
 _STANDARD = {name: f"import {name}" for name in ("csv", "os", "re", "sys", "unicodedata", "warnings")} | {
     "Iterator": "from collections.abc import Iterator",
     "contextmanager": "from contextlib import contextmanager",
+    "lru_cache": "from functools import lru_cache",
     "Path": "from pathlib import Path",
     "SimpleNamespace": "from types import SimpleNamespace",
     "Any": "from typing import Any",
@@ -57,7 +58,7 @@ class _Helpers:
         for name in [node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)]:
             value = None if name in self.names or name in _STANDARD else home.get(name)
             self.names.add(name)
-            if inspect.isfunction(value):
+            if callable(value) and inspect.isfunction(inspect.unwrap(value)):
                 text = inspect.getsource(value)
                 self.gather(text, inspect.unwrap(value).__globals__)
                 self.functions.append(text.rstrip())
