@@ -2,6 +2,7 @@
 
 from . import coda as coda
 from . import examples as examples
+from . import lme4 as lme4
 from . import psych as psych
 from . import rstanarm as rstanarm
 from . import testing as testing
@@ -29,6 +30,7 @@ from .errors import GxEError as GxEError
 from .errors import GxEWarning as GxEWarning
 from .errors import InputError as InputError
 from .errors import UnsupportedError as UnsupportedError
+from .mirrors.lme4.linear import lm as lm
 from .mirrors.mcmcglmm.call import MCMCglmm as MCMCglmm
 from .mirrors.mcmcglmm.fit import MixedFit as MixedFit
 from .mirrors.mcmcglmm.pedigree import inverseA as inverseA

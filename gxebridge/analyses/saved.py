@@ -9,6 +9,7 @@ from gxebridge.analyses.pca.fit import CovarianceFit
 from gxebridge.analyses.reml.fit import RemlFit
 from gxebridge.analyses.upgrades import upgraded
 from gxebridge.errors import InputError
+from gxebridge.mirrors.lme4.fit import LmerFit
 from gxebridge.mirrors.mcmcglmm.fit import MixedFit
 from gxebridge.mirrors.rstanarm.fit import GlmFit
 from gxebridge.results import storage
@@ -34,7 +35,7 @@ def load(path: PathLike) -> Any:
 
     Returns
     -------
-    Fit or Result
+    Fit, RemlFit, LmerFit or Result
         Whichever was saved.
 
     Examples
@@ -50,6 +51,8 @@ def load(path: PathLike) -> Any:
         stored = upgraded(version, kind, stored)
         if kind == "reml":
             return RemlFit._restored(stored)
+        if kind == "lmer":
+            return LmerFit._restored(stored)
         if kind == "fit":
             return _fit(stored, path)
         fits = {name: _fit(fit, path) for name, fit in stored["fits"]}

@@ -18,6 +18,7 @@ from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.prediction import Prediction
 from gxebridge.models.run import Run
 from gxebridge.models.stability import StabilityModel
+from gxebridge.results.peak import Peak
 from gxebridge.results.sampled import Sampled
 
 OwnModel = AmmiModel | CorrelationModel | CovarianceModel  # with a sampler of ours in R too
@@ -54,6 +55,14 @@ def sample_stability(models: Sequence[StabilityModel], runs: Sequence[Run], back
 
 def reml(model: MixedModel, backend: str) -> Prediction:
     return _module(backend, "reml.blup" if backend == "pymc" else "reml").predict(model)
+
+
+def lmer(model: MixedModel, backend: str, *, restricted: bool) -> Peak:
+    return _module(backend, "lme4").fit(model, restricted=restricted)
+
+
+def lmer_again_by_ml(model: MixedModel, backend: str) -> Peak:
+    return _module(backend, "lme4").refit_by_ml(model)
 
 
 def native_versions() -> dict[str, str]:

@@ -3,6 +3,7 @@
 from gxebridge.backends.r.ammi import script_section as ammi_section
 from gxebridge.backends.r.anova import script_section as anova_section
 from gxebridge.backends.r.covariation import script_section as covariation_section
+from gxebridge.backends.r.lme4 import stand_alone as lme4_script
 from gxebridge.backends.r.mcmcglmm_script import PREAMBLE as MIXED_PREAMBLE
 from gxebridge.backends.r.mcmcglmm_script import data_section as mixed_data_section
 from gxebridge.backends.r.mcmcglmm_script import section as mixed_section
@@ -14,6 +15,7 @@ __all__ = [
     "ammi_section",
     "anova_section",
     "covariation_section",
+    "lme4_script",
     "mcmcglmm_script",
     "mixed_data_section",
     "mixed_section",

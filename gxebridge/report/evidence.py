@@ -19,7 +19,7 @@ from gxebridge.results.provenance import WARNING
 from gxebridge.support.files import PathLike
 from gxebridge.support.output import EVIDENCE, Folder, check_replaceable, claim, csv_text, signed, write_page
 from gxebridge.validation.calibration.run import Calibration
-from gxebridge.validation.crosscheck import Crosscheck
+from gxebridge.validation.crosscheck import SAME_LIKELIHOOD, Crosscheck
 
 Evidence = Crosscheck | Calibration
 _VERDICTS = {"parameter": "Parameter", "aspect": "Least favourable comparison", "difference": "a less b"}
@@ -32,6 +32,7 @@ def _pictures(evidence: Evidence) -> dict[str, Picture]:
     draw: list[Callable[[Any], Picture | None]] = [figures.ranks]
     if isinstance(evidence, Crosscheck):
         draw = [figures.bounds, figures.densities, figures.quantiles, figures.correlation]
+        draw = [] if evidence._of_maxima else draw
     with matplotlib.rc_context(style.SETTINGS):
         pictures = {make.__name__: make(evidence) for make in draw}
     return {name: picture for name, picture in pictures.items() if picture}
@@ -101,6 +102,18 @@ def _crosscheck(check: Crosscheck, shown: dict[str, Any]) -> list[Section]:
     return sections
 
 
+def _maxima(check: Crosscheck) -> list[Section]:
+    how = (
+        f"Two fits agree if their log-likelihoods are within {SAME_LIKELIHOOD:g}, and their estimates within "
+        f"{check.margin:g} standard errors."
+    )
+    table = check.table.assign(**{side: check.table[side].map("{:.7g}".format) for side in "ab"})
+    table["difference"] = table["difference"].map("{:z.4f}".format)
+    headings = {"parameter": "Parameter", "a": "a", "b": "b", "difference": "a less b", "verdict": "Verdict"}
+    legend = "The difference of two estimates is in standard errors."
+    return [Section("Verdicts", [how, page.table(table, headings, legend)])]
+
+
 def _calibration(calibration: Calibration, shown: dict[str, Any]) -> list[Section]:
     legend = (
         "Bias is in posterior SDs, and a spread of 1 is right. To agree, the bound on both must be under "
@@ -114,7 +127,7 @@ def _render(evidence: Evidence, byline: str) -> str:
     pictures = _pictures(evidence)
     shown = {name: [FigureOf(name)] for name in pictures}
     if isinstance(evidence, Crosscheck):
-        sections = _crosscheck(evidence, shown)
+        sections = _maxima(evidence) if evidence._of_maxima else _crosscheck(evidence, shown)
         advice = evidence.hints
         remarks = evidence.notes
     else:

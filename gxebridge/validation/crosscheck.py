@@ -1,4 +1,4 @@
-"""Do two sets of draws describe the same posterior?"""
+"""Do two sets of draws describe the same posterior? Have two fits by REML reached the same maximum?"""
 
 import html
 import math
@@ -12,6 +12,7 @@ from scipy import special
 
 from gxebridge.errors import InputError, check_between, listing, suggestion
 from gxebridge.validation import comparison, diagnosis
+from gxebridge.validation.maxima import Maximum, read_maximum
 from gxebridge.validation.sources import Sample, read_sample
 
 VERDICTS = ("agree", "inconclusive", "disagree")  # from best to worst
@@ -21,6 +22,7 @@ _BOUND = 1.96
 _STATISTIC_ERRORS = 4
 _LEAST_DRAWS = 20
 _MOST_CORRELATED = 1000  # parameters
+SAME_LIKELIHOOD = 1e-3  # of the log-likelihood. That much below a peak is 0.045 standard errors from it
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +35,8 @@ class Crosscheck:
         "agree", "disagree" or "inconclusive".
     table
         A row per parameter for its least favourable comparison: the `difference` (a above b), the 95%
-        `bound` on its size, the `verdict`, the `aspect` compared, and the smaller sample's `ess`.
+        `bound` on its size, the `verdict`, the `aspect` compared, and the smaller sample's `ess`. For fits by REML:
+        the estimates `a` and `b`, their `difference` in standard errors, its size as `bound`, and the `verdict`.
     margin
         The largest difference that counts as agreement.
     draws_needed
@@ -55,6 +58,7 @@ class Crosscheck:
     draws_needed: int | None
     notes: tuple[str, ...]
     _pairs: Mapping[str, tuple[np.ndarray, np.ndarray]] | None = None  # each parameter's draws in a and in b
+    _of_maxima: bool = False
 
     @cached_property
     def _diagnosis(self) -> diagnosis.Diagnosis:
@@ -71,15 +75,27 @@ class Crosscheck:
         return self._diagnosis.hints
 
     def __repr__(self) -> str:
-        worst = self.table.nlargest(10, "bound").to_string(index=False, float_format="{:.3f}".format)
+        worst = self._worst().to_string(index=False, float_format=self._number)
         return "\n".join([self._headline(), worst, *self.notes, *self.hints])
 
     def _repr_html_(self) -> str:
         lines = "".join(f"<p>{html.escape(line)}</p>" for line in (self._headline(), *self.notes, *self.hints))
-        return lines + self.table.nlargest(10, "bound").to_html(index=False, float_format="{:.3f}".format)
+        return lines + self._worst().to_html(index=False, float_format=self._number)
+
+    def _worst(self) -> pd.DataFrame:
+        if not self._of_maxima:
+            return self.table.nlargest(10, "bound")
+        return pd.concat([self.table.iloc[:1], self.table.iloc[1:].nlargest(9, "bound")]).drop(columns="bound")
+
+    def _number(self, value: float) -> str:
+        return f"{value:.7g}" if self._of_maxima else f"{value:.3f}"
 
     def _headline(self) -> str:
         line = f"Crosscheck: {self.verdict}. {explain(self.table, self.margin)}"
+        if self._of_maxima and self.verdict == "agree":
+            line = (
+                f"Crosscheck: agree. The likelihoods match, and the estimates within {self.margin:g} standard errors."
+            )
         if self.draws_needed:
             line += f" About {self.draws_needed:,} effective draws on each side would decide."
         return line
@@ -107,13 +123,17 @@ def crosscheck(a: object, b: object, *, margin: float = 0.25, rename: Mapping[st
     correlation, within `margin` itself). Otherwise it is *disagree* if a difference is established, allowing
     for the number of comparisons, and *inconclusive* if none is.
 
+    Two fits by REML or ML *agree* if their log-likelihoods are within 0.001, and their fixed effects, variances and
+    correlations within `margin` standard errors. Otherwise they *disagree*.
+
     Parameters
     ----------
     a, b
         Draws: a Fit, a DataFrame with a column per parameter, a dict of arrays, an array or ArviZ's data. Or the
         path of a CSV, CmdStan CSV, CODA, netCDF, rds or .gxe file; a list or pattern of paths gives several chains.
+        Or on both sides a fit of `reml`, `lme4.lmer` or statsmodels' MixedLM, or the .gxe file of one.
     margin
-        The largest difference that counts as agreement, in posterior SDs.
+        The largest difference that counts as agreement, in posterior SDs or standard errors.
     rename
         Maps a parameter's name on one side to its name on the other.
 
@@ -132,6 +152,14 @@ def crosscheck(a: object, b: object, *, margin: float = 0.25, rename: Mapping[st
     'disagree'
     """
     margin = check_between("margin", margin, 0, math.inf)
+    first, second = read_maximum(a), read_maximum(b)
+    if first and second:
+        return _of_maxima(first, second, margin, rename or {})
+    if first or second:
+        raise InputError(
+            "A fit by REML has no draws, so it compares only with another such fit: of reml, lmer or statsmodels' "
+            "MixedLM. A RemlFit's sample() gives draws."
+        )
     a, b = read_sample(a), read_sample(b)
     x, y = a.values, b.values
     names_x, names_y = _renamed(a.names, b.names, rename or {})
@@ -153,6 +181,36 @@ def crosscheck(a: object, b: object, *, margin: float = 0.25, rename: Mapping[st
     rows = _comparisons(x, y, names, notes)
     pairs = dict(zip(names, zip(x, y, strict=True), strict=True))
     return replace(_judge(rows, _statistics(a, b), margin, notes), _pairs=pairs)
+
+
+def _of_maxima(a: Maximum, b: Maximum, margin: float, rename: Mapping[str, str]) -> Crosscheck:
+    x, y = a.estimates(), b.estimates(like=a)
+    x.index, y.index = _renamed(list(x.index), list(y.index), rename)
+    names = x.index.intersection(y.index, sort=False)
+    notes = [
+        f"Only in {side}, so not compared: {listing(only, len(only))}."
+        for side, only in (("a", x.index.difference(names)), ("b", y.index.difference(names)))
+        if len(only)
+    ]
+    x, y = x.loc[names], y.loc[names]
+    gaps = x["estimate"] - y["estimate"]
+    differences = (gaps / np.fmin(x["se"], y["se"])).mask(gaps == 0, 0.0)
+    table = pd.DataFrame({"parameter": names, "a": x["estimate"], "b": y["estimate"], "difference": differences})
+    gap = a.log_likelihood - b.log_likelihood
+    likelihoods = pd.DataFrame([("log-likelihood", a.log_likelihood, b.log_likelihood, gap)], columns=table.columns)
+    table = pd.concat([likelihoods, table], ignore_index=True)
+    table["bound"] = table["difference"].abs().fillna(np.inf)
+    limits = np.r_[SAME_LIKELIHOOD, np.full(len(names), margin)]
+    table["verdict"] = np.where(table["bound"] <= limits, "agree", "disagree")
+    if a.restricted != b.restricted:
+        table.loc[0, "verdict"] = "disagree"
+        notes.append("a is fitted by {}, and b by {}.".format(*("REML" if fit.restricted else "ML" for fit in (a, b))))
+    elif abs(gap) > SAME_LIKELIHOOD:
+        notes.append(
+            f"The log-likelihood of {'b' if gap > 0 else 'a'} is lower by {abs(gap):.3g}. If the model and the data "
+            "are the same, its search has stopped short of the maximum."
+        )
+    return Crosscheck(overall(table), table, margin, None, tuple(notes), _of_maxima=True)
 
 
 def _left_out(a: Sample, b: Sample, only_a: list[str], only_b: list[str]) -> list[str]:

@@ -90,6 +90,7 @@ def folder(tmp_path, shared):
         ("wrangling", 47, []),
         ("lists", 20, []),
         ("beside_a_fit", 10, []),
+        ("regressions", 47, []),
     ],
 )
 def test_a_translated_script_gives_the_numbers_of_rscript(name, compared, left_out, folder, monkeypatch):
@@ -177,8 +178,43 @@ def test_the_script_stops_at_a_fit_that_needs_what_was_not_translated(source, st
 
 
 @pytest.mark.parametrize(
+    "fit",
+    [
+        "summary(aov(y ~ x + Error(x), d))",
+        "m <- lm(y ~ splines::ns(x, 2), d)",
+        "m <- lm(y ~ x, d, na.action = na.exclude)",
+        "m <- lm(y ~ scale(x), d, subset = y > 1)",
+        "m <- lmerTest::lmer(y ~ (1 | x), d)",
+        "m <- lmer(y ~ (1 | x), d, contrasts = list(x = 'contr.sum'))",
+        "m <- lmer(y ~ (1 | x), d, control = lmerControl(check.nobs.vs.nlev = 'ignore'))",
+    ],
+)
+def test_a_script_of_regressions_stops_at_one_that_cannot_be_followed(fit, tmp_path, monkeypatch):
+    source = f"{DATA}abline(lm(y ~ x, d))\n{fit}"
+    with pytest.raises(SystemExit, match="Line 3 of the R script fits a model, but was not translated"):
+        run(translate(source).code, tmp_path, monkeypatch)
+
+
+def test_lmer_is_translated_for_a_machine_without_r(tmp_path, monkeypatch, capfd, no_r):
+    source = """library(lme4)
+        y <- c(5,7,6,9,4,8, 6,7,7,10,5,8, 4,8,6,9,5,7)
+        d <- data.frame(gen = factor(rep(1:6, 3)), rep = factor(rep(1:3, each = 6)), y = y)
+        saveRDS(lmer(y ~ rep + (1 | gen), data = d), "m.rds")
+        m <- readRDS("m.rds")
+        variances <- as.data.frame(VarCorr(m))$vcov
+        squares <- summary(aov(y ~ rep + gen, d))[[1]][["Mean Sq"]]
+        summary(m)
+    """
+    variables = run(translate(source, backend="pymc").code, tmp_path, monkeypatch)
+    _, of_genotypes, error = variables["squares"]
+    assert_allclose(variables["variances"], [(of_genotypes - error) / 3, error], 1e-6)
+    assert "Linear mixed model fit by REML" in capfd.readouterr().out
+
+
+@pytest.mark.parametrize(
     "source",
     [
+        "m0 <- aov(y ~ x + Error(x), d)",
         "library(lme4)\nold <- lmer(y ~ (1 | x), d)\nprint(summary(old)$sigma * 2)",
         "d$z <- rnorm(5)\nd$w <- d$z * 2\nd <- subset(d, y > 0)\nhist(d$w)",
         "other <- read.csv('absent.csv')\nprint(mean(other$a))",

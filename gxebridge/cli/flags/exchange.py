@@ -14,12 +14,14 @@ def add(commands: Commands) -> None:
 
 
 def _add_crosscheck(commands: Commands) -> None:
-    summary = "do two sets of draws describe the same posterior?"
+    summary = "do two sets of draws describe the same posterior, or two REML fits agree?"
     statuses = "exit status: 0 agree, 2 bad input, 4 disagree, 5 inconclusive"
     check = commands.add_parser("crosscheck", help=summary, description=summary, epilog=statuses, allow_abbrev=False)
     check.set_defaults(run="exchange:crosscheck")
     check.add_argument(
-        "a", metavar="A", help="CSV, CmdStan CSV, CODA, netCDF, rds or .gxe, with a column per parameter"
+        "a",
+        metavar="A",
+        help="CSV, CmdStan CSV, CODA, netCDF, rds or .gxe, with a column per parameter; or a REML fit's .gxe",
     )
     check.add_argument("b", metavar="B", help="the same; a folder or a quoted pattern gives a file per chain")
     check.add_argument("--rename", metavar="OLD=NEW", action="append", default=[], help="repeat it for several names")

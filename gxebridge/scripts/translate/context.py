@@ -53,6 +53,8 @@ class Context(ABC):
         The argument that the mirrors get, if any.
     one_stream
         Seeds are handed out as the script runs, rather than written into each fit.
+    samples
+        The script calls MCMCglmm or rstanarm. Its fits of lmer, lm and aov are then asides, which stop nothing.
     kinds_by_use
         What the script takes its variables for, which is all that is known of one from a file that is not at hand.
     folders
@@ -79,6 +81,7 @@ class Context(ABC):
 
     backend: dict[str, str]
     one_stream: bool
+    samples: bool
     kinds_by_use: Mapping[str, str]
     folders: tuple[Path, ...]
     variables: dict[str, Value] = field(default_factory=dict)
@@ -176,13 +179,20 @@ class Context(ABC):
 
     def fitting(self, *, stan: bool, seeded: bool = False) -> dict[str, str]:
         """A fit's last arguments: its seed, unless it has its own, and the backend."""
-        if self.spoiled:
-            raise Lacking("R's options", self.spoiled)
+        self._check_options()
         self.trace.fits = True
         if seeded:
             self.seed = None
             return self.backend
         return self.seed_argument(stan=stan) | self.backend
+
+    def fitting_without_draws(self) -> None:
+        self._check_options()
+        self.trace.fits |= not self.samples
+
+    def _check_options(self) -> None:
+        if self.spoiled:
+            raise Lacking("R's options", self.spoiled)
 
     def seed_argument(self, *, stan: bool) -> dict[str, str]:
         """For a call that uses random numbers."""

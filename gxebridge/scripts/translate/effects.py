@@ -31,6 +31,12 @@ class Effects:
         return any(isinstance(name, str) and _FIT.fullmatch(name) for name in self._called() | names | called_by_text)
 
     @property
+    def regresses(self) -> bool:
+        """Whether it calls lmer, lm or aov for more than a line in a plot."""
+        is_drawing = isinstance(self.node, Call) and self.node.function in ("abline", "lines", "plot")
+        return bool(self._called() & {"lmer", "lm", "aov"}) and not is_drawing
+
+    @property
     def changed(self) -> set[str]:
         """The variables that it may change."""
         names = set(_assigned(self.node, ("<-", "<<-", "for")))

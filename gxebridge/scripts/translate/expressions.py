@@ -12,7 +12,7 @@ from gxebridge.scripts.translate.values import NULL, Lacking, Untranslatable, Va
 
 PACKAGES = (
     *("base", "stats", "utils", "methods", "parallel", "graphics", "Matrix", "here"),
-    *("MCMCglmm", "coda", "rstanarm", "psych", "dplyr", "tidyr", "tibble", "magrittr", "readr", "readxl"),
+    *("MCMCglmm", "coda", "rstanarm", "lme4", "psych", "dplyr", "tidyr", "tibble", "magrittr", "readr", "readxl"),
 )
 _RESERVED = {"NULL": NULL, "Inf": number("np.inf")}
 _RESERVED |= dict.fromkeys(("NA", "NA_real_", "NA_integer_", "NA_character_", "NaN"), number("np.nan"))

@@ -18,7 +18,7 @@ def left_out(context: Context, statement: Statement, error: Untranslatable) -> L
     origin = error.origin if isinstance(error, Lacking) else context.place
     context.remark(f"not translated, as {error}: {statement.source.splitlines()[0].strip()}")
     lines = commented(f"{NOT_TRANSLATED} ({context.place}), as {error}:\n{statement.source}")
-    if effects.fits:
+    if effects.fits or (effects.regresses and not context.samples):
         context.trace.fits = True
         lines.append(f"raise SystemExit({quoted(stop_message(context.place, error))})")
     lines += _lose_variables(context, effects, origin)

@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from gxebridge.mirrors.lme4.fit import LmerFit
 from gxebridge.models.relationships import labelled_sparse
 from gxebridge.results.fit import Fit
 
 Json: TypeAlias = Any
+SavedFit: TypeAlias = Fit | LmerFit
 
 
-def to_plain(value: object, name_of_fit: Callable[[Fit], str]) -> Json:
+def to_plain(value: object, name_of_fit: Callable[[SavedFit], str]) -> Json:
     """A fit has a file of its own, which `name_of_fit` writes."""
 
     def plain(value: Any) -> Json:
@@ -25,7 +27,7 @@ def to_plain(value: object, name_of_fit: Callable[[Fit], str]) -> Json:
             return value
         if value is pd.NA:
             return ["NA", None]
-        if isinstance(value, Fit):
+        if isinstance(value, SavedFit):
             return ["fit", name_of_fit(value)]
         if isinstance(value, list | range):
             return ["list", list(map(plain, value))]
@@ -97,7 +99,7 @@ _MAKERS: dict[str, Callable[..., object]] = {
 }
 
 
-def from_plain(stored: Json, fit_named: Callable[[str], Fit]) -> Any:
+def from_plain(stored: Json, fit_named: Callable[[str], SavedFit]) -> Any:
     if not isinstance(stored, list):
         return stored
     kind, content = stored

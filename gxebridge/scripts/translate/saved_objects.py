@@ -8,9 +8,8 @@ from urllib.parse import quote, unquote
 
 import gxebridge
 from gxebridge.errors import InputError, listing, warn
-from gxebridge.results.fit import Fit
 from gxebridge.scripts.translate import r_files
-from gxebridge.scripts.translate.plain_objects import from_plain, to_plain
+from gxebridge.scripts.translate.plain_objects import SavedFit, from_plain, to_plain
 from gxebridge.support.files import PathLike
 from gxebridge.support.output import claim
 
@@ -35,17 +34,17 @@ def save_objects(objects: Mapping[str, Any], file: PathLike) -> None:
     >>> gx.load_objects("shares.RData")
     {'shares': [0.25, 0.75]}
     """
-    fits: dict[str, Fit] = {}
+    fits: dict[str, SavedFit] = {}
     texts = {}
 
-    def name_of_fit(fit: Fit) -> str:
+    def name_of_fit(fit: SavedFit) -> str:
         name = f"{_WITHIN}{len(fits) + 1}.gxe"
         fits[name] = fit
         return name
 
     for name, value in objects.items():
         stem = quote(name, safe="")
-        if isinstance(value, Fit):
+        if isinstance(value, SavedFit):
             fits[f"{stem}.gxe"] = value
             continue
         try:

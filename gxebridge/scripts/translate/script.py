@@ -10,7 +10,7 @@ from gxebridge.models.rsyntax import Block, Name, parse_script, walk
 from gxebridge.scripts.translate import functions, layout, rules
 from gxebridge.scripts.translate.context import Context, Trace
 from gxebridge.scripts.translate.documents import read_source
-from gxebridge.scripts.translate.effects import kinds_by_use
+from gxebridge.scripts.translate.effects import Effects, kinds_by_use
 from gxebridge.scripts.translate.expressions import Expressions
 from gxebridge.scripts.translate.omissions import NOT_TRANSLATED
 from gxebridge.scripts.translate.python_code import Lines, call, commented, indented, is_code, quoted
@@ -60,7 +60,7 @@ def translate(
     folders = tuple(folder.absolute() for folder in folders)
     for one_stream in (False, True):
         argument = {} if backend == "auto" else {"backend": quoted(backend)}
-        context = Expressions(argument, one_stream, kinds_by_use(script), folders)
+        context = Expressions(argument, one_stream, Effects(script, {}).fits, kinds_by_use(script), folders)
         pieces = _pieces(context, script)
         if not context.wants_stream:
             break

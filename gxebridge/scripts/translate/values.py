@@ -8,6 +8,7 @@ from gxebridge.scripts.translate.python_code import atom, quoted
 
 ARRAYS = ("scalar", "vector", "matrix", "table")
 FITS = ("MCMCglmm", "stanreg")
+REGRESSIONS = ("lmerMod", "lm", "aov")  # fits that have no draws
 
 
 @dataclass(frozen=True, order=True)

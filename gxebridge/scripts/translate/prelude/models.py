@@ -59,6 +59,11 @@ def r_with_variables(data: pd.DataFrame, variables: dict[str, Any]) -> pd.DataFr
     return data
 
 
+def r_chosen_rows(data: pd.DataFrame, subset: Any) -> pd.DataFrame:
+    """A model's argument subset. A row whose test is NA is left out."""
+    return data[pd.Series(subset, dtype="boolean").to_numpy(bool, na_value=False)]
+
+
 def r_posterior_mode(draws: Any, adjust: float = 0.1) -> pd.Series:
     return pd.DataFrame(draws).apply(lambda column: kernel_mode(column.to_numpy(), adjust))
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from gxebridge.scripts.translate.calls import Arguments, translates
 from gxebridge.scripts.translate.python_code import call, listed, quoted
-from gxebridge.scripts.translate.values import FITS, Untranslatable, Value, number
+from gxebridge.scripts.translate.rules import regressions
+from gxebridge.scripts.translate.values import FITS, REGRESSIONS, Untranslatable, Value, number
 
 _MATRIX = Value("", "matrix", "number")
 _VECTOR = Value("", "vector", "number")
@@ -33,7 +34,9 @@ _TESTS = {
 @translates("summary", "object ... digits")
 def _summary(given: Arguments) -> Value:
     given.ignore("digits")
-    x = given["object"].expect(*FITS, "vector", "matrix", "table", "mcmc.list")
+    x = given["object"].expect(*FITS, *REGRESSIONS, "vector", "matrix", "table", "mcmc.list")
+    if x.kind in REGRESSIONS:
+        return regressions.summary(x)
     if x.kind in FITS:
         return Value(f"{x.atom}.summary()", "summary" if x.kind == "MCMCglmm" else "printout", item=x)
     if not x.mcmc:

@@ -1,119 +1,18 @@
-"""Formulas, and the calls of MCMCglmm and rstanarm that fit them."""
+"""The calls of MCMCglmm and rstanarm, and the functions that take any kind of fit."""
 
 import re
 
-from gxebridge.backends.dialects.lme4_syntax import parse_grouped
-from gxebridge.backends.dialects.mcmcglmm_syntax import parse_terms
 from gxebridge.backends.dialects.rstanarm_call import parse_family
 from gxebridge.errors import GxEError
-from gxebridge.models.rsyntax import Call, Name, Node, deparse, parse_script, walk
+from gxebridge.models.rsyntax import deparse
 from gxebridge.scripts.translate.calls import Arguments, translates
 from gxebridge.scripts.translate.context import Context
 from gxebridge.scripts.translate.python_code import call, quoted
-from gxebridge.scripts.translate.rules.lists import Named, mapping
-from gxebridge.scripts.translate.rules.tables import with_computed
-from gxebridge.scripts.translate.values import Lacking, Untranslatable, Value, number, stop_message
+from gxebridge.scripts.translate.rules import regressions
+from gxebridge.scripts.translate.rules.formulas import data_for, model_and_table
+from gxebridge.scripts.translate.values import REGRESSIONS, Untranslatable, Value, number
 
 _STAN = "... prior prior_intercept prior_aux adapt_delta chains iter warmup thin seed refresh cores open_progress"
-_ARITHMETIC = ("+", "-", "*", "/", "^", "(")
-
-
-@translates("~", "...")
-def _formula(given: Arguments) -> Value:
-    return _formula_of(Call("~", tuple(node for _, node in given.dot_nodes())))
-
-
-def _formula_of(node: Call) -> Value:
-    has_response = len(node.arguments) == 2
-    if has_response:
-        responses = _responses(node.arguments[0])
-        left = Call("cbind", tuple(responses)) if len(responses) > 1 else node.arguments[0]
-        node = Call("~", (left, node.arguments[1]))
-    text = deparse(node)
-    try:
-        if has_response:
-            parse_grouped(text, ["x"])
-        else:
-            parse_terms(text, "the formula")
-    except GxEError as error:
-        raise Untranslatable(f"its formula is not covered ({error})") from None
-    return Value(quoted(text), "formula", known=text)
-
-
-def _responses(node: Node) -> list[Node]:
-    """MCMCglmm also takes several responses as c(a, b), and rescales them together, as in cbind(a, b) * 10."""
-    if not isinstance(node, Call):
-        return [node]
-    if node.function in ("c", "cbind") and not node.keywords:
-        return list(node.arguments)
-    if node.function in _ARITHMETIC and all(isinstance(other, float) for other in node.arguments[1:]):
-        return [Call(node.function, (each, *node.arguments[1:])) for each in _responses(node.arguments[0])]
-    return [node]
-
-
-def _parsed(text: str) -> Node:
-    try:
-        return parse_script(text, "The formula")
-    except GxEError as error:
-        raise Untranslatable(f"its formula is not covered ({error})") from None
-
-
-@translates("as.formula formula", "object")
-def _as_formula(given: Arguments) -> Value:
-    source = given["object"].expect("scalar", "formula")
-    if source.kind == "scalar" and isinstance(source.known, str):
-        formulas = [node for node in walk(_parsed(source.known)) if isinstance(node, Call) and node.function == "~"]
-        if formulas:
-            return _formula_of(formulas[0])
-    return Value(source.code, "formula", known=source.known)
-
-
-@translates("reformulate", "termlabels response")
-def _reformulate(given: Arguments) -> Value:
-    left = f"{given['response'].expect('scalar').atom} + " if "response" in given else ""
-    return Value(f'{left}" ~ " + " + ".join({given["termlabels"].expect("scalar", "vector").listed})', "formula")
-
-
-def _model_and_table(given: Arguments, argument: str) -> tuple[Value, Value]:
-    """A response that a formula here can't state, such as asin(sqrt(p)), is made a column first."""
-    context = given.context
-    node = given.node(argument)
-    table = given.partial("data").expect("table", "unknown")
-    if isinstance(node, Call) and node.function == "~" and len(node.arguments) == 2:
-        response, predictors = node.arguments
-        if len(_responses(response)) == 1 and not _is_covered(response):
-            column = Name(deparse(response))
-            table = with_computed(context, table.expect("table"), [(column.text, response)])
-            node = Call("~", (column, predictors))
-    return context.value(node).expect("formula", "scalar"), table
-
-
-def _is_covered(response: Node) -> bool:
-    try:
-        _formula_of(Call("~", (response, 1.0)))
-    except Untranslatable:
-        return False
-    return True
-
-
-def _data(context: Context, data: Value, formulas: list[Value]) -> str:
-    """The table, which may lack columns that the formulas don't name. They may also name the script's vectors."""
-    texts = [formula.known for formula in formulas if formula.kind != "null"]
-    if None in texts:
-        return data.entire().code
-    names = {node.text: None for text in texts for node in walk(_parsed(text)) if isinstance(node, Name)}
-    data.entire(None if "." in names else names)
-    stand_ins: Named = []
-    for name in names:
-        variable = context.variables.get(name)
-        if variable is None or name in {*data.fields, "trait", "units"}:
-            continue
-        if variable.lost:
-            stop = stop_message(context.place, Lacking(name, variable.lost))
-            stand_ins.append((name, Value(f"SystemExit({quoted(stop)})", "unknown")))
-        elif variable.kind in ("vector", "matrix"):
-            stand_ins.append((name, context.value(Name(name))))
-    return call("r_with_variables", data.code, mapping(stand_ins)) if stand_ins else data.code
 
 
 def _prior_by_position(context: Context, prior: Value) -> str:
@@ -134,13 +33,13 @@ def _mcmcglmm(given: Arguments) -> Value:
     given.ignore("saveX", "saveZ", "saveXL", "DIC")
     if given.constant("nodes", "ALL") != "ALL":
         raise Untranslatable("MCMCglmm() is not covered for a phylogeny")
-    fixed, table = _model_and_table(given, "fixed")
+    fixed, table = model_and_table(given, "fixed")
     terms = {name: value.expect("formula", "null") for name, value in given.given("random", "rcov").items()}
     named = {name: value.code for name, value in terms.items()}
     if "family" in given:
         family = given["family"].expect("scalar", "vector", "null")
         named["family"] = family.code if family.bare or family.kind != "vector" else f"list({family.code})"
-    data = _data(context, table, [fixed, *terms.values()])
+    data = data_for(context, table, [fixed, *terms.values()])
     named["data"] = call("r_check_levels", data, fixed.code) if table.filtered else data
     if "prior" in given:
         named["prior"] = _prior_by_position(context, given["prior"].expect("list", "null"))
@@ -180,8 +79,8 @@ def _stan(given: Arguments) -> Value:
     context = given.context
     given.ignore("cores", "open_progress")
     function = given.function
-    model, table = _model_and_table(given, "formula")
-    named = {"data": _data(context, table, [model])}
+    model, table = model_and_table(given, "formula")
+    named = {"data": data_for(context, table, [model])}
     family = _family(given)
     if parse_family(family) != parse_family("gaussian"):
         named["family"] = quoted(family)
@@ -217,12 +116,14 @@ def _decov(given: Arguments) -> Value:
     return Value(call("gx.rstanarm.decov", named=named), "prior")
 
 
-@translates("ranef VarCorr", "object")
+@translates("ranef", "object condVar")
+@translates("VarCorr", "object")
 def _group_summary(given: Arguments) -> Value:
+    fit = given["object"].expect("stanreg", "lmerMod")
+    if fit.kind == "lmerMod":
+        return regressions.group_summary(given, fit)
     part = Value("", "table" if given.function == "ranef" else "matrix", "number", complete=True)
-    return Value(
-        call(f"gx.rstanarm.{given.function}", given["object"].expect("stanreg").code), "list", "text", item=part
-    )
+    return Value(call(f"gx.rstanarm.{given.function}", fit.code), "list", "text", item=part)
 
 
 @translates("prior_summary", "object")
@@ -240,13 +141,7 @@ def _loo(given: Arguments) -> Value:
 @translates("posterior_predict", "object newdata draws re.form fun seed offset")
 def _simulated(given: Arguments) -> Value:
     fit = given["object"].expect("stanreg")
-    named = given.codes("newdata")
-    if "re.form" in given:
-        terms = given.node("re.form")
-        if terms != Name("NULL"):
-            if terms != Name("NA") and not (isinstance(terms, Call) and terms.function == "~"):
-                raise Untranslatable("re.form is covered only written out")
-            named["re_form"] = quoted("NA" if terms == Name("NA") else deparse(terms))
+    named = given.codes("newdata") | regressions.re_form(given)
     if "offset" in given:
         named["offset"] = f"np.asarray({given['offset'].expect('vector').code})"
     named |= {name: value.whole for name, value in given.given("draws", "seed").items()}
@@ -259,7 +154,9 @@ def _simulated(given: Arguments) -> Value:
 
 @translates("coef coefficients fixef se", "object")
 def _coefficients(given: Arguments) -> Value:
-    fit = given["object"].expect("stanreg")
+    fit = given["object"].expect("stanreg", *REGRESSIONS, *regressions.SUMMARIES)
+    if fit.kind != "stanreg":
+        return regressions.coefficients(given.function, fit)
     if given.function != "fixef" and fit.element != "stan_glm":
         raise Untranslatable(f"{given.function}() is covered only for stan_glm")
     summary = "apply(lambda x: 1.4826 * (x - x.median()).abs().median())" if given.function == "se" else "median()"
@@ -268,7 +165,8 @@ def _coefficients(given: Arguments) -> Value:
 
 @translates("sigma", "object")
 def _sigma(given: Arguments) -> Value:
-    return number(f'{given["object"].expect("stanreg").atom}.draws["sigma"].median()')
+    fit = given["object"].expect("stanreg", *REGRESSIONS)
+    return number(f'{fit.atom}.draws["sigma"].median()' if fit.kind == "stanreg" else f"{fit.atom}.sigma")
 
 
 @translates("bayes_R2", "object")
@@ -285,9 +183,11 @@ def _interval(given: Arguments) -> Value:
     return Value(code, "matrix", "number")
 
 
-@translates("predict", "object newdata marginal type")
+@translates("predict", "object newdata marginal type ... re.form allow.new.levels")
 def _predict(given: Arguments) -> Value:
-    fit = given["object"].expect("MCMCglmm", "stanreg")
+    fit = given["object"].expect("MCMCglmm", "stanreg", *REGRESSIONS)
+    if fit.kind in REGRESSIONS:
+        return regressions.prediction(given, fit)
     if fit.kind == "stanreg":
         return _stan_prediction(given, fit)
     named = given.codes("newdata")

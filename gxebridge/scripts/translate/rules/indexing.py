@@ -127,6 +127,8 @@ def member(x: Value, index: Value, *, by_start: bool = False) -> Value:
         return columns(x, index)
     if x.kind in ("vector", "matrix"):
         return rows(flattened(x), index)
+    if x.kind == "VarCorr":
+        x = Value(x.code, "list", "text", item=Value("", "matrix", "number", complete=True))
     if x.kind == "list":
         return lists.element(x, index, by_start=by_start)
     if x.kind == "summary" and key == "DIC" and x.item:

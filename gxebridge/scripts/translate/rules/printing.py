@@ -7,6 +7,7 @@ from functools import reduce
 from gxebridge.scripts.translate.calls import Arguments, translates
 from gxebridge.scripts.translate.python_code import call, infix, listed, quoted
 from gxebridge.scripts.translate.rules.operators import logical
+from gxebridge.scripts.translate.rules.tables import components_table
 from gxebridge.scripts.translate.values import ARRAYS, NULL, Untranslatable, Value, positions, text, texts
 
 _CONVERSION = re.compile(r"%[-+ 0]*[0-9]*(?:\.[0-9]+)?([a-zA-Z%]|$|.)")
@@ -22,11 +23,14 @@ def shown(value: Value) -> str:
     return f"print({value.code})"
 
 
-@translates("print", "x digits")
+@translates("print", "x digits ... comp")
 @translates("invisible")
 def _print(given: Arguments) -> Value:
     given.ignore("digits")
     x = given.get("x") or NULL
+    if x.kind == "VarCorr" and "comp" in given:  # the table has both variances and SDs
+        given.ignore("comp")
+        return Value(shown(components_table(x)), "effect", item=x)
     if x.kind == "effect" and given.function == "invisible":
         return x
     if x.kind in ("function", "effect"):

@@ -16,7 +16,7 @@ from gxebridge.scripts.translate.context import Context
 from gxebridge.scripts.translate.python_code import Lines, call, listed, quoted
 from gxebridge.scripts.translate.r_files import RDS_OBJECT, Unreadable, converted, read_named
 from gxebridge.scripts.translate.rules.lists import list_of, mapping
-from gxebridge.scripts.translate.values import NULL, Untranslatable, Value, texts
+from gxebridge.scripts.translate.values import FITS, NULL, Untranslatable, Value, texts
 
 UNSEEN = "the unseen workspaces"  # stands among the variables that a statement reads or writes
 _PACKAGES = {
@@ -24,7 +24,7 @@ _PACKAGES = {
     "coda": ("line",),
     "rstanarm": ("kidiq", "radon", "roaches", "wells"),
     "nlme": ("Oats",),
-    "lme4": ("sleepstudy", "Dyestuff"),
+    "lme4": ("sleepstudy", "Dyestuff", "Dyestuff2", "Penicillin", "Pastes", "cake", "InstEval"),
     "datasets": ("mtcars", "iris", "npk", "PlantGrowth", "ToothGrowth", "USArrests", "attitude", "swiss"),
 }
 DATA_SETS = {name: package for package, names in _PACKAGES.items() for name in names}
@@ -110,7 +110,7 @@ def _load_unseen(context: Context, path: Value) -> Lines:
     """The file may replace a fit with another. If it replaces anything else, the translation can't follow."""
     if context.outside is not None:
         raise Untranslatable("within a function, load() is covered only if its file is at hand")
-    fits = [name for name, value in context.variables.items() if value.kind in ("MCMCglmm", "stanreg")]
+    fits = [name for name, value in context.variables.items() if value.kind in (*FITS, "lmerMod")]
     others = [quoted(name) for name, value in context.variables.items() if name not in fits and not value.lost]
     lines = [f"r_loaded = {call('r_load', path.code, named={'unexpected': listed(others)} if others else {})}"]
     lines.append('r_unseen = globals().get("r_unseen", {}) | r_loaded')
@@ -155,6 +155,9 @@ def _saved(given: Arguments, objects: dict[str, Value]) -> Value:
     path = given["file"].expect("scalar")
     if any(value.kind in ("function", "effect") for value in objects.values()):
         raise Untranslatable("it saves a function")
+    for value in objects.values():
+        if kinds := {value.kind, (value.item or value).kind} & {"lm", "aov", "summary of lm", "VarCorr"}:
+            raise Untranslatable(f"a {kinds.pop()} has no file")
     given.context.writing(path)
     given.context.saved[path.known or path.code] = Value("", "list", fields=objects)
     given.context.remark("what it saves goes into the folder FILE.python, for Python. R's FILE is not written.")

@@ -51,6 +51,13 @@ def _as_table(matrix: Value) -> Value:
     return Value(f"r_as_table({matrix.code})", "table", matrix.element, complete=matrix.complete)
 
 
+def components_table(components: Value) -> Value:
+    """Of the result of lme4's VarCorr()."""
+    fields = dict.fromkeys(("grp", "var1", "var2"), Value("", "vector", "text"))
+    fields |= dict.fromkeys(("vcov", "sdcor"), Value("", "vector", "number"))
+    return Value(f"{components.atom}.to_frame()", "table", fields=fields)
+
+
 def _within(table: Value, rule: Callable[[Value], Value]) -> Value:
     """Apply a rule that names the table more than once."""
     if table.code.isidentifier():
@@ -150,7 +157,8 @@ def _data_frame(given: Arguments) -> Value:
     for key, node in given.dot_nodes():
         if given.function == "tibble" and any(Name(name or "") in walk(node) for name, _ in pairs):
             raise Untranslatable("tibble() is not covered where one of its columns uses another")
-        value = given.context.value(node).expect(*ARRAYS, "null")
+        value = given.context.value(node).expect(*ARRAYS, "null", "VarCorr")
+        value = components_table(value) if value.kind == "VarCorr" else value
         pairs.append((key or (deparse(node) if value.kind in ("scalar", "vector") else None), value))
     mends_names = given.constant("check.names", given.function == "data.frame")
     code = call("r_cbind", *parts(pairs), named={"mend_names": "True"} if mends_names else {})
@@ -208,13 +216,15 @@ def _join(given: Arguments) -> Value:
 
 @translates("as.data.frame as_tibble as.matrix", "x ... pars")
 def _converted(given: Arguments) -> Value:
-    x = given.partial("x").expect("vector", "matrix", "table", "stanreg")
+    x = given.partial("x").expect("vector", "matrix", "table", "stanreg", "VarCorr")
     kind = "matrix" if given.function == "as.matrix" else "table"
+    if x.kind == "VarCorr" and kind == "table":
+        return components_table(x)
     if x.kind == "stanreg":
         draws = Value(f"{x.atom}.draws.reset_index(drop=True)", kind, "number", complete=True)
         return columns(draws, given["pars"], drop=False) if "pars" in given else draws
-    if x.kind == "vector" and kind == "table" and not x.mcmc:
-        raise Untranslatable(f"{given.function}() is not covered for a vector")
+    if x.kind == "VarCorr" or (x.kind == "vector" and kind == "table" and not x.mcmc):
+        raise Untranslatable(f"{given.function}() is not covered for a {x.kind}")
     if x.kind == "vector":
         column = '"var1"' if x.mcmc else "0"
         return Value(f"{x.pandas}.to_frame({column})", kind, x.element, complete=x.complete)
