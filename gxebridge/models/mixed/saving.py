@@ -39,9 +39,9 @@ _TUPLES = ("levels", "left_out")
 
 
 def _arguments(instance: Any) -> dict[str, Any]:
-    """A dataclass's fields, but for those that are None."""
-    values = {field.name: getattr(instance, field.name) for field in fields(instance)}
-    return {name: value for name, value in values.items() if value is not None}
+    """A dataclass's fields, but for those that are None and would be so by default."""
+    pairs = [(field, getattr(instance, field.name)) for field in fields(instance)]
+    return {field.name: value for field, value in pairs if value is not None or field.default is not None}
 
 
 def to_plain(model: MixedModel) -> dict[str, Any]:
