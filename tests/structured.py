@@ -39,12 +39,12 @@ def series(genotypes=30, sites=12, blocks=2, kept=0.8, seed=0, kinship=None):
     return plots[(rng.random(cells.shape) < kept)[g, e]].reset_index(drop=True)
 
 
-def field(rows=10, columns=8, lost=0.1, nugget=0.0, seed=0):
+def field(rows=10, columns=8, lost=0.1, nugget=0.0, seed=0, genetic_sd=1.0):
     rng = np.random.default_rng(seed)
     row, col = np.indices((rows, columns)).reshape(2, -1) + 1
     covariance = ar1_matrix(row, 0.7) * ar1_matrix(col, -0.4) + nugget * np.eye(len(row))
     gen = rng.permutation(len(row)) % 16
-    y = rng.normal(size=16)[gen] + np.linalg.cholesky(covariance) @ rng.normal(size=len(row))
+    y = rng.normal(0, genetic_sd, 16)[gen] + np.linalg.cholesky(covariance) @ rng.normal(size=len(row))
     plots = pd.DataFrame({"row": row, "col": col, "gen": [f"G{i:02}" for i in gen], "y": y})
     return plots[rng.random(len(plots)) > lost].reset_index(drop=True)
 

@@ -48,7 +48,7 @@ MODELS = {
         lambda p: p[0] * np.eye(len(FIELD)) + of_field(FIELD, *p[1:]),
     ),
     "a random field": (
-        FIELD,
+        field(nugget=0.3, genetic_sd=0),  # FIELD's plots. Its genotypes, which this model lacks, would drown the trend
         {"random": "~ar1(row):ar1(col)"},
         lambda p: of_field(FIELD, *p[:3]) + p[3] * np.eye(len(FIELD)),
     ),

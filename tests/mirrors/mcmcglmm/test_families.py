@@ -145,7 +145,7 @@ def test_heritability_is_on_the_latent_scale():
 @pytest.mark.parametrize(
     ("changes", "error", "message"),
     [
-        ({"fixed": "x ~ 1"}, gx.InputError, "needs counts, but x is negative or a fraction in rows 0"),
+        ({"fixed": "x ~ 1"}, gx.InputError, "needs counts, but x has others in rows 0"),
         ({"family": "multinomial2"}, gx.InputError, "takes two columns"),
         ({"family": "zipoisson", "prior": None}, gx.UnsupportedError, "the family 'zipoisson'"),
         ({"fixed": "score ~ 1", "family": "categorical", "prior": None}, gx.UnsupportedError, "other than two levels"),

@@ -1,10 +1,9 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import nuts_draws, r_table
 from numpy.testing import assert_allclose
+from places import TESTS
 
 import gxebridge as gx
 from gxebridge.models.mixed.covariances.decov import DecovMatrix
@@ -159,11 +158,10 @@ def test_what_it_refuses(oats):
         stan_lmer("yield ~ (1 | system('ls'))", data=oats, backend="pymc")
 
 
-def test_a_fit_that_was_saved_with_its_aliased_column_still_predicts(lines, tmp_path):
-    data = lines.assign(twin=2 * lines["x"])
-    with pytest.warns(gx.GxEWarning, match="'twin'"):
-        fit = stan_lmer("y ~ x + twin + (1 | line)", data=data, offset="w", iter=100, seed=1, backend="pymc")
-    shared = fit.draws.assign(x=fit.draws["x"] / 2)
-    shared.insert(2, "twin", fit.draws["x"] / 4)
-    replace(fit, draws=shared).save(tmp_path / "old.gxe")
-    assert_allclose(gx.load(tmp_path / "old.gxe").predict()["mean"], fit.predict()["mean"])
+def test_a_fit_that_was_saved_with_its_aliased_column_still_predicts():
+    """Of y ~ x + twin + offset(w) + (1 | line), where twin = 2x. Today's fits drop such a column."""
+    fit = gx.load(TESTS / "saved" / "format_2" / "aliased_column.gxe")
+    means, data = fit.draws.mean(), fit.data
+    of_lines = means[[f"b[(Intercept) line:{line}]" for line in data["line"]]].to_numpy()
+    expected = means["(Intercept)"] + means["x"] * data["x"] + means["twin"] * data["twin"] + of_lines
+    assert_allclose(fit.predict()["mean"], expected + data["w"])
