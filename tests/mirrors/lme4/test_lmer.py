@@ -134,6 +134,23 @@ def test_what_is_dropped_or_cannot_be_told_apart_is_said():
         lme4.lmer("yield ~ block + (1 | block)", OATS, backend="pymc")
 
 
+def test_a_residual_that_is_too_small_to_find_is_an_error():
+    copies = OATS.groupby("block")["yield"].transform("mean") + 1e-5 * OATS["dose"]
+    with pytest.raises(gx.BackendError, match="all but a billionth"):
+        lme4.lmer("copies ~ (1 | block)", OATS.assign(copies=copies), backend="pymc")
+
+
+@pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+def test_a_slope_on_calendar_years_has_the_likelihood_of_one_on_their_differences():
+    """lme4's own search fails on such a covariate, and the model is the same."""
+    plots = OATS.assign(steep=OATS["yield"] + 50 * OATS["dose"] * (OATS["block"].cat.codes % 3))
+    near, far = (
+        lme4.lmer("steep ~ year + (year | block)", plots.assign(year=first + 5 * plots["dose"]), backend="pymc")
+        for first in (0, 2020)
+    )
+    assert lme4.logLik(far) == pytest.approx(lme4.logLik(near), abs=1e-5)
+
+
 @pytest.mark.r
 def test_the_r_script_gives_the_same_fit(tmp_path):
     plots = OATS.assign(block=OATS["block"].astype(str) + '"); stop("')
@@ -148,7 +165,8 @@ def test_a_fit_opens_as_it_was_saved(fit, tmp_path):
     for again in (gx.load(tmp_path / "fit.gxe"), pickle.loads(pickle.dumps(fit)), released):
         assert_allclose(lme4.VarCorr(again).to_frame()["vcov"], lme4.VarCorr(fit).to_frame()["vcov"], 1e-5)
         pd.testing.assert_frame_equal(again.coef["variety:block"], fit.coef["variety:block"])
-        pd.testing.assert_frame_equal(lme4.anova(again, again), lme4.anova(fit, fit))
+        pd.testing.assert_frame_equal(lme4.anova(again), lme4.anova(fit))
         pd.testing.assert_series_equal(again.predict(OATS), fit.fitted)
         assert again.r_script() == fit.r_script()
         assert "groups: variety:block, 18; block, 6" in repr(again)
+    assert lme4.anova(released, fit)["Chisq"].iloc[1] < 1e-6
