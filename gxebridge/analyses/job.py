@@ -48,6 +48,12 @@ class Drawn:
     watched: pd.DataFrame | None  # the draws to test for stationarity
     script: str  # R code that samples the same model
     derived: Any = None  # whatever else the analysis worked out from these draws, and needs again
+    #: Estimates that no conclusion rests on. Their chains must converge, but need not reach the ESS that was asked.
+    incidental: pd.DataFrame | None = None
+
+    @property
+    def shortfall(self) -> str | None:
+        return shortfall(self.estimates) or (None if self.incidental is None else shortfall(self.incidental))
 
 
 @dataclass(eq=False)
@@ -132,7 +138,7 @@ class Job:
             findings.versions |= each.fit.provenance["versions"]
             self._warn_of_trouble(label, each)
         findings.scripts.append(drawn.script)
-        findings.shortfall = findings.shortfall or shortfall(drawn.estimates)
+        findings.shortfall = findings.shortfall or drawn.shortfall
         worst = {"ess": drawn.estimates["ess"].min(), "rhat": drawn.estimates["rhat"].max()}
         findings.append("convergence", pd.DataFrame([{"fit": name, "draws": len(drawn.fit.draws), **worst}]))
         if drawn.watched is not None:
@@ -143,7 +149,7 @@ class Job:
         for text in drawn.fit.notes:
             self.notes.warn(f"{label}: {text}")
         short = imprecise(drawn.estimates, self.sampling.ess)
-        if len(short) and not shortfall(drawn.estimates):
+        if len(short) and not drawn.shortfall:
             limit = "the paper's chain length" if self.sampling.protocol else "its cap of ever longer runs"
             self.notes.warn(
                 f"{label}: sampling reached {limit} before {listing(short.index, 4)} had an ESS of "
@@ -155,6 +161,8 @@ class Job:
         for attempt in range(1 if self.sampling.protocol else ATTEMPTS):
             drawn = draw(Attempt(backend, effort, ess, self.sampling, self.seed))
             short = imprecise(drawn.estimates, ess)
+            if short.empty and drawn.shortfall and drawn.incidental is not None:
+                short = drawn.incidental.assign(ess=drawn.incidental["ess"] * ess / LEAST_ESS)
             if short.empty or (attempt > 0 and short["rhat"].max() > _HOPELESS):
                 break
             least = short["ess"].min()

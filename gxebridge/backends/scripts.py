@@ -6,6 +6,7 @@ from gxebridge.backends.r.covariation import script_section as covariation_secti
 from gxebridge.backends.r.lme4 import stand_alone as lme4_script
 from gxebridge.backends.r.mcmcglmm_script import PREAMBLE as MIXED_PREAMBLE
 from gxebridge.backends.r.mcmcglmm_script import data_section as mixed_data_section
+from gxebridge.backends.r.mcmcglmm_script import refusal as mixed_refusal
 from gxebridge.backends.r.mcmcglmm_script import section as mixed_section
 from gxebridge.backends.r.mcmcglmm_script import stand_alone as mcmcglmm_script
 from gxebridge.backends.r.rstanarm import stand_alone as rstanarm_script
@@ -18,6 +19,7 @@ __all__ = [
     "lme4_script",
     "mcmcglmm_script",
     "mixed_data_section",
+    "mixed_refusal",
     "mixed_section",
     "rstanarm_script",
 ]

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from gxebridge.numerics.compiling import compiled
 from gxebridge.numerics.linear_matrix import LinearMatrix
 
 CONSTANT = -1  # in place of a loading
@@ -101,6 +102,17 @@ class LinearDesign:
         return self._summing_copies @ (by_copy * self._of_copies(loadings)) if self.loadings else by_copy
 
 
+@compiled
+def _triple_products(
+    of_middle: np.ndarray, loadings: np.ndarray, middle: np.ndarray, left: np.ndarray, right: np.ndarray
+) -> np.ndarray:
+    products = np.empty((len(middle), loadings.shape[1]))
+    for row in range(len(middle)):
+        for lane in range(loadings.shape[1]):
+            products[row, lane] = of_middle[middle[row], lane] * loadings[left[row], lane] * loadings[right[row], lane]
+    return products
+
+
 class Sandwich:
     """WᵀMW for a linear design W and a linear matrix M. Each coefficient is one of M's times two loadings."""
 
@@ -115,7 +127,7 @@ class Sandwich:
             left, right = loading_of_copy[product.rows] + 1, loading_of_copy[product.columns] + 1
             keys = np.ravel_multi_index((product.terms, np.minimum(left, right), np.maximum(left, right)), shape)
             used, terms = np.unique(keys, return_inverse=True)
-            self._factors = np.unravel_index(used, shape)
+            self._factors = tuple(map(np.ascontiguousarray, np.unravel_index(used, shape)))
             rows, columns = column_of_copy[product.rows], column_of_copy[product.columns]
             self.matrix = LinearMatrix(design.shape[1], len(used), rows, columns, terms, product.weights)
 
@@ -124,7 +136,7 @@ class Sandwich:
             return of_middle
         middle, left, right = self._factors
         with_one = np.vstack([np.ones(loadings.shape[1]), loadings])
-        return of_middle[middle] * with_one[left] * with_one[right]
+        return _triple_products(np.ascontiguousarray(of_middle), with_one, middle, left, right)
 
     def slopes(self, slope: np.ndarray, of_middle: np.ndarray, loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A function's slopes in M's coefficients and in the loadings, from that in these coefficients. One lane."""

@@ -30,6 +30,11 @@ TABLES = (
     "field",
     "predictions",
     "genetic_correlations",
+    "adjustments",
+    "interaction_models",
+    "covariate_shares",
+    "site_groups",
+    "group_leaders",
     *anova.TABLES,
     *sampled.TABLES,
 )

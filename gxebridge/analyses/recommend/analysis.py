@@ -1,6 +1,6 @@
 """From a trial to a release decision."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,16 +9,18 @@ import pandas as pd
 from gxebridge.analyses import common, mixed
 from gxebridge.analyses.job import Findings, Job
 from gxebridge.analyses.reads import Reads
-from gxebridge.analyses.recommend import design, thresholds
+from gxebridge.analyses.recommend import design, inputs, thresholds
+from gxebridge.analyses.recommend.choice import choose
 from gxebridge.analyses.recommend.model import Model
 from gxebridge.analyses.recommend.one_trait import analyse
+from gxebridge.analyses.recommend.patterns import COVARIATES, INTERACTIONS
 from gxebridge.analyses.recommend.rule import Rule
 from gxebridge.analyses.recommend.scales import SCALES
 from gxebridge.analyses.recommend.thresholds import Limits
 from gxebridge.analyses.relatives import relatives_of
 from gxebridge.analyses.sampling import Sampling
 from gxebridge.backends import scripts
-from gxebridge.errors import InputError, check_between, check_choice, check_count
+from gxebridge.errors import InputError, check_between, check_choice, check_count, listing
 from gxebridge.results.provenance import Notes
 from gxebridge.results.result import Result
 from gxebridge.support.files import PathLike
@@ -26,9 +28,9 @@ from gxebridge.trials.trial import Trial
 
 
 @Reads(
-    columns=("at_least", "at_most", "total"),
+    columns=("at_least", "at_most", "total", "adjust_for", "standard_error"),
     traits=("lower",),
-    files=("pedigree", "kinship", "markers"),
+    files=("pedigree", "kinship", "markers", "covariates"),
 )
 def recommend(
     trial: Trial,
@@ -47,6 +49,12 @@ def recommend(
     family: str = "gaussian",
     total: str | int | None = None,
     residual: str = "auto",
+    interaction: str = "auto",
+    covariates: pd.DataFrame | PathLike | None = None,
+    adjust_for: str | Sequence[str] | None = None,
+    field: str = "auto",
+    standard_error: str | None = None,
+    zone_weights: Mapping[str, float] | None = None,
     pedigree: pd.DataFrame | PathLike | None = None,
     kinship: pd.DataFrame | PathLike | None = None,
     markers: pd.DataFrame | PathLike | None = None,
@@ -90,6 +98,21 @@ def recommend(
     residual
         For a Gaussian trait, "environment" gives each environment its own error variance, and "pooled" gives all one.
         "auto" takes the first, unless the interaction can't be told from error, as in a table of means.
+    interaction
+        "simple" takes the interaction for noise. Part of it follows the environment's mean under "slopes", a few pooled
+        factors under "factors", and the covariates under "covariates". "auto" leaves "simple" only for a model that
+        clearly predicts hidden cells better.
+    covariates
+        A table or file with a row for each environment: the trial's columns that name it, and numbers. Environments
+        that have no plots are predicted, about the mean of those that have.
+    adjust_for
+        Columns of the plots, such as weeds or stand, on which the traits are regressed within each environment.
+    field
+        The trend along rows and columns: "spline", "ar1" for AR1 × AR1 with a nugget, or "none". "auto" is "spline".
+    standard_error
+        For a table of means of one Gaussian trait, the column that holds each mean's.
+    zone_weights
+        Each zone's weight in the overall value, such as its area. By default they weigh alike.
     pedigree, kinship, markers
         A table of individual, dam and sire; a relationship matrix; or marker calls, as `gxebridge.kinship` takes them.
         Each may be a file. Genotypes that are there but not in the trial are predicted. Markers relate the
@@ -115,6 +138,12 @@ def recommend(
     'check'
     """
     check_choice("residual", residual, ("auto", "environment", "pooled"))
+    check_choice("interaction", interaction, ("auto", *INTERACTIONS))
+    check_choice("field", field, ("auto", "spline", "ar1", "none"))
+    if (interaction == COVARIATES) and covariates is None:
+        raise InputError("The interaction 'covariates' needs their table: give it with --covariates.")
+    if standard_error is not None and (family != "gaussian" or len(common.as_list(traits)) > 1):
+        raise InputError("Standard errors are for one Gaussian trait at a time.")
     check_choice("family", family, tuple(SCALES))
     if sampling is not None and getattr(sampling, "protocol", None):
         raise InputError("recommend follows no paper, so it has no protocol. Leave that out.")
@@ -129,16 +158,30 @@ def recommend(
         thresholds=[str(limit) for limit in limits],
     )
     notes = Notes()
-    prepared = design.prepare(trial, traits, [limit.trait for limit in limits], family, total, notes)
+    adjusting = list(dict.fromkeys(common.as_list(adjust_for)))
+    if own_covariates := set(adjusting) & set(common.as_list(traits)):
+        raise InputError(f"{listing(own_covariates)} can't be adjusted for itself.")
+    further = inputs.plot_columns(trial, adjusting, standard_error)
+    adjusted_for = dict(zip(further, map(str, adjusting), strict=False))
+    of_environments, places = (None, None) if covariates is None else inputs.environment_covariates(trial, covariates)
+    weights = inputs.weights_of_zones(trial, zone_weights)
+    prepared = design.prepare(trial, traits, [limit.trait for limit in limits], family, total, further, notes)
+    if field in ("spline", "ar1") and not {"row", "column"} & set(trial.roles):
+        raise InputError(f"The field trend {field!r} needs the plots' positions: name them with --row and --column.")
     relatives = relatives_of(prepared.genotypes, notes, pedigree=pedigree, matrix=kinship, markers=markers)
     models = {
         trait: Model(
-            own.plots,
+            inputs.with_plot_columns(own.plots, adjusted_for if trait in prepared.to_decide else {}, trait, notes),
             relatives.genotypes,
             pooled=residual == "pooled",
             kinship=relatives.kinship,
             by_markers=markers is not None,
             scale=own.scale,
+            covariates=None if of_environments is None else inputs.for_these_plots(of_environments, own.plots),
+            places=places,
+            adjusted_for=adjusted_for if trait in prepared.to_decide else {},
+            field_trend="spline" if field == "auto" else field,
+            zone_weights=weights,
         )
         for trait, own in prepared.traits.items()
     }
@@ -156,7 +199,8 @@ def recommend(
     of_limits = chances.findings
 
     def decide(trait: str, own: Rule) -> Findings:
-        return analyse(trial, trait, models[trait], own, chances, job, refit=bool(sensitivity))
+        choice = choose(models[trait], interaction, residual, job.backend, trait, notes)
+        return analyse(trial, trait, choice, own, chances, job, refit=bool(sensitivity))
 
     findings, failed = common.each_trait(rules, decide, notes)
     only_the_table = Findings({name: table for name, table in of_limits.tables.items() if name == "thresholds"})
@@ -165,6 +209,9 @@ def recommend(
     options = {name: getattr(rule, name) for name in ("top", "margin", "release_at", "drop_below", "min_years", "keep")}
     options |= {"check": checks, "lower": lowered, "family": family, "residual": residual}
     options |= {"thresholds": [[limit.trait, limit.sign, limit.relative_to or limit.amount] for limit in limits]}
+    options |= {"interaction": interaction, "covariates": None if of_environments is None else list(of_environments)}
+    options |= {"adjust_for": list(adjusted_for.values()), "field": field, "standard_error": standard_error}
+    options |= {"zone_weights": weights}
     options |= {"kinship": relatives.source, "sensitivity": bool(sensitivity)}
     priors = mixed.PRIORS if SCALES[family].in_mcmcglmm == "gaussian" else mixed.LATENT_PRIORS
     return job.result(

@@ -25,16 +25,16 @@ class CellMeans:
         shares = 1 / seen.variance / self._precision[cell_of_plot]
         averaging = sparse.csr_array((shares, (cell_of_plot, np.arange(len(shares)))))
         self._means = averaging @ seen.mean
-        self._layout = [
-            (averaging @ model.described.layouts[term].design, effects.draws.of(term)) for term in model.layout_terms
-        ]
-        self.is_replicated = len(self._means) < len(shares)
+        self._layout = [(averaging @ design, of_part) for design, of_part in effects.layout]
+        self.is_replicated = len(self._means) < len(shares) or model.has_known_errors
 
     def _plots_on_the_models_scale(self) -> Normal:
-        """The variances of Gaussian plots are in units of their environment's error variance."""
+        """The variances of Gaussian plots are in units of their environment's error variance, unless known."""
         effects = self._effects
         described = effects.model.described
         (family,) = described.latent_responses
+        if described.error_variances is not None:
+            return Normal(described.response, described.error_variances)
         if family is None:
             return Normal(described.response, np.ones(len(described.response)))
         fitted = Normal((described.response - effects.mean_errors)[:, None], effects.error_variance[:1].mean(axis=1))
@@ -48,6 +48,6 @@ class CellMeans:
         for design, of_term in self._layout:
             means -= design @ of_term[:, draws]
         errors = np.full(means.shape, self.is_replicated) / self._precision[:, None]
-        if effects.model.described.is_gaussian:
+        if effects.model.described.is_gaussian and not effects.model.has_known_errors:
             errors *= effects.error_variance[:, draws][self.environment]
         return means, errors

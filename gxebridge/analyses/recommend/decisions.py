@@ -9,6 +9,7 @@ import pandas as pd
 from gxebridge.analyses.recommend.effects import Effects
 from gxebridge.analyses.recommend.rule import (
     ADVANCE,
+    BY_ZONE,
     DROP,
     LIKELY,
     NO_ADVICE,
@@ -20,11 +21,12 @@ from gxebridge.analyses.recommend.rule import (
 )
 from gxebridge.analyses.recommend.standing import Standing
 from gxebridge.analyses.units import ALL
-from gxebridge.analyses.wording import chance, number
+from gxebridge.analyses.wording import chance, counted, number
 from gxebridge.errors import listing
 from gxebridge.numerics.estimates import hpd
 
 MOST_PAIRED = 60
+_MOST_NAMED = 4
 _PERCENT = ["percent", "percent_lower", "percent_upper"]
 
 
@@ -59,9 +61,11 @@ class Judge:
         return self.standing.current & self.linked
 
     def __call__(self, effects: Effects) -> pd.DataFrame:
-        return pd.concat([self._in_zone(zone, values) for zone, values in effects.values.items()], ignore_index=True)
+        tables = {zone: self._in_zone(zone, values) for zone, values in effects.values.items()}
+        _limit_to_zones(tables[ALL], [own for zone, own in tables.items() if zone != ALL])
+        return pd.concat(tables.values(), ignore_index=True)
 
-    def _p_beats_check(self, values: np.ndarray) -> np.ndarray:
+    def p_beats_check(self, values: np.ndarray) -> np.ndarray:
         chances = np.full(len(values), np.nan)
         for members, checks in self._comparisons:
             chances[members] = self.rule.p_beats_the_best(values[members], values[checks])
@@ -75,7 +79,7 @@ class Judge:
         merit = pd.Series(rule.sign * values.mean(axis=1))
         table = pd.DataFrame({"zone": zone, "genotype": genotypes, "environments": standing.environments[zone]})
         table["p_top"] = self._p_among_the_best(values, self.rivals, rule.top)
-        table["p_beats_check"] = self._p_beats_check(values)
+        table["p_beats_check"] = self.p_beats_check(values)
         table["rank"] = np.argsort(np.lexsort([-merit, ~self.linked])) + 1
         limits = None if self.limits is None else self.limits.loc[zone].loc[genotypes]
         table["p_thresholds"] = np.nan if limits is None else limits["p_meets"].to_numpy()
@@ -102,7 +106,7 @@ class Judge:
         for zone, values in effects.values.items():
             table = pd.DataFrame(np.nan, range(len(values)), ["p_beats_check_new_site", *_PERCENT])
             if in_a_new_trial is not None:
-                table["p_beats_check_new_site"] = self._p_beats_check(in_a_new_trial[zone])
+                table["p_beats_check_new_site"] = self.p_beats_check(in_a_new_trial[zone])
             for members, checks in self._comparisons:
                 base = values[checks].mean(axis=0)
                 if members.any() and base.mean() > 3 * base.std():  # a percentage of what may be zero says nothing
@@ -110,6 +114,18 @@ class Judge:
                     table.loc[members, _PERCENT] = np.column_stack([np.median(percent, axis=1), hpd(percent)])
             parts.append(table)
         return pd.concat(parts, ignore_index=True)
+
+
+def _limit_to_zones(overall: pd.DataFrame, zones: list[pd.DataFrame]) -> None:
+    """No genotype is released overall while it is dropped in a zone."""
+    for place in overall.index[overall["decision"] == RELEASE]:
+        dropped, released = (
+            listing([own["zone"][place] for own in zones if own["decision"][place] == decision], quote=False)
+            for decision in (DROP, RELEASE)
+        )
+        if dropped:
+            reason = f"It is dropped in {dropped}, and released in {released or 'no zone yet'}."
+            overall.loc[place, ["decision", "reason"]] = BY_ZONE if released else RETEST, reason
 
 
 def pairwise(effects: Effects, rule: Rule, standing: Standing) -> pd.DataFrame:
@@ -135,7 +151,9 @@ def findings(trait: str, table: pd.DataFrame, rule: Rule, standing: Standing) ->
         place = "Overall" if zone == ALL else f"In {zone}"
         advised = rule.checks or rule.keep is not None
         lines.append(
-            f"{place}, for {trait}: {_advice(own, rule)}" if advised else f"{place}, {_leaders(own, rule, trait)}"
+            f"{place}, for {trait}: {_advice(own, rule, _where(table) if zone == ALL else {})}"
+            if advised
+            else f"{place}, {_leaders(own, rule, trait)}"
         )
     words = rule.in_words(len(standing.series))
     if table.loc[table["decision"].isin([RELEASE, ADVANCE]), "percent"].notna().any():
@@ -155,7 +173,24 @@ def _leaders(table: pd.DataFrame, rule: Rule, trait: str) -> str:
     return f"most likely in the top {rule.top} for {trait}: {listing(names, 6, quote=False)}."
 
 
-def _advice(table: pd.DataFrame, rule: Rule) -> str:
+def _where(table: pd.DataFrame) -> dict[str, str]:
+    """By genotype, the releases that hold in some zones only."""
+    decisions = table.pivot(index="genotype", columns="zone", values="decision")
+    zones = decisions.drop(columns=ALL)
+    is_local = (decisions[ALL] != RELEASE) & (zones == RELEASE).any(axis=1)
+    texts = {}
+    for genotype in table.loc[table["zone"] == ALL, "genotype"]:
+        if is_local[genotype]:
+            released, dropped = (
+                listing(zones.columns[zones.loc[genotype] == own], quote=False) for own in (RELEASE, DROP)
+            )
+            texts[genotype] = f"{genotype} in {released} only" + f" (dropped in {dropped})" * bool(dropped)
+    return texts
+
+
+def _advice(table: pd.DataFrame, rule: Rule, local: dict[str, str]) -> str:
+    table = table[~table["genotype"].isin(list(local))]
+
     def names(decision: str, *, with_percent: bool = False) -> str:
         texts = [
             _name(row.genotype, predicted=row.predicted)
@@ -166,10 +201,17 @@ def _advice(table: pd.DataFrame, rule: Rule) -> str:
 
     counts = table["decision"].value_counts()
     if rule.keep is None:
-        advice = f"release {names(RELEASE, with_percent=True)}. Retest {names(RETEST)}."
+        everywhere = names(RELEASE, with_percent=True)
+        parts = [f"{everywhere} overall"] * (RELEASE in counts) + list(local.values())[:_MOST_NAMED]
+        parts += [f"and {len(local) - _MOST_NAMED} more in some zones"] * (len(local) > _MOST_NAMED)
+        releases = "; ".join(parts) if local else everywhere
+        advice = f"release {releases}. Retest {names(RETEST)}."
     else:
         advice = f"advance {names(ADVANCE, with_percent=True)}."
-    retired = f" Another {counts[NOT_CURRENT]} left before the last year." if NOT_CURRENT in counts else ""
+    retired = ""
+    if NOT_CURRENT in counts:
+        retired = f" No decision is needed on {counted(counts[NOT_CURRENT], 'genotype')} that left the trials earlier."
     unjudged = table.loc[(table["decision"] == NO_ADVICE) & ~table["predicted"], "genotype"]
     unlinked = f" No advice on {listing(unjudged, 4, quote=False)}, which never met a check." if len(unjudged) else ""
-    return f"{advice} Drop {counts.get(DROP, 'none')}.{retired}{unlinked}"
+    dropped = names(DROP) if counts.get(DROP, 0) <= _MOST_NAMED else f"the other {counts[DROP]} genotypes"
+    return f"{advice} Drop {dropped}.{retired}{unlinked}"

@@ -1,6 +1,6 @@
 """What a release decision needs of the trial: each trait's plots, zones that hold, and years."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from gxebridge.analyses import common
 from gxebridge.analyses.common import Failures
-from gxebridge.analyses.recommend.model import only
+from gxebridge.analyses.recommend.model import KNOWN_ERROR, only
 from gxebridge.analyses.recommend.scales import GAUSSIAN, SCALES, Scale
 from gxebridge.analyses.units import ALL
 from gxebridge.errors import InputError, listing
@@ -61,9 +61,15 @@ class Prepared:
 
 
 def prepare(
-    trial: Trial, traits: str | Sequence[str], limited: list[str], family: str, total: str | int | None, notes: Notes
+    trial: Trial,
+    traits: str | Sequence[str],
+    limited: list[str],
+    family: str,
+    total: str | int | None,
+    further: Mapping[str, pd.Series],
+    notes: Notes,
 ) -> Prepared:
-    """A trait to decide on may fail alone. Every decision needs the `limited` ones."""
+    """A trait to decide on may fail alone. Every decision needs the `limited` ones, which lack `further` columns."""
     if (family == "binomial") != (total is not None):
         raise InputError("The family 'binomial' needs --total, the number out of which it counts. No other takes it.")
     by_trait = common.plots_by_trait(trial, traits, notes, also=_FURTHER_ROLES)
@@ -72,6 +78,9 @@ def prepare(
     _check_zones(trial)
 
     def prepared(trait: str, plots: pd.DataFrame) -> Trait:
+        if trait in by_trait:
+            has_a_value = book_of(trial).numbers(trait).notna()
+            plots = plots.assign(**{name: column[has_a_value].to_numpy() for name, column in further.items()})
         plots = _across_environments(plots, trait, notes)
         if trait in of_others:
             return Trait(plots, GAUSSIAN)
@@ -116,7 +125,7 @@ def _across_environments(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.Da
         notes.add("The field trend is fitted within each treatment.")
     if own["environment"].nunique() == 1:
         notes.warn(f"{trait} has one environment. The values hold for it alone: they include the interaction with it.")
-    elif not own.duplicated(["genotype", "environment"]).any():
+    elif KNOWN_ERROR not in own and not own.duplicated(["genotype", "environment"]).any():
         notes.warn(f"{trait}: with one value per cell, the interaction includes plot error, and so does ecovalence.")
     return own.assign(zone=plots["zone"][own.index].array) if "zone" in plots else own
 

@@ -1,8 +1,8 @@
 """The trend in each field: random rows and columns, and a smooth surface.
 
 The surface is a sum of cosine waves over the field. A wave's SD falls with the square of its frequency, which is the
-prior of a thin-plate smoothing spline. The fields share the variances, in proportion to their own spread, and each has
-effects of its own.
+prior of a thin-plate smoothing spline. Or it is AR1 × AR1. The fields share the variances, in proportion to their own
+spread, and each has effects of its own.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from gxebridge.models.mixed.structures.ar1 import AR1
 from gxebridge.models.mixed.structures.diagonal import Diagonal, Identical
 from gxebridge.models.mixed.term import Term
 from gxebridge.models.rsyntax import Call, Name, Node
@@ -35,15 +36,16 @@ class _Axis:
     place: np.ndarray  # of each plot, between 0 and 1
     loading: np.ndarray  # 0 where a plot has no trend along this axis
     is_unknown: np.ndarray  # where a plot lacks the position that its field's others have
+    step: np.ndarray  # of each plot, from its field's first position
     length: int  # the most positions in a field
 
     def wave(self, frequency: int) -> np.ndarray:
         return np.cos(np.pi * frequency * self.place)
 
 
-def trend(plots: pd.DataFrame, spread: np.ndarray) -> Design:
+def trend(plots: pd.DataFrame, spread: np.ndarray, kind: str) -> Design:
     """`spread` is the relative SD of each plot's field."""
-    axes = {name: _axis(plots, name, spread) for name in AXES if name in plots}
+    axes = {name: _axis(plots, name, spread) for name in AXES if name in plots and kind != "none"}
     axes = {name: axis for name, axis in axes.items() if axis.loading.any()}
     design = Design({}, {})
     for name, axis in axes.items():
@@ -53,15 +55,29 @@ def trend(plots: pd.DataFrame, spread: np.ndarray) -> Design:
             design.terms[name] = Term(Diagonal(f"in_{name}"), f"field_{name}")
     if axes:
         is_unplaced = np.any([axis.is_unknown for axis in axes.values()], axis=0)
-        waves = {name: wave * ~is_unplaced for name, wave in _waves(list(axes.values())).items()}
-        design.columns.update(waves)
-        names: list[Node] = [Name(name) for name in waves]
         fields = ("environment",) if plots["environment"].nunique() > 1 else ()
-        design.terms["surface"] = Term(Identical(reduce(lambda left, right: Call("+", (left, right)), names)), *fields)
+        surface = (_autoregression if kind == "ar1" else _spline)(axes, ~is_unplaced, fields)
+        design.terms.update(surface.terms)
+        design.columns.update(surface.columns)
         if is_unplaced.any():  # such a plot has its share of the trend too, which must not pass for the field's error
             design.columns.update(unplaced=is_unplaced * spread, plot=pd.Categorical(np.arange(len(plots)).astype(str)))
             design.terms["trend of unplaced plots"] = Term(Diagonal("unplaced"), "plot")
     return design
+
+
+def _spline(axes: dict[str, _Axis], is_placed: np.ndarray, fields: tuple[str, ...]) -> Design:
+    waves = {name: wave * is_placed for name, wave in _waves(list(axes.values())).items()}
+    names: list[Node] = [Name(name) for name in waves]
+    term = Term(Identical(reduce(lambda left, right: Call("+", (left, right)), names)), *fields)
+    return Design({"surface": term}, dict(waves))
+
+
+def _autoregression(axes: dict[str, _Axis], is_placed: np.ndarray, fields: tuple[str, ...]) -> Design:
+    """AR1 × AR1. The residual beside it is the nugget."""
+    columns: dict[str, np.ndarray | pd.Categorical] = {f"{name}_step": axis.step for name, axis in axes.items()}
+    term = Term(Diagonal("placed"), *fields, *map(AR1, columns))
+    loading = np.max([axis.loading for axis in axes.values()], axis=0)
+    return Design({"surface": term}, columns | {"placed": loading * is_placed})
 
 
 def _axis(plots: pd.DataFrame, name: str, spread: np.ndarray) -> _Axis:
@@ -71,7 +87,8 @@ def _axis(plots: pd.DataFrame, name: str, spread: np.ndarray) -> _Axis:
     place = (plots[name] - first + step / 2) / (last - first + step)
     has_trend = (count >= _FEWEST_POSITIONS).to_numpy()
     placed = place.notna().to_numpy() & has_trend
-    return _Axis(np.where(placed, place, 0.0), placed * spread, has_trend & ~placed, int(count.max()))
+    steps = np.where(placed, plots[name] - first, 0.0)
+    return _Axis(np.where(placed, place, 0.0), placed * spread, has_trend & ~placed, steps, int(count.max()))
 
 
 def _waves(axes: list[_Axis]) -> dict[str, np.ndarray]:

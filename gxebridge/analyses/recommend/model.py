@@ -1,5 +1,7 @@
 """The mixed model behind a recommendation."""
 
+import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,16 +10,20 @@ import pandas as pd
 
 from gxebridge.analyses import mixed
 from gxebridge.analyses.recommend import field, structure
+from gxebridge.analyses.recommend.patterns import FACTORS, Pattern
 from gxebridge.analyses.recommend.scales import GAUSSIAN, Scale
 from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.structures.diagonal import Identical
+from gxebridge.models.mixed.structures.factor_analytic import Specific
 from gxebridge.models.mixed.structures.known import Known
 from gxebridge.models.mixed.structures.unstructured import Unstructured
 from gxebridge.models.mixed.term import UNITS, Term
 
 IN_EACH_ENVIRONMENT = "genotype in each environment"  # a term that stands for the genotype and its interaction
 OUTSIDE = "other genetic"  # what the markers miss
+PATTERN = "pattern"
+KNOWN_ERROR = "known_error"  # the column of a table of means that holds each one's error variance
 
 
 def only(plots: pd.DataFrame, kept: pd.Series) -> pd.DataFrame:
@@ -40,6 +46,16 @@ class Model:
         The kinship relates the interactions too.
     inverse_gamma
         The prior of the random terms, in place of the half-Cauchy.
+    pattern
+        The rule that part of the interaction follows, if any.
+    covariates, places
+        By environment, with plots or without: its covariates, and its site and year where those are known.
+    adjusted_for
+        The plots' covariates: the user's name for each column.
+    field_trend
+        "spline", "ar1" or "none".
+    zone_weights
+        By default the zones weigh alike.
     """
 
     plots: pd.DataFrame
@@ -49,6 +65,12 @@ class Model:
     by_markers: bool = False
     scale: Scale = GAUSSIAN
     inverse_gamma: bool = False
+    pattern: Pattern | None = None
+    covariates: pd.DataFrame | None = None
+    places: pd.DataFrame | None = None
+    adjusted_for: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    field_trend: str = "spline"
+    zone_weights: Mapping[str, float] | None = None
 
     def without(self, role: str, level: str) -> "Model":
         return replace(self, plots=only(self.plots, self.plots[role] != level))
@@ -56,6 +78,19 @@ class Model:
     @property
     def environments(self) -> pd.Index:
         return self.plots["environment"].cat.categories
+
+    @property
+    def new_environments(self) -> pd.Index:
+        """Those that have covariates, but no plots."""
+        return pd.Index([]) if self.covariates is None else self.covariates.index.difference(self.environments, False)
+
+    @property
+    def has_known_errors(self) -> bool:
+        return KNOWN_ERROR in self.plots
+
+    @property
+    def has_factors(self) -> bool:
+        return self.pattern is not None and self.pattern.name == FACTORS
 
     @property
     def is_gaussian(self) -> bool:
@@ -89,6 +124,21 @@ class Model:
 
     @cached_property
     def genetic_terms(self) -> dict[str, Term]:
+        terms = self._without_a_pattern()
+        if self.pattern is None:
+            return terms
+        if self.pattern.holds_the_main_effect:
+            del terms["genotype"]
+        if self.has_factors and "genotype:environment" in terms and not self.by_markers:
+            terms["genotype:environment"] = Term(Specific("environment"), "genotype", alias=self._alias)
+        genotypes = "genotype" if self.kinship is None else Known("genotype", self.kinship)
+        return {PATTERN: self.pattern.term(genotypes, len(self.environments))} | terms
+
+    @property
+    def _alias(self) -> str | None:
+        return "line" if self.kinship else None
+
+    def _without_a_pattern(self) -> dict[str, Term]:
         """Markers never explain all. So each term that they relate has an unrelated twin, if it has replicates."""
         if self.kinship is None:
             return self._unrelated("genotype", self.interacting)
@@ -99,7 +149,7 @@ class Model:
             return self._unrelated("genotype", self.interacting) | main | outside
         replicated = [role for role in self.interacting if structure.is_replicated(self.plots, role)]
         outside = self._unrelated(OUTSIDE, replicated) if outside else {}
-        if self.interacting == ["environment"] and structure.has_free_covariance(self.plots):
+        if self.pattern is None and self.interacting == ["environment"] and structure.has_free_covariance(self.plots):
             return {IN_EACH_ENVIRONMENT: self._related("environment", Unstructured)} | outside
         return main | {f"genotype:{role}": self._related(role, Identical) for role in self.interacting} | outside
 
@@ -109,15 +159,15 @@ class Model:
 
     def _unrelated(self, name: str, roles: list[str]) -> dict[str, Term]:
         """As factors of their own, they stay independent where the genotypes are related."""
-        main = Term("genotype", alias="line" if self.kinship else None)
+        main = Term("genotype", alias=self._alias)
         return {name: main} | {f"{name}:{role}": Term("genotype", role, alias=f"genotype_{role}") for role in roles}
 
     @cached_property
     def trend(self) -> field.Design:
         if self.has_one_residual:
-            return field.trend(self.plots, spread=np.ones(len(self.plots)))
+            return field.trend(self.plots, np.ones(len(self.plots)), self.field_trend)
         variance = self.plots.groupby("environment", observed=True)["y"].transform("var").fillna(0).to_numpy()
-        return field.trend(self.plots, spread=np.sqrt(variance / (variance.mean() or 1)))
+        return field.trend(self.plots, np.sqrt(variance / (variance.mean() or 1)), self.field_trend)
 
     @cached_property
     def _layout(self) -> field.Design:
@@ -127,16 +177,26 @@ class Model:
     @cached_property
     def described(self) -> MixedModel:
         responses = self.scale.responses(self.plots)
-        data = pd.DataFrame(dict(self.plots.items()) | responses | self._layout.columns)
+        of_the_pattern = self.pattern.columns(self.plots["environment"]) if self.pattern else {}
+        data = pd.DataFrame(dict(self.plots.items()) | responses | self._layout.columns | of_the_pattern)
         by_environment = ["environment"] if len(self.environments) > 1 else []
-        return mixed.model_of(
+        model = mixed.model_of(
             data,
-            mixed.formula(list(responses), *by_environment, intercept=not by_environment),
+            mixed.formula(list(responses), *by_environment, *self.adjusted_for, intercept=not by_environment),
             terms=list((self.genetic_terms | self._layout.terms).values()),
-            residual=UNITS if self.has_one_residual else mixed.residuals_by("environment"),
+            residual=self._residual,
             family=self.scale.in_mcmcglmm,
             inverse_gamma=self.inverse_gamma,
         )
+        return replace(model, error_variances=self.plots[KNOWN_ERROR].to_numpy()) if self.has_known_errors else model
+
+    @property
+    def _residual(self) -> Term:
+        if self.has_one_residual:
+            return UNITS
+        if self.has_factors and self.confounds_interaction:
+            return Term(Specific("environment"), "units")
+        return mixed.residuals_by("environment")
 
     @cached_property
     def terms(self) -> dict[str, Term]:

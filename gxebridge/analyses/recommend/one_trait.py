@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.analyses import anova
+from gxebridge.analyses.common import Tables
 from gxebridge.analyses.job import Findings, Job
 from gxebridge.analyses.recommend import (
     decisions,
+    explanation,
+    group_leaders,
     posterior,
     predictions,
     records,
@@ -14,9 +17,12 @@ from gxebridge.analyses.recommend import (
     sensitivity,
     structure,
 )
+from gxebridge.analyses.recommend.choice import Choice
 from gxebridge.analyses.recommend.decisions import Judge
+from gxebridge.analyses.recommend.effects import Effects
 from gxebridge.analyses.recommend.model import Model
 from gxebridge.analyses.recommend.rule import NO_ADVICE, Rule
+from gxebridge.analyses.recommend.site_groups import site_groups
 from gxebridge.analyses.recommend.standing import Standing
 from gxebridge.analyses.recommend.thresholds import Chances
 from gxebridge.analyses.recommend.validity import validity
@@ -33,7 +39,10 @@ _COLUMNS = [
 ]
 
 
-def analyse(trial: Trial, trait: str, model: Model, rule: Rule, limits: Chances, job: Job, *, refit: bool) -> Findings:
+def analyse(
+    trial: Trial, trait: str, choice: Choice, rule: Rule, limits: Chances, job: Job, *, refit: bool
+) -> Findings:
+    model = choice.model
     plots, rng = model.plots, np.random.default_rng([job.seed, 1])
     judge = Judge(rule, Standing.of(model), model.genotypes, limits.weakest)
     _remark_on_the_model(model, judge, trait, job.notes)
@@ -54,6 +63,7 @@ def analyse(trial: Trial, trait: str, model: Model, rule: Rule, limits: Chances,
     main = judge(effects)
     if findings.shortfall:
         main = main.assign(decision=NO_ADVICE, reason="The chains did not converge.")
+    chains = findings.fits[trait].draws.index.levshape[0]
     means = records.adjusted_means(effects)
     tables = {
         "decisions": _decisions(main, sampled, judge, rng),
@@ -64,14 +74,36 @@ def analyse(trial: Trial, trait: str, model: Model, rule: Rule, limits: Chances,
         "adjusted_means": means,
         **records.by_year_and_site(means, plots, rule.checks),
         **records.field_table(effects),
-        **predictions.tables(effects, findings.fits[trait].draws.index.levshape[0], rng),
+        **records.adjustments(effects, chains),
+        **predictions.tables(effects, chains, rng),
+        **_of_the_interaction(choice, effects, judge, rng),
     }
     findings.lines += decisions.findings(trait, tables["decisions"], rule, judge.standing)
+    if "group_leaders" in tables:
+        findings.lines[-1:-1] = group_leaders.findings(
+            tables["site_groups"], tables["group_leaders"], main, rule.drop_below
+        )
+    findings.lines += choice.findings
+    if "covariate_shares" in tables:
+        findings.lines.append(explanation.findings(tables["covariate_shares"]))
     if refit and not findings.shortfall:
-        tables |= sensitivity.refit(model, main, judge, job)
+        tables |= sensitivity.refit(effects, main, judge, job)
         findings.lines += sensitivity.findings(tables, rule)
     findings.tables = tables | classical | {"environments": validity(trial, plots, classical)} | findings.tables
     return findings
+
+
+def _of_the_interaction(choice: Choice, effects: Effects, judge: Judge, rng: np.random.Generator) -> Tables:
+    tables = {} if choice.comparison is None else {"interaction_models": choice.comparison.table}
+    if choice.survey is None:
+        return tables
+    if choice.model.covariates is not None:
+        tables["covariate_shares"] = explanation.covariate_shares(choice.survey, choice.model.covariates)
+    if (groups := site_groups(choice.survey)) is not None:
+        tables["site_groups"] = groups
+        if groups["group"].nunique() > 1:
+            tables["group_leaders"] = group_leaders.leaders(effects, groups, judge, rng)
+    return tables
 
 
 def _decisions(
@@ -104,6 +136,11 @@ def _remark_on_the_model(model: Model, judge: Judge, trait: str, notes: Notes) -
     unlinked = model.genotypes[~judge.linked]
     if len(unlinked):
         notes.warn(f"{trait}: no chain of shared trials links {listing(unlinked)} with a check, so they get no advice.")
+    if len(model.new_environments):
+        notes.add(
+            f"{trait}: {listing(model.new_environments)} have no plots. Their predictions compare the genotypes: their "
+            "own means are unknown, and taken as the average environment's."
+        )
     if not standing.tested.all():
         untested = listing(model.genotypes[~standing.tested])
         notes.add(f"{trait}: {untested} have no plots. They are predicted, and never released.")

@@ -22,6 +22,7 @@ _R_SWEEPS_IF_SLOW = 70  # with terms that nest within each other
 _PYMC_DRAWS = 2.5
 _MARGIN = 1.6  # times the ESS that is asked, which leaves room for chance
 _ESS_FOR_RHAT = 600  # with less, R-hat often passes its limit
+_FOR_VARIANCES_OF_FACTORS = 0.15  # of that ESS. They mix some ten times more slowly than the values
 _MOST_COMPARED = 300  # genotypes, in a crosscheck
 _MOST_SAVED = 7_000_000  # draws of random effects
 
@@ -42,13 +43,16 @@ def sample(findings: Findings, name: str, model: Model, job: Job, rule: Rule | N
     leading = np.flatnonzero(np.arange(len(names)) % len(model.genotypes) < _MOST_COMPARED)
     mixes_slowly = len(model.interacting) > 1 or model.trend.terms or model.kinship or not model.is_gaussian
     r_sweeps = _R_SWEEPS_IF_SLOW if mixes_slowly else _R_SWEEPS
-    findings.scripts.append(scripts.mixed_data_section(described))
+    refusal = scripts.mixed_refusal(described, name)
+    if refusal is None:
+        findings.scripts.append(scripts.mixed_data_section(described))
 
     def run_of(attempt: Attempt, backend: str) -> Run:
         if backend == "r":
             return replace(attempt.run(r_sweeps * attempt.ess, None, size), keep_effects=True)
         run = attempt.run(_PYMC_DRAWS * attempt.ess, None, size, most_thin=1)
-        share = _MARGIN * max(attempt.ess, _ESS_FOR_RHAT) / (run.chains * run.draws)
+        of_the_slowest = max(attempt.ess, _ESS_FOR_RHAT) * (_FOR_VARIANCES_OF_FACTORS if model.has_factors else 1)
+        share = _MARGIN * of_the_slowest / (run.chains * run.draws)
         return replace(run, keep_effects=True, effective_share=share)
 
     def draw(attempt: Attempt) -> Drawn:
@@ -64,13 +68,15 @@ def sample(findings: Findings, name: str, model: Model, job: Job, rule: Rule | N
             seen = stability_of(effects, rule, run.chains, attempt.target, rng)
         values = table.iloc[: len(names)].reset_index(drop=True)
         posterior = Posterior(effects, values, table.iloc[len(names) :].reset_index(names="component"), seen)
+        needed = table.iloc[: len(names)] if model.has_factors else table
         return Drawn(
             fit=_lighter_to_save(fitted.fit, model, name, job),
-            estimates=pd.concat([table, seen.estimates]) if seen else table,
+            estimates=pd.concat([needed, seen.estimates]) if seen else needed,
             compared=draws.iloc[:, np.r_[leading, len(names) : len(reported)]],
             watched=draws[[component for component in variances if not component.startswith("residual")]],
-            script=scripts.mixed_section(described, run_of(attempt, "r"), name),
+            script=refusal or scripts.mixed_section(described, run_of(attempt, "r"), name),
             derived=posterior,
+            incidental=table.iloc[len(names) :] if model.has_factors else None,
         )
 
     return job.posterior(findings, name, draw, len(model.terms) + len(model.environments)).derived

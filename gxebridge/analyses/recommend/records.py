@@ -5,8 +5,10 @@ import pandas as pd
 
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.recommend.effects import Effects, averaging
+from gxebridge.analyses.recommend.model import KNOWN_ERROR
 from gxebridge.analyses.units import ALL
 from gxebridge.numerics.estimates import batches
+from gxebridge.results.draws import estimate_table
 
 
 def adjusted_means(effects: Effects) -> pd.DataFrame:
@@ -26,7 +28,10 @@ def adjusted_means(effects: Effects) -> pd.DataFrame:
             advantage = effects.of_layout(over_cells[cells]) - levels[environment[cells]]
             shift[cells], variance[cells] = advantage.mean(axis=1), advantage.var(axis=1)
         table["mean"] -= shift
-        table["se"] = np.sqrt(variance + effects.error_variance.mean(axis=1)[environment] / table["plots"])
+        errors = effects.error_variance.mean(axis=1)[environment] / table["plots"]
+        if effects.model.has_known_errors:
+            errors = by_cell[KNOWN_ERROR].first().to_numpy()
+        table["se"] = np.sqrt(variance + errors)
     return table.astype({"environment": str, "genotype": str})
 
 
@@ -54,7 +59,7 @@ def field_table(effects: Effects) -> Tables:
     model = effects.model
     if not model.trend.terms:
         return {}
-    trend = pd.Series(effects.mean_at_plots(model.layout_terms), model.plots.index)
+    trend = pd.Series(effects.mean_trend, model.plots.index)
     table = model.plots.reindex(columns=["environment", "row", "column", "genotype"]).assign(
         value=model.plots["y"],
         trend=trend - trend.groupby(model.plots["environment"], observed=True).transform("mean"),
@@ -62,6 +67,15 @@ def field_table(effects: Effects) -> Tables:
     )
     placed = table.dropna(subset=["row", "column"], how="all").astype({"environment": str, "genotype": str})
     return {"field": placed.reset_index(drop=True)}
+
+
+def adjustments(effects: Effects, chains: int) -> Tables:
+    """The slope on each of the plots' covariates, on the model's scale."""
+    names = list(effects.model.adjusted_for.values())
+    if not names:
+        return {}
+    table = estimate_table(effects.adjustments.reshape(len(names), chains, -1), names)
+    return {"adjustments": table.reset_index(names="covariate")}
 
 
 def raw_means(plots: pd.DataFrame) -> pd.Series:

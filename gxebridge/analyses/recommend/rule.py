@@ -9,6 +9,7 @@ from gxebridge.analyses.wording import chance, counted
 from gxebridge.errors import listing
 
 RELEASE, RETEST, DROP, ADVANCE = "release", "retest", "drop", "advance"
+BY_ZONE = "by zone"  # released in some zones, and dropped in others
 CHECK, NOT_CURRENT, NO_ADVICE = "check", "not current", "no advice"
 LIKELY = 0.5  # the least probability of meeting a threshold, with which a line can advance
 

@@ -15,6 +15,7 @@ from gxebridge.analyses.job import Job
 from gxebridge.analyses.recommend.decisions import Judge
 from gxebridge.analyses.recommend.effects import Effects
 from gxebridge.analyses.recommend.model import Model
+from gxebridge.analyses.recommend.patterns import FACTORS, Pattern
 from gxebridge.analyses.recommend.rule import ADVANCE, RELEASE, Rule
 from gxebridge.analyses.units import ALL
 from gxebridge.analyses.wording import counted
@@ -104,8 +105,18 @@ def _changes_in_the_decision(main: pd.DataFrame, other: pd.DataFrame, rule: Rule
         yield _Change(name, chosen, change, np.nan, main[column][name], p[name], abs(p[name] - edge) > 2 * error)
 
 
-def refit(model: Model, main: pd.DataFrame, judge: Judge, job: Job) -> Tables:
+def _with_its_loadings(effects: Effects) -> Model:
+    """A refit keeps the factors' loadings as they were estimated, since finding them again would take far longer."""
+    model = effects.model
+    if not model.has_factors or effects.pattern is None:
+        return model
+    loadings = pd.DataFrame(effects.pattern.loadings.mean(axis=2).T, model.environments).add_prefix("loading")
+    return replace(model, pattern=Pattern(FACTORS, loadings))
+
+
+def refit(effects: Effects, main: pd.DataFrame, judge: Judge, job: Job) -> Tables:
     """`main` is the judge's table for the main fit."""
+    model = _with_its_loadings(effects)
     backend, rule = "r" if job.backend == "both" else job.backend, judge.rule
     rivals = model.genotypes[judge.rivals]
     zones = {zone: own.set_index("genotype").loc[rivals] for zone, own in main.groupby("zone", sort=False)}
@@ -114,7 +125,8 @@ def refit(model: Model, main: pd.DataFrame, judge: Judge, job: Job) -> Tables:
     def fit(number: int, scenario: _Scenario) -> pd.DataFrame:
         seed, changed = derived_seed(job.seed, 1, number), scenario.model()
         run = Run(2, scenario.draws // 2, _R_WARMUP, 1, seed, job.sampling.sampler, keep_effects=True, rough=True)
-        return judge(Effects(changed, mixed.sample(changed.described, run, backend), np.random.default_rng(seed)))
+        table = judge(Effects(changed, mixed.sample(changed.described, run, backend), np.random.default_rng(seed)))
+        return table.assign(has_plots=table["genotype"].isin(changed.plots["genotype"]))
 
     changes, leaders = [], []
     # R's chains already use the cores.
@@ -123,8 +135,10 @@ def refit(model: Model, main: pd.DataFrame, judge: Judge, job: Job) -> Tables:
         for done, (scenario, table) in enumerate(zip(scenarios, tables, strict=True), start=1):
             for zone, rows in table.groupby("zone", sort=False):
                 own, key = rows.set_index("genotype").loc[rivals], (scenario.kind, scenario.name, zone)
-                changes += [(*key, *row) for row in _changes_in_the_top(zones[zone], own, rule.top, scenario.draws)]
-                changes += [(*key, *row) for row in _changes_in_the_decision(zones[zone], own, rule, scenario.draws)]
+                # Of a genotype that lost all its plots, the refit knows nothing: that is no change of mind.
+                before, after = zones[zone][own["has_plots"]], own[own["has_plots"]]
+                changes += [(*key, *row) for row in _changes_in_the_top(before, after, rule.top, scenario.draws)]
+                changes += [(*key, *row) for row in _changes_in_the_decision(before, after, rule, scenario.draws)]
                 places = enumerate(_leaders(own, rule.top), start=1)
                 leaders += [(*key, name, place, own["p_top"][name]) for place, name in places]
             update(done / len(scenarios))

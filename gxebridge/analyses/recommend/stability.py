@@ -15,15 +15,18 @@ import pandas as pd
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.recommend.cell_means import CellMeans
 from gxebridge.analyses.recommend.effects import Effects
+from gxebridge.analyses.recommend.indices import Fast, waasb_table
 from gxebridge.analyses.recommend.rule import Rule
 from gxebridge.analyses.recommend.standing import Standing
 from gxebridge.analyses.sampling import imprecise
 from gxebridge.analyses.units import ALL
 from gxebridge.numerics.compiling import LANES
+from gxebridge.numerics.stability import Cells, StabilitySampler
 from gxebridge.results.draws import estimate_table
 
 _BURN_IN = 30  # draws
 _FEW_CELLS = 300  # up to which further lanes cost little
+_TABLES_FOR_WAASB = 40
 _SWEEPS = (4, 12)  # for each draw: at first, and if that falls short
 
 
@@ -38,8 +41,6 @@ class _SecondStage:
     """Each lane follows a stretch of the main fit's draws."""
 
     def __init__(self, effects: Effects, sweeps: int, rng: np.random.Generator) -> None:
-        from gxebridge.numerics.stability import Cells, StabilitySampler  # numba is slow to import
-
         model = effects.model
         self._means = means = CellMeans(effects)
         self._environments = effects.environments
@@ -138,15 +139,19 @@ def stability_of(effects: Effects, rule: Rule, chains: int, ess: int, rng: np.ra
 def _measured(stage: _SecondStage, effects: Effects, rule: Rule, chains: int) -> Stability:
     model, count = effects.model, effects.environments.shape[1]
     genotypes, environments = model.genotypes[Standing.of(model).tested], model.environments
-    axes = _Axes.of(stage.mean_table(), rule.sign)
+    mean_table = stage.mean_table()
+    axes, fast = _Axes.of(mean_table, rule.sign), Fast.of(mean_table)
     zones = {zone: members for zone, members in model.zones.items() if len(members) > 1}
     p_stable = {zone: np.zeros(len(genotypes)) for zone in (ALL, *zones)}
     positions, parts = [], []
+    some_tables: list[np.ndarray] = []
     for draws, cells in stage.tables():
         doubted = stage.with_unknown_errors(cells)
         measures = {"slope": _slopes(doubted, stage.cells_grown)}
         cells, doubted = cells - cells.mean(axis=0), doubted - doubted.mean(axis=0)
-        measures |= _measures(cells)
+        measures |= _measures(cells) | fast.measures(cells)
+        if len(some_tables) < _TABLES_FOR_WAASB:
+            some_tables.append(cells[:, :, len(some_tables) % len(draws)].copy())
         positions.append(draws)
         parts.append(np.vstack([*measures.values(), *axes.scores(cells)]))
         for zone, p in p_stable.items():
@@ -162,8 +167,11 @@ def _measured(stage: _SecondStage, effects: Effects, rule: Rule, chains: int) ->
     estimates = estimate_table(in_order.reshape(len(names), chains, -1), names)
     gge = pd.DataFrame(keys, columns=["kind", "level", "axis"])
     gge = gge.join(estimates.iloc[len(stability) :].reset_index(drop=True))
+    measured = stability[["genotype", "parameter"]].join(estimates.reset_index(drop=True))
     tables = {
-        "stability": stability[["genotype", "parameter"]].join(estimates.reset_index(drop=True)),
+        "stability": pd.concat(
+            [measured, waasb_table(model, genotypes, np.dstack(some_tables), rule.sign)], ignore_index=True
+        ),
         "gge": gge.assign(axis_share=axes.shares[gge["axis"] - 1]),
     }
     return Stability(estimates, tables, p_stable)

@@ -17,7 +17,9 @@ def winners(effects: Effects, tested: np.ndarray, sign: int, rng: np.random.Gene
     count = effects.environments.shape[1]
     for part in batches(count, grown.size):
         merit = sign * effects.cells(tested, part, rng)
-        if model.confounds_interaction:  # a grown cell looks exact, though all its interaction may be error
+        if (
+            model.confounds_interaction and not model.has_known_errors
+        ):  # a grown cell looks exact, though all its interaction may be error
             errors = np.sqrt(effects.error_variance[:, part]) * rng.standard_normal(merit.shape)
             merit[grown] += errors[grown]
         np.add.at(of_all, (merit.argmax(axis=0), each[:, None]), 1)

@@ -77,12 +77,16 @@ def effects_of(layout: Layout) -> list[str]:
     return [".".join([column, group, *levels] if column else [group, *levels]) for column, levels in pairs]
 
 
+def known_errors(model: MixedModel) -> list[str]:
+    """A standard normal effect for each row that has a known error variance."""
+    if model.error_variances is None:
+        return []
+    return [f"sqrt(mev).meta.{row}" for row in np.flatnonzero(model.error_variances) + 1]
+
+
 def effects(model: MixedModel) -> list[str]:
     """The random ones."""
-    names = [name for layout in model.layouts.values() for name in effects_of(layout)]
-    if model.error_variances is not None:
-        names += [f"sqrt(mev).meta.{row}" for row in np.flatnonzero(model.error_variances) + 1]
-    return names
+    return [*(name for layout in model.layouts.values() for name in effects_of(layout)), *known_errors(model)]
 
 
 def cutpoints(model: MixedModel) -> list[str]:

@@ -8,6 +8,7 @@ from gxebridge.backends.dialects.mcmcglmm_syntax import formula_of
 from gxebridge.backends.dialects.mcmcglmm_terms import Repeated, for_mcmcglmm
 from gxebridge.backends.r import rcode
 from gxebridge.backends.r.mcmcglmm import entries_of, is_pedigree, long_columns, options_of, pedigree_table, seeds_of
+from gxebridge.errors import UnsupportedError
 from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.priors import NormalPrior
@@ -97,6 +98,16 @@ def stand_alone(model: MixedModel, run: Run, title: str) -> str:
     chains = f"chains <- lapply({rcode.literal(seeds_of(run))}, function(seed) {{\n  set.seed(seed)\n{fitting}\n}})"
     ending = "fit <- chains[[1]]\nprint(summary(fit))\n"
     return "\n\n".join([rcode.comment(title), "library(MCMCglmm)", data_section(model, whole=True), chains, ending])
+
+
+def refusal(model: MixedModel, name: str) -> str | None:
+    """In place of the sections of a model that MCMCglmm can't fit: R code that says so."""
+    try:
+        for_mcmcglmm(model)
+    except UnsupportedError as error:
+        advice = "For a model that R can fit, run the analysis with the backend 'r'."
+        return f"warning({rcode.literal(f'{name} is not fitted here. {error} {advice}')})"
+    return None
 
 
 def section(model: MixedModel, run: Run, name: str) -> str:

@@ -71,6 +71,23 @@ def _recommend(commands: Any) -> None:
         choices=("auto", "environment", "pooled"),
         help="an error variance for each environment, or one for all; auto takes the first, except in a table of means",
     )
+    own.add_argument(
+        "--interaction",
+        choices=("auto", "simple", "slopes", "factors", "covariates"),
+        help="what the interaction follows; auto leaves simple only for a model that clearly predicts better",
+    )
+    own.add_argument("--covariates", metavar="FILE", help="a row per environment; those with no plots are predicted")
+    own.add_argument("--adjust-for", metavar="COL", action="append", help="a covariate of the plots, such as weeds")
+    own.add_argument("--field", choices=("auto", "spline", "ar1", "none"), help="the field trend; auto is spline")
+    own.add_argument("--standard-error", metavar="COL", help="of each mean, in a table of means")
+    own.add_argument(
+        "--zone-weight",
+        dest="zone_weights",
+        metavar=("ZONE", "WEIGHT"),
+        nargs=2,
+        action=NumberByColumn,
+        help="a zone's weight overall, such as its area; repeat it for each",
+    )
     own.add_argument("--pedigree", metavar="FILE", help="a table of individual, dam and sire")
     own.add_argument("--kinship", metavar="FILE", help="a relationship matrix, with names in its first row and column")
     own.add_argument("--markers", metavar="FILE", help="a table of calls, HapMap, VCF, or PLINK's files")

@@ -103,6 +103,13 @@ class LabelledDraws:
         return TermDraws(self.model, term, self.of(term), self._rows(self._parts["covariance", term])).combined(design)
 
     @property
+    def known_errors(self) -> np.ndarray:
+        """(rows, draws), where every row has a known error variance."""
+        assert self.model.error_variances is not None
+        names = mcmcglmm_names.known_errors(self.model)
+        return np.sqrt(self.model.error_variances)[:, None] * self._rows(names)
+
+    @property
     def cutpoints(self) -> np.ndarray:
         names = mcmcglmm_names.cutpoints(self.model)
         return self._rows(names) if names else self._draws[:0]

@@ -42,16 +42,18 @@ class LoadingSteps:
         self._others = Effects(system, within)
 
         by_scores = term.loaded.exchanged()
-        factor, column = np.divmod(by_scores.columns, covariance.size)
-        self._of_departures = replace(by_scores, weights=by_scores.weights * np.sqrt(covariance.scale)[column])
-        of_means = replace(self._of_departures, shape=(by_scores.shape[0], covariance.rank), columns=factor)
+        units = np.sqrt(covariance.scale)[by_scores.columns % covariance.size]
+        self._of_loadings = replace(by_scores, weights=by_scores.weights * units)
+        of_means = LinearDesign.constant(sparse.csr_array((by_scores.shape[0], covariance.rank)))
+        means_by_loading = sparse.kron(sparse.eye_array(covariance.rank), np.ones((covariance.size, 1)))
+        departures = sparse.hstack([sparse.eye_array(covariance.count), -means_by_loading])
         first = self._others.design.shape[1]
         priors = [
             self._others.prior,
-            LinearMatrix.constant(sparse.eye_array(covariance.count)).shifted(first),
+            LinearMatrix.constant(departures.T @ departures).shifted(first),
             LinearMatrix.constant(sparse.eye_array(covariance.rank)).shifted(first + covariance.count),
         ]
-        design = LinearDesign.joined([self._others.design, self._of_departures, of_means])
+        design = LinearDesign.joined([self._others.design, self._of_loadings, of_means])
         self._unknowns = Unknowns(design, LinearMatrix.total(priors), of_residuals)
         self.cost = self._unknowns.cost
 
@@ -74,20 +76,20 @@ class LoadingSteps:
         self, state: State, departures: np.ndarray, means: np.ndarray, spread: np.ndarray, streams: Streams
     ) -> tuple[np.ndarray, np.ndarray]:
         of_others = self._others.given(state)
-        scores = state.effects[self._scores]
+        size = self._covariance.size
         given = Given(
-            loadings=np.vstack([scores, scores]),
+            loadings=state.effects[self._scores],
             prior_coefficients=np.vstack([of_others.prior_coefficients, spread**-2.0, np.ones(len(spread))]),
-            departures=np.vstack([of_others.departures, departures, means]),
+            departures=np.vstack([of_others.departures, departures + np.repeat(means, size, axis=0), means]),
         )
         change = self._unknowns.change(state, given, streams)
-        in_others, in_departures, in_means = np.split(change, [len(of_others.departures), -len(means)])
+        in_others, in_loadings, in_means = np.split(change, [len(of_others.departures), -len(means)])
         state.effects[self._others.places] += in_others
-        return departures + in_departures, means + in_means
+        return departures + in_loadings - np.repeat(in_means, size, axis=0), means + in_means
 
     def _factor_on(self, state: State, departures: np.ndarray, spread: np.ndarray, streams: Streams) -> np.ndarray:
         """τ with a sign is standard normal, and the fitted values are linear in it."""
-        fitted = self._of_departures.times(state.effects[self._scores], departures)
+        fitted = self._of_loadings.times(state.effects[self._scores], departures)
         weighted = self._of_residuals.times(state.residual_coefficients, fitted)
         precision = (weighted * fitted).sum(axis=0) + spread**2
         factor = (weighted * (state.errors + fitted)).sum(axis=0) / precision + streams.normal() / np.sqrt(precision)

@@ -12,6 +12,7 @@ from gxebridge.numerics import mixing
 Watch = Callable[[int], np.ndarray]
 STEPS = (1, 2, 4, 8, 16, 32)  # of ever longer pilots
 _SETTLED = 0.15  # effective draws for each of a pilot's
+_BARELY_SETTLED = 0.04  # where the slowest parameter needs few effective draws
 _APART = 1.2  # R-hat between the runs
 
 
@@ -29,7 +30,7 @@ def pilot(watch: Watch, labels: Sequence[str], share: float) -> Pilot:
     for attempt, step in enumerate(STEPS):
         draws = watch(step)
         efficiency = mixing.efficiency(draws)
-        if efficiency >= _SETTLED:
+        if efficiency >= np.clip(share / 2, _BARELY_SETTLED, _SETTLED):
             return Pilot(mixing.thinning(efficiency / step, share), [])
         within_runs = mixing.efficiency(draws - draws.mean(axis=2, keepdims=True))
         apart = mixing.ess_and_rhat(draws)[1] > _APART

@@ -21,6 +21,8 @@ _MOST_LANES = 64
 _DRAWS_FOR_A_LANE = 150  # fewer would not repay its burn-in
 _CACHE = 100_000  # rows × lanes
 _NEARLY_FREE = 5000  # rows × lanes that cost less than Python's overhead
+_HEAD_START = 30  # sweeps
+_WAITING_SHARE = 1e-4  # of a variance's scale
 _WATCHED_FIXED = 12
 _ROWS_FOR_TWO_TEAMS = 2000  # with fewer, two threads would mostly wait for Python's lock
 _DRAWS_FOR_TWO_TEAMS = 1000
@@ -77,7 +79,24 @@ class Sweeps:
         effects[: system.fixed.count] = system.least_squares[:, None]
         errors = np.nan_to_num(system.errors(values, effects))
         coefficients = self._residual_coefficients(values)
-        return Team(State(values, effects, errors, coefficients, self._latents.start(streams.lanes)), streams)
+        team = Team(State(values, effects, errors, coefficients, self._latents.start(streams.lanes)), streams)
+        if self._loading_steps:
+            self._give_the_loadings_a_head_start(team)
+        return team
+
+    def _give_the_loadings_a_head_start(self, team: Team) -> None:
+        """A term that has taken up a factor's pattern needs hundreds of sweeps to hand it over. So the others wait."""
+        state, lanes = team.state, team.streams.lanes
+        waiting = {}
+        for index, term in enumerate(self._system.random):
+            if term.covariance.scalings:
+                small = term.covariance.guess(np.full(term.covariance.size, _WAITING_SHARE))
+                waiting[index] = np.repeat(small[None], lanes, axis=0)
+        for _ in range(_HEAD_START):
+            state.values[: len(self._system.random)] = [
+                waiting.get(index, value) for index, value in enumerate(state.values[: len(self._system.random)])
+            ]
+            self.advance(team, 1)
 
     def _residual_coefficients(self, values: list[np.ndarray]) -> np.ndarray:
         return self._of_residuals.coefficients(values[len(self._system.random) :], len(values[-1]))[0]

@@ -1,0 +1,81 @@
+"""FAST and WAASB: how good a genotype is on the whole, and how far it strays from that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gxebridge.analyses import mixed
+from gxebridge.analyses.recommend.model import Model
+from gxebridge.backends.dispatch import Solution
+from gxebridge.models.mixed.model import MixedModel
+from gxebridge.models.mixed.term import Term
+from gxebridge.trials.factors import combined
+
+_FAST_AXES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Fast:
+    """Overall performance, and the root mean square deviation from it (Smith & Cullis 2018, Euphytica 214:143).
+
+    The `axes` (axes, environments) are the first of the mean table, which is centred in each environment.
+    """
+
+    axes: np.ndarray
+
+    @classmethod
+    def of(cls, table: np.ndarray) -> "Fast":
+        return cls(np.linalg.svd(table - table.mean(axis=0), full_matrices=False)[2][:_FAST_AXES])
+
+    def measures(self, centred: np.ndarray) -> dict[str, np.ndarray]:
+        """From tables (genotypes, environments, draws)."""
+        scores = self.axes @ centred
+        rmsd = np.sqrt((scores[:, 1:] ** 2).sum(axis=1) / self.axes.shape[1])
+        return {"op": scores[:, 0] * self.axes[0].mean(), "rmsd": rmsd}
+
+
+def waasb(interaction: np.ndarray) -> np.ndarray:
+    """The mean size of a genotype's scores, each axis weighted by its share (Olivoto et al. 2019, Agron J 111:2949)."""
+    left, sizes, _ = np.linalg.svd(interaction, full_matrices=False)
+    axes = min(interaction.shape) - 1
+    return np.abs(left[:, :axes] * np.sqrt(sizes[:axes])) @ sizes[:axes] ** 2 / max(sizes[:axes] @ sizes[:axes], 1e-300)
+
+
+def waasby(stability: np.ndarray, merit: np.ndarray) -> np.ndarray:
+    """The mean of the two, each rescaled from 0 for the worst to 100 for the best."""
+    return np.mean(
+        [100 * (own - own.min()) / np.ptp(own) if np.ptp(own) else 50 + 0 * own for own in (-stability, merit)], axis=0
+    )
+
+
+def published_interaction(model: Model) -> np.ndarray | None:
+    """The BLUPs (genotypes, environments) of WAASB's own model, with fixed blocks and one error variance.
+
+    None unless the table is complete and replicated. That model would take an empty cell for a stable one.
+    """
+    plots = model.plots
+    cells = plots.groupby(["genotype", "environment"], observed=True).ngroups
+    if not model.is_gaussian or cells == len(plots) or cells < plots["genotype"].nunique() * len(model.environments):
+        return None
+    frame = plots.assign(block=combined([plots[role] for role in ("environment", "block") if role in plots]))
+    interaction = Term("genotype", "environment")
+    solution = Solution.of(MixedModel(frame, mixed.formula(["y"], "block"), (Term("genotype"), interaction)))
+    blups = solution.estimates(solution.of_term(interaction)) * (solution.parameters(interaction)[0] > 0)
+    return blups.reshape(len(model.environments), -1).T
+
+
+def waasb_table(model: Model, genotypes: pd.Index, tables: np.ndarray, sign: int) -> pd.DataFrame:
+    """`tables` are some draws (genotypes, environments, draws), which stand in where the published model can't."""
+    interaction = published_interaction(model)
+    if interaction is None:
+        centred = tables - tables.mean(axis=0)
+        centred -= centred.mean(axis=1, keepdims=True)
+        stability = np.mean([waasb(draw) for draw in np.moveaxis(centred, 2, 0)], axis=0)
+        merit = tables.mean(axis=(1, 2))
+    else:
+        stability = waasb(interaction)
+        merit = model.plots.groupby("genotype", observed=True)["y"].mean().to_numpy()
+    indices = pd.DataFrame({"genotype": genotypes, "waasb": stability, "waasby": waasby(stability, sign * merit)})
+    table = indices.melt("genotype", var_name="parameter", value_name="mean")
+    return table.assign(median=table["mean"])
