@@ -24,6 +24,8 @@ Stored = dict[str, Any]
 
 def upgraded(version: int, kind: str, stored: Stored) -> Stored:
     """Formats 1 and 2 hold a mixed model as the text of R's call."""
+    if stored.get("analysis") == "recommend":
+        stored = _with_the_later_options(stored)
     if version == FORMAT_VERSION:
         return stored
     if kind == "fit":
@@ -31,6 +33,13 @@ def upgraded(version: int, kind: str, stored: Stored) -> Stored:
     if version == 1 and stored["analysis"] == "recommend":
         stored = _recommendation(stored)
     return stored | {"fits": [(name, _fit(fit)) for name, fit in stored["fits"]]}
+
+
+def _with_the_later_options(stored: Stored) -> Stored:
+    """A recommendation that lacks these options had the one model that there was."""
+    as_then = {"interaction": "simple", "covariates": None, "adjust_for": [], "field": "spline"}
+    options = as_then | {"standard_error": None, "zone_weights": None} | stored["provenance"]["options"]
+    return stored | {"provenance": stored["provenance"] | {"options": options}}
 
 
 def _recommendation(stored: Stored) -> Stored:

@@ -14,5 +14,5 @@ def run(arguments: Namespace) -> int:
     for path, result in zip(arguments.results, results, strict=True):
         if not isinstance(result, gx.Result):
             raise InputError(f"{path} holds a single fit. A report needs the result.gxe of an analysis.")
-    print(f"Report: {gx.write_report(results, arguments.out)}")
+    print(f"Report: {gx.write_report(results, arguments.out, title=arguments.title)}")
     return 0

@@ -54,6 +54,7 @@ def build_parser() -> argparse.ArgumentParser:
     report = commands.add_parser("report", help="join saved results of any analyses into one dossier")
     report.add_argument("results", metavar="RESULT.gxe", nargs="+")
     report.add_argument("--out", metavar="PATH", default="dossier.html", help="an .html file, or a folder for one")
+    report.add_argument("--title", metavar="TEXT", help="the heading, such as the name of the series")
     report.set_defaults(run="dossier:run")
     demo = commands.add_parser("demo", help="analyse a classic barley trial, setting up R first if need be")
     demo.add_argument("--out", metavar="DIR", default="gxebridge-demo", help="default: gxebridge-demo")

@@ -3,6 +3,7 @@
 It has TITLE, TABLES, FIGURES, `sections(result, trait)` and `methods(result)`. A figure's function returns None
 where the result has nothing for it to show.
 With `JOINT = True` the traits share one chapter, and `trait` is None.
+With `SIGNED = True` it is a committee's document: `scope(result)` stands under its title, and it has a place to sign.
 """
 
 import pkgutil
@@ -35,6 +36,10 @@ def report_of(result: Result) -> ModuleType:
     if result.analysis not in ANALYSES:
         raise InputError(f"This version has no report for {result.analysis!r}. Upgrade gxebridge.")
     return _module_of(result.analysis)
+
+
+def is_signed(analysis: str) -> bool:
+    return getattr(_module_of(analysis), "SIGNED", False)
 
 
 def is_joint(analysis: str) -> bool:

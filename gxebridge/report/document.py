@@ -11,7 +11,7 @@ import jinja2
 import matplotlib
 
 from gxebridge.report import data, page, style
-from gxebridge.report.catalogue import is_joint, report_of
+from gxebridge.report.catalogue import is_joint, is_signed, report_of
 from gxebridge.report.page import FigureOf, Section
 from gxebridge.report.style import Picture
 from gxebridge.results.provenance import WARNING
@@ -56,6 +56,8 @@ def html_page(
     notes: Sequence[str],
     chapters: Sequence[Chapter],
     draw: Callable[[Any], Picture],
+    *,
+    to_sign: bool = False,
 ) -> str:
     """`draw` is called for each part of a section that is neither text nor a table."""
     templates = jinja2.Environment(
@@ -72,6 +74,7 @@ def html_page(
         warnings=[note.removeprefix(WARNING) for note in notes if note.startswith(WARNING)],
         remarks=[note for note in notes if not note.startswith(WARNING)],
         chapters=chapters,
+        to_sign=to_sign,
         picture=lambda part: _embedded(lambda: draw(part)),
     )
 
@@ -81,7 +84,8 @@ def title_of(result: Result) -> str:
 
 
 def byline_of(result: Result) -> str:
-    return f"Computed by gxebridge with {_BACKENDS[result.provenance['backend']]}."
+    scope = f"{report_of(result).scope(result)} " if is_signed(result.analysis) else ""
+    return f"{scope}Computed by gxebridge with {_BACKENDS[result.provenance['backend']]}."
 
 
 def chapters_of(result: Result) -> list[Chapter]:
@@ -105,9 +109,12 @@ def picture_of(result: Result, part: FigureOf) -> Picture:
     return figures_of(result)[part.name](result, part.trait)
 
 
-def render(result: Result) -> str:
-    heading = title_of(result), byline_of(result), result.conclusion.split("\n"), result.notes
-    return html_page(*heading, chapters_of(result), lambda part: picture_of(result, part))
+def render(result: Result, title: str | None = None) -> str:
+    """Under a `title` of the user's, the usual one opens the byline."""
+    byline = f"{title_of(result)}. {byline_of(result)}" if title else byline_of(result)
+    heading = title or title_of(result), byline, result.conclusion.split("\n"), result.notes
+    to_sign = is_signed(result.analysis)
+    return html_page(*heading, chapters_of(result), lambda part: picture_of(result, part), to_sign=to_sign)
 
 
 def _crosscheck(result: Result) -> list[Section]:

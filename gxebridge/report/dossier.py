@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from gxebridge.errors import InputError
 from gxebridge.report import document
+from gxebridge.report.catalogue import is_signed
 from gxebridge.report.page import FigureOf, Part, Section
 from gxebridge.results.provenance import WARNING
 from gxebridge.results.result import Result
@@ -30,16 +31,16 @@ def _chapter(position: int, result: Result) -> document.Chapter:
     return f"{position + 1}. {document.title_of(result)}", sections
 
 
-def render(results: Sequence[Result]) -> str:
+def render(results: Sequence[Result], title: str | None = None) -> str:
     if not results:
         raise InputError("There are no results to report on.")
     if len(results) == 1:
-        return document.render(results[0])
+        return document.render(results[0], title)
     chapters = [_chapter(position, result) for position, result in enumerate(results)]
     summary: list[str] = []
     warned = defaultdict(list)
-    for number, (result, (title, _)) in enumerate(zip(results, chapters, strict=True), start=1):
-        summary += [Markup("<strong>{}</strong>").format(title), *result.conclusion.split("\n")]
+    for number, (result, (name, _)) in enumerate(zip(results, chapters, strict=True), start=1):
+        summary += [Markup("<strong>{}</strong>").format(name), *result.conclusion.split("\n")]
         for note in (note for note in result.notes if note.startswith(WARNING)):
             warned[note].append(str(number))
     cautions = [
@@ -47,5 +48,5 @@ def render(results: Sequence[Result]) -> str:
     ]
     byline = f"{len(results)} analyses by gxebridge."
     return document.html_page(
-        "Dossier", byline, summary, cautions, chapters, lambda part: document.picture_of(results[part.position], part)
+        title or "Dossier", byline, summary, cautions, chapters, lambda part: document.picture_of(results[part.position], part), to_sign=any(is_signed(result.analysis) for result in results),
     )

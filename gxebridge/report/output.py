@@ -73,7 +73,7 @@ def plot(result: Any, name: str | None = None, *, trait: str | None = None) -> A
         return drawn.figure
 
 
-def write_report(result: Result | Sequence[Result] | evidence.Evidence, out: PathLike) -> Path:
+def write_report(result: Result | Sequence[Result] | evidence.Evidence, out: PathLike, *, title: str | None = None) -> Path:
     """Write what the command line writes: `report.html`, `tables.xlsx`, `tables/NAME.csv`, `result.gxe`, `analysis.R`.
 
     Once all are whole, they take the place of an earlier result of the same analysis and traits. Any other result,
@@ -85,6 +85,8 @@ def write_report(result: Result | Sequence[Result] | evidence.Evidence, out: Pat
         A Result, a crosscheck or a calibration. A list of results is joined into one dossier, which is a report alone.
     out
         A folder. If it ends in `.html`, only the report is written, under that name.
+    title
+        The heading of a result's report or of a dossier, such as the name of the series and its committee.
 
     Returns
     -------
@@ -98,17 +100,19 @@ def write_report(result: Result | Sequence[Result] | evidence.Evidence, out: Pat
     'out/report.html'
     """
     if isinstance(result, evidence.Evidence):
+        if title is not None:
+            raise InputError("A crosscheck or a calibration has a title of its own: leave out `title`.")
         return evidence.write_report(result, out)
     if isinstance(result, Sequence) and not isinstance(result, str):
-        write_page(report_path(out), dossier.render(result))
+        write_page(report_path(out), dossier.render(result, title))
         return report_path(out)
     report_of(result)
     if report_path(out) == Path(out):
-        write_page(out, render(result))
+        write_page(out, render(result, title))
         return Path(out)
     with claim(out, ANALYSIS, files_of(result.tables)) as folder:
         check_subject(folder.path, result.analysis, result.provenance["traits"])
-        return write_into(folder, result)
+        return write_into(folder, result, title)
 
 
 def report_path(out: PathLike) -> Path:
@@ -120,10 +124,10 @@ def files_of(tables: Iterable[str]) -> list[str]:
     return ["report.html", "tables.xlsx", "result.gxe", "analysis.R", *(f"tables/{name}.csv" for name in tables)]
 
 
-def write_into(folder: Folder, result: Result) -> Path:
+def write_into(folder: Folder, result: Result, title: str | None = None) -> Path:
     """Hours of sampling must outlive a fault in a figure, or a file that has appeared or been opened meanwhile."""
     try:
-        report = render(result)
+        report = render(result, title)
     except Exception as error:
         error.add_note(f"The report could not be made. The result was saved as {_rescued(result, folder)}.")
         raise

@@ -6,14 +6,16 @@ from gxebridge.analyses.recommend.rule import ADVANCE, RELEASE
 from gxebridge.analyses.units import ALL
 from gxebridge.analyses.wording import chance, counted
 from gxebridge.errors import listing
-from gxebridge.report import anova, field_maps, page, sampled
+from gxebridge.report import anova, field_maps, page, recommend_indices, recommend_methods, recommend_where_figures, sampled
+from gxebridge.report import recommend_where as where
 from gxebridge.report import recommend_committee as committee
 from gxebridge.report import recommend_figures as figures
 from gxebridge.report.page import FigureOf, Section
-from gxebridge.report.recommend_committee import Tables
+from gxebridge.report.recommend_rows import PREDICTED, Tables
 from gxebridge.results.result import Result
 
 TITLE = "Release decision"
+SIGNED = True
 TABLES = (
     "decisions",
     "pairwise",
@@ -46,8 +48,14 @@ FIGURES = {
     "raw_means": figures.raw_means,
     "stability": figures.stability,
     "which_won_where": figures.which_won_where,
+    "site_groups": recommend_where_figures.site_groups,
+    "genetic_correlations": recommend_where_figures.genetic_correlations,
+    "fast": recommend_indices.fast,
+    "waasb": recommend_indices.waasb,
 }
+methods = recommend_methods.methods
 _MOST_CHANGES = 25
+_INDICES = {"fast": "op", "waasb": "waasb"}  # the figure, and a measure that it needs
 _REFITS = {"residual model": "with the other residual model", "prior": "with another prior"}
 
 
@@ -119,11 +127,11 @@ def _validity(tables: Tables) -> Section:
 
 def _winners(winners: pd.DataFrame) -> page.Table:
     shown = winners.assign(**winners.filter(like="p_best").map(chance))
-    shown["genotype"] = (shown["genotype"] + figures.PREDICTED).where(winners["predicted"], shown["genotype"])
+    shown["genotype"] = (shown["genotype"] + PREDICTED).where(winners["predicted"], shown["genotype"])
     headers = {"environment": "Environment", "best_grown": "Best of those grown there", "p_best_grown": "Chance"}
     if not winners["best_grown"].equals(winners["genotype"]) or winners["p_best_grown"].isna().any():
         headers |= {"genotype": "Best of all", "p_best": "Chance"}
-    key = f" {figures.PREDICTED} Predicted: not grown there." if winners["predicted"].any() else ""
+    key = f" {PREDICTED} Predicted: not grown there." if winners["predicted"].any() else ""
     return page.table(shown, headers, f"Winners, on all axes.{key}", folded=True)
 
 
@@ -133,7 +141,9 @@ def _stability(trait: str, tables: Tables) -> list[Section]:
     keys = {"genotype": "Genotype", "parameter": "Measure"}
     measures = sampled.estimates(tables["stability"], keys, "All measures.", folded=True)
     who_won: list[page.Part] = [FigureOf("which_won_where", trait), _winners(tables["winners"])]
-    return [Section("Stability, and who won where", [FigureOf("stability", trait), measures, *who_won])]
+    parameters = set(tables["stability"]["parameter"])
+    indices = [FigureOf(figure, trait) for figure, needed in _INDICES.items() if needed in parameters]
+    return [Section("Stability, and who won where", [FigureOf("stability", trait), *indices, measures, *who_won])]
 
 
 def _zones(result: Result, trait: str, decisions: pd.DataFrame) -> list[Section]:
@@ -149,11 +159,14 @@ def sections(result: Result, trait: str) -> list[Section]:
     classical = page.table(anova.tests(tables["anova"]), anova.COLUMNS, "The classical ANOVA, with all effects fixed.")
     return [
         committee.the_decision(result, trait, tables),
+        *where.which_variety_where(result, trait, tables),
         *_zones(result, trait, tables["decisions"]),
         *committee.the_record(result, trait, tables),
+        *where.the_interaction(result, trait, tables),
         *committee.the_predictions(tables),
         _validity(tables),
         *committee.the_field(trait, tables),
+        *committee.the_adjustments(tables),
         Section("Beside the classical analysis", [FigureOf("raw_means", trait), classical]),
         _sensitivity(result, tables),
         Section("Head to head", [FigureOf("pairwise", trait)]),
@@ -161,22 +174,12 @@ def sections(result: Result, trait: str) -> list[Section]:
     ]
 
 
-def methods(result: Result) -> list[Section]:
-    options, components = result.provenance["options"], result.tables["variances"]["component"]
-    terms = dict.fromkeys(name.partition("[")[0].replace(":", " × ") for name in components)
-    model = f"Environments are fixed. These are random: {', '.join(term for term in terms if term != 'residual')}. "
-    by_environment = components.str.startswith("residual[").any()
-    model += "Each environment has its own error variance." if by_environment else "All plots share one error variance."
-    if options["kinship"]:
-        model += f" The genotype effects are related by the given {options['kinship']}."
-    values = (
-        "A genotype's value in a zone is the mean of that zone's environments, plus its own effect and its "
-        "interaction with the zone. Overall, the zones weigh alike. In a new trial each genotype gets fresh "
-        "interactions. Probabilities are shares of the draws; the steadiest have the least ecovalence."
-    )
-    parts = sampled.methods(result, [model, values])
-    for trait in result.provenance["traits"]:
-        table = page.of_trait(result, trait)["variances"]
-        caption = f"Variances of {trait}."
-        parts[0].parts.append(sampled.estimates(table, {"component": "Variance"}, caption, folded=len(table) > 8))
-    return parts
+def scope(result: Result) -> str:
+    """What the decision rests on, for the head of the page."""
+    tables = result.tables
+    decisions = tables["decisions"]
+    genotypes = decisions.loc[decisions["environments"] > 0, "genotype"].nunique()
+    text = f"{counted(genotypes, 'genotype')} in {counted(tables['environments']['environment'].nunique(), 'trial')}"
+    if "by_year" in tables:
+        text += f", over {counted(tables['by_year']['year'].nunique(), 'year')}"
+    return f"{text}."

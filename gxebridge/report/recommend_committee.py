@@ -2,17 +2,17 @@
 
 import pandas as pd
 
-from gxebridge.analyses.recommend.rule import ADVANCE, CHECK, DROP, LIKELY, NOT_CURRENT, RELEASE
+from gxebridge.analyses.recommend.rule import CHECK, DROP, LIKELY, NOT_CURRENT
 from gxebridge.analyses.units import ALL
 from gxebridge.analyses.wording import chance
-from gxebridge.report import page, sampled
+from gxebridge.report import page, sampled, wide
 from gxebridge.report.page import FigureOf, Section
-from gxebridge.report.recommend_figures import PREDICTED, leaders, marked
+from gxebridge.report.recommend_rows import PREDICTED, Tables, in_words, in_zone, leaders, marked, with_the_chosen
 from gxebridge.results.result import Result
 
-Tables = dict[str, pd.DataFrame]
 _CONTENDERS = 10
-_MOST_COLUMNS = 16
+_MOST_COLUMNS = 32
+_MOST_OPEN_COLUMNS = 16
 _ROWS_OF_RECORD = 25
 _NO_CHECK = "−"
 
@@ -23,7 +23,8 @@ def _limits(result: Result) -> list[float]:
 
 
 def _decisions(result: Result, table: pd.DataFrame, caption: str, *, folded: bool = False) -> page.Table:
-    options, shown = result.provenance["options"], table.dropna(axis=1, how="all").assign(genotype=marked(table))
+    options = result.provenance["options"]
+    shown = table.dropna(axis=1, how="all").assign(genotype=marked(table), decision=in_words(table))
     is_check = shown["decision"] == CHECK
     for name in shown.columns[shown.columns.str.startswith("p_")]:
         limits = _limits(result) if name in ("p_beats_check", "p_thresholds") else []
@@ -44,13 +45,12 @@ def _decisions(result: Result, table: pd.DataFrame, caption: str, *, folded: boo
 
 def _contenders(result: Result, table: pd.DataFrame) -> pd.DataFrame:
     options = result.provenance["options"]
-    worth = (table["decision"] != DROP) | (table["rank"] <= options["top"])
-    chosen = table["decision"].isin([RELEASE, ADVANCE]).sum()
-    return leaders(table[worth], max(_CONTENDERS, chosen))
+    worth = (table["decision"] != DROP) | (table["rank"] <= options["top"]) | (table["only_in"] != "")
+    return with_the_chosen(table[worth], _CONTENDERS)
 
 
 def in_a_zone(result: Result, table: pd.DataFrame, zone: str) -> list[page.Table]:
-    own = table[table["zone"] == zone]
+    own = in_zone(table, zone)
     name = "the whole trial" if table["zone"].nunique() == 1 else "all zones" if zone == ALL else zone
     first = _contenders(result, own)
     tables = [_decisions(result, first, f"The contenders in {name}. Percentages on the right are probabilities.")]
@@ -59,8 +59,9 @@ def in_a_zone(result: Result, table: pd.DataFrame, zone: str) -> list[page.Table
     if "reason" in own and (result.provenance["options"]["check"] or result.provenance["options"]["keep"]):
         headers = {"genotype": "Genotype", "decision": "Decision", "reason": "Reason"}
         if zone == ALL and not result.provenance["options"]["keep"]:
-            tables.insert(1, page.table(first[first["decision"] != CHECK], headers, "The reasons for those decisions."))
-        tables.append(page.table(own, headers, f"The reason for each decision in {name}.", folded=True))
+            entries = first.assign(decision=in_words(first))[first["decision"] != CHECK]
+            tables.insert(1, page.table(entries, headers, "The reasons for those decisions."))
+        tables.append(page.table(own.assign(decision=in_words(own)), headers, f"The reason for each decision in {name}.", folded=True))
     return tables
 
 
@@ -91,25 +92,23 @@ def _record_by(role: str, record: pd.DataFrame, decisions: pd.DataFrame, others:
     cells = (
         record["percent"].map("{:.0f}".format, na_action="ignore").fillna(_NO_CHECK) if in_percent else record["mean"]
     )
-    wide = record.assign(cell=cells).pivot(index="genotype", columns=role, values="cell")
+    grid = record.assign(cell=cells).pivot(index="genotype", columns=role, values="cell")
     tested = decisions[decisions["environments"] > 0]
-    shown = leaders(tested, max(_ROWS_OF_RECORD, tested["decision"].isin([RELEASE, ADVANCE]).sum()))
+    shown = with_the_chosen(tested, _ROWS_OF_RECORD)
 
-    def table(rows: pd.DataFrame, caption: str, *, folded: bool = False) -> page.Table:
-        own = wide.reindex(rows["genotype"]).dropna(axis=1, how="all")
+    def pieces(rows: pd.DataFrame, caption: str, *, folded: bool = False) -> list[page.Table]:
+        own = grid.reindex(rows["genotype"]).dropna(axis=1, how="all")
         if own.shape[1] > _MOST_COLUMNS:
             caption += f" The last {_MOST_COLUMNS} of {own.shape[1]} columns; the spreadsheet has all."
-        # Users' labels may be anything, so the further columns go by number.
         further = pd.concat([own.iloc[:, -_MOST_COLUMNS:], others.reindex(rows["genotype"])], axis=1)
         headers = {"genotype": "Genotype", "decision": "Decision", "years": "Years", "environments": "Trials"}
-        headers |= {str(number): str(name) for number, name in enumerate(further.columns)}
-        further = further.set_axis(list(headers)[4:], axis=1)
-        return page.table(rows.dropna(axis=1, how="all").join(further, on="genotype"), headers, caption, folded=folded)
+        keys = rows.dropna(axis=1, how="all").assign(decision=in_words(rows))
+        return wide.tables(keys, headers, further, caption, folded=folded)
 
     beside = "" if others.empty else " The last columns are the values of the other traits."
-    tables = [table(shown, f"By {role}.{beside}")]
+    tables = pieces(shown, f"By {role}.{beside}")
     if len(shown) < len(tested):
-        tables.append(table(tested, f"All {len(tested):,} genotypes by {role}.", folded=True))
+        tables += pieces(tested, f"All {len(tested):,} genotypes by {role}.", folded=True)
     return tables
 
 
@@ -123,7 +122,7 @@ def the_record(result: Result, trait: str, tables: Tables) -> list[Section]:
     section = Section("The record", [f"What was measured, {unit}. Nothing here is predicted, and a blank is a gap."])
     if percents.notna().any() and percents.isna().any():
         section.parts.append(f"A {_NO_CHECK} stands where a genotype was grown, but never beside a check.")
-    decisions, others = tables["decisions"].query(f"zone == {ALL!r}"), _other_traits(result, trait, tables)
+    decisions, others = in_zone(tables["decisions"]), _other_traits(result, trait, tables)
     for role in roles:
         section.parts.extend(_record_by(role, tables[f"by_{role}"], decisions, others))
     return [section]
@@ -138,21 +137,32 @@ def the_field(trait: str, tables: Tables) -> list[Section]:
     return [Section("The field", [FigureOf("fields", trait), means])]
 
 
+def the_adjustments(tables: Tables) -> list[Section]:
+    if "adjustments" not in tables:
+        return []
+    text = "The genotypes are compared as if all plots of an environment had been alike in these respects."
+    caption = (
+        "The change in the trait for each unit of the covariate, on the model's scale. If a genotype itself causes a "
+        "difference in one, as in its stand, that part of its merit or fault is taken out too."
+    )
+    table = page.table(tables["adjustments"], {"covariate": "Covariate", **sampled.INTERVAL}, caption)
+    return [Section("What the plots were adjusted for", [text, table])]
+
+
 def the_predictions(tables: Tables) -> list[Section]:
     if "predictions" not in tables or tables["predictions"]["environment"].nunique() == 1:
         return []
-    predictions, section = tables["predictions"], Section("Environment by environment")
+    shown = leaders(in_zone(tables["decisions"]), _ROWS_OF_RECORD)
+    predictions = tables["predictions"][tables["predictions"]["genotype"].isin(shown["genotype"])]
     cells = predictions["mean"].map(page.cell) + predictions["predicted"].map({True: PREDICTED, False: ""})
-    wide = predictions.assign(cell=cells).pivot(index="genotype", columns="environment", values="cell")
-    rows = leaders(tables["decisions"].query(f"zone == {ALL!r}"), _ROWS_OF_RECORD)["genotype"]
-    headers = {str(number): str(name) for number, name in enumerate(wide.columns[:_MOST_COLUMNS])}
-    wide = wide.loc[rows].iloc[:, :_MOST_COLUMNS].set_axis(list(headers), axis=1).reset_index()
-    caption = f"The leaders' values. {PREDICTED} Predicted: not grown there. The spreadsheet has all, with intervals."
+    grid = predictions.assign(cell=cells).pivot(index="genotype", columns="environment", values="cell")
+    caption = "The leaders' values in each environment."
+    if grid.shape[1] > _MOST_COLUMNS:
+        caption = f"The leaders' values in the first {_MOST_COLUMNS} of {grid.shape[1]} environments."
+    text = f"The model's values. A {PREDICTED} marks one that is predicted: the genotype was not grown there. "
+    text += "The spreadsheet has all, with intervals."
     if "genotype:environment" not in set(tables["variances"]["component"]):
-        caption += " Without replicates, what is peculiar to one cell counts as error: see the record for that."
-    section.parts.append(page.table(wide, {"genotype": "Genotype"} | headers, caption))
-    if "genetic_correlations" in tables:
-        pairs = {"environment": "Environment", "other": "With"}
-        caption = "Genetic correlations. Where one is low, a line's result in one environment says little of the other."
-        section.parts.append(sampled.estimates(tables["genetic_correlations"], pairs, caption))
-    return [section]
+        text += " Without replicates, what is peculiar to one cell counts as error: see the record for that."
+    columns = grid.loc[shown["genotype"]].iloc[:, :_MOST_COLUMNS]
+    pieces = wide.tables(shown, {"genotype": "Genotype"}, columns, caption, folded=grid.shape[1] > _MOST_OPEN_COLUMNS)
+    return [Section("Environment by environment", [text, *pieces])]

@@ -9,53 +9,41 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 from scipy import spatial
 
-from gxebridge.analyses.recommend.rule import ADVANCE, CHECK, DROP, NO_ADVICE, NOT_CURRENT, RELEASE, RETEST
+from gxebridge.analyses.recommend.rule import ADVANCE, BY_ZONE, CHECK, DROP, NO_ADVICE, NOT_CURRENT, RELEASE, RETEST
 from gxebridge.analyses.units import ALL
 from gxebridge.report import page, sampled, style
-from gxebridge.report.style import BLUE, GREEN, GREY, INK, ORANGE, VERMILION, Picture
+from gxebridge.report.recommend_rows import MOST_SHOWN, PREDICTED, in_zone, leaders, local_key, marked, with_local_marks
+from gxebridge.report.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, VERMILION, Picture
 from gxebridge.results.result import Result
 
 LOOKS = {
     RELEASE: (GREEN, "o"),
     ADVANCE: (GREEN, "o"),
+    BY_ZONE: (PURPLE, "P"),
     RETEST: (ORANGE, "s"),
     DROP: (GREY, "v"),
     CHECK: (INK, "D"),
     NO_ADVICE: (BLUE, "o"),
     NOT_CURRENT: (GREY, "x"),
 }
-PREDICTED = "*"
-MOST_SHOWN = 40
 _MOST_ZONES = 6
-
-
-def leaders(table: pd.DataFrame, most: int = MOST_SHOWN) -> pd.DataFrame:
-    """The first current entries in one zone's decisions, and the checks."""
-    is_check = table["decision"] == CHECK
-    entries = ~is_check & (table["decision"] != NOT_CURRENT)
-    return table[(entries & (entries.cumsum() <= most)) | is_check]
-
-
-def marked(table: pd.DataFrame) -> pd.Series:
-    """The genotypes in a table of decisions, with a mark on those that were not grown there."""
-    return table["genotype"].where(table["environments"] > 0, table["genotype"] + PREDICTED)
 
 
 def _overall(result: Result, trait: str, most: int = MOST_SHOWN) -> tuple[pd.DataFrame, str]:
     """The leaders, and what a caption must say of them."""
-    table = page.of_trait(result, trait)["decisions"].query(f"zone == {ALL!r}")
+    table = in_zone(page.of_trait(result, trait)["decisions"])
     shown = leaders(table, most)
     current = " current" if (table["decision"] == NOT_CURRENT).any() else ""
     cut = f" The best{current} entries of {len(table):,} genotypes, and any checks." if len(shown) < len(table) else ""
     return shown, cut + (f" {PREDICTED} Predicted: not grown." if (shown["environments"] == 0).any() else "")
 
 
-def _key(figure: Figure, decisions: pd.Series) -> None:
+def key(figure: Figure, decisions: pd.Series) -> None:
     handles = [
         Line2D([], [], color=c, marker=m, ls="", label=name) for name, (c, m) in LOOKS.items() if name in set(decisions)
     ]
     if NO_ADVICE not in set(decisions):
-        figure.legend(handles=handles, loc="upper center", ncols=4)
+        figure.legend(handles=handles, loc="upper center", ncols=len(LOOKS))
 
 
 def ranking(result: Result, trait: str) -> Picture:
@@ -68,7 +56,7 @@ def ranking(result: Result, trait: str) -> Picture:
         panels["p_keep"] = f"Chance of the best {keep} entries"
     if releases:
         panels["p_beats_check"] = "Chance to beat the best check"
-    figure, axes = style.rows(list(marked(table)), list(panels.values()), legend=bool(keep or releases), right=0.3)
+    figure, axes = style.rows(list(with_local_marks(table)), list(panels.values()), legend=bool(keep or releases), right=0.3)
     y = np.arange(len(table))
     colours = [LOOKS[name][0] for name in table["decision"]]
     axes[0].hlines(y, table["lower"], table["upper"], colours, lw=1.3)
@@ -81,9 +69,10 @@ def ranking(result: Result, trait: str) -> Picture:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
     for limit in (options["drop_below"], options["release_at"]) if releases else ():
         axes[-1].axvline(limit, color=INK, lw=0.8, ls="--")
-    _key(figure, table["decision"])
+    key(figure, table["decision"])
     lines = " Dashed lines are the rule's limits." if releases else ""
-    return Picture(figure, f"Each genotype's expected value with its 95% interval, and its chances.{lines}{cut}")
+    caption = f"Each genotype's expected value with its 95% interval, and its chances.{lines}{cut}"
+    return Picture(figure, caption + local_key(table))
 
 
 def zones(result: Result, trait: str) -> Picture | None:
@@ -107,7 +96,7 @@ def zones(result: Result, trait: str) -> Picture | None:
             bar.set(**({} if count else {"hatch": "////", "edgecolor": "white", "lw": 0}))
         ax.set(xlim=(0, 1), xticks=[0.25, 0.5, 0.75])
         ax.xaxis.set_major_formatter(PercentFormatter(1))
-    _key(figure, table.loc[table["decision"] != CHECK, "decision"])
+    key(figure, table.loc[table["decision"] != CHECK, "decision"])
     what = "being in the top group" if column == "p_top" else "beating the best check"
     cut = f" The first {_MOST_ZONES} of {len(names)} zones." if len(shown) < len(names) else ""
     return Picture(
@@ -149,7 +138,7 @@ def stability(result: Result, trait: str) -> Picture | None:
     shown, cut = _overall(result, trait)
     names = shown.loc[shown["environments"] > 0, "genotype"]
     titles = {"slope": "Finlay-Wilkinson slope", "ecovalence": "Wricke's ecovalence", "shukla": "Shukla's variance"}
-    groups = table.groupby("parameter", sort=False)
+    groups = table[table["parameter"].isin(list(titles))].groupby("parameter", sort=False)
     figure, axes = style.rows(list(names), [titles[name] for name, _ in groups])
     for ax, (_, own) in zip(axes, groups, strict=True):
         sampled.mark(ax, own.set_index("genotype").loc[names])
@@ -192,7 +181,7 @@ def which_won_where(result: Result, trait: str) -> Picture | None:
     sampled.equal_scales(ax, np.vstack([points, spots, low, high]), room=0.54)
     ax.set(xlabel=f"Axis 1 ({share[1]:.0%})", ylabel=f"Axis 2 ({share[2]:.0%})")
     far = np.argsort(-np.hypot(*spots.T))[:30]
-    best = leaders(tables["decisions"].query(f"zone == {ALL!r}"), 10)["genotype"]
+    best = leaders(in_zone(tables["decisions"]), 10)["genotype"]
     named = np.union1d(corners, np.flatnonzero(genotypes.index.isin(best)))
     x, y = np.vstack([points[named], spots[far]]).T
     style.label_points(ax, x, y, [*genotypes.index[named], *places.index[far]])
@@ -210,7 +199,7 @@ def which_won_where(result: Result, trait: str) -> Picture | None:
 
 
 def raw_means(result: Result, trait: str) -> Picture:
-    table = page.of_trait(result, trait)["decisions"].query(f"zone == {ALL!r}").dropna(subset="raw_mean")
+    table = in_zone(page.of_trait(result, trait)["decisions"]).dropna(subset="raw_mean")
     figure = style.canvas(4.6, left=0.85, right=0.2, top=0.2, bottom=0.55)
     ax = figure.subplots()
     ax.plot(table["raw_mean"], table["median"], "o", ms=3.5 if len(table) < 100 else 2, color=BLUE)
