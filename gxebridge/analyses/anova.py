@@ -13,7 +13,7 @@ from gxebridge.analyses.wording import p_text
 from gxebridge.backends import dispatch, scripts
 from gxebridge.backends.choice import backend_of_analysis
 from gxebridge.backends.r import rcode
-from gxebridge.errors import InputError, listing
+from gxebridge.errors import InputError
 from gxebridge.numerics.hartley import hartley_p
 from gxebridge.results.provenance import Notes
 from gxebridge.results.result import Result
@@ -168,8 +168,8 @@ def _remark_on_design(plots: pd.DataFrame, joint: pd.DataFrame, trait: str, note
     counts = crossed.groupby(list(crossed), observed=True).size()
     if np.ptp(counts.to_numpy()) or len(counts) < crossed.nunique().prod() or "subblock" in plots:
         notes.add(
-            f"{trait}: the data are unbalanced, so each sum of squares is adjusted only for those before it: "
-            f"{listing(joint['source'], quote=False)}."
+            f"{trait}: the data are unbalanced, so each sum of squares is adjusted only for those before it in the "
+            "table."
         )
 
 

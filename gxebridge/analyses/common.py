@@ -76,7 +76,7 @@ def checks_of(trial: Trial, check: object, tested: Collection[str], notes: Notes
     if len(marked) == len(tested):
         return []
     if marked:
-        notes.add(f"The checks are those that the file marks: {listing(marked)}. Name others with --check, or none.")
+        notes.add(f"The checks are those that the file marks: {listing(marked)}. Others can be named, or none.")
     return marked
 
 

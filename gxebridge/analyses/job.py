@@ -22,6 +22,7 @@ from gxebridge.analyses.sampling import (
     on_both,
     shortfall,
 )
+from gxebridge.analyses.wording import counted
 from gxebridge.backends.choice import backend_of_analysis
 from gxebridge.errors import InputError, listing
 from gxebridge.mirrors import coda
@@ -152,8 +153,8 @@ class Job:
         if len(short) and not drawn.shortfall:
             limit = "the paper's chain length" if self.sampling.protocol else "its cap of ever longer runs"
             self.notes.warn(
-                f"{label}: sampling reached {limit} before {listing(short.index, 4)} had an ESS of "
-                f"{self.sampling.ess} and R-hat ≤ {RHAT}. Those estimates are less precise than asked."
+                f"{label}: sampling reached {limit} with {counted(len(short), 'estimate')} less precise than asked. "
+                f"The tables show which: the ESS is under {self.sampling.ess}, or R-hat over {RHAT}."
             )
 
     def _precise(self, draw: Callable[[Attempt], Drawn], backend: str, ess: int) -> Drawn:
@@ -176,7 +177,10 @@ class Job:
         passed = table.groupby("parameter", sort=False)["stationary"].mean()
         failed = passed.index[passed < 0.5]
         if len(failed):
-            self.notes.warn(f"{name}: {listing(failed)} failed the Heidelberger-Welch test. Raise --ess.")
+            self.notes.warn(
+                f"{name}: the draws of {counted(len(failed), 'estimate')} had not settled, by the Heidelberger-Welch "
+                "test. The table 'heidel' shows which. Ask for a larger effective sample size."
+            )
         return table[["fit", "parameter", "chain", "stationary", "start", "pvalue", "halfwidth", "halfwidth_passed"]]
 
     def result(

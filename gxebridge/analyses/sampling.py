@@ -86,7 +86,7 @@ def shortfall(estimates: pd.DataFrame) -> str | None:
 
 def no_conclusion(subject: str, shortfall: str, backend: str) -> str:
     """What stands in place of a conclusion."""
-    remedy = "Try --sampler nuts or a simpler model" if backend == "pymc" else "Try --backend pymc"
+    remedy = "Try the sampler 'nuts' or a simpler model" if backend == "pymc" else "Try the PyMC backend"
     return (
         f"{subject}: no conclusion and no advice, as the chains did not converge. {shortfall}. The tables and draws "
         f"are kept for inspection only. {remedy}."

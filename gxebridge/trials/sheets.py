@@ -72,7 +72,7 @@ def _text_table(decoded: Decoded, path: PathLike, separator: str | None, reading
         reading.add(
             "cells",
             f"The file is not Unicode, and was read as {decoded.encoding}. Check the labels that rest on that guess: "
-            f"{listing(in_doubt, 12)}. Name the --encoding to correct or confirm it.",
+            f"{listing(in_doubt, 12)}. Name the file's encoding to correct or confirm it.",
         )
     return table
 

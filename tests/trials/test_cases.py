@@ -166,7 +166,7 @@ def test_a_flag_given_twice_is_refused(flags, capsys):
     ("encoding", "names"), [("cp1250", {"Żółta", "Šárka", "Łąka"}), ("cp1254", {"Şahin", "Işık", "Doğu"})]
 )
 def test_the_labels_that_rest_on_a_guessed_encoding_are_shown(encoding, names):
-    with pytest.warns(gx.GxEWarning, match="not Unicode.*rest on that guess: '.*--encoding"):
+    with pytest.warns(gx.GxEWarning, match="not Unicode.*rest on that guess: '.*file's encoding"):
         case(f"names_{encoding}.csv")
     stated = case(f"names_{encoding}.csv", encoding=encoding)
     assert names <= set(stated.data[stated.roles["genotype"]])

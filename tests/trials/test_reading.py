@@ -203,7 +203,7 @@ def test_traits_are_not_taken_for_environments(traits, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["cp1252", "mac_roman", "cp850"])
 def test_western_encodings(encoding, tmp_path):
-    with pytest.warns(gx.GxEWarning, match="'Catuaí 144', 'São Gotardo'.*--encoding"):
+    with pytest.warns(gx.GxEWarning, match="'Catuaí 144', 'São Gotardo'.*file's encoding"):
         assert plots_of(gx.Trial.read(saved(CLEAN.encode(encoding), tmp_path))) == sorted(PLOTS)
 
 
@@ -224,7 +224,7 @@ def test_other_scripts_need_their_encoding_named(encoding, tmp_path):
     }[encoding]
     rows = [["gen", "rep", "yield"], *([name, b, 1.5] for name in names for b in BLOCKS)]
     path = saved(text(rows).encode(encoding), tmp_path)
-    with pytest.warns(gx.GxEWarning, match="not Unicode.*--encoding"):
+    with pytest.warns(gx.GxEWarning, match="not Unicode.*file's encoding"):
         gx.Trial.read(path)
     assert set(gx.Trial.read(path, encoding=encoding).data["gen"]) == set(names)
 

@@ -104,16 +104,14 @@ class Rule:
             within = f", of those for which it is more likely than not that {limits}" if limits else ""
             return f"The rule: advance the {self.keep} entries with the best values{within}. Drop the rest.{retired}"
         if not self.checks:
-            return "No checks were named, so the genotypes are ranked, but no release can be advised. Use --check."
+            return "No checks were named, so the genotypes are ranked, but no release can be advised."
         names = listing(self.checks, quote=False)
         claim = self._claim(f"the check {names}" if len(self.checks) == 1 else f"the best of {names}")
         claim += "".join(f", and that {text}" for text in self.thresholds)
         enough = f"for {self.min_years} years" if named_years else f"in {self.min_years} trials"
         years = f", and it was grown {enough} or more" if self.min_years > 1 else ""
         if 0 < named_years < self.min_years:
-            retired += (
-                f" The data have {counted(named_years, 'year')}: to release on that, give --min-years {named_years}."
-            )
+            retired += f" The data have {counted(named_years, 'year')}: to release on that, lower the years needed."
         return (
             f"The rule: release a genotype where it was tested if the probability is at least "
             f"{_percent(self.release_at)} that it {claim}{years}. Drop it if "

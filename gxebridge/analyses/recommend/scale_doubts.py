@@ -22,14 +22,21 @@ def _family_needed(y: pd.Series) -> str | None:
     if y.min() < 0:
         return None
     if y.nunique() <= _FEW_SCORES and len(y) > 3 * y.nunique() and (2 * y % 1 == 0).all():
-        return f"has only {y.nunique()} distinct values. Use --family ordinal for scores, or poisson for counts"
+        return (
+            f"has only {y.nunique()} distinct values. "
+            "Analyse it in the ordinal family if those are scores, or in the Poisson if counts"
+        )
     whole = 1 if y.max() <= 1 else 100
     at_an_end = max((y <= _NEAR_AN_END * y.max()).mean(), y.between((1 - _NEAR_AN_END) * whole, whole).mean())
     if at_an_end < _PILED_UP:
         return None
     if (y % 1 == 0).all():
-        return "looks like counts or percentages, many at one end. Use --family poisson, binomial or proportion"
-    return "looks like a share, often near 0 or the whole. Use --family proportion" if y.max() <= 100 else None
+        return (
+            "looks like counts or percentages, many at one end. "
+            "Analyse it in the Poisson, binomial or proportion family"
+        )
+    advice = "looks like a share, often near 0 or the whole. Analyse it in the proportion family"
+    return advice if y.max() <= 100 else None
 
 
 def warn_of_a_silenced_environment(
@@ -49,5 +56,5 @@ def warn_of_a_silenced_environment(
         notes.warn(
             f"{trait}: the genotypes differ most in {loudest!r}, but its own large error variance silences it: it has "
             f"{share:.1%} of an average environment's weight. If the error grows with the trait, as with disease, use "
-            "--family. Otherwise compare with --residual pooled."
+            "a family other than the Gaussian. Otherwise compare with an analysis that pools the error variances."
         )
