@@ -37,7 +37,7 @@ def upgraded(version: int, kind: str, stored: Stored) -> Stored:
 
 def _with_the_later_options(stored: Stored) -> Stored:
     """A recommendation that lacks these options had the one model that there was."""
-    as_then = {"interaction": "simple", "covariates": None, "adjust_for": [], "field": "spline"}
+    as_then: Stored = {"interaction": "simple", "covariates": None, "adjust_for": [], "field": "spline"}
     options = as_then | {"standard_error": None, "zone_weights": None} | stored["provenance"]["options"]
     return stored | {"provenance": stored["provenance"] | {"options": options}}
 

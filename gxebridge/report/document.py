@@ -4,6 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -109,8 +110,13 @@ def picture_of(result: Result, part: FigureOf) -> Picture:
     return figures_of(result)[part.name](result, part.trait)
 
 
-def render(result: Result, title: str | None = None) -> str:
-    """Under a `title` of the user's, the usual one opens the byline."""
+def titled(result: Result, title: str | None) -> Result:
+    return replace(result, provenance={**result.provenance, "title": title}) if title else result
+
+
+def render(result: Result) -> str:
+    """Under a title of the user's, the usual one opens the byline."""
+    title = result.provenance.get("title")
     byline = f"{title_of(result)}. {byline_of(result)}" if title else byline_of(result)
     heading = title or title_of(result), byline, result.conclusion.split("\n"), result.notes
     to_sign = is_signed(result.analysis)

@@ -35,7 +35,7 @@ def render(results: Sequence[Result], title: str | None = None) -> str:
     if not results:
         raise InputError("There are no results to report on.")
     if len(results) == 1:
-        return document.render(results[0], title)
+        return document.render(document.titled(results[0], title))
     chapters = [_chapter(position, result) for position, result in enumerate(results)]
     summary: list[str] = []
     warned = defaultdict(list)
@@ -48,5 +48,11 @@ def render(results: Sequence[Result], title: str | None = None) -> str:
     ]
     byline = f"{len(results)} analyses by gxebridge."
     return document.html_page(
-        title or "Dossier", byline, summary, cautions, chapters, lambda part: document.picture_of(results[part.position], part), to_sign=any(is_signed(result.analysis) for result in results),
+        title or "Dossier",
+        byline,
+        summary,
+        cautions,
+        chapters,
+        lambda part: document.picture_of(results[part.position], part),
+        to_sign=any(is_signed(result.analysis) for result in results),
     )

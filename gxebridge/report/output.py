@@ -11,7 +11,7 @@ from gxebridge.analyses.reml.fit import RemlFit
 from gxebridge.errors import InputError, check_choice, listing, warn
 from gxebridge.report import data, dossier, evidence, residuals, style, traces
 from gxebridge.report.catalogue import is_joint, report_of
-from gxebridge.report.document import figures_of, render
+from gxebridge.report.document import figures_of, render, titled
 from gxebridge.report.spreadsheet import write_workbook
 from gxebridge.report.subject import check_subject
 from gxebridge.results.result import Result
@@ -73,7 +73,9 @@ def plot(result: Any, name: str | None = None, *, trait: str | None = None) -> A
         return drawn.figure
 
 
-def write_report(result: Result | Sequence[Result] | evidence.Evidence, out: PathLike, *, title: str | None = None) -> Path:
+def write_report(
+    result: Result | Sequence[Result] | evidence.Evidence, out: PathLike, *, title: str | None = None
+) -> Path:
     """Write what the command line writes: `report.html`, `tables.xlsx`, `tables/NAME.csv`, `result.gxe`, `analysis.R`.
 
     Once all are whole, they take the place of an earlier result of the same analysis and traits. Any other result,
@@ -86,7 +88,7 @@ def write_report(result: Result | Sequence[Result] | evidence.Evidence, out: Pat
     out
         A folder. If it ends in `.html`, only the report is written, under that name.
     title
-        The heading of a result's report or of a dossier, such as the name of the series and its committee.
+        The heading of a result's report or of a dossier, such as the name of the series. `result.gxe` keeps it.
 
     Returns
     -------
@@ -107,12 +109,13 @@ def write_report(result: Result | Sequence[Result] | evidence.Evidence, out: Pat
         write_page(report_path(out), dossier.render(result, title))
         return report_path(out)
     report_of(result)
+    result = titled(result, title)
     if report_path(out) == Path(out):
-        write_page(out, render(result, title))
+        write_page(out, render(result))
         return Path(out)
     with claim(out, ANALYSIS, files_of(result.tables)) as folder:
         check_subject(folder.path, result.analysis, result.provenance["traits"])
-        return write_into(folder, result, title)
+        return write_into(folder, result)
 
 
 def report_path(out: PathLike) -> Path:
@@ -124,10 +127,10 @@ def files_of(tables: Iterable[str]) -> list[str]:
     return ["report.html", "tables.xlsx", "result.gxe", "analysis.R", *(f"tables/{name}.csv" for name in tables)]
 
 
-def write_into(folder: Folder, result: Result, title: str | None = None) -> Path:
+def write_into(folder: Folder, result: Result) -> Path:
     """Hours of sampling must outlive a fault in a figure, or a file that has appeared or been opened meanwhile."""
     try:
-        report = render(result, title)
+        report = render(result)
     except Exception as error:
         error.add_note(f"The report could not be made. The result was saved as {_rescued(result, folder)}.")
         raise

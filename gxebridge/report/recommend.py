@@ -6,10 +6,18 @@ from gxebridge.analyses.recommend.rule import ADVANCE, RELEASE
 from gxebridge.analyses.units import ALL
 from gxebridge.analyses.wording import chance, counted
 from gxebridge.errors import listing
-from gxebridge.report import anova, field_maps, page, recommend_indices, recommend_methods, recommend_where_figures, sampled
-from gxebridge.report import recommend_where as where
+from gxebridge.report import (
+    anova,
+    field_maps,
+    page,
+    recommend_indices,
+    recommend_methods,
+    recommend_where_figures,
+    sampled,
+)
 from gxebridge.report import recommend_committee as committee
 from gxebridge.report import recommend_figures as figures
+from gxebridge.report import recommend_where as where
 from gxebridge.report.page import FigureOf, Section
 from gxebridge.report.recommend_rows import PREDICTED, Tables
 from gxebridge.results.result import Result

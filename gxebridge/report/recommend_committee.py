@@ -61,7 +61,11 @@ def in_a_zone(result: Result, table: pd.DataFrame, zone: str) -> list[page.Table
         if zone == ALL and not result.provenance["options"]["keep"]:
             entries = first.assign(decision=in_words(first))[first["decision"] != CHECK]
             tables.insert(1, page.table(entries, headers, "The reasons for those decisions."))
-        tables.append(page.table(own.assign(decision=in_words(own)), headers, f"The reason for each decision in {name}.", folded=True))
+        tables.append(
+            page.table(
+                own.assign(decision=in_words(own)), headers, f"The reason for each decision in {name}.", folded=True
+            )
+        )
     return tables
 
 
@@ -159,8 +163,7 @@ def the_predictions(tables: Tables) -> list[Section]:
     caption = "The leaders' values in each environment."
     if grid.shape[1] > _MOST_COLUMNS:
         caption = f"The leaders' values in the first {_MOST_COLUMNS} of {grid.shape[1]} environments."
-    text = f"The model's values. A {PREDICTED} marks one that is predicted: the genotype was not grown there. "
-    text += "The spreadsheet has all, with intervals."
+    text = f"The model's values. {PREDICTED} Predicted: not grown there. The spreadsheet has all, with intervals."
     if "genotype:environment" not in set(tables["variances"]["component"]):
         text += " Without replicates, what is peculiar to one cell counts as error: see the record for that."
     columns = grid.loc[shown["genotype"]].iloc[:, :_MOST_COLUMNS]

@@ -56,7 +56,9 @@ def ranking(result: Result, trait: str) -> Picture:
         panels["p_keep"] = f"Chance of the best {keep} entries"
     if releases:
         panels["p_beats_check"] = "Chance to beat the best check"
-    figure, axes = style.rows(list(with_local_marks(table)), list(panels.values()), legend=bool(keep or releases), right=0.3)
+    figure, axes = style.rows(
+        list(with_local_marks(table)), list(panels.values()), legend=bool(keep or releases), right=0.3
+    )
     y = np.arange(len(table))
     colours = [LOOKS[name][0] for name in table["decision"]]
     axes[0].hlines(y, table["lower"], table["upper"], colours, lw=1.3)

@@ -55,7 +55,9 @@ def _errors(components: pd.Series, options: Options) -> str:
             f"Each mean's error is known, from the column {options['standard_error']!r}. The residual is the "
             f"interaction beyond that, and has {rest}."
         )
-    return "Each environment has its own error variance." if is_by_environment else "All plots share one error variance."
+    return (
+        "Each environment has its own error variance." if is_by_environment else "All plots share one error variance."
+    )
 
 
 def _model(tables: dict[str, pd.DataFrame], options: Options) -> str:

@@ -18,7 +18,7 @@ _BEST = 5  # genotypes in a group of sites, or in an environment without plots
 _MOST_OPEN = 20  # rows of a table that is not folded
 _MOST_PAIRS = 200  # beyond which the correlations are left to the spreadsheet
 _ASSUMPTIONS = {
-    SIMPLE: "Changes of rank follow no further pattern",
+    SIMPLE: "Each zone, site, year or trial changes the ranking in a way of its own",
     SLOPES: "Some genotypes gain more than others from a good environment",
     FACTORS: "Some environments rank the genotypes alike",
     COVARIATES: "Genotypes differ in how they respond to the measured conditions",
@@ -68,8 +68,8 @@ def _groups(trait: str, tables: Tables) -> list[Part]:
         return ["Groups of sites were not looked for. That needs the same sites in more than one year."]
     if "group_leaders" not in tables:
         return [
-            "No groups of sites were found that rank the genotypes differently year after year. The search needs at "
-            "least four sites that were each used in several years, and a short series can miss a weak pattern."
+            "No groups of sites were found that rank the genotypes differently year after year. That is no proof that "
+            "there are none: with few sites, or few years at each, even a strong pattern can't be told from chance."
         ]
     groups = tables["site_groups"]
     found = (

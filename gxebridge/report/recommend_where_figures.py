@@ -128,6 +128,9 @@ def genetic_correlations(result: Result, trait: str) -> Picture | None:
         caption += f" One environment in {step} is named; the spreadsheet has all."
     variances = tables["variances"]
     if interaction_of(variances) == SIMPLE and not variances["component"].str.startswith("genotype[").any():
-        caption += (" Under the simple model no correlation can be negative, and pairs differ only by whether they share a "
-"zone, a site or a year.")
+        caption += (
+            " Under the simple model no correlation can be negative, and pairs differ only by whether they share a "
+            "zone, a site or a year."
+        )
+        caption += " So the map can't show the groups of sites." if "group_leaders" in tables else ""
     return Picture(figure, caption)

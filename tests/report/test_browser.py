@@ -5,6 +5,7 @@ import shutil
 import pytest
 from conftest import lacking
 from playwright.sync_api import sync_playwright
+from programmes import series
 
 import gxebridge as gx
 
@@ -50,6 +51,39 @@ def test_a_dossier_opens_whole_and_prints(browser, tmp_path):
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 718, "height": 1000})  # A4 less its margins
     assert page.evaluate("document.documentElement.scrollWidth") <= 718
+
+
+def cut_off(page):
+    """The first header of each table that is wider than its place, folded or not."""
+    page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+    return page.evaluate(
+        """[...document.querySelectorAll('table')]
+        .filter(table => table.getBoundingClientRect().right > table.parentNode.getBoundingClientRect().right + 1)
+        .map(table => table.querySelector('th').innerText)"""
+    )
+
+
+def test_no_column_of_a_long_series_is_cut_off_on_a_laptop_or_on_paper(browser, tmp_path):
+    sites, years = [f"Experimental_farm_{letter}" for letter in "ABCDEFGHI"], range(2011, 2025)
+    plots = series(sites=sites, years=years, genotypes=5, blocks=2).replace({"G1": "Hohenheimer Goldkorn 2000"})
+    plots = plots[(plots["site"].map(sites.index) + plots["year"]) % 5 == 0]  # each site in every fifth year
+    trial = gx.Trial(plots, genotype="gen", site="site", year="year", block="rep")
+    quick = {"interaction": "simple", "sensitivity": False, "sampling": gx.Sampling(ess=100), "backend": "pymc"}
+    result = gx.recommend(trial, "yield", check="Check", residual="pooled", seed=1, **quick)
+    found, page = faults(browser, gx.write_report(result, tmp_path / "report.html"))
+    assert found == []
+    headers = page.locator("table").evaluate_all(
+        "all => all.map(own => [...own.rows[0].cells].map(c => c.textContent))"
+    )
+    assert any(own[-14:] == [str(year) for year in years] for own in headers)
+    assert set(sites) <= {name for own in headers for name in own}
+    for width, media in [(1280, "screen"), (1366, "screen"), (718, "print")]:
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 720})
+        assert cut_off(page) == []
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.emulate_media(media="screen")
+    assert "Genotype" in cut_off(page)  # so the check does see a screen that is too narrow
 
 
 def test_faults_are_seen(browser, tmp_path):
