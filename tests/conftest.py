@@ -24,6 +24,18 @@ def pytest_xdist_auto_num_workers(config):
     return min(os.cpu_count() or 1, 4)
 
 
+def pytest_configure(config):
+    if config.option.markexpr == "quick":  # a whole file may carry the mark
+        config.option.markexpr = "quick and not r and not slow"
+
+
+def pytest_collection_modifyitems(items):
+    """Among the many trials of a long simulation, some earn a warning by chance. So there it is only listed."""
+    for item in items:
+        if item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.filterwarnings("default::gxebridge.GxEWarning"), append=False)
+
+
 def pytest_sessionstart(session):
     config = session.config
     wanted = not hasattr(config, "workerinput") and "not r" not in config.option.markexpr

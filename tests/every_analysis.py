@@ -49,5 +49,5 @@ def analyse(name, data, backend, *, traits=None, ess=100, roles=ROLES):
 @functools.cache
 def plain_result(name, backend):
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", gx.GxEWarning)
+        warnings.filterwarnings("ignore", "The data name no year", gx.GxEWarning)
         return analyse(name, simulated(), backend)

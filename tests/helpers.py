@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import signal
 
 import gxebridge as gx
+from gxebridge.analyses.mixed import with_default_priors
 from gxebridge.backends import dispatch
 from gxebridge.backends.dialects import rstanarm_call
 from gxebridge.backends.dialects.lme4_syntax import parse_grouped
@@ -18,6 +19,8 @@ from gxebridge.mirrors.mcmcglmm.fitting import as_fit
 from gxebridge.models.run import Run
 from gxebridge.validation.calibration.ranks import fractional_ranks, judge
 from gxebridge.validation.crosscheck import overall
+
+CLOSE = 0.12  # posterior SDs. An SD that is 10% too small moves the outer quantiles by 0.135
 
 
 def rscript(code, folder):
@@ -62,9 +65,24 @@ def nuts_draws(model, variables, names, draws):
 
 def fit_by(sampler, *, chains=4, draws=1000, pr=False, seed=1, **arguments):
     """An MCMCglmm fit by the sampler of that name in the plan."""
-    model, run = describe(**arguments), Run(chains, draws, 0, 1, seed, sampler, keep_effects=pr)
+    return _fit(describe(**arguments), Run(chains, draws, 0, 1, seed, sampler, keep_effects=pr))
+
+
+def sampled_by(sampler, point, *, draws=1000):
+    """What `sample()` gives for a result of `reml`, by the sampler of that name in the plan."""
+    return _fit(with_default_priors(point._model), Run(4, draws, 0, 1, 1, sampler, keep_effects=True))
+
+
+def _fit(model, run):
     sampled = dispatch.sample_mixed(model, run, "pymc")
     return as_fit(model, run, "pymc", sampled, sampled.warnings)
+
+
+def assert_same_posterior(one, other):
+    """For two of the fast samplers. Each needs about 12,000 effective draws."""
+    check = gx.crosscheck(one, other, margin=CLOSE)
+    assert check.verdict == "agree", check
+    return check
 
 
 def stan_model(formula, frame, family="gaussian"):

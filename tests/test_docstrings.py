@@ -5,6 +5,7 @@ import inspect
 import re
 from functools import cached_property
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,7 +66,9 @@ def test_a_bare_docstring_is_caught():
     assert list(faults(double)) == ["no example that runs", "x is not described", "no Returns"]
 
 
-@pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+@deserves.ONE_VALUE_PER_CELL
+@deserves.warning("The factors explain all of")
+@deserves.warning("no genotype × environment interaction was detected")
 @pytest.mark.parametrize("name", [pytest.param(n, marks=pytest.mark.r) if n in NEEDS_R else n for n in CALLABLE])
 def test_the_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -3,6 +3,9 @@
 from graphlib import CycleError, TopologicalSorter
 
 import grimp
+import pytest
+
+pytestmark = pytest.mark.quick
 
 
 def circle_in(graph):

@@ -3,12 +3,15 @@
 import re
 import shlex
 
+import deserves
 import pytest
 from helpers import rscript
 from places import TESTS
 
 from gxebridge.cli.main import main
 from gxebridge.cli.parser import build_parser
+
+pytestmark = pytest.mark.quick
 
 ROOT = TESTS.parent
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
@@ -25,8 +28,8 @@ def commands(text):
     return [shlex.split(line.partition(" > ")[0], comments=True) for line in lines]
 
 
+@deserves.ONE_VALUE_PER_CELL
 @pytest.mark.r
-@pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 @pytest.mark.parametrize("name", [name for name, text in TEXTS.items() if "```python" in text])
 def test_the_examples_run(name, tmp_path, monkeypatch, capsys):
     """Only the tutorial makes the files that its commands read."""

@@ -7,6 +7,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -29,7 +30,6 @@ from gxebridge.results.draws import draws_table
 from gxebridge.trials.summary import incidence, summarise
 from gxebridge.trials.trial import book_of
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 FUZZ = int(os.environ.get("GXEBRIDGE_FUZZ", 0))
 seeded = settings(
     max_examples=FUZZ or 25,
@@ -135,6 +135,10 @@ CELLS = [
 CELLS += ["2019", "2020", "R1", "R2", "E1", "E2", "inf", "kg/ha", "Note:", '"', "section", "value", "genotype", "1e308"]
 
 
+@pytest.mark.quick
+@deserves.warning("Left out as text among the plots")
+@deserves.warning("Some rows end early, and their last cells count as blank")
+@deserves.warning("Left out above the table")
 @seeded
 @given(st.lists(st.lists(st.sampled_from(CELLS), max_size=6), max_size=10), st.sampled_from(",; \t"), st.booleans())
 def test_any_grid_is_read_or_refused(folder, rows, separator, headed):
@@ -151,6 +155,9 @@ def damaged(content, changes):
     return content
 
 
+@deserves.warning("must hold finite numbers, but column D, row")
+@deserves.warning("The file is not Unicode, and was read as Windows-")
+@deserves.warning("Some rows end early, and their last cells count as blank")
 @pytest.mark.parametrize("save", [lambda rows: text(rows).encode(), xlsx, xls, ods], ids=["csv", "xlsx", "xls", "ods"])
 def test_a_damaged_file_is_read_or_refused(folder, save):
     whole = save(ROWS)
@@ -206,6 +213,7 @@ def test_any_formula_gives_a_design_or_is_refused(right, left):
         describe(f"{left} ~ 1", f"~ {right}", data=DATA)
 
 
+@pytest.mark.quick
 @seeded
 @given(priors, st.sampled_from(["{}", "list(R = list(V = {}, nu = 1))", "list(R = list(V = 1, nu = {}))"]))
 def test_any_prior_is_checked_or_refused(source, frame):
@@ -224,6 +232,7 @@ def test_a_priors_matrix_is_read_exactly(values, by_row):
 NESTED = "(" * 100 + "x" + ("+x" * 100 + ")") * 100
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "right",
     [
@@ -275,7 +284,7 @@ def test_what_is_saved_is_what_is_loaded(folder, table, names, note):
     storage.write(
         folder / "a.gxe", "result", {"table": table, "draws": storage.Draws(draws), "notes": {"$member": note}}
     )
-    _, found = storage.read(folder / "a.gxe")
+    _, _, found = storage.read(folder / "a.gxe")
     pd.testing.assert_frame_equal(found["table"], table, check_exact=True)
     pd.testing.assert_frame_equal(found["draws"], draws, check_exact=True)
     assert found["notes"] == {"$member": note}
@@ -284,6 +293,7 @@ def test_what_is_saved_is_what_is_loaded(folder, table, names, note):
 FORMAT_1 = TESTS / "format1.gxe"
 
 
+@pytest.mark.quick
 @seeded
 @given(edits)
 def test_a_damaged_result_is_refused_or_unharmed(folder, changes):

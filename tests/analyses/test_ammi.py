@@ -1,6 +1,6 @@
-import warnings
 from dataclasses import replace
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,7 +16,6 @@ from gxebridge.models.run import Run
 from gxebridge.numerics.estimates import hpd
 from gxebridge.trials.trial import book_of
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 ENGINES = {"r": in_r, "pymc": native}
 QUICK = gx.Sampling(ess=100)
 ORACLE = np.array([[4.0, 0], [0, 2], [0, 0]])
@@ -60,6 +59,7 @@ def oracle():
     return [np.average(x, weights=weights) for x in (values.max(axis=2), values.min(axis=2), first)]
 
 
+@pytest.mark.quick
 def test_sampler_meets_the_oracle(backend, oracle):
     z = linalg.helmert(4).T @ ORACLE @ linalg.helmert(3)
     genotype, environment = np.indices(z.shape).reshape(2, -1)
@@ -71,6 +71,7 @@ def test_sampler_meets_the_oracle(backend, oracle):
     assert found == pytest.approx([3.60, 1.72, 0.78], abs=0.05)
 
 
+@pytest.mark.quick
 def test_balanced_effects_have_their_closed_form(backend):
     """Given σ², the effects are normal about the centred means, whatever the interaction."""
     table = means_of(simulated()[0])
@@ -98,6 +99,7 @@ def awkward_cases():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.r
 def test_samplers_agree_with_lost_plots_and_an_empty_cell():
     table = simulated(g=6, a=3, interaction=(4, 2), lost=0.1)[0].query("gen != 'G001' or env != 'E2'")
@@ -177,6 +179,7 @@ def test_classical_table_matches_metan(shared):
     assert table["df"][["PC1", "PC2", "PC9"]].tolist() == [21, 19, 5]
 
 
+@deserves.UNEQUAL_ERRORS
 def test_classical_table_matches_agricolae(shared):
     result = gx.ammi(published(shared, "potato_cip_plrv.csv"), "yield", axes=2, sampling=QUICK, backend="pymc")
     table = result.tables["classical"].set_index("source")
@@ -185,6 +188,7 @@ def test_classical_table_matches_agricolae(shared):
     assert (100 * table["share"][["PC1", "PC2"]]).round(1).tolist() == [56.3, 27.1]
 
 
+@deserves.warning("The model fills them in, and the intervals allow for")
 def test_published_means_with_empty_cells(shared):
     digby = published(shared, "wheat_digby1979_means.csv", block=None)
     with pytest.raises(gx.InputError, match=r"--error-variance, or fit at most 5 with --axes"):
@@ -196,6 +200,7 @@ def test_published_means_with_empty_cells(shared):
     assert widths[empty].mean() > widths[~empty].mean()
 
 
+@deserves.SUSPECT_VALUES
 def test_a_planted_adaptation_is_found_and_the_rest_are_stable():
     table = simulated(g=12, a=6, interaction=(0,))[0]
     table.loc[(table["gen"] == "G003") & (table["env"] == "E1"), "y"] += 12
@@ -231,6 +236,7 @@ def test_two_environments_have_one_axis(shared, tmp_path):
         gx.ammi(bean, "yield", axes=2, backend="pymc")
 
 
+@deserves.DISCONNECTED
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
@@ -250,6 +256,7 @@ def test_what_cannot_be_fitted_is_explained(change, options, message):
         gx.ammi(trial(change(simulated()[0])), "y", **options, backend="pymc")
 
 
+@deserves.NOT_STATIONARY
 def test_units_do_not_matter():
     table = simulated(lost=0.05)[0]
     a, b = (
@@ -270,9 +277,7 @@ def test_the_fit_is_saved_and_predicts(tmp_path):
     assert fit.predict()["mean"].to_numpy() == pytest.approx(observed, abs=1)
     with pytest.raises(gx.InputError, match="no environment 'Mars'"):
         fit.predict(some.assign(environment="Mars"))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        assert fit.idata.posterior["genotype"].shape[2] == 8
+    assert fit.idata.posterior["genotype"].shape[2] == 8
 
 
 @pytest.mark.r

@@ -13,6 +13,7 @@ ROLES = {"genotype": "gen", "environment": "env", "block": "rep"}
 pytestmark = pytest.mark.filterwarnings("ignore:.*Hartley")
 
 
+@pytest.mark.quick
 def test_the_published_table_of_da_silva(shared, backend):
     table = gx.anova(gx.Trial.read(shared("maize_dasilva2015.csv"), **ROLES), "yield", backend=backend).tables["anova"]
     assert list(table.columns) == ["trait", "source", "df", "ss", "ms", "f", "p"]
@@ -76,6 +77,7 @@ def test_hartleys_test_matches_simulated_variances(groups, df):
     assert hartley_p(critical, groups, df) == pytest.approx(0.05, abs=0.003)
 
 
+@pytest.mark.quick
 def test_a_table_of_means_is_tested_against_the_interaction():
     result = gx.anova(gx.examples.barley(), "yield", backend="pymc")
     table = result.tables["anova"].set_index("source")

@@ -1,9 +1,12 @@
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import gxebridge as gx
+
+pytestmark = pytest.mark.quick
 
 DAYS, SCORES = [7, 14, 21, 28, 35, 42], [10, 40, 50, 70, 80, 90]
 LONG = {"time": "day", "plot": "plot"}
@@ -14,7 +17,7 @@ def two_plots():
     return pd.DataFrame({"plot": np.repeat(["a", "b"], 6), "day": DAYS * 2, "score": np.array(SCORES * 2, float)})
 
 
-@pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+@deserves.UNEQUAL_ERRORS
 def test_all_732_plots_of_the_late_blight_trial(shared):
     data = pd.read_csv(shared("potato_cip_lateblight.csv"), dtype={"gen": str}).sample(frac=1, random_state=0)
     trial = gx.audpc(gx.Trial(data, genotype="gen", environment="env", block="rep"), "severity", **LONG)

@@ -1,6 +1,7 @@
 import pickle
 import re
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +16,6 @@ from gxebridge.examples import simulate_bisegmented
 from gxebridge.numerics.mixing import ess
 
 ROLES = {"genotype": "gen", "environment": "env", "block": "rep"}
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 
 
 def fit(trial, **options):
@@ -53,6 +53,10 @@ def matches_the_oracle(sigma):
     return (np.abs(below.mean(axis=(1, 2)) - shares) < 4 * np.sqrt(shares * (1 - shares) / ess(below)) + rounding).all()
 
 
+@deserves.warning("Bayesian Fraction of Missing Information")
+@deserves.DIVERGENCES
+@deserves.FEW_ENVIRONMENTS
+@pytest.mark.parametrize("backend", ["pymc", pytest.param("r", marks=[pytest.mark.r, pytest.mark.slow])])
 def test_the_quadrature_oracle(backend):
     y, index = np.array([72, 88, 121, 127]), np.array([-30, -10, 15, 25])
     trial = means_trial({"A": y, "B": 2 * (102 + index) - y})
@@ -64,6 +68,7 @@ def test_the_quadrature_oracle(backend):
     assert any("read the medians" in note for note in result.notes)
 
 
+@deserves.UNEQUAL_ERRORS
 def test_least_squares_match_the_recomputed_table(rice, shared):
     expected = pd.read_csv(shared("rice_maciel2025_bisegmented_recomputed.csv"), index_col="gen")
     result = fit(rice)
@@ -88,6 +93,7 @@ def test_least_squares_match_the_recomputed_table(rice, shared):
     assert 0.01 < (result.tables["geweke"]["z"].abs() > 1.96).mean() < 0.12
 
 
+@deserves.UNEQUAL_ERRORS
 def test_a_vague_prior_gives_the_t_intervals(rice):
     result = fit(rice, sampling=gx.Sampling(ess=20_000))
     half = (wide(result, "ols_upper") - wide(result, "ols"))[["b0", "b1", "b1+b2"]]
@@ -95,6 +101,7 @@ def test_a_vague_prior_gives_the_t_intervals(rice):
     assert_allclose(found, half, rtol=0.03)
 
 
+@deserves.FEW_ENVIRONMENTS
 def test_one_slope_matches_metans_table(shared):
     trial = gx.Trial.read(shared("maize_olivoto_metan_traits.csv"), **ROLES)
     result = gx.bisegmented(trial, "PH", model="eberhart_russell", backend="pymc", seed=1)
@@ -119,6 +126,8 @@ def test_the_papers_prior_warns_far_from_100(small, factor):
         fit(changed(small, lambda d: d.assign(**{"yield": d["yield"] * factor})), prior="paper")
 
 
+@deserves.warning("there is no usable earlier line for")
+@deserves.warning("The frequentist prior comes from the same data, which")
 def test_the_frequentist_prior_from_a_trial_a_result_and_a_table(small):
     earlier = changed(small, lambda d: d[d["block"] == "B1"])
     previous = fit(earlier)
@@ -133,6 +142,7 @@ def test_the_frequentist_prior_from_a_trial_a_result_and_a_table(small):
     assert wide(partly, "median").loc["G1"].equals(wide(fit(small), "median").loc["G1"])
 
 
+@deserves.warning("the frequentist prior and the data conflict")
 def test_the_frequentist_posterior_matches_rejection_sampling(small, backend):
     prior = {
         "b0": 110.0,
@@ -172,6 +182,7 @@ def test_dic_has_its_closed_form_and_a_wrong_prior_loses(small):
     assert 0.7 < table.loc["scaled", "cv_correlation"] < 0.97
 
 
+@deserves.warning("The frequentist prior comes from the same data, which")
 def test_a_prior_from_the_same_data_is_never_preferred(small):
     table = fit(small, prior="frequentist", compare_priors=True).tables["priors"].set_index("prior")
     assert table["dic"].idxmin() == "frequentist"
@@ -195,6 +206,7 @@ def test_only_a_clear_gain_in_dic_calls_for_another_prior(used, gain, mcse, effe
     assert re.search(advice, comparison.findings(table, used))
 
 
+@pytest.mark.quick
 def test_planted_classes_are_found():
     index, noise = np.linspace(-40, 40, 20), np.random.default_rng(0).normal(size=(5, 20))
     wobble = 30 * np.cos(np.pi * np.arange(20))
@@ -245,6 +257,7 @@ def test_the_script_gives_rs_numbers_with_empty_cells_and_lost_plots(small, tmp_
     )
 
 
+@pytest.mark.slow
 @pytest.mark.r
 def test_both_notices_a_faulty_backend(small, monkeypatch):
     real = stability._draws
@@ -272,6 +285,7 @@ def test_nuts_on_the_pymc_model_finds_the_same_posterior(small):
     assert gx.crosscheck(own, nuts_draws(own.pymc_model, parameters, names, draws=2500)).verdict == "agree"
 
 
+@deserves.warning("sampling reached its cap of")
 def test_the_papers_protocol_and_the_cap(small, monkeypatch):
     assert fit(small, sampling=gx.Sampling(protocol="paper")).fits["yield"].draws.index.levshape == (
         4,
@@ -282,12 +296,15 @@ def test_the_papers_protocol_and_the_cap(small, monkeypatch):
     assert any("reached its cap" in note for note in fit(small).notes)
 
 
+@pytest.mark.quick
+@deserves.warning("can't be fitted and are left out")
 def test_a_sparse_genotype_is_left_out_by_name(small):
     result = fit(changed(small, lambda d: d[(d["genotype"] != "G3") | d["environment"].isin(["E01", "E02", "E03"])]))
     assert result.tables["left_out"][["genotype", "reason"]].to_numpy().tolist() == [["G3", "too few environments (3)"]]
     assert set(result.tables["coefficients"]["genotype"]) == {"G1", "G2", "G4"}
 
 
+@deserves.DISCONNECTED
 @pytest.mark.parametrize(
     ("rows", "message"),
     [

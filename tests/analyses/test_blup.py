@@ -1,3 +1,4 @@
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +8,6 @@ from scipy import stats
 
 import gxebridge as gx
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 ROLES = {"genotype": "genotype", "environment": "harvest", "block": "block"}
 COLUMNS = ["trait", "mean", "var_genotype", "var_plot", "var_residual", "h2", "accuracy", "cv_g", "lrt", "p"]
 
@@ -21,6 +21,7 @@ def blup(data, traits="vigour", roles=ROLES, backend="pymc", model="repeatabilit
     return gx.blup(gx.Trial(data, **roles), traits, model=model, backend=backend)
 
 
+@pytest.mark.quick
 def test_the_icatu_progenies(shared, backend):
     data = pd.read_csv(shared("coffee_mendes1994_harvests.csv"))
     result = blup(data, "yield", {"genotype": "gen", "environment": "harvest", "block": "rep"}, backend)
@@ -37,6 +38,7 @@ def test_the_icatu_progenies(shared, backend):
     assert_allclose(values["se"], np.sqrt(1.3363 * (1 - h2 * 9 / 10)), rtol=1e-4)
 
 
+@deserves.warning("convergence code . from bobyqa")
 def test_metans_maize(shared, backend):
     trial = gx.Trial.read(shared("maize_olivoto_metan_onesite.csv"), genotype="gen", block="rep")
     table = gx.blup(trial, ["ED", "KW", "TKW"], backend=backend).tables["parameters"]
@@ -48,6 +50,8 @@ def test_metans_maize(shared, backend):
     assert table["var_plot"].isna().all()
 
 
+@deserves.UNEQUAL_ERRORS
+@deserves.SUSPECT_VALUES
 @pytest.mark.parametrize(
     ("name", "published"),
     [
@@ -97,6 +101,7 @@ def test_the_script_gives_the_r_backends_numbers(coffee, tmp_path):
     assert_allclose(r_table(result.r_script() + code, tmp_path)["out"], expected, rtol=1e-6)
 
 
+@pytest.mark.quick
 def test_a_trait_from_one_harvest_has_the_one_harvest_model(coffee, backend):
     late = coffee["harvest"] == "H2"
     result = blup(coffee.assign(vigour=coffee["vigour"].where(late)), ["vigour", "branches"], backend=backend)
@@ -122,6 +127,7 @@ def test_no_genetic_variance(coffee, backend):
     assert not result.tables["blups"][["blup", "se"]].any(axis=None)
 
 
+@pytest.mark.quick
 def test_completely_randomised_plots(coffee, backend):
     data = coffee[coffee["harvest"] == "H1"]
     groups = data.groupby("genotype")["vigour"]
@@ -149,6 +155,7 @@ def test_units_do_not_matter(coffee, backend):
     assert_allclose(table[["h2", "accuracy", "lrt"]], table[["h2", "accuracy", "lrt"]].iloc[[0] * 3], rtol=1e-5)
 
 
+@deserves.warning("failed, and has no results")
 def test_a_failing_trait_costs_the_others_nothing(coffee, no_r, tmp_path):
     data = coffee.assign(copied=coffee.groupby(["genotype", "block"])["vigour"].transform("first"), same=1, none=np.nan)
     result = blup(data, ["copied", "same", "none", "vigour"], ROLES | {"accept": "copies"})

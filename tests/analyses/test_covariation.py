@@ -1,5 +1,6 @@
 """Correlations and principal components."""
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +13,6 @@ from gxebridge.backends.r import covariation as in_r
 from gxebridge.models.covariation import CorrelationModel, CovarianceModel
 from gxebridge.models.run import Run
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 QUICK = gx.Sampling(ess=100)
 WHEAT_TRAITS = ["yield", "protein", "sample_grain", "sample_biomass"]
 
@@ -58,7 +58,7 @@ def test_correlation_meets_importance_sampling(backend, weighted):
 
 
 @pytest.mark.r
-@pytest.mark.parametrize("noise", [1.0, 1e-4])
+@pytest.mark.parametrize("noise", [pytest.param(1.0, marks=pytest.mark.slow), 1e-4])
 def test_every_parameter_of_a_correlation_agrees(noise):
     rng = np.random.default_rng(0)
     x = rng.standard_t(3, 60)
@@ -72,6 +72,8 @@ def test_every_parameter_of_a_correlation_agrees(noise):
     assert gx.crosscheck(a, dict(enumerate(fewer))).verdict == "disagree"
 
 
+@pytest.mark.quick
+@deserves.SUSPECT_VALUES
 def test_an_outlier_sways_the_correlation_little():
     table = rows(60, rho=0.9)
     table.loc[0, ["a", "b"]] = [5000, 1]
@@ -81,6 +83,7 @@ def test_an_outlier_sways_the_correlation_little():
     assert (found["treatment"], found["x"], found["y"], found["n"], found["established"]) == ("all", "a", "b", 60, True)
 
 
+@deserves.SUSPECT_VALUES
 def test_plots_are_paired_by_row_and_by_block(shared):
     whole = wheat(shared)
     plots = whole.data.query("env == env.iloc[0] or env == env.iloc[-1]").sample(frac=1, random_state=0)
@@ -93,6 +96,8 @@ def test_plots_are_paired_by_row_and_by_block(shared):
     assert first["median"] == pytest.approx(wide["high"].corr(wide["low"]), abs=0.1)
 
 
+@pytest.mark.quick
+@deserves.SUSPECT_VALUES
 def test_genotype_means_as_the_unit(shared):
     whole = wheat(shared)
     plots = whole.data.query("nitrogen == 'low'")
@@ -119,6 +124,7 @@ def test_genotypes_lead_where_environments_reverse_a_correlation():
     assert headline.startswith("a correlates with b at 0.")
 
 
+@deserves.warning("is left out. over 60% of one side")
 def test_awkward_pairs_are_named_and_the_rest_go_on(tmp_path):
     table = rows().assign(double=lambda t: -2 * t["a"], zeros=[0.0] * 25 + [1, 2, 3, 4, 5])
     with pytest.warns(gx.GxEWarning, match="a with zeros is left out: over 60%"):
@@ -133,6 +139,7 @@ def test_awkward_pairs_are_named_and_the_rest_go_on(tmp_path):
         gx.correlations(trial(table.head(3)), ["a", "b"], backend="pymc")
 
 
+@pytest.mark.quick
 def test_covariance_has_its_closed_form(backend):
     """On scaled data the prior on μ is all but flat, and Σ is inverse Wishart with mean S/(n − 2)."""
     table = rows()
@@ -181,6 +188,7 @@ def test_pca_explains_what_it_cannot_do():
         gx.pca(trial(rows()), ["a", "c"], scale=False, sampling=QUICK, backend="pymc")
 
 
+@deserves.SUSPECT_VALUES
 @pytest.mark.r
 @pytest.mark.parametrize("analysis", [gx.pca, pytest.param(gx.correlations, marks=pytest.mark.slow)])
 def test_backends_agree_on_the_wheat_trial(shared, analysis):

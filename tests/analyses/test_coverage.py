@@ -3,6 +3,7 @@
 `pytest -n0 -m slow -s tests/analyses/test_coverage.py` prints the table of docs/published.md.
 """
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +13,6 @@ from tally import Tally, most_warned, summary
 
 import gxebridge as gx
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 SERIES = ["clean", "zones", "sparse", "unequal slopes", "crossover", "erratic entries", "unequal errors, lost plots"]
 ONE_YEAR = ["one year", "one year, crossover", "one year, unequal errors"]
 RUNS = {
@@ -107,6 +107,7 @@ def test_what_an_analysis_states_is_true(analysis, manual):
     assert set(together.query("not holds").index) <= {quantity for _, quantity in known}
 
 
+@deserves.ONE_YEAR
 @pytest.mark.parametrize(
     ("analysis", "name"),
     [("recommend", "one year"), ("bisegmented", "one year"), ("ammi", "one year, means"), ("blup", "one year")],

@@ -1,5 +1,6 @@
 """With default settings, the analyses give the right answer or none. The inputs are simulated."""
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,8 +15,9 @@ from gxebridge.analyses.ammi.evidence import axis_test, established_axes
 from gxebridge.cli.main import main
 from gxebridge.trials.trial import book_of
 
+pytestmark = deserves.ONE_YEAR
+
 CASES = TESTS / "cases" / "answers"
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 
 
 def recommend(source, trait="yield", **options):
@@ -34,6 +36,7 @@ def holds(table, truth):
 # The engine
 
 
+@deserves.SUSPECT_VALUES
 @pytest.mark.r
 def test_an_analysis_takes_pymc_although_r_is_there():
     result = recommend("two_modes", check="Check")
@@ -73,7 +76,14 @@ def test_every_sampled_analysis_and_its_batch_conclude_nothing_from_such_chains(
     assert "\n" not in saved.conclusion
 
 
-@pytest.mark.parametrize(("name", "trait"), [("scores", "score"), ("scores_0357", "rust"), ("s_ord_unused", "rust")])
+@pytest.mark.parametrize(
+    ("name", "trait"),
+    [
+        pytest.param("scores", "score", marks=pytest.mark.slow),
+        pytest.param("scores_0357", "rust", marks=pytest.mark.slow),
+        ("s_ord_unused", "rust"),
+    ],
+)
 def test_scores_with_clear_differences_converge_at_the_first_try(name, trait):
     result = recommend(name, trait, family="ordinal", sampling=None)
     assert result.tables["convergence"]["draws"].item() == 2500
@@ -94,6 +104,7 @@ def test_clean_fields_get_no_warning_of_modes_and_a_blank_position_costs_little(
 # Markers
 
 
+@deserves.ONE_ENVIRONMENT
 def test_a_small_panel_leaves_room_for_what_it_misses():
     values = overall(recommend("small_panel_trial", markers=CASES / "small_panel_markers.csv")).query("predicted")
     truth = pd.read_csv(CASES / "small_panel_truth.csv", index_col="line")["true"][values.index]
@@ -102,6 +113,7 @@ def test_a_small_panel_leaves_room_for_what_it_misses():
     assert holds(values, truth).sum() >= 48  # 24 without the term. The simulated programmes measure it closely
 
 
+@deserves.ONE_ENVIRONMENT
 @pytest.mark.parametrize("as_matrix", [False, True])
 def test_fewer_markers_than_lines_give_the_variances_of_reml(as_matrix):
     markers = CASES / "few_markers.csv"
@@ -111,6 +123,7 @@ def test_fewer_markers_than_lines_give_the_variances_of_reml(as_matrix):
     np.testing.assert_allclose(medians, [0.20, 0.93, 0.28], atol=0.1)
 
 
+@deserves.ONE_VALUE_PER_CELL
 def test_markers_relate_the_interaction_at_many_sites():
     rng = np.random.default_rng(0)
     markers = pd.DataFrame(rng.binomial(2, 0.5, (40, 12)), [f"L{number:02}" for number in range(40)])
@@ -181,6 +194,7 @@ def test_an_entry_at_few_sites_gets_its_own_slope():
     assert slopes["lower"]["NEW"] > 1.3
 
 
+@deserves.UNEQUAL_ERRORS
 def test_an_erratic_entry_is_not_drawn_to_the_average():
     programme = Programme(Scenario(genotypes=20, sites=16, years=1), seed=0)
     swings = pd.Series(np.tile([4.0, -4.0], 8), programme.table["site"].unique())
@@ -195,6 +209,7 @@ def test_an_erratic_entry_is_not_drawn_to_the_average():
 # Tables of means
 
 
+@deserves.warning("no genotype × environment interaction was detected")
 def test_an_additive_table_has_no_adaptations():
     for options in ({}, {"axes": 8}):
         result = gx.ammi(gx.Trial.read(CASES / "additive_means.csv"), "yield", seed=1, **options)
@@ -215,6 +230,7 @@ def test_the_test_of_an_axis_has_its_level_and_finds_real_axes():
     assert established_axes(model(two_axes), most=8) == 2
 
 
+@deserves.ONE_VALUE_PER_CELL
 def test_a_full_table_of_means_has_the_standard_errors_of_least_squares_for_its_slopes():
     programme = Programme(Scenario(sites=20, years=1, replicates=1, slope_sd=0.2), seed=0)
     cells = programme.table.pivot(index="site", columns="genotype", values="y")
@@ -226,6 +242,7 @@ def test_a_full_table_of_means_has_the_standard_errors_of_least_squares_for_its_
     assert tables["winners"]["p_best"].median() < 0.9
 
 
+@deserves.ONE_VALUE_PER_CELL
 def test_the_smaller_group_of_sites_keeps_its_say_in_a_table_of_means():
     rng = np.random.default_rng(0)
     main, swing = rng.normal(0, 2, (2, 30, 1))
@@ -235,6 +252,8 @@ def test_the_smaller_group_of_sites_keeps_its_say_in_a_table_of_means():
     assert values["mean"].corr(values["raw_mean"]) > 0.999
 
 
+@deserves.warning("some rows repeat a genotype within a cell")
+@deserves.ONE_VALUE_PER_CELL
 def test_one_repeated_row_leaves_a_table_of_means():
     tables = recommend("means_one_duplicate").tables
     tests = tables["anova"].set_index("source")
@@ -269,6 +288,7 @@ def test_plots_that_plainly_repeat_are_harvests():
 # The rule
 
 
+@deserves.ONE_ENVIRONMENT
 def test_one_field_releases_nothing_unless_one_year_is_enough():
     table = pd.read_csv(CASES / "one_field.csv")
     two_treatments = pd.concat(
@@ -291,6 +311,8 @@ def test_years_in_labels_count_towards_a_release():
     np.testing.assert_allclose(decisions["p_beats_check"][["G1", "G2"]], [0.85, 0.72], atol=0.04)
 
 
+@deserves.warning("no chain of shared trials links")
+@deserves.DISCONNECTED
 def test_lines_that_never_met_a_check_get_no_advice(tmp_path):
     result = recommend("disconnected", check="Check")
     unlinked = overall(result).iloc[4:]

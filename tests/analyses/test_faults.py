@@ -5,6 +5,7 @@ import html
 import re
 from xml.etree import ElementTree
 
+import deserves
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -16,7 +17,6 @@ import gxebridge as gx
 from gxebridge.analyses import common
 from gxebridge.cli.main import main
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 EXACT = ("anova", "blup")
 QUICK = (*EXACT, "bisegmented", "ammi", "pca", "select")
 JOINT = ("correlations", "pca")
@@ -109,6 +109,7 @@ def test_a_constant_trait_is_named_before_any_sampling(name, no_r):
             analyse(name, data, "r", traits=traits)  # there is no R, so sampling would raise another error
 
 
+@pytest.mark.quick
 @every
 @pytest.mark.parametrize("value", [np.inf, "12o4"])
 def test_a_bad_value_is_reported_with_its_row_and_column(name, value):
@@ -157,6 +158,7 @@ def test_a_trait_that_fails_costs_the_others_nothing(name, engine, tmp_path, mon
     assert written.tables.keys() == plain_result(name, engine).tables.keys()
 
 
+@deserves.ONE_YEAR
 @pytest.mark.parametrize("name", [name for name in ANALYSES if name not in (*EXACT, "select")])  # those keep no draws
 def test_draws_that_cannot_fit_are_refused(name, backend):
     with pytest.raises(gx.InputError, match=r"GB of memory.*ess"):
@@ -176,6 +178,8 @@ def lmer_fit(backend):
     )
 
 
+@pytest.mark.quick
+@deserves.LOW_ESS
 @pytest.mark.parametrize("fit", [mixed_fit, pytest.param(lmer_fit, marks=pytest.mark.slow)])
 def test_a_mirror_predicts_a_subset_as_it_does_the_whole(fit, backend):
     check_subset(fit(backend), simulated(), "env")

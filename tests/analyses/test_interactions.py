@@ -1,3 +1,4 @@
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +7,6 @@ from helpers import r_table
 import gxebridge as gx
 from gxebridge.analyses import job as job_module
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 QUICK = gx.Sampling(ess=100)
 ROLES = {"genotype": "genotype", "environment": "environment", "block": "block", "treatment": "nitrogen"}
 LONG_RUNS = {"full": 10938, "gen_environment": 10999, "gen_treatment": 11096, "additive": 11095}
@@ -33,6 +33,8 @@ def check_briwecs(result):
     assert "favours the model full" in result.conclusion
 
 
+@deserves.SUSPECT_VALUES
+@pytest.mark.slow
 def test_dic_matches_long_mcmcglmm_runs(shared):
     result = gx.interactions(briwecs(shared), "yield", seed=1, backend="pymc")
     check_briwecs(result)
@@ -77,6 +79,8 @@ def test_genotype_means_follow_precise_data():
     assert spread[0] > 20 * spread[1:].max()
 
 
+@pytest.mark.quick
+@deserves.SUSPECT_VALUES
 def test_without_a_treatment_two_models_are_compared(shared):
     trial = gx.Trial.read(shared("sorghum_omer2015.csv"), genotype="gen", environment="env", block="rep")
     result = gx.interactions(trial, "yield", sampling=QUICK, seed=1, backend="pymc")
@@ -114,6 +118,7 @@ def test_one_environment_or_one_value_per_cell():
     assert not {"block", "genotype:environment:treatment"} & set(means.tables["variances"]["component"])
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("plots", "message"),
     [
@@ -136,6 +141,8 @@ def test_a_short_protocol_warns_of_its_precision(monkeypatch):
     assert result.fits["yield: full"].draws.index.levshape == (1, 300)
 
 
+@deserves.NOT_STATIONARY
+@deserves.warning("coda's stationarity test passes")
 def test_a_drifting_chain_fails_the_stationarity_test():
     notes = job_module.Notes()
     index = pd.MultiIndex.from_product([[0], range(500)], names=["chain", "draw"])

@@ -5,6 +5,8 @@ import pytest
 import gxebridge as gx
 from gxebridge.cli.main import main
 
+pytestmark = pytest.mark.quick
+
 # 3,000 kg of seed at 3% N and 2,000 kg of straw at 1% hold 110 kg of N.
 PLOT = {"gen": ["A", "B"], "seed": 3.0, "straw": [200, np.nan], "supply": 100, "n": 3.0, "straw_n": [10, np.nan]}
 MEASURES = {

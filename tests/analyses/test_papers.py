@@ -4,13 +4,13 @@ import re
 import runpy
 import sys
 
+import deserves
 import pandas as pd
 import pytest
 from places import TESTS
 
 import gxebridge as gx
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 ROOT = TESTS.parent
 
 
@@ -32,10 +32,13 @@ def run(tmp_path, monkeypatch, capsys):
     return run_example
 
 
+@deserves.warning("the frequentist prior and the data conflict")
+@deserves.FEW_ENVIRONMENTS
 def test_the_bisegmented_paper(run):
     assert "genotype:environment" in run("bisegmented_paper.py", "The bisegmented paper")
 
 
+@pytest.mark.slow
 def test_the_bean_paper(run, tmp_path):
     assert "yield: DIC favours the model full" in run("bean_paper.py", "The bean paper")
     slopes = pd.read_csv(tmp_path / "progress" / "tables" / "slopes.csv")

@@ -1,3 +1,4 @@
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +7,8 @@ from scipy import stats
 
 import gxebridge as gx
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+pytestmark = [pytest.mark.quick, deserves.SUSPECT_VALUES]
+
 ROLES = {"genotype": "gen", "environment": "env", "block": "rep", "treatment": "nitrogen"}
 QUICK = gx.Sampling(ess=100)
 
@@ -80,6 +82,7 @@ def test_two_release_years_are_named(wheat):
         gx.progress(gx.Trial(plots, **ROLES), "yield", backend="pymc")
 
 
+@deserves.warning("is not clearly above zero, so there is no percentage")
 def test_undated_genotypes_and_percentages_of_nothing(wheat):
     plots = wheat.data
     name = plots["gen"].iloc[0]

@@ -4,7 +4,7 @@ import pytest
 
 import gxebridge as gx
 
-pytestmark = [pytest.mark.r, pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")]
+pytestmark = pytest.mark.r
 
 
 def test_the_penicillin_variances_of_lme4s_manuals(backend):

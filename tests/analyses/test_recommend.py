@@ -1,3 +1,4 @@
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +12,8 @@ from gxebridge.cli.main import main
 from gxebridge.models.run import Run
 from gxebridge.trials.trial import book_of
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+pytestmark = deserves.ONE_YEAR
+
 ROLES = {"genotype": "gen", "environment": "env", "block": "rep", "zone": "zone"}
 QUICK = {"sampling": gx.Sampling(ess=100), "seed": 1, "backend": "pymc", "sensitivity": False}
 # From long MCMCglmm runs.
@@ -56,7 +58,8 @@ def check_wheat(result):
     assert any("only one year" in note for note in result.notes)
 
 
-@pytest.mark.r  # it needs no R, but so runs on one stack only
+@deserves.warning("the genotypes differ most in")
+@pytest.mark.slow
 def test_the_swedish_wheat(wheat):
     result = gx.recommend(wheat, "yield", seed=1, backend="pymc")
     check_wheat(result)
@@ -98,6 +101,7 @@ def test_the_views_count_towards_convergence():
     assert tables["convergence"].loc[0, ["ess", "rhat"]].tolist() == [reported["ess"].min(), reported["rhat"].max()]
 
 
+@deserves.UNEQUAL_ERRORS
 def test_precise_data_give_the_classical_views():
     table = simulated(error=0.003)[0]
     result = run(table, residual="pooled", check="G00")
@@ -166,6 +170,7 @@ def twins():
     return pd.DataFrame(matrix, names, names)
 
 
+@pytest.mark.parametrize("backend", ["pymc", pytest.param("r", marks=[pytest.mark.r, pytest.mark.slow])])
 def test_kinship_predicts_the_untested(backend, tmp_path):
     table = simulated(a=4)[0]
     table.loc[table["gen"] == "G01", "y"] += 12
@@ -194,6 +199,7 @@ def test_a_cross_lies_midway_between_its_parents():
     assert found["cross"] == pytest.approx(found[["G01", "G02"]].mean(), abs=0.3)
 
 
+@deserves.SUSPECT_VALUES
 def test_one_environment_can_carry_a_selection():
     table = simulated(a=4, error=0.3)[0]
     worst = table.groupby("gen")["y"].mean().idxmin()
@@ -203,6 +209,7 @@ def test_one_environment_can_carry_a_selection():
     assert changes[["scenario", "genotype"]].to_numpy().tolist() == [["without E2", worst]]
 
 
+@deserves.ONE_VALUE_PER_CELL
 def test_a_table_of_means(tmp_path):
     table = simulated()[0].groupby(["gen", "env"], as_index=False)["y"].mean().iloc[1:]
     result = run(table, {"genotype": "gen", "environment": "env"}, residual="pooled", check="G00")
@@ -247,6 +254,7 @@ def test_bad_input_is_named(change, options, message):
         run(change(table) if change else table, **options)
 
 
+@pytest.mark.quick
 def test_a_site_in_two_zones_in_different_years():
     table = pd.concat([simulated()[0].assign(year=2020), simulated(seed=1)[0].assign(year=2021)], ignore_index=True)
     table.loc[(table["env"] == "E1") & (table["year"] == 2021), "zone"] = "dry"
@@ -272,6 +280,7 @@ def test_the_command_and_the_dossier(tmp_path, capsys):
     assert main(["report", str(tmp_path / "fit.gxe")]) == 2
 
 
+@deserves.UNEQUAL_ERRORS
 def test_a_new_trial_compiles_nothing():
     from gxebridge.backends.pymc.ammi_kernel import sweeps
     from gxebridge.numerics.ldl import _run
@@ -280,4 +289,4 @@ def test_a_new_trial_compiles_nothing():
         trial = gx.Trial(simulated(**size)[0].iloc[1:], **ROLES)
         gx.ammi(trial, "y", axes=size["a"] - 2, sampling=gx.Sampling(ess=10), backend="pymc")
         gx.recommend(trial, "y", residual="pooled", **QUICK)
-    assert (len(sweeps.signatures), len(_run.signatures)) == (1, 1)
+    assert (len(sweeps._dispatcher.signatures), len(_run._dispatcher.signatures)) == (1, 1)

@@ -1,5 +1,6 @@
 """recommend on what a breeding programme has: years, fields, early stages, scores and markers."""
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +12,8 @@ import gxebridge as gx
 from gxebridge.analyses.wording import chance
 from gxebridge.cli.main import main
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+pytestmark = deserves.ONE_YEAR
+
 QUICK = {"sampling": gx.Sampling(ess=100), "seed": 1, "backend": "pymc", "sensitivity": False}
 SERIES = {"genotype": "gen", "site": "site", "year": "year", "block": "rep"}
 FIELDS = {"genotype": "gen", "environment": "site", "row": "row", "column": "col"}
@@ -133,6 +135,7 @@ def test_the_californian_variances_cover_lme4s(shared):
 # Fields
 
 
+@deserves.ONE_ENVIRONMENT
 @pytest.mark.parametrize(
     ("name", "best"),
     [
@@ -150,6 +153,8 @@ def test_a_single_field_gets_the_values_of_spats(name, best, shared, tmp_path):
     assert "The field" in gx.write_report(result, tmp_path).read_text(encoding="utf-8")
 
 
+@pytest.mark.quick
+@deserves.ONE_ENVIRONMENT
 def test_in_complete_blocks_the_adjusted_means_and_the_lsd_are_the_classical_ones():
     table = series(genotypes=40, sites=1, years=1)[0]
     result = run(table, {"genotype": "gen", "block": "rep"})
@@ -160,6 +165,7 @@ def test_in_complete_blocks_the_adjusted_means_and_the_lsd_are_the_classical_one
     assert result.tables["environments"]["lsd"].item() == pytest.approx(stats.t.ppf(0.975, 39) * np.sqrt(error))
 
 
+@deserves.ONE_ENVIRONMENT
 def test_a_field_with_no_replicate_at_all_runs():
     table = fields().query("site == '0'").assign(gen=np.arange(30).astype(str))
     assert len(overall(run(table, FIELDS))) == 30
@@ -202,6 +208,7 @@ def test_a_rounded_chance_stays_on_its_side_of_the_rule(p, shown):
 # Scores
 
 
+@deserves.SUSPECT_VALUES
 @pytest.mark.parametrize("family", FAMILIES)
 def test_each_family_reports_on_the_traits_own_scale(family, tmp_path):
     table = scores()
@@ -214,6 +221,8 @@ def test_each_family_reports_on_the_traits_own_scale(family, tmp_path):
     assert gx.write_report(result, tmp_path).exists()
 
 
+@deserves.warning("every plot has the same value in")
+@deserves.SUSPECT_VALUES
 @pytest.mark.parametrize(("family", "end"), [("poisson", 0), ("binomial", 0), ("ordinal", 1)])
 def test_a_site_without_disease_is_left_out(family, end):
     table = scores()
@@ -223,6 +232,8 @@ def test_a_site_without_disease_is_left_out(family, end):
     assert result.tables["environments"]["environment"].tolist() == ["S1", "S2"]
 
 
+@deserves.warning("the genotypes differ most in")
+@deserves.warning("severity looks like a share, often near")
 def test_the_leaf_spot_needs_a_family(shared):
     trial = gx.Trial.read(shared("maize_acorsi2017_leafspot.csv"))
     notes = " ".join(gx.recommend(trial, "severity", lower="severity", **QUICK).notes)
@@ -233,6 +244,7 @@ def test_the_leaf_spot_needs_a_family(shared):
     assert values["rank"]["G10"] <= 3
 
 
+@deserves.warning("Use --family ordinal for scores, or poisson for counts")
 def test_scores_are_warned_of_and_a_yield_is_not():
     assert any("Use --family ordinal" in note for note in run(scores(), SITES, "score").notes)
     assert not any("--family" in note for note in run(scores(), SITES).notes)
@@ -241,6 +253,7 @@ def test_scores_are_warned_of_and_a_yield_is_not():
 # Markers
 
 
+@deserves.ONE_VALUE_PER_CELL
 def test_markers_predict_lines_where_they_were_not_grown(tmp_path):
     plots, markers, truth = marked()
     with pytest.warns(gx.GxEWarning, match="have plots but no markers, and count as unrelated: 'L01'"):
@@ -265,6 +278,7 @@ def test_markers_predict_lines_where_they_were_not_grown(tmp_path):
         run(plots, {"genotype": "gen", "environment": "site"}, markers=markers.add_prefix("DNA", axis=0))
 
 
+@deserves.ONE_ENVIRONMENT
 @pytest.mark.r
 def test_the_script_of_a_marker_model_reads_its_kinship_from_the_result(tmp_path):
     plots, markers, _ = marked(110)
@@ -303,13 +317,11 @@ def cases():
     yield "markers in a series", series()[0], SERIES, {"markers": markers[:12].set_axis(names), "residual": "pooled"}
 
 
+@deserves.SUSPECT_VALUES
 @pytest.mark.r
 @pytest.mark.parametrize(
     ("table", "roles", "options"),
-    [
-        pytest.param(*case, id=name, marks=() if name in ("whole blocks", "poisson") else pytest.mark.slow)
-        for name, *case in cases()
-    ],
+    [pytest.param(*case, id=name, marks=() if name == "whole blocks" else pytest.mark.slow) for name, *case in cases()],
 )
 def test_the_backends_agree(table, roles, options):
     verdicts = run(table, roles, backend="both", **options).tables["crosscheck"]

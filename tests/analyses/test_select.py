@@ -1,3 +1,4 @@
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +12,6 @@ from gxebridge.backends.pymc import psych as native_psych
 from gxebridge.cli.main import main
 from gxebridge.numerics import indices
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 ROLES = {"genotype": "genotype", "environment": "harvest", "block": "block"}
 LOWER, CHECKS = ["litres_per_bag", "cercospora"], ["Check1", "Check2"]
 TRAITS = ["productivity", "vigour", "stem_diameter", "branches", "high_screen", *LOWER]
@@ -134,6 +134,8 @@ def test_spearmans_correlations(result, means):
     assert_allclose(row[["rho", "p"]].astype(float), expected)
 
 
+@pytest.mark.quick
+@deserves.warning("was not run. A factor analysis needs")
 def test_equal_means_tie_whatever_the_rounding(coffee, backend):
     scores = coffee.assign(vigour=coffee["vigour"].round())
     expected = scores.groupby("genotype")["vigour"].sum().rank(ascending=False)
@@ -166,6 +168,7 @@ def test_probabilities_sum_to_the_number_selected(result):
     assert list(chances.count()[METHODS]) == [28] * 4 + [0, 0]
 
 
+@deserves.warning("was not run. A factor analysis needs")
 def test_the_probability_of_beating_one_rival_in_closed_form(coffee):
     rivals = ["P01", "P02"]
     result = select(coffee, "vigour", check=set(coffee["genotype"]) - set(rivals), fraction=0.5, draws=1500)
@@ -175,6 +178,9 @@ def test_the_probability_of_beating_one_rival_in_closed_form(coffee):
     assert abs(rows(result, "mulamba_mock")["p_selected"]["P01"] - expected) < 4 * error
 
 
+@deserves.warning("Graphical analysis was not run")
+@deserves.warning("are linearly dependent")
+@deserves.warning("was not run. A factor analysis needs")
 def test_a_copy_of_a_trait_adds_no_certainty(coffee):
     """With errors independent between traits, two copies would average theirs away."""
     data = coffee.assign(copy=100 - 2 * coffee["vigour"])
@@ -202,6 +208,13 @@ def test_probabilities_are_calibrated_on_correlated_traits(independent, monkeypa
     assert (abs(stated - right) < 3 * np.sqrt(stated * (1 - stated) / len(likely))) != independent
 
 
+@deserves.warning("No trait has genetic variance")
+@deserves.warning("FAI-BLUP was not run")
+@deserves.warning("Mulamba-Mock by CVg was not run")
+@deserves.warning("Mulamba-Mock was not run")
+@deserves.warning("With no genetic variance")
+@deserves.warning("flat has no genetic variance")
+@deserves.warning("was not run. A factor analysis needs")
 def test_a_trait_with_no_genetic_variance(coffee):
     data = coffee.assign(flat=without_variance(coffee, "vigour"))
     result, plain = select(data, ["flat", *TRAITS[:3]]), select(data, TRAITS[:3])
@@ -236,6 +249,8 @@ def test_a_thin_quadrant_one_is_not_filled_from_outside(coffee):
     assert noted(result, f"selects {table['selected'].sum()}, not 17")
 
 
+@deserves.warning("vigour has values of both signs, so percentages of its")
+@deserves.warning("Mulamba-Mock by CVg was not run")
 def test_a_centred_trait_has_no_cvg(coffee):
     result = select(coffee.assign(vigour=coffee["vigour"] - coffee["vigour"].mean()), TRAITS[:2], check=None)
     assert list(result.tables["skipped"]["method"]) == ["mulamba_mock_cvg"]
@@ -251,6 +266,11 @@ def ragged(coffee):
     return data.assign(branches=without_variance(data, "branches"))
 
 
+@deserves.warning("The graphical analysis leaves out")
+@deserves.warning("so no strategy ranks them or compares with them")
+@deserves.warning("branches has no genetic variance")
+@deserves.warning("no values for the genotypes")
+@deserves.warning("With no genetic variance")
 @pytest.mark.r
 @pytest.mark.parametrize("design", ["harvests", "randomised"])
 def test_the_script_and_both_backends_agree(design, ragged, tmp_path):
@@ -283,6 +303,9 @@ def test_a_different_selection_disagrees(coffee, monkeypatch):
     assert list(table.query("verdict == 'disagree'")["parameter"]) == ["selected[graphical]", "value[graphical]"]
 
 
+@deserves.warning("The graphical analysis leaves out")
+@deserves.warning("so no strategy ranks them or compares with them")
+@deserves.warning("no values for the genotypes")
 def test_the_command(ragged, tmp_path, no_r, capsys):
     ragged.to_csv(tmp_path / "trial.csv", index=False)
     flags = [f"--{role}={name}" for role, name in ROLES.items()] + [f"--trait={trait}" for trait in TRAITS[4:]]

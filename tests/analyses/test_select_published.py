@@ -1,5 +1,6 @@
 """Selection against the coffee paper's tables, metan's printed results and ScottKnott's groups."""
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +10,6 @@ import gxebridge as gx
 from gxebridge.analyses.select.comparison import coincidence, gain
 from gxebridge.numerics.scott_knott import best_cut, scott_knott
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 FEW = gx.Sampling(ess=10)
 EIGHT = ["NR", "KW", "CW", "CL", "NKE", "TKW", "PERK", "PH"]
 
@@ -74,6 +74,8 @@ def test_the_coincidences_of_the_paper():
     assert {pair: found[pair] for pair in printed} == printed
 
 
+@deserves.warning("Graphical analysis was not run")
+@deserves.warning("convergence code . from bobyqa")
 @pytest.mark.parametrize("backend", [pytest.param("both", marks=pytest.mark.r), "pymc"])
 def test_fai_blup_on_metans_maize_with_more_traits_than_genotypes(backend, maize):
     with pytest.warns(gx.GxEWarning, match=r"more traits than genotypes \(15 and 13\)"):
@@ -97,6 +99,7 @@ def test_varimax_and_mgidi_on_metans_maize(maize, backend):
     assert list(gains.index[gains["loses_ground"]]) == ["TKW", "PERK"]
 
 
+@pytest.mark.quick
 def test_fai_blup_on_metans_oats(shared, backend):
     trial = gx.Trial.read(shared("oat_olivoto_metan.csv"), genotype="gen", environment="env", block="rep")
     result = gx.select(trial, ["GY", "HM"], model="sites", sampling=FEW, backend=backend)
@@ -114,6 +117,9 @@ def test_the_dependent_traits_of_vargas(backend, shared):
     assert ("PyMC: agree" in result.conclusion) == (backend == "both")
 
 
+@deserves.warning("was not run. A factor analysis needs")
+@deserves.UNEQUAL_ERRORS
+@deserves.SUSPECT_VALUES
 @pytest.mark.r
 @pytest.mark.parametrize(
     ("name", "trait"),
@@ -132,6 +138,7 @@ def test_both_backends_select_the_same(name, trait, shared):
     assert set(table["verdict"]) == {"agree"}
 
 
+@deserves.warning("was not run. A factor analysis needs")
 def test_every_scott_knott_group_of_the_potato_sites(shared):
     expected = pd.read_csv(shared("potato_cip_plrv_scottknott.csv"), dtype={"gen": str})
     plots = pd.read_csv(shared("potato_cip_plrv.csv"), dtype={"gen": str})

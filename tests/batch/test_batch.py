@@ -4,6 +4,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import deserves
 import pandas as pd
 import pytest
 
@@ -14,7 +15,6 @@ from gxebridge.batch.processes import LocalProcesses
 from gxebridge.cli.main import main
 from gxebridge.support.cores import cores
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 ROLES = {"genotype": "genotype", "environment": "environment", "block": "block"}
 QUICK = {"sampling": gx.Sampling(ess=50, chains=2), "seed": 3}
 PLOTS = gx.examples.simulate_bean(genotypes=6, environments=3, blocks=2).trial.data
@@ -90,6 +90,7 @@ def statuses(out):
     return pd.read_csv(out / "index.csv")["status"].tolist()
 
 
+@deserves.warning("so it can't be analysed")
 def test_no_old_or_damaged_result_passes_for_a_new_one(tmp_path, quick_reports):
     batch(tmp_path, analysis="anova")
     (tmp_path / "high/yield/result.gxe").write_bytes(bytes((tmp_path / "high/yield/result.gxe").stat().st_size))
@@ -119,6 +120,7 @@ def test_a_rerun_of_one_trait_keeps_the_others_and_lists_them(tmp_path, quick_re
     assert tables(tmp_path) == before
 
 
+@pytest.mark.quick
 def test_a_mistyped_option_changes_nothing(tmp_path, quick_reports):
     batch(tmp_path, traits="yield")
     before = contents(tmp_path)
@@ -147,6 +149,8 @@ def test_the_key_covers_the_files_that_are_read_with_a_file(tmp_path):
     assert key() != first
 
 
+@pytest.mark.quick
+@deserves.warning("csv is damaged and can't be unpacked")
 def test_an_index_names_no_absolute_path(tmp_path):
     pedigree = tmp_path / "my files" / "pedigree.csv"
     pedigree.parent.mkdir()
@@ -233,8 +237,9 @@ def test_the_command_in_local_processes(tmp_path, capsys):
     assert tables(tmp_path / "a") == tables(tmp_path / "b") != {}
 
 
-@pytest.mark.r
-def test_a_dask_worker_killed_in_mid_run(tmp_path):
+@pytest.mark.r  # even on PyMC, so that it runs on one stack only
+@pytest.mark.parametrize("backend", ["pymc", pytest.param("r", marks=pytest.mark.slow)])
+def test_a_dask_worker_killed_in_mid_run(backend, tmp_path):
     from distributed import Client, LocalCluster
 
     def kill_a_busy_worker(client, out, killed):
@@ -247,13 +252,12 @@ def test_a_dask_worker_killed_in_mid_run(tmp_path):
 
     settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**settings) as cluster, Client(cluster, set_as_default=False) as client:
-        for backend in ("pymc", "r"):
-            killed, out = [], tmp_path / backend
-            threading.Thread(target=kill_a_busy_worker, args=(client, out, killed), daemon=True).start()
-            assert set(batch(out, executor=client, backend=backend)["status"]) == {"done"}
-            assert killed
-            batch(tmp_path / f"{backend}-alone", backend=backend)
-            assert tables(out) == tables(tmp_path / f"{backend}-alone") != {}
+        killed, out = [], tmp_path / backend
+        threading.Thread(target=kill_a_busy_worker, args=(client, out, killed), daemon=True).start()
+        assert set(batch(out, executor=client, backend=backend)["status"]) == {"done"}
+        assert killed
+        batch(tmp_path / "alone", backend=backend)
+        assert tables(out) == tables(tmp_path / "alone") != {}
         PLOTS.to_csv(tmp_path / "trial.csv", index=False)
         flags = ["--trait", "yield", "--backend", "pymc", "--scheduler", cluster.scheduler_address]
         assert main(["anova", str(tmp_path / "trial.csv"), *flags, "--out", str(tmp_path / "command")]) == 0

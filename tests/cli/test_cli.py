@@ -104,6 +104,7 @@ def test_three_environments_suit_the_simpler_analyses(analysis, flags, plots, tm
     assert all(figure.axes for figure in figures.values())
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("change", "flags", "message"),
     [
@@ -127,6 +128,7 @@ def test_bad_input_exits_with_2_before_sampling(change, flags, message, plots, t
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.quick
 def test_a_missing_backend_exits_with_3(plots, tmp_path, no_r):
     assert run(plots, tmp_path, "--backend", "r") == 3
 
@@ -183,6 +185,7 @@ def test_every_public_name_loads():
     assert all(getattr(gx, name) is not None for name in gx.__all__)
 
 
+@pytest.mark.quick
 def test_a_damaged_or_newer_file_is_refused(plots, tmp_path):
     run(plots, tmp_path, analysis="anova")
     saved = (tmp_path / "out" / "result.gxe").read_bytes()

@@ -9,6 +9,8 @@ from every_analysis import ANALYSES
 import gxebridge as gx
 from gxebridge.cli.parser import build_parser
 
+pytestmark = pytest.mark.quick
+
 STATED = re.compile(r"default: ([\w.]+)$|\(([\d.]+)\)$")
 
 

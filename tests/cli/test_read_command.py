@@ -2,6 +2,7 @@
 
 import io
 
+import deserves
 import pandas as pd
 import pytest
 from sheets import HEADER, PLOTS, ROWS, saved, text
@@ -54,6 +55,7 @@ def test_labels_are_as_typed(shared, capsys):
     assert {"Götz", "Türkis", "Progreß"} <= set(tidy(shared("messy/RHH_2017.csv"), capsys)[0]["Sorte"])
 
 
+@pytest.mark.quick
 def test_every_sheet_of_the_german_workbook_loses_its_summary(shared):
     for sheet in range(1, 7):
         data = gx.Trial.read(shared("messy/BRIWECS_2019_Listen.xlsx"), sheet=str(sheet)).data
@@ -75,6 +77,7 @@ def test_an_awkward_copy_gives_the_trials_anova(name, flags, shared, tmp_path):
     assert found.tolist() == pytest.approx([159.2794, 3.9220, 11.5437, 27.7127, 14.5828], abs=5e-5)
 
 
+@deserves.UNEQUAL_ERRORS
 def test_the_large_trial_is_described_compactly(shared):
     trial = gx.Trial.read(shared("maize_barrero2013_large.csv"))
     data = gx.anova(trial, "yield", backend="pymc").provenance["data"]
@@ -85,6 +88,7 @@ def test_the_large_trial_is_described_compactly(shared):
     assert sorted(unpacked(data["incidence"]).tolist()) == sorted(expected.to_numpy().tolist())
 
 
+@pytest.mark.quick
 def test_the_summary_counts_what_is_wrong(tmp_path, capsys):
     plots = [[*plot[:3], 10 + i % 7 / 4] for i, plot in enumerate(PLOTS)]
     plots[0][3], plots[1][3], plots[4][3], plots[7][3] = "*", "", 105.5, -9
@@ -108,6 +112,7 @@ def test_the_summary_counts_what_is_wrong(tmp_path, capsys):
         assert expected in shown
 
 
+@pytest.mark.quick
 def test_a_typo_is_reported_and_fails_only_its_own_trait(tmp_path, capsys):
     path = saved(
         text([[*HEADER, "height"], *([*plot, "12o4" if i == 3 else i] for i, plot in enumerate(PLOTS))]), tmp_path
@@ -117,6 +122,7 @@ def test_a_typo_is_reported_and_fails_only_its_own_trait(tmp_path, capsys):
         assert ("column E, row 5 has the text '12o4'" in "".join(capsys.readouterr())) == ("yield" not in flags)
 
 
+@pytest.mark.quick
 def test_an_analysis_prints_its_guess_and_its_report_describes_the_data(tmp_path, capsys):
     path = saved(text([["A trial"], *ROWS]), tmp_path)
     assert main(["anova", str(path), "--backend", "pymc", "--out", str(tmp_path)]) == 0

@@ -5,6 +5,8 @@ from numpy.testing import assert_allclose
 import gxebridge as gx
 from gxebridge import examples
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.r
 def test_the_classics_are_rs():

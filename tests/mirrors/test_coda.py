@@ -1,3 +1,4 @@
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +9,8 @@ import gxebridge as gx
 from gxebridge import coda
 from gxebridge.numerics import convergence
 from gxebridge.numerics.mixing import ess_and_rhat
+
+pytestmark = pytest.mark.quick
 
 CALLS = [
     (coda.geweke_diag, {}),
@@ -58,12 +61,14 @@ def test_native_equals_r(function, arguments, n):
     assert_same(function, awkward_chains(n), arguments)
 
 
+@deserves.warning("coda's stationarity test passes")
 @pytest.mark.r
 @pytest.mark.parametrize("function", [coda.raftery_diag, coda.heidel_diag, coda.gelman_diag])
 def test_native_equals_r_on_long_chains(function):
     assert_same(function, awkward_chains(100_003, chains=2)[..., [1, 6]], {})
 
 
+@deserves.warning("the standard deviation is zero")
 @pytest.mark.r
 @pytest.mark.parametrize(("function", "arguments"), [c for c in CALLS if c[0] is not coda.gelman_diag])
 def test_native_equals_r_on_one_series_and_beside_a_constant(function, arguments):

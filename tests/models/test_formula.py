@@ -14,6 +14,8 @@ from gxebridge.models.formula import parse_formula
 from gxebridge.models.frame import model_frame
 from gxebridge.support.labels import as_factor, collation_key
 
+pytestmark = pytest.mark.quick
+
 VARIABLES = [
     *"abcxz",
     *"abx",

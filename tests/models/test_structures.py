@@ -148,6 +148,7 @@ def test_a_structure_is_sampled_saved_and_reported(name, tmp_path):
         again.r_script()
 
 
+@pytest.mark.quick
 def test_a_correlation_is_reported_by_its_name():
     fit = gx.reml("y ~ site", "~cor(site):gen", data=SERIES)
     assert fit.variances["parameter"].tolist() == ["variance", "rho[site]", "variance"]

@@ -6,6 +6,8 @@ import pytest
 from gxebridge.numerics.ldl import SparseFactoriser
 from gxebridge.numerics.linear_matrix import LinearMatrix
 
+pytestmark = pytest.mark.quick
+
 
 def problem(seed):
     """Two bordered matrices: a design with dense and crossed sparse columns, and a ridge."""

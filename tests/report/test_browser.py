@@ -2,6 +2,7 @@
 
 import shutil
 
+import deserves
 import pytest
 from conftest import lacking
 from playwright.sync_api import sync_playwright
@@ -9,7 +10,7 @@ from programmes import series
 
 import gxebridge as gx
 
-pytestmark = [pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning"), pytest.mark.r]  # so on one stack only
+pytestmark = pytest.mark.r  # so on one stack only
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
@@ -38,6 +39,8 @@ def faults(browser, path):
     return found, page
 
 
+@deserves.warning("no genotype × environment interaction was detected")
+@deserves.ONE_YEAR
 def test_a_dossier_opens_whole_and_prints(browser, tmp_path):
     simulated = gx.examples.simulate_bean(genotypes=8, environments=2, blocks=2).trial
     plots = simulated.data.astype({"genotype": str}).replace({"G1": "<img src=x onerror=alert(1)>", "G2": "$x$ & 'y'"})

@@ -3,10 +3,13 @@
 from itertools import combinations
 
 import numpy as np
+import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 from gxebridge.report import style
+
+pytestmark = pytest.mark.quick
 
 
 def test_wide_names_cover_neither_each_other_nor_unnamed_points():

@@ -6,16 +6,19 @@ from scipy import stats
 
 import gxebridge as gx
 
+pytestmark = pytest.mark.quick
+
 
 def titles(figure):
     return [ax.get_title(loc="left") for ax in figure.axes[::2]]
 
 
-@pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 def test_a_fit_shows_each_chain_of_its_fixed_effects_and_variances():
     data = pd.DataFrame({"y": [1.0, 3, 2, 6, 4, 5], "line": list("aabbcc")})
     prior = {"R": {"V": 1, "fix": 1}, "G": {"G1": {"V": 1, "nu": 2}}}
-    fit = gx.MCMCglmm("y ~ 1", "~line", data=data, prior=prior, pr=True, chains=2, nitt=4000, backend="pymc")
+    fit = gx.MCMCglmm(
+        "y ~ 1", "~line", data=data, prior=prior, pr=True, chains=2, nitt=4000, thin=2, seed=1, backend="pymc"
+    )
     figure = gx.plot(fit)
     assert titles(figure) == ["(Intercept)", "line", "units"]
     assert_allclose(np.concatenate([line.get_ydata() for line in figure.axes[2].lines]), fit.VCV["line"])

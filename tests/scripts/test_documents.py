@@ -11,6 +11,8 @@ from gxebridge.cli.main import main
 from gxebridge.scripts.translate.documents import read_source
 from gxebridge.scripts.translate.script import translate_file
 
+pytestmark = pytest.mark.quick
+
 DOCUMENT = """---
 title: "A trial: 2024"
 params:

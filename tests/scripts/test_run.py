@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import deserves
 import numpy as np
 import pandas as pd
 import psutil
@@ -21,7 +22,8 @@ import gxebridge as gx
 from gxebridge.cli.main import main
 from gxebridge.scripts.run import calls, labels
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+pytestmark = pytest.mark.quick
+
 MODELS = TESTS / "scripts" / "run_models.R"
 NAMES = ("plain", "related", "traits")
 DRAWS = "5000"
@@ -47,6 +49,7 @@ def plain_r(tmp_path_factory):
     return folder, rscript(code, folder)
 
 
+@deserves.CODES_AS_A_SLOPE
 @pytest.mark.r
 def test_the_script_gets_pymcs_draws_of_rs_posterior(plain_r):
     folder, _ = plain_r
@@ -93,6 +96,7 @@ def test_rows_without_a_level_of_a_random_factor_get_no_effect_of_it():
     assert list(pd.read_csv("out/fits.csv")["verdict"]) == ["agree"]
 
 
+@deserves.LOW_ESS
 def test_a_fit_with_other_parameters_than_rs_is_refused():
     data = pd.DataFrame({"y": [1.0, 2, 4, 3, 7], "x": [0.1, 0.5, 0.2, 0.9, 0.4]})
     fit = gx.MCMCglmm("y ~ x", data=data, nitt=30, burnin=0, thin=1, backend="pymc")

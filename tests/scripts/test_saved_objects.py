@@ -14,6 +14,8 @@ import gxebridge as gx
 from gxebridge.scripts.translate import layout, prelude
 from gxebridge.scripts.translate.script import translate
 
+pytestmark = pytest.mark.quick
+
 TABLE = pd.DataFrame(
     {
         "line": pd.Categorical(["b", None, "a"], ["b", "a", "unused"], ordered=True),

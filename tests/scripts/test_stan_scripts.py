@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose
 from gxebridge.cli.main import main
 from gxebridge.scripts.translate.script import translate
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+pytestmark = pytest.mark.quick
+
 DATA = """library(rstanarm)
 d <- data.frame(worms = c(3, 0, 5, 2, 9, 4, 1, 1, 6, 12, 7, 3), x = 1:12 / 4, area = rep(1:3, 4))
 d$block <- factor(rep(c("a", "b", "c", "d"), each = 3))

@@ -5,6 +5,7 @@ import runpy
 import subprocess
 import sys
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,7 +18,8 @@ from gxebridge.cli.main import main
 from gxebridge.scripts.translate.prelude.models import r_check_levels
 from gxebridge.scripts.translate.script import translate, translate_file
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+pytestmark = [pytest.mark.quick, deserves.LOW_ESS]
+
 SCRIPTS = TESTS / "scripts"
 AWKWARD = """id,gen,plant height,2019,ok,note,id
 1,b,2.5,1,T,late,0
@@ -77,6 +79,7 @@ def folder(tmp_path, shared):
     return tmp_path
 
 
+@deserves.SHORT_STAN_RUN
 @pytest.mark.r
 @pytest.mark.parametrize(
     ("name", "compared", "left_out"),

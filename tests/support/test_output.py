@@ -17,7 +17,6 @@ from gxebridge.report import output
 from gxebridge.support.output import claim, csv_text
 from gxebridge.trials.reading import read_table
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 SAVED = TESTS / "saved"
 CASES = TESTS / "cases"
 
@@ -52,6 +51,7 @@ def no_work(monkeypatch):
     monkeypatch.setattr("gxebridge.analyses.common.plots_by_trait", lambda *_, **__: pytest.fail("work was begun"))
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("name", "flags"),
     [
@@ -70,6 +70,7 @@ def test_a_users_file_is_named_before_any_work(name, flags, monkeypatch, capsys)
     assert files() == {name: b"mine"}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("name", ["analysis.R", "report.html", "tables/anova.csv"])
 def test_a_file_that_was_edited_is_the_users(name, capsys):
     assert run("anova") == 0
@@ -161,6 +162,7 @@ def test_every_label_and_header_survives_the_escape():
     assert read_table("table.csv").to_dict("list") == table.to_dict("list")
 
 
+@pytest.mark.quick
 def test_a_report_names_no_absolute_path():
     write("a/draws.csv", "a\n" + "\n".join(str(i * 37 % 101) for i in range(200)))
     shutil.copytree("a", "b")

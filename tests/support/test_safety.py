@@ -26,6 +26,7 @@ MAIN = "from gxebridge.cli.main import main; sys.exit(main())"
 FORMAT_1 = TESTS / "format1.gxe"
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("limit", "size", "content", "message"),
     [
@@ -63,6 +64,7 @@ def test_a_million_and_a_half_rows(tmp_path):
     assert (len(data), data["yield"].mean(), data["gen"].nunique()) == (1_500_000, 750_000, 5000)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("fit", "remedy"),
     [
@@ -92,6 +94,7 @@ def rerun(tmp_path):
     return flags, out, files(out)
 
 
+@pytest.mark.quick
 def test_a_second_run_replaces_only_its_own_files(rerun, capsys):
     flags, out, before = rerun
     assert main(flags) == 0

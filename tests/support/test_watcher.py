@@ -4,6 +4,9 @@ import subprocess
 import sys
 
 import psutil
+import pytest
+
+pytestmark = pytest.mark.quick
 
 OWNER = """
 import os, time

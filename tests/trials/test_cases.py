@@ -2,6 +2,7 @@
 
 import itertools
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +12,6 @@ import gxebridge as gx
 from gxebridge.cli.main import main
 from gxebridge.trials.trial import book_of
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 CASES = TESTS / "cases"
 RUN = {"backend": "pymc"}
 
@@ -84,11 +84,14 @@ def test_a_slip_among_plants_is_not_averaged_away():
         gx.anova(gx.Trial(data), "y", **RUN)
 
 
+@pytest.mark.quick
+@deserves.warning("The rows that were averaged to a plot differ in")
 def test_subplots_that_differ_in_a_factor_are_averaged_with_a_warning():
     data = table("plants_in_plots.csv").rename(columns={"plant": "subplot"})
     assert "differ in 'spray'" in warnings_of(data.assign(spray=np.where(data["subplot"] < 4, "yes", "no")))
 
 
+@pytest.mark.quick
 def test_a_row_per_observation_is_spread_into_traits():
     for trial in (case("fieldbook_database.csv"), gx.Trial(table("fieldbook_database.csv"))):
         assert trial.data[["yield", "height"]].mean().tolist() == pytest.approx([12.3027, 84.0], abs=5e-5)
@@ -97,12 +100,14 @@ def test_a_row_per_observation_is_spread_into_traits():
         gx.blup(case("fieldbook_database.csv", trait="value"), "value", **RUN)
 
 
+@pytest.mark.quick
 def test_a_table_pasted_twice_side_by_side():
     with pytest.warns(gx.GxEWarning, match="pasted copies"):
         anova = gx.anova(case("pasted_twice.csv"), "value", **RUN).tables["anova"].set_index("source")
     assert (anova["f"]["genotype"], anova["df"].iloc[-1]) == (pytest.approx(5.98, abs=5e-3), 20)
 
 
+@pytest.mark.quick
 def test_an_entry_code_is_no_treatment():
     trial = case("entry_code.csv")
     assert "treatment" not in trial.roles
@@ -143,6 +148,7 @@ def test_a_trait_that_cannot_be_fitted_costs_the_other_nothing(tmp_path, monkeyp
     assert (made["traits"], list(made["failed"])) == (["y"], ["z"])
 
 
+@deserves.warning("The file has no header, so no role was guessed")
 def test_a_table_of_means_with_no_header(tmp_path):
     with pytest.raises(gx.InputError, match="Add a header"):
         case("bare_means.txt", across="environment")

@@ -20,7 +20,6 @@ import gxebridge as gx
 from gxebridge.analyses.common import plots_by_trait
 from gxebridge.results.provenance import Notes
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 FUZZ = int(os.environ.get("GXEBRIDGE_FUZZ", 0))
 YEARS = (1998, 1999, 2000)
 

@@ -13,7 +13,6 @@ import gxebridge as gx
 from gxebridge.cli.main import main
 from gxebridge.trials.trial import book_of
 
-pytestmark = pytest.mark.filterwarnings("error::gxebridge.GxEWarning")
 YIELD, HEIGHT = "Grain yield - kg/ha|CO_321:0001218", "Plant height - cm|CO_321:0001301"
 
 
@@ -155,6 +154,7 @@ def test_an_export_needs_no_flags(name, tmp_path, capsys):
     assert shown[2] == "Nothing looks wrong.\n"
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("table", [breedbase(), with_plants(breedbase())])
 def test_breedbases_roles(table, tmp_path):
     for trial in (gx.Trial.read(saved(download(table), tmp_path)), gx.Trial(table)):
@@ -164,14 +164,12 @@ def test_breedbases_roles(table, tmp_path):
         assert trial.roles["plot"] == "plotNumber"
 
 
-@pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 @pytest.mark.parametrize(("check", "expected"), [(None, ["Old"]), ("L1", ["L1"]), ("none", []), ([], [])])
 def test_the_checks_are_those_that_the_file_marks(check, expected):
     result = gx.select(gx.Trial(breedbase()), [YIELD, HEIGHT], check=check, backend="pymc")
     assert (result.provenance["options"]["check"], result.provenance["options"]["model"]) == (expected, "sites")
 
 
-@pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 def test_recommend_and_its_batches_take_the_files_checks(tmp_path, monkeypatch):
     monkeypatch.setattr("gxebridge.report.output.render", lambda result: result.conclusion)
     run = {"sampling": gx.Sampling(ess=50), "seed": 1, "backend": "pymc", "options": {"sensitivity": False}}
@@ -191,6 +189,7 @@ def test_a_trait_taken_twice_on_one_day_is_averaged(tmp_path):
     assert data["Plant height"].tolist() == (FIELD["height"] + 5).tolist()
 
 
+@pytest.mark.quick
 def test_a_trait_taken_on_two_days_is_two_traits(tmp_path):
     path = saved(again("2024-07-01 15:00:00"), tmp_path)
     assert gx.Trial.read(path).data["Plant height (2024-07-01)"].tolist() == (FIELD["height"] + 10).tolist()
@@ -199,6 +198,7 @@ def test_a_trait_taken_on_two_days_is_two_traits(tmp_path):
     assert gx.Trial.read(path, plot="plot").data["Plant height"].tolist() == (FIELD["height"] + 5).tolist()
 
 
+@pytest.mark.quick
 def test_a_slip_in_one_observation_is_placed_and_spoils_no_other_trait(tmp_path):
     table = field_book_database().astype({"value": object})
     table.loc[12, "value"] = "8o"
@@ -226,11 +226,13 @@ def test_json_that_is_no_whole_table(content, message, tmp_path):
         gx.Trial.read(saved(content, tmp_path))
 
 
+@pytest.mark.quick
 def test_the_csv_has_a_row_per_plot(tmp_path, capsys):
     assert main(["read", str(saved(download(with_plants(breedbase())), tmp_path)), "--csv"]) == 0
     assert pd.read_csv(io.StringIO(capsys.readouterr().out))[HEIGHT].tolist() == PLOTS["height"].tolist()
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_devices_location_is_no_site_wherever_its_column_stands(order, tmp_path):
     trial = gx.Trial.read(saved(field_book_database(PLOTS[:20]).iloc[:, ::order].to_csv(index=False), tmp_path))
@@ -273,6 +275,7 @@ def test_a_list_of_observations_in_json(tmp_path):
     assert trial.data["Grain yield"].tolist() == PLOTS["grain"].tolist()
 
 
+@pytest.mark.quick
 def test_two_downloads_are_joined_by_the_names_of_their_columns(tmp_path):
     first, second = breedbase()[:20], breedbase()[20:].iloc[:, ::-1].drop(columns=HEIGHT).assign(lodging=3)
     with pytest.warns(gx.GxEWarning, match="Not all the joined tables have"):

@@ -2,6 +2,7 @@
 
 import re
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +16,6 @@ from gxebridge.trials.checks import findings
 from gxebridge.trials.checks.examination import examine
 from gxebridge.trials.trial import book_of
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 CASES = TESTS / "cases"
 MAPPED = series()
 CLEAN = MAPPED.drop(columns=["row", "col"])
@@ -221,6 +221,7 @@ def test_a_bad_position_costs_only_its_plot(position):
     assert (0 in known.index, len(known) >= 214, kinds(data)) == (False, True, ["positions"])
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("where", ["site != ''", B_2023])
 @pytest.mark.parametrize("names", [{}, {"row": "col", "col": "row"}])
 def test_positions_may_start_again_in_each_block(where, names):
@@ -229,12 +230,14 @@ def test_positions_may_start_again_in_each_block(where, names):
     pd.testing.assert_frame_equal(plots(data.rename(columns=names)), plots(mapped.rename(columns=names)))
 
 
+@pytest.mark.quick
 def test_a_field_with_no_map_costs_the_others_nothing():
     data = changed(B_2023, MAPPED, row=1, col=1)
     pd.testing.assert_frame_equal(plots(data).dropna(), plots(MAPPED).query("environment != 'B / 2023'"))
     assert kinds(data) == ["unmapped"]
 
 
+@deserves.UNEQUAL_ERRORS
 @pytest.mark.parametrize(
     ("data", "kind", "message"),
     [
@@ -252,6 +255,7 @@ def test_what_only_limits_the_answer_is_a_warning(data, kind, message):
         gx.anova(gx.Trial(data), "yield", backend="pymc")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("rows", "kind"),
     [
@@ -284,6 +288,7 @@ def test_replicates_that_are_all_copies_give_no_error_to_test_against():
         gx.anova(gx.Trial.read(CASES / "identical.csv", accept="copies"), "yield", backend="pymc")
 
 
+@deserves.UNEQUAL_ERRORS
 def test_all_the_stops_come_at_once_and_the_result_says_what_was_accepted():
     data = changed([3, 40], STOPS["a site in kg"][1], y_=0)
     with pytest.raises(gx.InputError, match=r"--accept units .*\n.*--accept lost"):

@@ -11,7 +11,6 @@ import gxebridge as gx
 from gxebridge.cli.main import main
 from gxebridge.trials.trial import book_of
 
-pytestmark = pytest.mark.filterwarnings("error::gxebridge.GxEWarning")
 CASES = TESTS / "cases"
 FIELD = ("site", "year", "row", "column")
 
@@ -45,6 +44,7 @@ def decisions(name, **options):
         return gx.recommend(case(name), "yield", **run, **options).tables["decisions"].set_index("genotype")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(("name", "lost"), [("lost_plot_code.csv", [3, 35, 67, 75]), ("code_9999.csv", [9])])
 def test_a_code_is_a_lost_plot(name, lost):
     expected = plots("clean.csv").drop(np.array(lost) - 2).reset_index(drop=True)
@@ -60,6 +60,7 @@ def test_a_template_is_no_plot():
     assert case("template_row.csv").data["yield"].mean() == 2014.125
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("name", "clean"), [("case_slip.csv", "clean.csv"), ("rows_within_reps.csv", "clean_fields.csv")]
 )
@@ -93,12 +94,14 @@ def test_a_name_beats_an_entry_number():
     assert found == pytest.approx([2.0466, 0.0255, 0.1136], abs=1e-4)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("header", ["Pedigree", "id", "DESIG"])
 def test_other_headers_of_genotypes(header):
     data = pd.read_csv(CASES / "pedigree_header.csv").rename(columns={"Pedigree": header})
     assert (gx.Trial(data).roles["genotype"], case("pedigree_header.csv").roles["genotype"]) == (header, "Pedigree")
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "change", [lambda d: d, lambda d: d.drop(columns="row"), lambda d: d.sample(frac=1, random_state=1)]
 )
@@ -134,6 +137,7 @@ def test_stacked_downloads_are_joined_by_name():
     assert means["2020"] == pytest.approx(22.2, abs=0.05)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(("name", "mean"), [("breedbase_splitplot.csv", 60.617), ("breedbase_management.csv", 61.633)])
 def test_nitrogen_levels_are_treatments(name, mean):
     """In the split plot G3 lost four subplots of low nitrogen, so the mean of its whole plots would be 66.2."""

@@ -13,7 +13,7 @@ from gxebridge.trials.checks.examination import examine
 from gxebridge.trials.checks.findings import Outcome, with_outcome
 from gxebridge.trials.trial import book_of
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")]
+pytestmark = pytest.mark.slow
 NO_TRIALS = re.compile("covariates|spats|recomputed|scottknott")
 SHEETS = {"BRIWECS_2019_Listen.xlsx": ["--sheet", "Hannover 2019"]}  # it holds six trials
 RIGHTLY_STOPPED = {

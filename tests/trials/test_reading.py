@@ -14,7 +14,6 @@ from gxebridge.formats.limits import zstd
 from gxebridge.trials.reading import read_table
 from gxebridge.trials.trial import book_of
 
-pytestmark = pytest.mark.filterwarnings("error::gxebridge.GxEWarning")
 CLEAN = text(ROWS)
 BLOCKS = ("1", "2")
 SITE_YEAR = {"environment": ["site", "year"], "site": "site", "year": "year"}
@@ -133,6 +132,7 @@ def test_an_awkward_file_needs_no_flags(name, tmp_path):
     assert plots_of(gx.Trial.read(saved(SAME[name], tmp_path))) == sorted(PLOTS)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("content", "options"),
     [
@@ -179,6 +179,7 @@ def test_traits_under_each_site(tmp_path):
         assert plots_of(trial, trait) == sorted([s, g, value] for s, g, b, value in PLOTS if b == block)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("rows", "expected"),
     [
@@ -207,6 +208,7 @@ def test_western_encodings(encoding, tmp_path):
         assert plots_of(gx.Trial.read(saved(CLEAN.encode(encoding), tmp_path))) == sorted(PLOTS)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("name", ["Catuaí 144", "Maçã", "Peña", "Blé dur", "Bjørke", "Paraná", "Produção"])
 def test_a_few_accents_among_many_digits(name, tmp_path):
     values = np.random.default_rng(1).uniform(10, 90, (200, 12)).round(2).tolist()
@@ -234,6 +236,7 @@ def yields(cells, folder, separator=";", **options):
     return gx.Trial.read(saved(text(rows, separator), folder), trait="yield", **options).data["yield"].tolist()
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("mark", [".", "*", "-", "NA", "", " ", "n/a", "NaN", "—", "#N/A"])
 def test_a_missing_count_is_no_zero(mark, tmp_path):
     for cells in (["12", mark, "9"], [mark, "12", "9"], ["12", "9", mark]):

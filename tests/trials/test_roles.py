@@ -12,7 +12,8 @@ import gxebridge as gx
 from gxebridge.trials.roles import ROLES
 from gxebridge.trials.trial import book_of
 
-pytestmark = pytest.mark.filterwarnings("error::gxebridge.GxEWarning")
+pytestmark = pytest.mark.quick
+
 FIELD = ("site", "year", "row", "column")
 
 

@@ -10,7 +10,6 @@ import gxebridge as gx
 from gxebridge.trials.seasons import chronology
 from gxebridge.trials.trial import book_of, with_data
 
-pytestmark = pytest.mark.filterwarnings("error::gxebridge.GxEWarning")
 CASES = TESTS / "cases"
 
 
@@ -24,6 +23,7 @@ def levels(trial, role):
     return list(plots[role].cat.categories) if role in plots else None
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "series",
     [
@@ -83,6 +83,7 @@ def test_labels_hold_the_site_and_the_year(environments, sites, years, roles):
         assert (levels(again, "site"), levels(again, "year")) == (levels(trial, "site"), levels(trial, "year"))
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "environments", ["E11, E12, E13", "Site11, Site12", "Ames01, Ames02, Boone01", "A_2023, B", "Ames12, Boone15"]
 )
@@ -108,7 +109,6 @@ def test_years_in_labels_give_the_plots_of_a_year_column():
         assert found[role].cat.codes.equals(expected[role].cat.codes)
 
 
-@pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 @pytest.mark.parametrize("name", ["years_long", "years_short", "years_mixed", "years_named_seasons"])
 def test_an_entry_that_left_the_series_is_not_current(name):
     run = {"sensitivity": False, "seed": 1, "sampling": gx.Sampling(ess=200), "backend": "pymc"}

@@ -5,6 +5,8 @@ import pytest
 import gxebridge as gx
 from gxebridge.trials.trial import book_of
 
+pytestmark = pytest.mark.quick
+
 ROLES = {"genotype": "gen", "environment": "env", "block": "rep"}
 TABLE = pd.DataFrame(
     {

@@ -9,6 +9,8 @@ from scipy import stats
 
 import gxebridge as gx
 
+pytestmark = pytest.mark.quick
+
 
 def sample(rng, n=2000, rho=0.0, parameters=3, chains=4):
     return {f"p{i}": ar1(rng, (chains, n), rho) for i in range(parameters)}

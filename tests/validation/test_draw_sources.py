@@ -69,6 +69,7 @@ def test_one_coda_chain_finds_its_index(tmp_path):
     assert_allclose(read_sample(tmp_path / "CODAchain2.txt").values, VALUES[:, 1:])
 
 
+@pytest.mark.quick
 def test_what_is_not_compared_is_listed(tmp_path):
     from_zero = {"mu": VALUES[0], "beta": np.moveaxis(VALUES[1:], 0, 2)}
     notes = "\n".join(gx.crosscheck(from_zero, cmdstan(tmp_path)).notes)
@@ -78,6 +79,7 @@ def test_what_is_not_compared_is_listed(tmp_path):
     assert gx.crosscheck(from_zero, cmdstan(tmp_path), rename=rename).verdict == "agree"
 
 
+@pytest.mark.quick
 def test_a_saved_fit_keeps_its_dic_and_its_idata_its_names(tmp_path):
     fit = gx.examples.reference("oats_mixed")
     fit.save(tmp_path / "fit.gxe")
@@ -86,6 +88,7 @@ def test_a_saved_fit_keeps_its_dic_and_its_idata_its_names(tmp_path):
     assert list(gx.crosscheck(fit, tmp_path / "fit.nc").table["parameter"]) == list(fit.draws.columns)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 import gxebridge as gx
 from gxebridge.validation.sources import read_sample
 
-pytestmark = [pytest.mark.r, pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")]
+pytestmark = pytest.mark.r
 
 PRIOR = "list(R = list(V = diag(2), nu = 2), G = list(G1 = list(V = diag(2), nu = 2)))"
 SAVE = f"""

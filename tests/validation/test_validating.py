@@ -15,7 +15,6 @@ from gxebridge.validation.calibration import ammi
 from gxebridge.validation.calibration.ranks import judge
 
 ROOT = TESTS.parent
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 
 
 def posterior(seed, n=8000):
@@ -24,6 +23,7 @@ def posterior(seed, n=8000):
     return {"mu": 10 + 3 * mu, "slope": 2 + 0.8 * mu + 0.6 * noise, "v": 90 / rng.chisquare(12, n)}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("fault", "name", "differs", "hint"),
     [
@@ -55,6 +55,7 @@ def test_the_differences_have_their_closed_forms_and_right_samplers_get_no_hint(
     assert [gx.crosscheck(posterior(2 * i), posterior(2 * i + 1)).hints for i in range(10)] == [()] * 10
 
 
+@pytest.mark.quick
 def test_assert_agrees():
     assert gx.testing.assert_agrees(posterior(0), posterior(1)).verdict == "agree"
     with pytest.raises(AssertionError, match=r"(?s)disagree.*'v'.*precision"):
@@ -145,6 +146,7 @@ def test_uniform_ranks_seldom_disagree_and_a_bias_of_the_margin_seldom_agrees():
     assert (judge(pd.DataFrame(stats.norm.cdf(scores + 0.25)), 0.25)["verdict"] == "agree").mean() <= 0.05
 
 
+@pytest.mark.quick
 def test_the_signs_of_ammi_axes_are_aligned():
     def flipped(*given):
         draws = ammi.sample(*given, "pymc")

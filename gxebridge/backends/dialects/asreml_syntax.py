@@ -109,6 +109,8 @@ class Reader:
                 raise self._refusal(node, f"{part.function}() takes the name of a column.")
             self._column(first.text)
             return kind(first.text, *numbers)  # type: ignore[call-arg]
+        if isinstance(first, str):
+            raise self._refusal(node, f"{part.function}() takes the name of a column, without quotes.")
         if isinstance(first, Name) and is_factor(self._column(first.text)):
             return Independent(first.text) if keyword == "idv" else kind(first, *numbers)
         is_coded = isinstance(first, Name) and part.function in _OF_FACTORS

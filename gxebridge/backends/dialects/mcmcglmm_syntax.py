@@ -51,7 +51,7 @@ def _term(node: Node, what: str) -> Term:
     variance = []
     foreign = None
     if isinstance(first, Call) and (first.function in _VARIANCES or _OTHER_FUNCTIONS.fullmatch(first.function)):
-        if len(first.arguments) != 1 or first.keywords:
+        if len(first.arguments) != 1 or first.keywords or isinstance(first.arguments[0], str):
             raise InputError(f"In {what}, {deparse(first)} takes one sum of variables, as in us(1 + x).")
         variance = [_VARIANCES.get(first.function, Diagonal)(first.arguments[0])]
         foreign = None if first.function in _VARIANCES else first.function

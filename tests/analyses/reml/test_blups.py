@@ -2,6 +2,7 @@
 
 import dataclasses
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +16,7 @@ from gxebridge.backends.pymc.reml import blup as native
 from gxebridge.numerics.descent import Search
 from gxebridge.results.provenance import Notes
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+pytestmark = pytest.mark.quick
 
 
 def unbalanced(seed):
@@ -34,6 +35,7 @@ def trial_of(data, subblock=None):
     return gx.Trial(data, genotype="g", block="b", environment="h", subblock=subblock)
 
 
+@deserves.SUSPECT_VALUES
 @pytest.mark.r
 @pytest.mark.parametrize("seeds", [range(40), pytest.param(range(40, 400), marks=pytest.mark.slow)])
 def test_the_likelihood_of_plain_lme4_is_reached(seeds, tmp_path):
@@ -55,6 +57,8 @@ def test_the_likelihood_of_plain_lme4_is_reached(seeds, tmp_path):
     assert expected["singular"].sum() >= 8
 
 
+@deserves.warning("has values of both signs, so percentages of its mean")
+@deserves.warning("convergence code . from bobyqa")
 @pytest.mark.r
 @pytest.mark.parametrize(
     ("seed", "model", "subblock"),

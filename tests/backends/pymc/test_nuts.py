@@ -2,6 +2,7 @@
 
 import sys
 
+import deserves
 import numpy as np
 import pytest
 from every_analysis import ANALYSES, ROLES, simulated
@@ -10,7 +11,6 @@ from small_models import PLOTS, SCALARS, TWO_TRAITS, wishart
 import gxebridge as gx
 from gxebridge.cli.main import main
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 KINSHIP = {"gen": (np.linalg.inv(0.6 * np.eye(10) + 0.4), sorted(set(PLOTS["gen"])))}
 MIXED = {
     "scalars": SCALARS
@@ -20,7 +20,9 @@ MIXED = {
 }
 
 
-@pytest.mark.parametrize("name", ["scalars", *(pytest.param(name, marks=pytest.mark.slow) for name in list(MIXED)[1:])])
+@deserves.DIVERGENCES
+@pytest.mark.slow
+@pytest.mark.parametrize("name", MIXED)
 def test_mcmcglmm(name):
     model = MIXED[name] | {"burnin": 0, "thin": 1, "pr": True, "seed": 1, "backend": "pymc"}
     default = gx.MCMCglmm(**model, nitt=12_000)
@@ -29,8 +31,6 @@ def test_mcmcglmm(name):
     assert check.verdict == "agree", check
     assert pytest.approx(default.DIC, abs=1.5) == by_nuts.DIC
     assert gx.crosscheck(default.VCV, 1.3 * by_nuts.VCV).verdict == "disagree"
-    assert by_nuts.provenance["sampler"] == "NUTS (nutpie, through pm.sample)"
-    assert {"pymc", "nutpie", "numba"} <= set(by_nuts.provenance["versions"])
 
 
 def test_without_nutpie_it_is_pymcs_own_and_divergences_are_told(monkeypatch):
@@ -84,6 +84,7 @@ def test_the_flag_reaches_the_report(tmp_path):
     assert "Sampled by: NUTS (nutpie, through pm.sample). It was asked for." in page
 
 
+@pytest.mark.quick
 def test_r_refuses_it_where_it_has_none(no_r):
     with pytest.raises(gx.UnsupportedError, match="sampler='nuts' needs the backend 'pymc'"):
         gx.MCMCglmm(**SCALARS, backend="r", sampler="nuts")

@@ -1,19 +1,19 @@
 """The choice of sampler, its chains, and that every sampler finds the same posterior."""
 
-import warnings
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import fit_by, stan_model
+from helpers import CLOSE, assert_same_posterior, fit_by, stan_model
 from scipy import optimize, stats
 from small_models import MIDSIZE, PLOTS, RESIDUAL, SCALARS, THREE_TRAITS, TWO_TRAITS, expanded, simulated, wishart
 
 import gxebridge as gx
 from gxebridge.analyses.sampling import shortfall
 from gxebridge.backends.pymc.mixed import plan
+from gxebridge.backends.pymc.mixed.gibbs import partition, sweeps
 from gxebridge.backends.pymc.mixed.gibbs.nested_scaling import NestedScaling
 from gxebridge.backends.pymc.mixed.gibbs.partition import blocks_of
 from gxebridge.backends.pymc.mixed.gibbs.sweeps import Sweeps
@@ -30,6 +30,7 @@ def chosen(**model):
     return plan.choose(Problem(assemble(describe(**model)), Run(4, 1000, 0, 1, 1), wants_dic=True))
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("changes", "sampler", "reason"),
     [
@@ -58,6 +59,7 @@ def test_the_readmes_model_gets_one_sampler_whatever_the_seed():
     assert set(fits[0].provenance["versions"]) == {"gxebridge", "python", "numpy", "scipy"}
 
 
+@pytest.mark.quick
 def test_a_fallback_is_recorded(monkeypatch):
     def give_up(problem, report):
         raise PoorFitError("it was made to")
@@ -92,9 +94,16 @@ def test_gibbs_leaves_rstanarms_priors_to_others():
 )
 def test_each_sampler_agrees_with_the_strata(sampler, model):
     exact, other = (fit_by(name, **model, draws=4000, pr=True) for name in ("strata", sampler))
-    assert gx.crosscheck(exact, other, margin=0.15).verdict == "agree"
-    assert gx.crosscheck(exact.VCV, 1.2 * other.VCV, margin=0.15).verdict == "disagree"
+    assert_same_posterior(exact, other)
     assert other.summary()["eff.samp"].min() > 0.5 * len(other.draws)
+
+
+def test_the_margin_catches_any_one_sd_that_is_a_tenth_too_small():
+    one, other = (fit_by("strata", **SCALARS, draws=4000, seed=seed).draws for seed in (1, 2))
+    assert_same_posterior(one, other)
+    for name, draws in other.items():
+        narrowed = other.assign(**{name: draws.median() + 0.9 * (draws - draws.median())})
+        assert gx.crosscheck(one, narrowed, margin=CLOSE).verdict == "disagree", name
 
 
 @pytest.mark.parametrize(
@@ -107,30 +116,41 @@ def test_each_sampler_agrees_with_the_strata(sampler, model):
     ids=["expanded", "fixed", "expanded off zero"],
 )
 def test_gibbs_agrees_with_metropolis_on_matrices(prior):
-    exact, other = (fit_by(name, **TWO_TRAITS | {"prior": prior}, draws=3000) for name in ("metropolis", "gibbs"))
-    assert gx.crosscheck(exact, other, margin=0.15).verdict == "agree"
+    exact, other = (fit_by(name, **TWO_TRAITS | {"prior": prior}, draws=4000) for name in ("metropolis", "gibbs"))
+    assert_same_posterior(exact, other)
 
 
 @pytest.mark.parametrize("related", [False, True])
 def test_the_canonical_sampler_agrees_with_gibbs_in_every_effect_and_in_dic(related):
-    model = THREE_TRAITS | {"data": PLOTS[3:].assign(animal=PLOTS["gen"]), "draws": 2500, "pr": True}
+    model = THREE_TRAITS | {"data": PLOTS[3:].assign(animal=PLOTS["gen"]), "draws": 4000, "pr": True}
     if related:
         pedigree = pd.DataFrame({"id": PLOTS["gen"].unique(), "dam": list("aabbb") * 2, "sire": list("xy") * 5})
         model |= {"random": "~us(trait):animal", "pedigree": pedigree}
     canonical, gibbs = fit_by("canonical", **model), fit_by("gibbs", **model)
-    check = gx.crosscheck(canonical, gibbs, margin=0.15)
-    assert (check.verdict, "DIC" in set(check.table["parameter"])) == ("agree", True), check
+    assert "DIC" in set(assert_same_posterior(canonical, gibbs).table["parameter"])
 
 
-def test_gibbs_in_two_blocks_agrees_with_metropolis():
-    """Hundreds of incomplete blocks, crossed with the genotypes, would fill the equations."""
-    plots = simulated(genotypes=120, sites=6)
-    plots["block"] = np.random.default_rng(0).integers(240, size=len(plots)).astype(str)
-    model = SCALARS | {"random": "~gen + block + gen:site", "data": plots}
+def with_incomplete_blocks(genotypes, sites, blocks):
+    plots = simulated(genotypes, sites)
+    plots["block"] = np.random.default_rng(0).integers(blocks, size=len(plots)).astype(str)
+    return SCALARS | {"random": "~gen + block + gen:site", "data": plots}
+
+
+def terms_in_each_block(model):
     system = assemble(describe(**model))
-    blocks = blocks_of(system, Precision.of_residuals(system))
-    assert [list(block.effects.terms) for block in blocks] == [[0, 2], [1]]
-    assert gx.crosscheck(fit_by("gibbs", **model), fit_by("sieve", **model)).verdict == "agree"
+    return [list(block.effects.terms) for block in blocks_of(system, Precision.of_residuals(system))]
+
+
+def test_gibbs_takes_two_blocks_only_where_the_equations_would_fill():
+    assert terms_in_each_block(with_incomplete_blocks(120, 6, blocks=240)) == [[0, 2], [1]]
+    assert terms_in_each_block(with_incomplete_blocks(15, 4, blocks=20)) == [[0, 1, 2]]
+
+
+def test_gibbs_in_two_blocks_agrees_with_metropolis(monkeypatch):
+    monkeypatch.setattr(partition, "_LEAST_SAVING", 0)
+    model = with_incomplete_blocks(15, 4, blocks=20)
+    assert terms_in_each_block(model) == [[0, 2], [1]]
+    assert_same_posterior(*(fit_by(name, **model, draws=4000) for name in ("gibbs", "metropolis")))
 
 
 @pytest.mark.parametrize(("random", "is_nested"), [("~gen + gen:site", True), ("~gen + site:rep", False)])
@@ -143,17 +163,23 @@ def test_gibbs_agrees_with_metropolis_on_nested_matrices():
     prior = {"R": wishart(2), "G": [expanded(4, 2), wishart(2)]}
     model = TWO_TRAITS | {"random": "~us(trait):gen + us(trait):gen:site", "data": PLOTS[3:], "prior": prior}
     assert NestedScaling.of(assemble(describe(**model))) is not None
-    exact, gibbs = (fit_by(name, **model, draws=3000, pr=True) for name in ("metropolis", "gibbs"))
-    assert gx.crosscheck(exact, gibbs, margin=0.15).verdict == "agree"
+    exact, gibbs = (fit_by(name, **model, draws=4000, pr=True) for name in ("metropolis", "gibbs"))
+    assert_same_posterior(exact, gibbs)
 
 
 LARGE = SCALARS | {"data": simulated(genotypes=100, sites=10)}
 
 
-def test_gibbs_in_two_teams_agrees_with_the_strata():
-    assert len(Sweeps(Problem(assemble(describe(**LARGE)), Run(4, 1000, 0, 1, 1), wants_dic=False)).teams) == 2
-    exact, gibbs = (fit_by(name, **LARGE, chains=4, draws=601) for name in ("strata", "gibbs"))
-    assert gx.crosscheck(exact, gibbs).verdict == "agree"
+def teams_of(model):
+    return len(Sweeps(Problem(assemble(describe(**model)), Run(4, 1000, 0, 1, 1), wants_dic=False)).teams)
+
+
+def test_gibbs_in_two_teams_agrees_with_the_strata(monkeypatch):
+    assert (teams_of(LARGE), teams_of(SCALARS)) == (2, 1)
+    monkeypatch.setattr(sweeps, "_ROWS_FOR_TWO_TEAMS", 0)
+    assert teams_of(SCALARS) == 2
+    exact, gibbs = (fit_by(name, **SCALARS, draws=4001) for name in ("strata", "gibbs"))
+    assert_same_posterior(exact, gibbs)
     assert gibbs.VCV["units"].is_unique
 
 
@@ -250,8 +276,6 @@ def share_as_error():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_gibbs_shows_that_its_runs_are_in_different_modes(seed):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", gx.GxEWarning)
-        fit = fit_by("gibbs", **TWO_MODES, draws=250, seed=seed)
+    fit = fit_by("gibbs", **TWO_MODES, draws=250, seed=seed)
     assert "did not come together" in " ".join(fit.notes)
     assert shortfall(gx.Fit.summary(fit))  # so an analysis would conclude nothing

@@ -2,14 +2,17 @@
 
 import zipfile
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import assert_agree, expanded, wishart
+from helpers import assert_agree, assert_same_posterior, expanded, fit_by, wishart
 
 import gxebridge as gx
+from gxebridge.backends.pymc.mixed import rotation
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+pytestmark = pytest.mark.quick
+
 
 LINES = [f"L{k:02}" for k in range(50)]
 TURNED = "The kinship's eigenvectors make the lines independent."
@@ -57,10 +60,17 @@ MODELS = {
 }
 
 
+def test_the_turned_model_agrees_with_the_plain_one_in_every_effect(monkeypatch):
+    turned = fit_by("gibbs", **MODELS["gaps"], draws=4000)
+    monkeypatch.setattr(rotation, "_FEWEST_LINES", len(LINES) + 1)
+    plain = fit_by("gibbs", **MODELS["gaps"], draws=4000)
+    assert [fit.provenance["plan"].startswith(TURNED) for fit in (turned, plain)] == [True, False]
+    assert_same_posterior(turned, plain)
+
+
 @pytest.mark.r
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=() if name == "gaps" else pytest.mark.slow) for name in MODELS]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", MODELS)
 def test_the_turned_model_agrees_with_r_in_every_effect(name):
     _, fit = assert_agree(120_000 if name == "counts" else 40_000, 4, **MODELS[name])
     assert fit.provenance["plan"].startswith(TURNED)
@@ -78,6 +88,8 @@ def test_unsown_lines_get_the_closed_form_of_their_effects():
     assert np.abs((fit.Sol.cov() - covariance) / np.outer(sd, sd)).to_numpy().max() < 0.04
 
 
+@deserves.LOW_ESS
+@deserves.IMPROPER_PRIOR
 def test_a_kinship_is_saved_as_an_array(tmp_path):
     names = [f"L{k:02}" for k in range(120)]
     ginverse = {"line": pd.DataFrame(np.eye(120) + 0.01, names, names)}

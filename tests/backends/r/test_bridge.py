@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import deserves
 import numpy as np
 import pandas as pd
 import psutil
@@ -24,12 +25,13 @@ LONG_FIT = """
 import sys, numpy as np, gxebridge as gx
 from concurrent.futures import ThreadPoolExecutor
 data = {"x": np.arange(20.0), "y": np.sin(np.arange(20.0))}
-fit = lambda: gx.rstanarm.stan_glm("y ~ x", data=data, iter=10**7, thin=10**4, backend="r")
 if sys.argv[1] == "thread":
     with ThreadPoolExecutor() as pool:
-        pool.submit(fit).result()
+        pool.submit(gx.MCMCglmm, "y ~ x", data=data, nitt=10**8, thin=10**5, chains=2, backend="r").result()
+elif sys.argv[1] == "MCMCglmm":
+    gx.MCMCglmm("y ~ x", data=data, nitt=10**8, thin=10**5, chains=2, backend="r")
 else:
-    fit()
+    gx.rstanarm.stan_glm("y ~ x", data=data, iter=10**7, thin=10**4, backend="r")
 """
 
 
@@ -87,6 +89,7 @@ def test_r_data():
         gx.r_data("x", package="absent")
 
 
+@deserves.SHORT_STAN_RUN
 def test_rs_warnings_and_errors_reach_python():
     with pytest.warns(gx.GxEWarning, match="R: .*Effective Samples Size") as caught:
         fit = gx.rstanarm.stan_glm("y ~ x", data=DATA, iter=60, chains=2, seed=1, backend="r")
@@ -140,9 +143,9 @@ def test_a_worker_that_exits_cleanly_without_a_reply_has_failed():
 @pytest.mark.parametrize(
     ("where", "stop"),
     [
-        ("main", lambda pid: os.kill(pid, signal.SIGINT)),
+        ("stan_glm", lambda pid: os.kill(pid, signal.SIGINT)),
         ("thread", lambda pid: os.killpg(pid, signal.SIGINT)),
-        ("main", lambda pid: os.kill(pid, signal.SIGKILL)),
+        ("MCMCglmm", lambda pid: os.kill(pid, signal.SIGKILL)),
     ],
     ids=["Ctrl-C", "Ctrl-C with the fit in a thread", "Python killed"],
 )

@@ -1,5 +1,6 @@
 """The stand-alone scripts of MCMCglmm fits, run in plain R. rstanarm's and the analyses' are tested beside them."""
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import gxebridge as gx
 
-pytestmark = [pytest.mark.r, pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")]
+pytestmark = pytest.mark.r
 TERM = {"V": 1, "nu": 1}
 RUN = {"nitt": 400, "burnin": 100, "thin": 3, "seed": 4}
 
@@ -30,6 +31,7 @@ def cases():
     }
 
 
+@deserves.LOW_ESS
 def test_the_scripts_give_the_r_backends_draws(tmp_path):
     fits = {name: gx.MCMCglmm(**model, **RUN, backend="r") for name, model in cases().items()}
     scripts = [fit.r_script() for fit in fits.values()]

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import deserves
 import numpy as np
 import pytest
 from lmer_cases import Case, cells_of, gaps, in_plain_r, shortfall, simulated
@@ -9,7 +10,7 @@ from lmer_cases import Case, cells_of, gaps, in_plain_r, shortfall, simulated
 import gxebridge as gx
 from gxebridge.backends.dialects import lme4_names
 
-pytestmark = [pytest.mark.r, pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")]
+pytestmark = pytest.mark.r
 SAME_PEAK = 1e-5  # of the log-likelihood
 # That much below a peak is √(2 × 1e-5) = 0.0045 standard errors from it, and a variance's error is up to its own size.
 SAME_ESTIMATES = 0.0045
@@ -62,6 +63,8 @@ def dense_log_likelihood(fit):
     return -deviance / 2
 
 
+@deserves.warning("These fixed effects are not estimable and were dropped")
+@deserves.warning("rows have missing values and are left out")
 def test_lme4s_examples_have_lme4s_numbers_names_and_order(published, backend):
     for name, (case, theirs) in published.items():
         ours = cells_of(case.fit(backend))
@@ -70,6 +73,8 @@ def test_lme4s_examples_have_lme4s_numbers_names_and_order(published, backend):
         assert ours["figures", "singular", "value"] == theirs["figures", "singular", "value"], name
 
 
+@deserves.warning("These fixed effects are not estimable and were dropped")
+@deserves.warning("rows have missing values and are left out")
 def test_the_comparison_sees_another_model(published):
     case, theirs = published["gaps, aliases and weights"]
     ours = cells_of(replace(case, data=case.data.assign(w=case.data["w"] ** 1.1)).fit("pymc"))

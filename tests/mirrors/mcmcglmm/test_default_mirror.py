@@ -1,5 +1,6 @@
 """With no backend named, MCMCglmm gives no number that is known to be wrong. The inputs are simulated."""
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,10 +8,11 @@ from places import TESTS
 
 import gxebridge as gx
 
+pytestmark = [pytest.mark.quick, deserves.R_IS_HIDDEN]
+
 CASES = TESTS / "cases" / "mirrors"
 WEAK = {"V": 1, "nu": 0.002}
 HELD = {"V": 1, "fix": 1}
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
 
 
 def fit(name, *formulas, **options):
@@ -28,6 +30,9 @@ FAULTS = {
 }
 
 
+@deserves.warning("are so large that the default prior, with its SD of")
+@deserves.warning("So it was widened")
+@deserves.warning("never move, so this fit is wrong")
 @pytest.mark.r
 @pytest.mark.parametrize(
     ("name", "figure", "right", "within"),
@@ -65,6 +70,7 @@ def test_a_trapped_variance_is_refused_with_a_prior_that_works(has_r, request):
     assert (variances["gen"] / variances.sum(axis=1)).median() == pytest.approx(0.38, abs=0.05)  # REML's
 
 
+@deserves.LOW_ESS
 @pytest.mark.parametrize("has_r", [pytest.param(True, marks=pytest.mark.r), False])
 def test_a_response_beyond_the_default_prior_gets_its_mean(has_r, request):
     if not has_r:
@@ -74,6 +80,7 @@ def test_a_response_beyond_the_default_prior_gets_its_mean(has_r, request):
     assert found.Sol["(Intercept)"].median() == pytest.approx(2_634_370, rel=0.005)
 
 
+@deserves.warning("These fixed effects are not estimable and were removed")
 def test_a_covariate_that_would_pass_for_a_constant_is_refused(no_r):
     data = pd.read_csv(CASES / "date_covariate.csv")
     with pytest.raises(gx.InputError, match="pass for a constant"):

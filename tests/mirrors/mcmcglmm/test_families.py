@@ -1,5 +1,6 @@
 """MCMCglmm's counts, successes and scores, known error variances, and correlation structures."""
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +10,7 @@ from scipy import special
 
 import gxebridge as gx
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+pytestmark = deserves.LOW_ESS
 
 
 def simulated(groups=15, each=4):
@@ -136,12 +137,14 @@ def test_predictions_are_rs_on_either_scale(name, tmp_path):
     assert_allclose(fit.predict(DATA[:5])["mean"], ours[1]["mean"][:5])
 
 
+@pytest.mark.quick
 def test_heritability_is_on_the_latent_scale():
     fit = native(MODELS["poisson"], 200)
     share = fit.VCV["g"] / fit.VCV.sum(axis=1)
     assert fit.heritability("g")["mean"].item() == pytest.approx(share.mean())
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("changes", "error", "message"),
     [
@@ -158,6 +161,7 @@ def test_refusals(changes, error, message):
         native(MODELS["poisson"] | changes)
 
 
+@pytest.mark.quick
 def test_a_free_residual_variance_of_scores_is_warned_of():
     with pytest.warns(gx.GxEWarning, match="can't tell the residual variance of 'score'"):
         native(alone("score", "threshold", wishart(1, 50)), 50)
@@ -193,6 +197,7 @@ def test_the_correlation_of_two_binary_scores_is_that_of_quadrature():
     assert draws.mean() == pytest.approx(np.average(r, weights=weights), abs=0.006)
 
 
+@deserves.warning("MCMCglmm never moves the cutpoints")
 @pytest.mark.r
 def test_cutpoints_that_r_never_moves_are_told():
     model = together("sick, score", ["threshold"] * 2, "idh", fix=1, data=TWO_SCORES)

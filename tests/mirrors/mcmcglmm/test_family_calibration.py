@@ -8,7 +8,7 @@ from scipy import special, stats
 
 import gxebridge as gx
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")]
+pytestmark = pytest.mark.slow
 X = np.linspace(-1, 1, 30)
 GROUP = np.arange(30) % 6
 KNOWN_VARIANCES = np.linspace(0.1, 1, 30)

@@ -6,7 +6,8 @@ from helpers import assert_agree, expanded, rscript, wishart
 
 import gxebridge as gx
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+pytestmark = pytest.mark.quick
+
 
 OATS = gx.examples.oats().data
 MARKERS = [f"m{k}" for k in range(12)]

@@ -1,3 +1,4 @@
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +6,8 @@ from helpers import r_table
 from numpy.testing import assert_allclose
 
 import gxebridge as gx
+
+pytestmark = pytest.mark.quick
 
 
 def simulated_pedigree(size=60):
@@ -36,7 +39,7 @@ def test_selfing_halves_the_heterozygosity_in_a_pedigree_out_of_order():
     assert_allclose(np.linalg.inv(result.Ainv), [[1, 1, 1], [1, 1.5, 1.5], [1, 1.5, 1.75]])
 
 
-@pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+@deserves.LOW_ESS
 def test_its_inverse_gives_the_fit_that_the_pedigree_does():
     pedigree = simulated_pedigree()
     data = pd.DataFrame({"animal": pedigree["id"], "y": np.random.default_rng(1).normal(size=len(pedigree))})

@@ -2,6 +2,7 @@
 
 import pickle
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -43,6 +44,7 @@ def one_way_grid(plots, log_prior, lowest):
     return {"gen": a.ravel()[chosen], "units": e.ravel()[chosen]}
 
 
+@pytest.mark.quick
 def test_the_one_way_model_matches_quadrature(plots):
     exact = one_way_grid(plots, lambda a, e: np.log(np.sqrt(a) / (1 + a / 4)) - np.log(e) / 2 - 0.5 / e, 1e-9)
     assert gx.crosscheck(fit(plots, "y ~ 1", "~gen", **MANY), exact, margin=0.07).verdict == "agree"
@@ -64,7 +66,7 @@ def test_the_improper_default_has_its_shelf_down_to_the_cut_off(genetic, plots):
     assert (found.VCV["gen"] < 1e-3).mean() == pytest.approx((exact["gen"] < 1e-3).mean(), abs=0.015)
 
 
-@pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+@deserves.warning("come near zero, where an improper prior")
 def test_two_improper_variances_share_their_time_on_the_shelves_rightly():
     oats = gx.examples.oats().data
     found = fit(oats, "yield ~ nitrogen * variety", "~block + block:variety", prior=None, nitt=6000, burnin=0, thin=1)
@@ -78,6 +80,7 @@ def test_two_improper_variances_share_their_time_on_the_shelves_rightly():
         assert (found.VCV[name] < 1).mean() == pytest.approx((weights * (grid < 1)).sum() / weights.sum(), abs=0.025)
 
 
+@pytest.mark.quick
 def test_known_variances_give_the_normal_posterior(plots):
     prior = {"R": {"V": 2, "fix": 1}, "G": [{"V": 0.5, "fix": 1}], "B": {"mu": [1, 0], "V": np.diag([1, 0.01])}}
     found = fit(plots, "y ~ x", "~gen", prior=prior, pr=True, **MANY)

@@ -1,5 +1,6 @@
 """The PyMC backend against the real MCMCglmm, and the R backend against plain R."""
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,9 +9,10 @@ from numpy.testing import assert_allclose
 
 import gxebridge as gx
 
-pytestmark = [pytest.mark.r, pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")]
+pytestmark = [pytest.mark.r, deserves.LOW_ESS]
 
 
+@deserves.IMPROPER_PRIOR
 def test_plodia_and_its_help_page():
     data = gx.r_data("PlodiaPO", "MCMCglmm")
     fits = assert_agree(10_000, fixed="PO ~ 1", random="~FSfamily", data=data)
@@ -25,12 +27,15 @@ def test_plodia_and_its_help_page():
     assert gx.crosscheck(fits[0], other).verdict == "disagree"
 
 
+@deserves.CODES_AS_A_SLOPE
+@deserves.IMPROPER_PRIOR
 def test_a_seed_gives_the_published_draws():
     data = gx.r_data("PlodiaPO", "MCMCglmm")
     fit = gx.MCMCglmm("PO ~ plate", "~FSfamily", data=data, nitt=1300, burnin=300, thin=1, seed=123, backend="r")
     assert_allclose(fit.Sol.mean(), [1.013198, 0.042319], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_two_trait_blue_tits_with_missing_responses():
     data = gx.r_data("BTdata", "MCMCglmm")
     data = data.assign(tarsus=data["tarsus"].mask(data.index % 7 == 0), back=data["back"].mask(data.index % 11 == 0))
@@ -65,7 +70,9 @@ def test_yates_oats_with_their_random_effects():
     [
         ("sorghum_omer2015", "~gen + env:rep + gen:env", "~units", 20_000),
         pytest.param("soy_zobel1988", "~gen + gen:env", "~units", 60_000, marks=pytest.mark.slow),
-        ("wheat_buntaran2020_zones", "~gen + env:rep + gen:env", "~idh(env):units", 30_000),
+        pytest.param(
+            "wheat_buntaran2020_zones", "~gen + env:rep + gen:env", "~idh(env):units", 30_000, marks=pytest.mark.slow
+        ),
     ],
 )
 def test_published_trials(name, random, rcov, nitt, shared):
@@ -136,6 +143,7 @@ STRUCTURES = {
 }
 
 
+@deserves.warning("These fixed effects are not estimable and were removed")
 @pytest.mark.parametrize("name", STRUCTURES)
 def test_each_structure(name, plots):
     fixed, random, rcov, prior, options = STRUCTURES[name]
@@ -154,7 +162,7 @@ def test_rs_dic_is_flagged_when_the_residual_variance_is_fixed(plots):
         assert dic({"V": 3, "fix": 1}, "r") == pytest.approx(nearly_fixed - 4 * len(plots) * np.log(3), abs=0.6)
 
 
-@pytest.mark.parametrize("name", ["at.level", "two traits, kinship"])
+@pytest.mark.parametrize("name", ["at.level", pytest.param("two traits, kinship", marks=pytest.mark.slow)])
 def test_the_script_gives_the_same_draws_in_plain_r(name, plots, tmp_path):
     fixed, random, rcov, prior, options = STRUCTURES[name]
     fit = gx.MCMCglmm(fixed, random, rcov, data=plots, prior=prior, **options, nitt=3300, chains=2, seed=5, backend="r")
@@ -163,6 +171,7 @@ def test_the_script_gives_the_same_draws_in_plain_r(name, plots, tmp_path):
     assert not np.allclose(fit.draws.loc[0], fit.draws.loc[1])
 
 
+@deserves.warning("are words, and count in alphabetical order")
 @pytest.mark.parametrize(
     ("data", "call", "arguments"),
     [
@@ -243,6 +252,7 @@ def test_the_inverse_of_an_inbred_pedigree_is_rs(tmp_path):
     assert_allclose(kinship.inverse.toarray()[np.ix_(order, order)], expected, atol=1e-9)
 
 
+@deserves.IMPROPER_PRIOR
 @pytest.mark.parametrize(
     ("options", "in_r"),
     [

@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import replace
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,7 +17,8 @@ from gxebridge.mirrors.mcmcglmm.description import describe
 from gxebridge.mirrors.mcmcglmm.fitting import as_fit
 from gxebridge.models.run import Run
 
-pytestmark = pytest.mark.filterwarnings("ignore::gxebridge.GxEWarning")
+pytestmark = pytest.mark.quick
+
 CASES = TESTS / "cases"
 PROPER = {"V": 1, "nu": 1}
 EXPANDED = {"V": 1, "nu": 1, "alpha.mu": 0, "alpha.V": 25}
@@ -33,6 +35,8 @@ def plots():
     return pd.DataFrame(columns).assign(y=(site + value + rng.normal(size=72)).round(2))
 
 
+@deserves.CODES_AS_A_SLOPE
+@deserves.warning("lie far from 0 for their spread")
 @pytest.mark.parametrize(("column", "slope"), [("northing", 0.035), ("yyyymmdd", 0.141)])
 def test_a_covariate_far_from_zero_gets_a_remedy_that_works(column, slope, backend):
     call = {"data": pd.read_csv(CASES / f"{column}.csv"), "prior": PRIOR, "seed": 1, "backend": backend}
@@ -72,6 +76,7 @@ def test_a_fit_that_was_saved_with_the_empty_cell_is_still_whole(barley, tmp_pat
     assert len(gx.load(tmp_path / "old.gxe").pymc_model.coords["component"]) == 13
 
 
+@deserves.warning("missing values in random predictors")
 @pytest.mark.r
 def test_a_row_with_a_missing_level_gets_no_effect(plots):
     data = plots.assign(gen=plots["gen"].mask(plots.index % 9 == 0))
@@ -81,6 +86,7 @@ def test_a_row_with_a_missing_level_gets_no_effect(plots):
     assert_allclose(native.predict(marginal=None).iloc[0], native.predict().iloc[0])
 
 
+@deserves.warning("As in R, they get none of its effects")
 def test_a_missing_level_of_a_related_factor(plots):
     data = plots.assign(gen=plots["gen"].mask(plots.index % 9 == 0))
     call = {"data": data, "prior": PRIOR, "nitt": 8000, "burnin": 0, "thin": 1, "seed": 1, "backend": "pymc"}
@@ -119,6 +125,7 @@ def long(plots):
     return data.assign(family=data["trait"].map({"y": "gaussian", "worms": "poisson"}))
 
 
+@deserves.LOW_ESS
 @pytest.mark.r
 @pytest.mark.parametrize("counts", ["gaussian", pytest.param("poisson", marks=pytest.mark.slow)])
 def test_long_data_give_plain_rs_draws_and_the_backends_agree(counts, long, tmp_path):

@@ -6,6 +6,8 @@ from numpy.testing import assert_allclose
 
 import gxebridge as gx
 
+pytestmark = pytest.mark.quick
+
 METHODS = ("minres", "ml")
 ROTATIONS = ("none", "varimax", "oblimin", "promax")
 

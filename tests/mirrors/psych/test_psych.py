@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose
 import gxebridge as gx
 from gxebridge.numerics import factors
 
+pytestmark = pytest.mark.quick
+
 FIELDS = ("values", "loadings", "communality", "uniquenesses", "Vaccounted", "weights", "scores")
 
 

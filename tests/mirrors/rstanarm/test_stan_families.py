@@ -11,7 +11,7 @@ import gxebridge as gx
 from gxebridge.backends.pymc.rstanarm import build
 from gxebridge.rstanarm import bayes_R2, cauchy, decov, exponential, normal, stan_glm, stan_glmer, student_t
 
-pytestmark = pytest.mark.filterwarnings("ignore:(R|NUTS). :gxebridge.GxEWarning")
+pytestmark = [pytest.mark.quick, pytest.mark.filterwarnings("ignore:(R|NUTS). :gxebridge.GxEWarning")]
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 import pickle
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +10,8 @@ from scipy import stats
 
 import gxebridge as gx
 from gxebridge.rstanarm import bayes_R2, cauchy, exponential, normal, posterior_interval, stan_glm, student_t
+
+pytestmark = pytest.mark.quick
 
 
 @pytest.fixture(scope="module")
@@ -53,16 +56,19 @@ MODELS = {
         {"prior": cauchy(0, 0.5), "prior_intercept": student_t(3, 12, 0.2), "prior_aux": student_t(4, 0, 1)},
     ),
 }
+QUICK = ("defaults", "autoscaled, weights, offset", "no intercept, shifted sigma")
 
 
 @pytest.mark.r
-@pytest.mark.parametrize("name", [pytest.param(n, marks=[pytest.mark.slow] * (n == "heavy tails")) for n in MODELS])
+@pytest.mark.parametrize("name", [pytest.param(n, marks=[pytest.mark.slow] * (n not in QUICK)) for n in MODELS])
 def test_the_backends_agree(name, plots):
     formula, options = MODELS[name]
     in_r = stan_glm(formula, data=plots, **options, iter=9000, warmup=1000, seed=1, backend="r")
     native = stan_glm(formula, data=plots, **options, iter=4000, seed=1, backend="pymc")
     assert list(native.draws.columns) == list(in_r.draws.columns)
     assert gx.crosscheck(in_r, native, margin=0.15).verdict == "agree"
+    other = stan_glm(formula, data=plots, **options | {"prior": normal(3, 0.1)}, seed=1, backend="pymc")
+    assert gx.crosscheck(in_r, other).verdict == "disagree"
     for which, prior in in_r.provenance["priors"].items():
         ours = native.provenance["priors"][which]
         assert (ours is None) == (prior is None)
@@ -70,13 +76,7 @@ def test_the_backends_agree(name, plots):
             assert ours[key] == (prior[key] if key == "distribution" else pytest.approx(prior[key], rel=1e-9))
 
 
-@pytest.mark.r
-def test_another_prior_does_not_agree(plots):
-    in_r = stan_glm("y ~ `N rate`", data=plots, seed=1, backend="r")
-    native = stan_glm("y ~ `N rate`", data=plots, prior=normal(0, 0.3), seed=1, backend="pymc")
-    assert gx.crosscheck(in_r, native).verdict == "disagree"
-
-
+@pytest.mark.parametrize("backend", ["pymc", pytest.param("r", marks=[pytest.mark.r, pytest.mark.slow])])
 def test_flat_priors_give_the_closed_form(plots, backend):
     fit = stan_glm(
         "y ~ `N rate`",
@@ -108,6 +108,7 @@ def test_weights_count_as_repeated_rows(plots, backend):
     assert gx.crosscheck(weighted, plain).verdict == "disagree"
 
 
+@pytest.mark.slow
 @pytest.mark.r
 def test_weights_of_one_half_count_on_r(plots):
     call = {"data": plots, "weights": np.full(len(plots), 0.5), "iter": 4000, "seed": 1}
@@ -115,6 +116,7 @@ def test_weights_of_one_half_count_on_r(plots):
     assert gx.crosscheck(in_r, native).verdict == "agree"
 
 
+@deserves.SHORT_STAN_RUN
 def test_subset_and_offset_equal_their_longhand(plots, backend):
     call = {"chains": 1, "iter": 300, "seed": 1, "backend": backend}
     kept = plots["variety"] != "B:2"

@@ -11,7 +11,7 @@ from gxebridge.models.mixed.priors import DecovPrior
 from gxebridge.rstanarm import bayes_R2, decov, exponential, stan_lmer
 
 FORMULA = "yield ~ nitrogen + (1 | variety) + (1 | block/variety)"
-pytestmark = pytest.mark.filterwarnings("ignore:(R|NUTS). :gxebridge.GxEWarning")
+pytestmark = [pytest.mark.quick, pytest.mark.filterwarnings("ignore:(R|NUTS). :gxebridge.GxEWarning")]
 
 
 @pytest.fixture(scope="module")
@@ -19,6 +19,7 @@ def oats():
     return gx.examples.oats().data.iloc[2:]
 
 
+@pytest.mark.slow
 @pytest.mark.r
 def test_the_backends_agree_on_crossed_and_nested_intercepts(oats):
     in_r = stan_lmer(FORMULA, data=oats, iter=4000, warmup=1000, adapt_delta=0.99, seed=1, backend="r")
@@ -30,6 +31,7 @@ def test_the_backends_agree_on_crossed_and_nested_intercepts(oats):
     assert gx.crosscheck(in_r, other).verdict == "disagree"
 
 
+@pytest.mark.slow
 @pytest.mark.r
 def test_random_slopes_run_on_r_and_predict_as_r_does(oats, tmp_path):
     data, formula = oats.astype({"nitrogen": float}), "yield ~ nitrogen + (1 + nitrogen | block)"

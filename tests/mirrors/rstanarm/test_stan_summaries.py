@@ -13,7 +13,7 @@ import gxebridge as gx
 from gxebridge.rstanarm import VarCorr, decov, loo, posterior_predict, prior_summary, ranef, stan_glm, stan_glmer
 from gxebridge.support import console
 
-pytestmark = pytest.mark.filterwarnings("ignore:(R. |loo is unreliable):gxebridge.GxEWarning")
+pytestmark = [pytest.mark.quick, pytest.mark.filterwarnings("ignore:(R. |loo is unreliable):gxebridge.GxEWarning")]
 
 
 @pytest.fixture(scope="module")

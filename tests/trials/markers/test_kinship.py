@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose
 
 import gxebridge as gx
 
+pytestmark = pytest.mark.quick
+
 NAMES = ["007", "NA", "Götz", "D", "E", "F", "G"]
 DOSAGES = pd.DataFrame(np.random.default_rng(0).integers(3, size=(7, 12)), NAMES, dtype=float).add_prefix("m")
 DOSAGES.iloc[[0, 3], [1, 5]] = np.nan

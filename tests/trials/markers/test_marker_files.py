@@ -17,7 +17,7 @@ from gxebridge.analyses.relatives import relatives_of
 from gxebridge.errors import muted
 from gxebridge.results.provenance import Notes
 
-pytestmark = pytest.mark.filterwarnings("error::gxebridge.GxEWarning", "error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 CASES = TESTS / "cases" / "markers"
 
 
@@ -200,6 +200,7 @@ def test_what_r_saves(tmp_path):
         assert_right(gx.kinship(tmp_path / name), dosages)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("ploidy", "calls"),
     [
@@ -244,6 +245,7 @@ def test_a_highest_dosage_of_3_needs_its_ploidy():
     assert_right(gx.kinship(triploid, ploidy=4), triploid, 4)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(("lowest", "step"), [(0, 1), (-1, 1), (0, 0.5)])
 def test_imputed_calls_keep_the_coding_even_if_they_overshoot(lowest, step, tmp_path):
     imputed = DOSAGES.fillna(DOSAGES.mean())
@@ -265,6 +267,7 @@ def test_the_coding_is_told_and_is_no_warning(capsys):
         assert told in notes[0]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("odd", [lambda n: 70.5 + n, lambda n: "north", lambda n: 1 + n % 6, lambda n: "AB"[n % 2]])
 @pytest.mark.parametrize("table", [PLAIN, rows((-1, 0, 1)), IN_ROWS], ids=["plain", "signed", "in rows"])
 def test_an_odd_column_is_named_and_changes_nothing(odd, table, tmp_path):
@@ -290,6 +293,7 @@ def test_sparse_calls_are_no_failed_samples():
     assert_right(gx.kinship(sparse), sparse.loc[:, sparse.std() > 0])
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -371,6 +375,7 @@ def test_the_small_set(name):
     assert_right(gx.kinship(CASES / name), table_in("markers_small_clean.csv"))
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "name", ["a.vcf", "b4.vcf", "bg.vcf.bgz", "dosage_only.vcf", "ds3.vcf", "filter_failed.vcf", "breedbase_dosage.tsv"]
 )

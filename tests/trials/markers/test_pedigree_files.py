@@ -14,7 +14,7 @@ import gxebridge as gx
 from gxebridge.analyses.relatives import relatives_of
 from gxebridge.results.provenance import Notes
 
-pytestmark = pytest.mark.filterwarnings("error::gxebridge.GxEWarning", "error::RuntimeWarning")
+pytestmark = [pytest.mark.quick, pytest.mark.filterwarnings("error::RuntimeWarning")]
 CASES = TESTS / "cases"
 FAMILY = {"P1": ("", ""), "P2": ("", ""), "Añil": ("P1", "P2"), "C01": ("P1", "P2"), "C02": ("P1", "")}
 FAMILY |= {"C03": ("P2", ""), "C04": ("Añil", "C01"), "C05": ("C04", "C04"), "C06": ("C02", "")}

@@ -12,6 +12,7 @@ from gxebridge.numerics.compiling import LANES
 from gxebridge.numerics.estimates import batches
 from gxebridge.support.cores import cores, threads
 
+# benchmarks/samplers.py varies this.
 _WORK_PER_CALL = 5_000_000  # multiplications in each lane; threads share the calls, and Ctrl-C is heard between them
 
 

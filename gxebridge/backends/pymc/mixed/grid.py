@@ -9,6 +9,7 @@ from scipy import sparse
 from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.models.mixed.system import RandomEffects, Residuals, System
 
+# benchmarks/samplers.py varies this.
 _LEAST_FILLED = 0.2  # share of the grid: with fewer real plots, filling in the others would mix too slowly
 
 

@@ -16,7 +16,7 @@ from gxebridge.models.mixed.kinship import Kinship, Spectrum
 from gxebridge.models.mixed.system import RandomEffects, System, Values
 from gxebridge.numerics.estimates import batches
 
-_FEWEST_LINES = 40  # with fewer, the dense equations are cheap as they are
+_FEWEST_LINES = 40  # with fewer, the dense equations are cheap as they are. benchmarks/samplers.py varies it
 _MOST_ENTRIES = 50_000_000  # in the turned design of the effects that lines share
 
 

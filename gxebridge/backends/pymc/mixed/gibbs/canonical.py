@@ -11,7 +11,7 @@ from gxebridge.numerics import canonical, small_matrices
 from gxebridge.numerics.estimates import batches
 from gxebridge.numerics.metropolis import Report
 
-_PILOT_DRAWS = 2400  # in all chains
+_PILOT_DRAWS = 2400  # in all chains. benchmarks/samplers.py varies it
 
 
 class _Chains:

@@ -12,7 +12,7 @@ from gxebridge.models.mixed.families.smooth import SmoothFamily
 from gxebridge.models.mixed.system import System
 from gxebridge.numerics.streams import Streams
 
-_STEP = 2.4  # SDs: the best for a random walk in one dimension
+_STEP = 2.4  # SDs: the best for a random walk in one dimension. benchmarks/samplers.py varies it
 
 
 class ErrorScaling:

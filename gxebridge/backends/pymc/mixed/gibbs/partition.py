@@ -14,6 +14,7 @@ from gxebridge.backends.pymc.mixed.precision import Precision
 from gxebridge.models.mixed.system import System
 from gxebridge.numerics.linear_design import LinearDesign
 
+# benchmarks/samplers.py varies these.
 _COST_OF_A_ROW = 300  # what the rest of a sweep spends on each, in multiplications of a factorisation
 _LEAST_SAVING = 2.5
 _LARGEST_SHARE = 0.2  # of the rows, in one connected part

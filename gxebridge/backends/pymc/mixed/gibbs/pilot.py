@@ -11,7 +11,7 @@ from gxebridge.numerics import mixing
 #: Advances every run, and gives some parameters (parameters, runs, draws) with this many sweeps between the draws.
 Watch = Callable[[int], np.ndarray]
 STEPS = (1, 2, 4, 8, 16, 32)  # of ever longer pilots
-_SETTLED = 0.15  # effective draws for each of a pilot's
+_SETTLED = 0.15  # effective draws for each of a pilot's. benchmarks/samplers.py varies it
 _BARELY_SETTLED = 0.04  # where the slowest parameter needs few effective draws
 _APART = 1.2  # R-hat between the runs
 

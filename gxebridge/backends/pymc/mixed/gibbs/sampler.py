@@ -19,10 +19,11 @@ from gxebridge.numerics.metropolis import Report
 from gxebridge.support.cores import cores, threads
 
 Advance = Callable[[int], None]  # moves every lane by this many sweeps
-_FIRST_SWEEPS = 30
 _SLOW_START = 200  # further sweeps before a rough run, where values are filled in or lines are related
+_PILOT_SHARE = 0.2  # of the progress bar
+# benchmarks/samplers.py varies these.
+_FIRST_SWEEPS = 30
 _PILOT_DRAWS = 40
-_PILOT_SHARE = 0.2  # of the work
 
 
 def _piloted(sweeps: Sweeps, advance: Advance, share: float, report: Report) -> Pilot:

@@ -17,6 +17,7 @@ from gxebridge.backends.pymc.mixed.problem import Problem
 from gxebridge.numerics.compiling import LANES
 from gxebridge.numerics.streams import Streams
 
+# benchmarks/samplers.py varies these.
 _MOST_LANES = 64
 _DRAWS_FOR_A_LANE = 150  # fewer would not repay its burn-in
 _CACHE = 100_000  # rows × lanes

@@ -15,11 +15,13 @@ from gxebridge.models.mixed.system import Values
 from gxebridge.numerics import metropolis, peaks
 from gxebridge.numerics.metropolis import Report
 
+# benchmarks/samplers.py varies these.
 MOST_PARAMETERS = 32  # with more, no proposal fits
 _MOST_IN_MATRICES = 15  # parameters of covariance matrices, which are further from normal
 _LEAST_EFFICIENCY = 0.01  # effective draws for each proposal
 _DEAREST_DRAW = 50_000  # multiplications for each row
 _RANDOM_SCOUTS = 8
+
 _FAR_APART = 1.0  # in the log of an SD
 
 

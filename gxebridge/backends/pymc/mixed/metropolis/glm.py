@@ -13,6 +13,7 @@ from gxebridge.numerics import metropolis, mixing, peaks
 from gxebridge.numerics.metropolis import Report
 from gxebridge.numerics.proposal import LogDensity
 
+# benchmarks/samplers.py varies these.
 _MOST_COEFFICIENTS = 100
 _LEAST_EFFICIENCY = 0.004  # effective draws for each proposal
 _ENOUGH = 0.4  # effective draws for each that is kept
@@ -20,6 +21,7 @@ _DRAWS_TO_JUDGE = 400
 _SCOUTS = 8
 _VALUES_AT_ONCE = 30_000  # which stay in the processor's cache
 _SCORING_STEPS = 25
+
 _STEP_LENGTHS = np.append(0.5 ** np.arange(12), 0)
 _LOG_EXCESSES = np.arange(-12, 16, 0.25)  # of the auxiliary parameter over its prior's location
 _DEVIATES = np.linspace(-12, 12, 2401)

@@ -17,11 +17,13 @@ from gxebridge.models.mixed.system import Values
 from gxebridge.numerics import metropolis
 from gxebridge.numerics.proposal import Mixture
 
+# benchmarks/samplers.py varies these.
 _DEAR = 100_000  # multiplications in a factorisation
-_MOST_VARIANCES = 8
 _LEAST_CHANCE = 0.001  # of passing the sieve, so that a poor fit in some corner can't shut the chain out of it
-_LEAST_ACCEPTANCE = 0.8
 _TRIAL = 96  # proposals, which are the chains' burn-in too
+
+_MOST_VARIANCES = 8
+_LEAST_ACCEPTANCE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
