@@ -227,17 +227,18 @@ def compare(names: list[str], draws: int, least_seconds: float) -> None:
 
 
 def vary(constants: list[str], draws: int, least_seconds: float) -> None:
-    """The plan chooses each time, and the sampler is named where it changes."""
+    """The plan chooses each time, and the sampler is named where it changes. Gibbs's partition aside."""
     print(row("Constant", "Value", "Model", "Chosen", "Halved", "Doubled"), row(*["---"] * 6), sep="\n")
-    as_it_stands = cache(lambda name: speed(name, "auto", draws, least_seconds))
+    as_it_stands = cache(lambda name, sampler: speed(name, sampler, draws, least_seconds))
     for constant in constants:
         path, _, attribute = constant.rpartition(".")
         module, name = import_module(f"gxebridge.backends.pymc.mixed.{path}"), MODEL_OF[constant]
-        value, usual = getattr(module, attribute), as_it_stands(name)
+        sampler = "gibbs" if path == "gibbs.partition" else "auto"
+        value, usual = getattr(module, attribute), as_it_stands(name, sampler)
         cells = []
         for factor in (0.5, 2):
             with mock.patch.object(module, attribute, type(value)(factor * value)):
-                varied = speed(name, "auto", draws, least_seconds)
+                varied = speed(name, sampler, draws, least_seconds)
             change = "" if varied.sampler == usual.sampler else f" ({varied.sampler})"
             cells.append(f"{varied.ess_per_second / usual.ess_per_second:.2f}{change}")
         print(row(f"`{constant}`", f"{value:,}", name, usual.sampler, *cells), flush=True)
