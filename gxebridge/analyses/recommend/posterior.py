@@ -68,15 +68,15 @@ def sample(findings: Findings, name: str, model: Model, job: Job, rule: Rule | N
             seen = stability_of(effects, rule, run.chains, attempt.target, rng)
         values = table.iloc[: len(names)].reset_index(drop=True)
         posterior = Posterior(effects, values, table.iloc[len(names) :].reset_index(names="component"), seen)
-        needed = table.iloc[: len(names)] if model.has_factors else table
+        needed = len(names) if model.has_factors else len(table)
         return Drawn(
             fit=_lighter_to_save(fitted.fit, model, name, job),
-            estimates=pd.concat([needed, seen.estimates]) if seen else needed,
+            estimates=table.iloc[:needed],
             compared=draws.iloc[:, np.r_[leading, len(names) : len(reported)]],
             watched=draws[[component for component in variances if not component.startswith("residual")]],
             script=refusal or scripts.mixed_section(described, run_of(attempt, "r"), name),
             derived=posterior,
-            incidental=table.iloc[len(names) :] if model.has_factors else None,
+            incidental=pd.concat([table.iloc[needed:], *([seen.estimates] if seen else [])]),
         )
 
     return job.posterior(findings, name, draw, len(model.terms) + len(model.environments)).derived
