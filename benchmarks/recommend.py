@@ -52,7 +52,7 @@ def main_fits(folder: Path) -> Iterator[str]:
         gx.MCMCglmm("yield ~ year", "~site", data=gx.examples.barley().data[1:], backend=backend)
     yield "| Main fit | R, s | R, ESS | PyMC, s | PyMC, ESS | Ratio |\n|---|---|---|---|---|---|"
     for name, sweeps in R_SWEEPS.items():
-        prepared = design.prepare(gx.Trial.read(DATA / f"{name}.csv"), "yield", [], "gaussian", None, Notes())
+        prepared = design.prepare(gx.Trial.read(DATA / f"{name}.csv"), "yield", [], "gaussian", None, {}, Notes())
         model = Model(prepared.traits["yield"].plots, prepared.genotypes)
         r_seconds, r_ess = timed(model, "r", Run(2, 500, sweeps // 10, sweeps // 500, seed=1))
         seconds, ess = timed(model, "pymc", Run(4, 625, 0, 1, seed=1, effective_share=0.64))
