@@ -99,6 +99,8 @@ class Programme:
         self.cells = pd.DataFrame(self.cells + levels, self.genotypes, self.environments)
         self.patterns = pd.DataFrame(genetic[:, zone] + patterns + levels, self.genotypes, self.environments)
         self.places = places.set_axis(self.environments).assign(level=50 + index, blocks=blocks.mean(axis=1))
+        unrelated = np.random.default_rng([seed, 27]).normal(size=(len(places), 2))
+        self.covariates = places.assign(soil=sides[site], rain=unrelated[:, 0], wind=unrelated[:, 1])
         self.error_variances = pd.Series(errors**2, self.environments)
         in_zones = genetic + pd.Series(levels).groupby(zone).mean().to_numpy()
         self.values = pd.DataFrame(in_zones, self.genotypes).add_prefix("Z").iloc[:, : scenario.zones]

@@ -4,6 +4,7 @@ import numpy as np
 
 from gxebridge.numerics.mixing import ess_and_rhat
 
+_ROUND_OFF = 1e-11  # an SD, relative to its mean, that has no ESS to speak of
 ESTIMATE = ("mean", "sd", "median", "lower", "upper", "ess", "rhat")
 _VALUES_AT_ONCE = 1_000_000
 
@@ -30,7 +31,9 @@ def estimates(draws: np.ndarray) -> np.ndarray:
         chains = np.ascontiguousarray(draws[part])
         flat = chains.reshape(len(chains), -1)
         moments = flat.mean(axis=1), flat.std(axis=1, ddof=1), np.median(flat, axis=1)
-        rows.append(np.column_stack([*moments, hpd(flat), *ess_and_rhat(chains)]))
+        is_constant = moments[1] < _ROUND_OFF * np.abs(moments[0])
+        diagnostics = np.where(is_constant, np.nan, ess_and_rhat(chains))
+        rows.append(np.column_stack([*moments, hpd(flat), *diagnostics]))
     return np.concatenate(rows)
 
 

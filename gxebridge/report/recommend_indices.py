@@ -52,10 +52,6 @@ def fast(result: Result, trait: str) -> Picture | None:
         "and RMSD is how far it strays from that. Good and steady genotypes are at the "
         f"{'lower' if _is_lowered(result, trait) else 'upper'} left. Dashed lines are the averages."
     )
-    loadings = tables["gge"].query("kind == 'environment' and axis == 1")
-    if (loadings["lower"] > 0).any() and (loadings["upper"] < 0).any():
-        ax.set_title("Take care: these measures miss this trial's main reversal of rank", color=VERMILION)
-        caption += " Here the main pattern itself reverses the ranking, so a genotype may look steady and not be."
     return Picture(figure, caption + rows.local_key(table))
 
 

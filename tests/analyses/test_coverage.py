@@ -27,6 +27,13 @@ RUNS = {
     "blup": dict.fromkeys([*ONE_YEAR, "clean", "sparse"], 40),
     "select": {"one year": 20, "clean": 15},
 }
+# Each model of the interaction, where it is true and where there is no pattern for it to find.
+RUNS |= {
+    "recommend, simple": {"sparse": 12, "crossover": 12},
+    "recommend, slopes": {"sparse": 12, "unequal slopes": 12},
+    "recommend, factors": {"sparse": 12, "crossover": 12},
+    "recommend, covariates": {"sparse": 12, "crossover": 12},
+}
 OF_SEVERAL_TRAITS = ("correlations", "pca", "select")
 LIMITS_OF_THE_DESIGN = ("has only one year", "with one value per cell")  # warnings that clean data may get
 KNOWN_MISSES = {  # the manual explains each
@@ -39,19 +46,21 @@ KNOWN_MISSES = {  # the manual explains each
 def analysed(analysis, scenario, seed):
     """The result, and the truth behind it."""
     options = {"sampling": gx.Sampling(ess=200), "seed": seed}
+    analysis, _, interaction = analysis.partition(", ")
     if analysis in OF_SEVERAL_TRAITS:
         traits = Traits(scenario, seed)
         return getattr(gx, analysis)(traits.trial, list(traits.names), **options), traits
     programme = Programme(scenario, seed)
     if analysis == "recommend":
-        options |= {"check": programme.checks, "sensitivity": False}
+        options |= {"check": programme.checks, "sensitivity": False, "interaction": interaction or "auto"}
+        options |= {"covariates": programme.covariates} if interaction == "covariates" else {}
         options |= {"markers": programme.markers} if scenario.by_markers else {}
     return getattr(gx, analysis)(programme.trial, "y", **options), programme
 
 
 def tally_of(analysis, result, truth):
     tally = Tally()
-    getattr(truths, f"of_{analysis}")(tally, result, truth)
+    getattr(truths, f"of_{analysis.partition(',')[0]}")(tally, result, truth)
     warnings = [note for note in result.notes if note.startswith("Warning")]
     tally.warnings = [text for text in warnings if not any(limit in text for limit in LIMITS_OF_THE_DESIGN)]
     return tally

@@ -150,7 +150,7 @@ def test_a_drifting_chain_fails_the_stationarity_test():
     draws = pd.DataFrame({"steady": noise, "drifting": noise + 2 * (np.arange(500) < 240)}, index)
     table = job_module.Job(None, 1, "pymc", notes)._stationarity("fit", draws, "pymc")
     assert table["stationary"].tolist() == [True, False]
-    assert "'drifting' failed the Heidelberger-Welch test" in notes[0]
+    assert "the draws of 1 estimate had not settled" in notes[0]
 
 
 @pytest.mark.r

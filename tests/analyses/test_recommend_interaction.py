@@ -1,5 +1,6 @@
 """The models of the interaction, and the advice that follows from them."""
 
+import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +8,7 @@ from programmes import series
 
 import gxebridge as gx
 
+pytestmark = [deserves.ONE_VALUE_PER_CELL, deserves.ONE_YEAR]
 QUICK = {"sampling": gx.Sampling(ess=100), "seed": 1, "sensitivity": False}
 GENOTYPES = pd.Index([f"G{number:02}" for number in range(30)])
 SITES = pd.Index([f"S{number:02}" for number in range(10)])
@@ -192,6 +194,7 @@ def test_a_release_for_one_zone_is_no_release_overall(shared):
     decisions = result.tables["decisions"].query("genotype == 'A'").set_index("zone")["decision"]
     assert decisions.to_dict() == {"all": "by zone", "North": "drop", "South": "release"}
     assert "South" in result.conclusion.splitlines()[0]
+    assert result.tables["stability"].query("parameter == 'rmsd'").set_index("genotype")["mean"].idxmax() == "A"
 
 
 def test_groups_of_sites_are_found_without_a_zone_column(shared):

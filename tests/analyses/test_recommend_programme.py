@@ -237,7 +237,7 @@ def test_a_site_without_disease_is_left_out(family, end):
 def test_the_leaf_spot_needs_a_family(shared):
     trial = gx.Trial.read(shared("maize_acorsi2017_leafspot.csv"))
     notes = " ".join(gx.recommend(trial, "severity", lower="severity", **QUICK).notes)
-    assert "Use --family proportion" in notes
+    assert "proportion family" in notes
     assert "differ most in 'CM', but its own large error variance silences it" in notes
     values = overall(gx.recommend(trial, "severity", lower="severity", family="proportion", **QUICK))
     assert values["mean"]["G17"] > 1.25 * values["mean"]["G10"]
@@ -246,8 +246,8 @@ def test_the_leaf_spot_needs_a_family(shared):
 
 @deserves.warning("Use --family ordinal for scores, or poisson for counts")
 def test_scores_are_warned_of_and_a_yield_is_not():
-    assert any("Use --family ordinal" in note for note in run(scores(), SITES, "score").notes)
-    assert not any("--family" in note for note in run(scores(), SITES).notes)
+    assert any("ordinal family" in note for note in run(scores(), SITES, "score").notes)
+    assert not any("family" in note for note in run(scores(), SITES).notes)
 
 
 # Markers

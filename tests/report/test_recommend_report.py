@@ -151,7 +151,6 @@ def test_the_indices_are_drawn_where_the_table_has_them(crossover):
     for text in fast.texts:
         assert_allclose(text.xy, measures.loc[text.get_text().rstrip("†"), ["rmsd", "op"]])
     assert len(fast.texts) >= 5
-    assert "miss this trial's main reversal" in fast.get_title()
     dry = next(text for text in waasb.axes[0].texts if text.get_text() == "Dry†")
     assert dry.xy == (pytest.approx(56, abs=1), measures.loc["Dry", "waasb"])
     assert_allclose([bar.get_width() for bar in waasb.axes[1].patches], measures["waasby"].sort_values()[::-1])

@@ -13,20 +13,28 @@ from gxebridge.models.mixed.term import Term
 from gxebridge.trials.factors import combined
 
 _FAST_AXES = 3
+_LEAST_LIKE_THE_MEAN = 0.8  # the first axis's cosine with it
 
 
 @dataclass(frozen=True, eq=False)
 class Fast:
     """Overall performance, and the root mean square deviation from it (Smith & Cullis 2018, Euphytica 214:143).
 
-    The `axes` (axes, environments) are the first of the mean table, which is centred in each environment.
+    The `axes` (axes, environments) are the first of the mean table, which is centred in each environment. FAST
+    needs a first axis that ranks the genotypes alike everywhere. Where it is a crossover, the plain mean takes its place.
     """
 
     axes: np.ndarray
 
     @classmethod
     def of(cls, table: np.ndarray) -> "Fast":
-        return cls(np.linalg.svd(table - table.mean(axis=0), full_matrices=False)[2][:_FAST_AXES])
+        centred = table - table.mean(axis=0)
+        axes = np.linalg.svd(centred, full_matrices=False)[2][:_FAST_AXES]
+        of_the_mean = np.full(table.shape[1], table.shape[1] ** -0.5)
+        if abs(axes[0] @ of_the_mean) >= _LEAST_LIKE_THE_MEAN:
+            return cls(axes)
+        others = np.linalg.svd(centred - centred.mean(axis=1, keepdims=True), full_matrices=False)[2]
+        return cls(np.vstack([of_the_mean, others[: len(axes) - 1]]))
 
     def measures(self, centred: np.ndarray) -> dict[str, np.ndarray]:
         """From tables (genotypes, environments, draws)."""

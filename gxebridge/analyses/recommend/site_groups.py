@@ -17,7 +17,7 @@ from gxebridge.backends.dispatch import Solution
 from gxebridge.numerics.estimates import batches
 
 _REPEATS = 400  # of each rival account
-_BEYOND_OWN_INTERACTIONS = 0.02  # the most p
+_BEYOND_OWN_INTERACTIONS = 0.0125  # the most p, for either of two measures
 _BEYOND_YEARLY_PATTERNS = 0.1  # eight sites in two years can reach no less than 0.03
 _FEWEST_SITES = 4  # that are split
 _CENTRINGS = 12
@@ -67,27 +67,29 @@ class _Cells:
 
 def _is_real(cells: _Cells, table: np.ndarray, rng: np.random.Generator) -> bool:
     def strongest(tables: np.ndarray) -> np.ndarray:
-        return np.linalg.eigvalsh(cells.across_years(tables))[:, -1]
+        """(2, tables): the first eigenvalue, and its share of all. The share tells more where genotypes are few."""
+        values = np.linalg.eigvalsh(cells.across_years(tables))
+        return np.array([values[:, -1], values[:, -1] / (np.abs(values).sum(axis=1) + 1e-300)])
 
-    seen = strongest(table)[0]
+    seen = strongest(table)
     counts = [len(range(_REPEATS)[part]) for part in batches(_REPEATS, table.size)]
     pairs = _indicators(cells.genotype, cells.site)
-    beaten = 0
+    beaten = np.zeros(2)
     for count in counts:
         simulated = pairs @ rng.normal(0, np.sqrt(cells.own), (pairs.shape[1], count))
         simulated += np.sqrt(cells.noise)[:, None] * rng.standard_normal(simulated.shape)
-        beaten += (strongest(cells.by_year(cells.interactions(simulated))) >= seen).sum()
-        if beaten > _BEYOND_OWN_INTERACTIONS * _REPEATS:
+        beaten += (strongest(cells.by_year(cells.interactions(simulated))) >= seen).sum(axis=1)
+        if beaten.min() > _BEYOND_OWN_INTERACTIONS * _REPEATS:
             return False
-    beaten = 0
+    matched = 0
     for count in counts:
         shuffled = np.repeat(table, count, axis=0)
         for year in np.unique(cells.year):
             sites = np.unique(cells.site[cells.year == year])
             orders = rng.permuted(np.tile(sites, (count, 1)), axis=1)
             shuffled[:, year][:, :, sites] = np.moveaxis(table[0, year][:, orders], 1, 0)
-        beaten += (strongest(shuffled) >= seen).sum()
-    return bool(beaten <= _BEYOND_YEARLY_PATTERNS * _REPEATS)
+        matched += (strongest(shuffled)[0] >= seen[0]).sum()
+    return bool(matched <= _BEYOND_YEARLY_PATTERNS * _REPEATS)
 
 
 def _split(every: _Cells, sites: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
