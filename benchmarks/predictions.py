@@ -1,15 +1,16 @@
-"""How well recommend predicts what it has not seen: python benchmarks/predictions.py [cells] [environments] [years]
+"""How well recommend predicts what it has not seen.
 
-Add a trial's name to run only that one.
+python benchmarks/predictions.py [cells] [environments] [years] [fields]. Add a trial's name to run only that one.
 """
 
 import sys
 import warnings
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from common import DATA
+from common import DATA, cpu_seconds
 
 import gxebridge as gx
 
@@ -22,6 +23,9 @@ PLACES = {  # what an environment's name says
     "barrero": r"(?P<year>\d{4})(?P<site>.+)",
 }
 LEFT_OUT = {"wheat_vargas2001": r"(.+)", "maize_drops25": r"(.+)[RW]"}  # together: a site's trials of one year
+FIELDS = ["wheat_stroup1994_field", "wheat_gilmour1997_field", "wheat_slatehall1978_field"]
+TRENDS = ("none", "spline", "ar1")
+SOWINGS = 4
 
 
 def wanted(names: list[str]) -> list[str]:
@@ -119,9 +123,27 @@ def years() -> Iterator[str]:
     yield f"| All | | {len(held)} | {np.mean(correlations):.3f} | {held.mean():.1%} |"
 
 
+def fields() -> Iterator[str]:
+    """Real fields, sown afresh with simulated genotypes. Their own genotypes' effects become part of the error."""
+    yield "| Field | " + " | ".join(f"`{trend}`: r; CPU s" for trend in TRENDS) + " |\n|---|---|---|---|"
+    for name in wanted(FIELDS):
+        field = pd.read_csv(DATA / f"{name}.csv").dropna(subset="yield")
+        rng, runs = np.random.default_rng(0), []
+        for _ in range(SOWINGS):
+            sown = field.assign(gen=field.groupby("rep")["gen"].transform(rng.permutation).astype(str))
+            truth = pd.Series(rng.normal(0, field["yield"].std() / 2, sown["gen"].nunique()), sown["gen"].unique())
+            sown["yield"] += sown["gen"].map(truth)
+            trial = gx.Trial(sown, genotype="gen", block="rep", row="row", column="col")
+            for trend in TRENDS:
+                result, seconds = cpu_seconds(partial(gx.recommend, trial, "yield", field=trend, **QUICK))
+                runs.append((trend, truth.corr(result.tables["decisions"].set_index("genotype")["mean"]), seconds))
+        means = pd.DataFrame(runs).groupby(0, sort=False).mean()
+        yield f"| `{name}` | " + " | ".join(f"{r:.3f}; {seconds:.1f}" for r, seconds in means.to_numpy()) + " |"
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (cells, environments, years)}
+    parts = {part.__name__: part for part in (cells, environments, years, fields)}
     for part in wanted(list(parts)):
         for line in parts[part]():
             print(line, flush=True)

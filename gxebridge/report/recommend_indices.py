@@ -8,7 +8,7 @@ from gxebridge.report import page, style
 from gxebridge.report import recommend_rows as rows
 from gxebridge.report.recommend_figures import LOOKS, key
 from gxebridge.report.recommend_rows import Tables
-from gxebridge.report.style import GREY, VERMILION, Picture
+from gxebridge.report.style import GREY, Picture
 from gxebridge.results.result import Result
 
 _NAMED = 20

@@ -7,6 +7,11 @@ import pytest
 from programmes import series
 
 import gxebridge as gx
+from gxebridge.analyses.recommend import design
+from gxebridge.analyses.recommend.model import Model
+from gxebridge.analyses.recommend.site_groups import site_groups
+from gxebridge.analyses.recommend.survey import Survey
+from gxebridge.results.provenance import Unheard
 
 pytestmark = [deserves.ONE_VALUE_PER_CELL, deserves.ONE_YEAR]
 QUICK = {"sampling": gx.Sampling(ess=100), "seed": 1, "sensitivity": False}
@@ -72,7 +77,7 @@ def test_covariates_predict_environments_without_plots():
 
 
 @pytest.mark.parametrize("kind", ["simple", "slopes", "factors", "covariates"])
-@pytest.mark.parametrize("source", ["markers", "pedigree"])
+@pytest.mark.parametrize("source", [pytest.param("markers", marks=pytest.mark.slow), "pedigree"])
 def test_relatives_predict_an_untested_twin_under_each_model(kind, source):
     rng = np.random.default_rng(1)
     _, _, weather = programme(kind)
@@ -131,6 +136,7 @@ def test_a_plot_covariate_is_adjusted_for():
     assert (values[0] - values[1]).std() < 0.4
 
 
+@deserves.SUSPECT_VALUES
 def test_a_mean_with_a_large_standard_error_counts_for_little():
     table, _, _ = programme("simple")
     table = table.assign(se=0.5)
@@ -169,10 +175,16 @@ def test_what_can_not_be_fitted_is_refused(options, message):
         run(programme("simple")[0], **options)
 
 
-def test_an_autoregressive_field_has_asremls_correlations(shared):
-    result = gx.recommend(gx.Trial.read(shared("wheat_gilmour1997_field.csv")), "yield", field="ar1", **QUICK)
+@deserves.ONE_ENVIRONMENT
+def test_an_autoregressive_field_has_the_correlations_that_reml_finds(shared):
+    path = shared("wheat_gilmour1997_field.csv")
+    result = gx.recommend(gx.Trial.read(path), "yield", field="ar1", **QUICK)
     correlations = result.tables["variances"].set_index("component").filter(like="correlation", axis=0)
-    by_reml = [0.98973, 0.85626]  # with a nugget, between rows and between columns
+    plots = pd.read_csv(path).assign(
+        r=lambda own: "r" + own["row"].astype(str), c=lambda own: "c" + own["col"].astype(str)
+    )
+    fit = gx.reml("yield ~ 1", random="~ gen + rep + r + c", residual="~ ar1(row):ar1(col) + units", data=plots)
+    by_reml = fit.variances["estimate"].to_numpy()[-2:]
     assert (correlations["lower"] < by_reml).all()
     assert (correlations["upper"] > by_reml).all()
 
@@ -203,7 +215,18 @@ def test_groups_of_sites_are_found_without_a_zone_column(shared):
     assert "2 groups" in result.conclusion
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_no_groups_are_found_where_there_are_none(seed):
-    trial = gx.Trial(series(seed, sites="ABCDEF", blocks=2), genotype="gen", site="site", year="year", block="rep")
-    assert set(gx.recommend(trial, "yield", **QUICK).tables["site_groups"]["group"]) == {1}
+def groups_in(table):
+    trial = gx.Trial(table, genotype="gen", site="site", year="year", block="rep")
+    prepared = design.prepare(trial, "yield", [], "gaussian", None, {}, Unheard())
+    return site_groups(Survey.of(Model(prepared.traits["yield"].plots, prepared.genotypes)))["group"]
+
+
+def test_no_groups_are_found_where_there_are_none():
+    found = [groups_in(series(seed, sites="ABCDEF", blocks=2)).max() > 1 for seed in range(20)]
+    assert sum(found) <= 2  # a rate of 2.5% passes this 99 times in 100
+
+
+def test_a_blatant_crossover_is_found_among_five_genotypes():
+    table = series(sites="ABCDEFGH", genotypes=5, blocks=2)
+    table["yield"] += 16 * (table["gen"] == "G1") * np.where(table["site"] < "E", 1, -1)
+    assert list(groups_in(table)) == [1, 1, 1, 1, 2, 2, 2, 2]

@@ -21,7 +21,7 @@ class Fast:
     """Overall performance, and the root mean square deviation from it (Smith & Cullis 2018, Euphytica 214:143).
 
     The `axes` (axes, environments) are the first of the mean table, which is centred in each environment. FAST
-    needs a first axis that ranks the genotypes alike everywhere. Where it is a crossover, the plain mean takes its place.
+    needs a first axis that ranks the genotypes alike everywhere. Where it is a crossover, the mean takes its place.
     """
 
     axes: np.ndarray
