@@ -70,6 +70,7 @@ def reml(
         left_out = listing(compress(model.full_design.names, ~model.estimable))
         notes.add(f"These fixed effects have no plots, or are combinations of others, and are left out: {left_out}.")
     solution = Solution.of(model, checked=True)
+    solution.check_residual()
     parts = {"random": random, "residual": residual, "known error variances": error_variance}
     title = ", ".join([f"REML: {fixed}", *(f"{name} {text}" for name, text in parts.items() if text)])
     made = provenance(backend="pymc", versions=dispatch.native_versions(), priors=None, seed=None, data=model.frame)

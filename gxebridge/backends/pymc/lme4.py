@@ -6,12 +6,10 @@ import pandas as pd
 from gxebridge.backends.dialects import lme4_names
 from gxebridge.backends.pymc.reml.solution import Combinations, Solution
 from gxebridge.backends.pymc.versions import versions
-from gxebridge.errors import BackendError, InputError
+from gxebridge.errors import InputError
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.term import Term
 from gxebridge.results.peak import Peak
-
-_FLAT = 1e-5  # of the log-likelihood
 
 
 def fit(model: MixedModel, *, restricted: bool) -> Peak:
@@ -21,7 +19,7 @@ def fit(model: MixedModel, *, restricted: bool) -> Peak:
     except InputError as confounding:  # lme4 fits such a model, and its other estimates hold
         solution = Solution.of(model, restricted=restricted)
         warnings.append(f"{str(confounding).partition('. ')[0]}. So other variances may fit just as well.")
-    _check_residual(solution, restricted=restricted)
+    solution.check_residual()
     names = model.design.names
     terms = lme4_names.in_order(model)
     columns = {term: model.columns(term).names for term in terms}
@@ -39,19 +37,6 @@ def fit(model: MixedModel, *, restricted: bool) -> Peak:
 
 def refit_by_ml(model: MixedModel) -> Peak:
     return fit(model, restricted=False)
-
-
-def _check_residual(solution: Solution, *, restricted: bool) -> None:
-    """The search stops the residual variance short of 0. That is a maximum only if the likelihood is flat there."""
-    model = solution.model
-    if solution.matrix(model.residual[0]).item() > 0:
-        return
-    doubled = np.r_[solution.numbers[:-1], 2 * solution.numbers[-1]]
-    if solution.log_likelihood - Solution.at(model, doubled, restricted=restricted).log_likelihood > _FLAT:
-        raise BackendError(
-            "The groups explain all but a billionth of the response's variance, which is too little to estimate "
-            "without R. Check that the rows of a group are not copies of one value, or use backend='r'."
-        )
 
 
 def _effects(solution: Solution, term: Term) -> pd.DataFrame:

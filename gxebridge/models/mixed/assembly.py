@@ -59,7 +59,8 @@ def assemble_without_priors(model: MixedModel) -> System:
             return under_its_prior(term, scale)
         if isinstance(term.prior, PooledPrior) and isinstance(term.variance, ReducedRank):
             return PenalisedLoadings(term.label, scale, term.variance.rank)
-        return term.variance.free_covariance(term.whole or term.label, scale, of_residuals=term in model.residual)
+        free = term.variance.free_covariance(term.whole or term.label, scale, of_residuals=term in model.residual)
+        return free if term in model.residual else free.for_columns(model.columns(term).values)
 
     x = model.design.values
     flat = FixedEffects(x, np.zeros(x.shape[1]), NormalPrior(), np.zeros(x.shape[1]), np.zeros((x.shape[1],) * 2))

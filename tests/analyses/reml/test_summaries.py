@@ -200,6 +200,45 @@ def test_what_can_not_be_fitted_is_refused_by_name(arguments, message):
         gx.reml("y ~ site", **{"data": SERIES} | arguments)
 
 
+SLOPES = OATS.assign(step=pd.factorize(OATS["nitrogen"])[0])
+SLOPES["y"] += 10 * SLOPES["step"] * (SLOPES["block"].cat.codes % 3)
+
+
+def test_a_slope_on_calendar_years_is_that_on_their_differences():
+    near, far = (
+        gx.reml("y ~ I(year)", "~us(1 + I(year)):block", data=SLOPES.assign(year=first + SLOPES["step"]))
+        for first in (0, 2020)
+    )
+    assert far.log_likelihood == pytest.approx(near.log_likelihood, abs=1e-6)
+    shift = np.array([[1, 2020], [0, 1]])
+    assert_allclose(shift @ far.covariance("block").to_numpy() @ shift.T, near.covariance("block"), rtol=1e-4)
+    assert far.variances["se"].iloc[2] == pytest.approx(near.variances["se"].iloc[2], rel=1e-2)
+    assert_allclose(far.predict(), near.predict(), rtol=1e-5)
+
+
+def test_a_covariate_too_far_from_zero_is_to_be_centred():
+    with pytest.raises(gx.InputError, match="Centre"):
+        gx.reml("y ~ I(step)", "~us(1 + I(day)):block", data=SLOPES.assign(day=20200101 + SLOPES["step"]))
+
+
+@pytest.mark.parametrize("residual", [None, "~diag(variety):units"])
+def test_a_residual_that_is_too_small_to_find_is_an_error(residual):
+    copies = OATS.groupby("block")["y"].transform("mean") + 1e-5 * SLOPES["step"]
+    with pytest.raises(gx.BackendError, match="all but a billionth.*units"):
+        gx.reml("y ~ 1", "~block", residual, data=OATS.assign(y=copies))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_residual_may_be_zero_where_another_term_gives_each_row_a_variance(seed):
+    """A moving average is less like noise than any autoregression is."""
+    noise = np.random.default_rng(seed).normal(size=61)
+    plots = pd.DataFrame({"row": np.arange(60), "y": noise[1:] + 0.8 * noise[:-1]})
+    beside, alone = gx.reml("y ~ 1", "~ar1(row)", "~units", data=plots), gx.reml("y ~ 1", None, "~ar1(row)", data=plots)
+    assert beside.variances["estimate"].iloc[-1] == 0
+    assert beside.log_likelihood == pytest.approx(alone.log_likelihood, abs=1e-4)
+    assert_allclose(beside.variances[["estimate", "se"]][:2], alone.variances[["estimate", "se"]], rtol=1e-3)
+
+
 def test_a_search_that_does_not_settle_is_an_error(monkeypatch):
     monkeypatch.setattr("gxebridge.numerics.descent._MOST_STEPS", 2)
     with pytest.raises(gx.BackendError, match="REML found no maximum"):

@@ -2,7 +2,6 @@
 
 import pickle
 
-import deserves
 import numpy as np
 import pandas as pd
 import pytest
@@ -141,7 +140,6 @@ def test_a_residual_that_is_too_small_to_find_is_an_error():
         lme4.lmer("copies ~ (1 | block)", OATS.assign(copies=copies), backend="pymc")
 
 
-@deserves.warning("The data can't tell the parameters of")
 def test_a_slope_on_calendar_years_has_the_likelihood_of_one_on_their_differences():
     """lme4's own search fails on such a covariate, and the model is the same."""
     plots = OATS.assign(steep=OATS["yield"] + 50 * OATS["dose"] * (OATS["block"].cat.codes % 3))

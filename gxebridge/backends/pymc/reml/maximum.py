@@ -1,12 +1,15 @@
 """Find a likelihood's highest peak."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from gxebridge.backends.pymc.reml.likelihood import Likelihood, Point
 from gxebridge.errors import BackendError, InputError, listing
 from gxebridge.models.mixed.covariances.base import Covariance
+from gxebridge.models.mixed.covariances.free import LEAST_RESIDUAL
 from gxebridge.models.mixed.covariances.product import Product
 from gxebridge.numerics.descent import NotSettledError, Search
 
@@ -19,17 +22,23 @@ _FOR_PREDICTIONS = 0.05  # of the deviance
 _ROUGHLY = 1e-3  # of the deviance: enough to tell peaks apart
 _NOTHING = 1e-16  # of information, in a number's units
 _NO_INFORMATION = 1e-10  # in a direction, as a share of that in its numbers
+_GENTLE = 0.1  # of the deviance, for a residual's logarithm. One that is really there gives 1 for each df
+_FLAT = 2e-5  # of the deviance
+_ROUNDING = 10 * np.finfo(float).eps / LEAST_RESIDUAL  # of the deviance, for each row with the least residual
 
 
 def maximum(likelihood: Likelihood, *, rough: bool = False) -> Point:
     """A `rough` search has one start, and ends where predictions would hardly change."""
     if not len(likelihood.units):
         return likelihood.at(np.empty(0))
-    search = Search(likelihood.at, likelihood.lowest, likelihood.highest, likelihood.units)
+    search = Search(likelihood.at, _first_limits(likelihood), likelihood.highest, likelihood.units)
+    settled = partial(Search.from_start, enough=_FOR_PREDICTIONS) if rough else Search.from_start
     starts = [next(_starts(likelihood))] if rough else list(_starts(likelihood))
     try:
         start = starts[0] if len(starts) == 1 else _best_of(search, starts).numbers
-        best = search.from_start(start, _FOR_PREDICTIONS) if rough else search.from_start(start)
+        best = settled(search, start)
+        if (is_stopped := (best.numbers <= search.lowest) & (search.lowest > likelihood.lowest)).any():
+            best = _without(best, is_stopped) or settled(replace(search, lowest=likelihood.lowest), best.numbers)
     except NotSettledError as error:
         label = likelihood.system.covariances[likelihood.owners[error.worst]].label
         raise BackendError(
@@ -37,6 +46,26 @@ def maximum(likelihood: Likelihood, *, rough: bool = False) -> Point:
             "gross outlier."
         ) from None
     return _identified(best)
+
+
+def _is_a_residual_size(likelihood: Likelihood) -> np.ndarray:
+    return (likelihood.lowest > 0) & (likelihood.owners >= len(likelihood.system.random))
+
+
+def _first_limits(likelihood: Likelihood) -> np.ndarray:
+    """A residual variance first stops at a millionth. Below that, rounding swamps its slope unless that is steep."""
+    lowest, is_raised = likelihood.lowest.copy(), _is_a_residual_size(likelihood)
+    lowest[is_raised] *= np.cbrt(likelihood.units[is_raised] / lowest[is_raised])
+    return lowest
+
+
+def _without(point: Point, is_stopped: np.ndarray) -> Point | None:
+    """With those residuals at their least, if the likelihood slopes gently all the way there."""
+    likelihood = point.likelihood
+    if point.gradient[is_stopped] @ point.numbers[is_stopped] > _GENTLE:
+        return None
+    least = likelihood.at(np.where(is_stopped, likelihood.lowest, point.numbers))
+    return least if least.deviance < point.deviance + _ROUNDING * len(likelihood.system.y) else None
 
 
 def _best_of(search: Search[Point], starts: list[np.ndarray]) -> Point:
@@ -97,6 +126,23 @@ def _starts(likelihood: Likelihood) -> Iterator[np.ndarray]:
         yield likelihood.numbers(values)
 
 
+def refuse_a_vanished_residual(point: Point) -> None:
+    """The search stops a residual variance short of 0. That is a maximum only if the likelihood is flat there.
+
+    It is where other terms give the rows a variance, as factors do beside a specific variance of 0.
+    """
+    likelihood, system = point.likelihood, point.likelihood.system
+    is_at_the_floor = _is_a_residual_size(likelihood) & (point.numbers <= likelihood.lowest)
+    for owner in np.unique(likelihood.owners[is_at_the_floor]):
+        doubled = likelihood.at(point.numbers * np.where(is_at_the_floor & (likelihood.owners == owner), 2, 1))
+        if doubled.deviance - point.deviance > max(_FLAT, _ROUNDING * len(system.y)):
+            raise BackendError(
+                f"The model explains all but a billionth of the response's variance, in some rows or in all. That "
+                f"leaves too little to estimate the residual {system.covariances[owner].label}. Check that no rows "
+                "are copies of one value, and that no trait is worked out from the others."
+            )
+
+
 def refuse_the_confounded(likelihood: Likelihood) -> None:
     """At a point that is nothing special, the information is singular only in what the data can't tell apart."""
     if not len(likelihood.units):
@@ -126,8 +172,9 @@ def refuse_the_confounded(likelihood: Likelihood) -> None:
         named = labels(flatness[likelihood.owners] > 1e-4)
         if len(named) == 1:
             raise InputError(
-                f"The data can't tell the parameters of {named[0]} apart: some of its levels share too few groups. "
-                "Choose a simpler structure, such as diag() or fa() of a lower rank."
+                f"The data can't tell the parameters of {named[0]} apart: some of its levels share too few groups, or "
+                "a covariate in it is far from 0. Centre any such, or choose a simpler structure, such as diag() or "
+                "fa() of a lower rank."
             )
         raise InputError(
             f"The data can't tell the terms {listing(named)} apart. Remove one, as the rest then stand for it."

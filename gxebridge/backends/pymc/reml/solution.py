@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from gxebridge.backends.pymc.reml.likelihood import Likelihood, Point
-from gxebridge.backends.pymc.reml.maximum import maximum, refuse_the_confounded
+from gxebridge.backends.pymc.reml.maximum import maximum, refuse_a_vanished_residual, refuse_the_confounded
 from gxebridge.models.mixed.assembly import assemble_without_priors
 from gxebridge.models.mixed.covariances.base import Covariance
 from gxebridge.models.mixed.model import MixedModel
@@ -55,6 +55,10 @@ class Solution:
     @classmethod
     def at(cls, model: MixedModel, numbers: np.ndarray, *, restricted: bool = True) -> "Solution":
         return cls(model, Likelihood(assemble_without_priors(model), restricted=restricted).at(numbers))
+
+    def check_residual(self) -> None:
+        """Refuse a residual variance that is given as 0 only because the search can go no lower."""
+        refuse_a_vanished_residual(self._point)
 
     # The covariances
 

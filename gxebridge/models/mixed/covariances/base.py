@@ -157,6 +157,10 @@ class Covariance(ABC):
     #: In how many ways its value can turn without changing the likelihood.
     turns = 0
 
+    def for_columns(self, columns: np.ndarray) -> "Covariance":
+        """The same covariances, in the numbers that suit a term with these values (rows, columns)."""
+        return self
+
     def guess(self, shares: np.ndarray) -> np.ndarray:
         """One value, at which the variances are these shares of `scale`."""
         return self.decode(self.start(shares[None], np.zeros((1, self.dimension))))[0][0]

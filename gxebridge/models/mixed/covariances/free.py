@@ -17,6 +17,7 @@ from gxebridge.numerics.linear_design import LinearDesign
 AS_GOOD_AS_ZERO = 1e-16  # of `scale`. At 0 itself, a root has no slope
 LEAST_RESIDUAL = 1e-9  # of `scale`. Below it, the equations would lose their digits
 _FIRST_CORRELATION = 0.3
+_NEARLY_COLLINEAR, _COLLINEAR = 1e-2, 1e-12  # the least eigenvalue of the cosines between columns
 _SPREAD = 0.25  # of pooled loadings, in SDs of the response about its fixed effects
 
 
@@ -123,6 +124,37 @@ class FreeMatrix(FreeLoadings):
 
     def identified(self, value: np.ndarray, effects: np.ndarray | None) -> np.ndarray:
         return value
+
+    def for_columns(self, columns: np.ndarray) -> Covariance:
+        sparse_columns = sparse.csr_array(columns)
+        products = (sparse_columns.T @ sparse_columns).toarray()
+        lengths = np.sqrt(products.diagonal())
+        if not lengths.all():
+            return self
+        cosines = products / np.outer(lengths, lengths)
+        if not _COLLINEAR < np.linalg.eigvalsh(cosines)[0] < _NEARLY_COLLINEAR:
+            return self
+        basis = np.linalg.cholesky(np.linalg.inv(cosines)) * lengths / lengths[:, None]
+        return FreeMatrixInBasis(self.label, self.scale, basis)
+
+
+class FreeMatrixInBasis(FreeMatrix):
+    """For columns that are nearly collinear, as 1 and a calendar year are.
+
+    A value is the root of the matrix for the columns times `basis`, which are orthogonal.
+    """
+
+    def __init__(self, label: str, scale: np.ndarray, basis: np.ndarray) -> None:
+        super().__init__(label, scale)
+        self._basis = basis
+
+    def loaded(self, design: sparse.csr_array, variance: np.ndarray) -> LinearDesign:
+        groups = sparse.eye_array(design.shape[1] // self.size)
+        return super().loaded(sparse.csr_array(design @ sparse.kron(self._basis, groups)), variance)
+
+    def matrices(self, value: np.ndarray) -> np.ndarray:
+        table = self.table(value) @ self._basis.T
+        return table.swapaxes(1, 2) @ table
 
 
 class FreeResidualMatrix(FreeMatrix):
