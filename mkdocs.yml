@@ -24,6 +24,7 @@ nav:
       - papers.md
   - From R:
       - r-users.md
+      - reml.md
       - scripts.md
   - Evidence:
       - published.md

@@ -48,6 +48,7 @@ def _variogram(fit: RemlFit) -> Figure:
         table = variogram.variogram(grid).query(f"pairs >= {min(_FEWEST_PAIRS, max(grid.shape) // 2)}")
         heights = np.full((table["rows_apart"].max() + 1, table["columns_apart"].max() + 1), np.nan)
         heights[table["rows_apart"], table["columns_apart"]] = table["semivariance"]
+        heights[0, 0] = 0
         figure.colorbar(surface.imshow(heights, aspect="auto", origin="lower", vmin=0), ax=surface)
         surface.set(title=f"{prefix}Semivariance", xlabel="Columns apart", ylabel="Rows apart")
         for axes in (plan, surface):
