@@ -224,7 +224,7 @@ def test_a_covariate_too_far_from_zero_is_to_be_centred():
 @pytest.mark.parametrize("residual", [None, "~diag(variety):units"])
 def test_a_residual_that_is_too_small_to_find_is_an_error(residual):
     copies = OATS.groupby("block")["y"].transform("mean") + 1e-5 * SLOPES["step"]
-    with pytest.raises(gx.BackendError, match="all but a billionth.*units"):
+    with pytest.raises(gx.BackendError, match=r"all but a billionth.*units"):
         gx.reml("y ~ 1", "~block", residual, data=OATS.assign(y=copies))
 
 
