@@ -1,4 +1,4 @@
-"""The release decision: python benchmarks/recommend.py [main_fits] [commands] [saved_size]"""
+"""The release decision: python benchmarks/recommend.py [main_fits] [commands] [wide_series] [saved_size]"""
 
 import sys
 import tempfile
@@ -69,6 +69,23 @@ def commands(folder: Path) -> Iterator[str]:
         yield f"| `{name}` | {seconds:.1f} | {peak:.2f} |"
 
 
+def wide_series(folder: Path) -> Iterator[str]:
+    """Its interaction has two factors, so the dearest model is chosen."""
+    rng = np.random.default_rng(0)
+    loadings = np.array([1 + 0.3 * rng.normal(size=40), *(0.7 * rng.normal(size=(2, 40)))])
+    cells = 50 + rng.normal(0, 3, 40) + rng.normal(size=(2000, 3)) @ loadings + rng.normal(size=(2000, 40))
+    genotype, environment = np.nonzero(rng.random(cells.shape) < 0.2)
+    table = pd.DataFrame({"gen": genotype, "env": environment, "yield": cells[genotype, environment]})
+    table.to_csv(folder / "wide.csv", index=False)
+    flags = ["--genotype=gen", "--environment=env", "--trait=yield", "--no-sensitivity", "--seed=1"]
+    whole = ["-m", "gxebridge", "recommend", folder / "wide.csv", *flags, "--out", folder / "wide"]
+    seconds, peak = command(whole, memory=True)
+    yield (
+        "2,000 simulated genotypes × 40 environments, with a fifth of the cells filled and two factors of interaction, "
+        f"take {seconds:.0f} s and {peak:.1f} GB without refits."
+    )
+
+
 def saved_size(folder: Path) -> Iterator[str]:
     rng = np.random.default_rng(0)
     genotype, environment, block = np.indices((2000, 10, 2)).reshape(3, -1)
@@ -82,7 +99,7 @@ def saved_size(folder: Path) -> Iterator[str]:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in (main_fits, commands, saved_size):
+    for part in (main_fits, commands, wide_series, saved_size):
         if part.__name__ in sys.argv or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as scratch:
                 for line in part(Path(scratch)):

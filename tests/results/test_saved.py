@@ -48,6 +48,17 @@ def test_a_saved_result_opens_whole(name, version, tmp_path):
     assert "<h1>" in gx.write_report(result, tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def barley_by_reml():
+    return gx.reml("yield ~ site", "~ fa(site, 1):variety", data=gx.examples.barley().data)
+
+
+def test_a_saved_reml_fit_opens_whole():
+    saved, fresh = gx.load(SAVED / "format_3" / "reml.gxe"), barley_by_reml()
+    assert saved.log_likelihood == pytest.approx(fresh.log_likelihood, abs=1e-5)
+    pd.testing.assert_frame_equal(saved.variances, fresh.variances, rtol=1e-2, atol=1e-3)
+    pd.testing.assert_series_equal(saved.residuals, fresh.residuals, atol=1e-2)
+
+
 def shortened(fit):
     values, names = draws_array(fit)
     return replace(fit, draws=draws_table(values[..., :DRAWS].copy(), names))
