@@ -241,6 +241,7 @@ def test_intervals_cover_the_simulated_truth():
 
 
 @pytest.mark.r
+@pytest.mark.slow
 def test_the_script_gives_rs_numbers_with_empty_cells_and_lost_plots(small, tmp_path):
     def damage(d):
         d = d[(d["genotype"] != "G1") | (d["environment"] != "E02")].iloc[1:]

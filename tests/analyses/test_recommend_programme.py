@@ -244,7 +244,7 @@ def test_the_leaf_spot_needs_a_family(shared):
     assert values["rank"]["G10"] <= 3
 
 
-@deserves.warning("Use --family ordinal for scores, or poisson for counts")
+@deserves.warning("Analyse it in the ordinal family")
 def test_scores_are_warned_of_and_a_yield_is_not():
     assert any("ordinal family" in note for note in run(scores(), SITES, "score").notes)
     assert not any("family" in note for note in run(scores(), SITES).notes)
@@ -289,6 +289,7 @@ def test_the_script_of_a_marker_model_reads_its_kinship_from_the_result(tmp_path
     assert_allclose(kinship, gx.kinship(markers), atol=2e-4)
 
 
+@pytest.mark.slow
 def test_a_large_fit_is_saved_without_its_many_effects(tmp_path):
     result = run(series(genotypes=500, sites=8, years=1)[0], SITES, residual="pooled")
     result.save(tmp_path / "result.gxe")

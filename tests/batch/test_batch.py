@@ -239,6 +239,7 @@ def test_the_command_in_local_processes(tmp_path, capsys):
 
 @pytest.mark.r  # even on PyMC, so that it runs on one stack only
 @pytest.mark.parametrize("backend", ["pymc", pytest.param("r", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_a_dask_worker_killed_in_mid_run(backend, tmp_path):
     from distributed import Client, LocalCluster
 

@@ -93,7 +93,7 @@ def folder(tmp_path, shared):
         ("wrangling", 47, []),
         ("lists", 20, []),
         ("beside_a_fit", 10, []),
-        ("regressions", 47, []),
+        pytest.param("regressions", 47, [], marks=deserves.warning("(have missing values|are not estimable)")),
     ],
 )
 def test_a_translated_script_gives_the_numbers_of_rscript(name, compared, left_out, folder, monkeypatch):

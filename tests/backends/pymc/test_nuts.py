@@ -33,6 +33,7 @@ def test_mcmcglmm(name):
     assert gx.crosscheck(default.VCV, 1.3 * by_nuts.VCV).verdict == "disagree"
 
 
+@pytest.mark.slow
 def test_without_nutpie_it_is_pymcs_own_and_divergences_are_told(monkeypatch):
     monkeypatch.setitem(sys.modules, "nutpie", None)
     with pytest.warns(gx.GxEWarning, match=r"NUTS: \d+ of 600 transitions diverged"):

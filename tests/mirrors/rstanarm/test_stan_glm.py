@@ -129,6 +129,7 @@ def test_subset_and_offset_equal_their_longhand(plots, backend):
 
 
 @pytest.mark.r
+@pytest.mark.slow
 def test_the_script_keeps_the_weights_that_plain_rstanarm_drops(plots, tmp_path):
     fit = stan_glm("y ~ `N rate`", data=plots.round(3), weights="w", chains=1, seed=1, backend="r")
     code = """
