@@ -5,6 +5,7 @@ A richer model always has the higher likelihood, yet on a sparse series it may p
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,10 @@ from gxebridge.backends.dispatch import Combinations, Solution
 from gxebridge.errors import BackendError
 from gxebridge.models.design import Evaluator
 from gxebridge.models.mixed.layout import layout_of
+from gxebridge.support.cores import cores, threads
 
 _FOLDS = 5
+_FOR_THREADS = 2000  # cells. With fewer, threads would mostly wait for Python's lock
 _FEWEST_HIDDEN = 40  # cells, for a comparison
 _FEWEST_GROWN = 5  # genotypes in an environment, some of which are hidden
 _CLEAR_GAIN = 0.015  # of the RMSE
@@ -99,11 +102,13 @@ def compare(survey: Survey, names: Sequence[str], covariates: pd.DataFrame | Non
     if len(names) < 2 or (folds >= 0).sum() < _FEWEST_HIDDEN:
         return None
     predictions = pd.DataFrame(np.nan, cells.index, names)
+    hidden = [folds == fold for fold in np.unique(folds[folds >= 0])]
     for name in names:
+        tasks = [partial(_predicted, survey, own, _pattern(name, cells[~own], covariates)) for own in hidden]
         try:
-            for fold in np.unique(folds[folds >= 0]):
-                pattern = _pattern(name, cells[folds != fold], covariates)
-                predictions.loc[folds == fold, name] = _predicted(survey, folds == fold, pattern)
+            with threads(cores() if len(cells) > _FOR_THREADS else 1) as run_all:
+                for is_hidden, predicted in zip(hidden, run_all(tasks), strict=True):
+                    predictions.loc[is_hidden, name] = predicted
         except BackendError:  # a model that does not settle on these data is no choice for them
             del predictions[name]
     if SIMPLE not in predictions:

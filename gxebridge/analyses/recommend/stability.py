@@ -143,7 +143,7 @@ def _measured(stage: _SecondStage, effects: Effects, rule: Rule, chains: int) ->
     axes, fast = _Axes.of(mean_table, rule.sign), Fast.of(mean_table)
     zones = {zone: members for zone, members in model.zones.items() if len(members) > 1}
     p_stable = {zone: np.zeros(len(genotypes)) for zone in (ALL, *zones)}
-    positions, parts = [], []
+    in_order = np.empty((0, count))
     some_tables: list[np.ndarray] = []
     for draws, cells in stage.tables():
         doubted = stage.with_unknown_errors(cells)
@@ -152,12 +152,13 @@ def _measured(stage: _SecondStage, effects: Effects, rule: Rule, chains: int) ->
         measures |= _measures(cells) | fast.measures(cells)
         if len(some_tables) < _TABLES_FOR_WAASB:
             some_tables.append(cells[:, :, len(some_tables) % len(draws)].copy())
-        positions.append(draws)
-        parts.append(np.vstack([*measures.values(), *axes.scores(cells)]))
+        part = np.vstack([*measures.values(), *axes.scores(cells)])
+        if not len(in_order):
+            in_order = np.empty((len(part), count))
+        in_order[:, draws] = part
         for zone, p in p_stable.items():
             spread = _ecovalence(doubted if zone == ALL else doubted[:, zones[zone]])
             p += (spread <= np.partition(spread, rule.top - 1, axis=0)[rule.top - 1]).sum(axis=1) / count
-    in_order = np.hstack(parts)[:, np.argsort(np.concatenate(positions))]
 
     stability = pd.MultiIndex.from_product([measures, genotypes], names=["parameter", "genotype"]).to_frame(index=False)
     kinds = {"genotype": genotypes, "environment": environments}

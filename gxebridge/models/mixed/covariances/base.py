@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -202,13 +203,21 @@ class MatrixCovariance(Covariance):
     def cell_count(self) -> int:
         return self.width * (self.width + 1) // 2
 
+    @cached_property
+    def _triangle(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.tril_indices(self.width)
+
+    @cached_property
+    def _cell_of_entry(self) -> np.ndarray:
+        return triangle_cells(*np.indices((self.width, self.width)))
+
     def coefficients(self, value: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         precision, log_determinant = small_matrices.inverse_and_log_determinant(value)
-        return precision[:, *np.tril_indices(value.shape[1])].T, counts[0] * log_determinant
+        return precision[:, *self._triangle].T, counts[0] * log_determinant
 
     def squares(self, sums: np.ndarray) -> np.ndarray:
         """(lanes, width, width): the effects' sums of squares and products."""
-        return sums.T[:, triangle_cells(*np.indices((self.width, self.width)))] * (1 + np.eye(self.width)) / 2
+        return sums.T[:, self._cell_of_entry] * (1 + np.eye(self.width)) / 2
 
     def matrices(self, value: np.ndarray) -> np.ndarray:
         return value
