@@ -242,10 +242,14 @@ class Effects:
     def _errors_as_interaction(self) -> Interaction:
         """Without replicates, the residual is the interaction."""
         model = self.model
-        errors = model.described.response[:, None] - self.fixed[self._environment_of_plot]
-        errors -= self.of_layout(sparse.eye_array(len(errors), format="csr"))
-        for term in (model.terms[name] for name in model.genetic_terms):
-            errors -= self.draws.combined(term, model.described.layouts[term].design)
+        described = model.described
+        plots = sparse.eye_array(len(model.plots), format="csr")
+        errors = np.empty((len(model.plots), self.fixed.shape[1]))
+        for part in batches(*errors.shape):
+            errors[part] = described.response[part, None] - self.fixed[self._environment_of_plot[part]]
+            errors[part] -= self.of_layout(plots[part])
+            for term in (model.terms[name] for name in model.genetic_terms):
+                errors[part] -= self.draws.combined(term, described.layouts[term].design[part])
         if model.has_known_errors:
             errors -= self.draws.known_errors
         places = np.full((len(model.genotypes), len(self.environments)), -1)
