@@ -24,7 +24,7 @@ from gxebridge.analyses.sampling import (
 )
 from gxebridge.analyses.wording import counted
 from gxebridge.backends.choice import backend_of_analysis
-from gxebridge.errors import InputError, listing
+from gxebridge.errors import InputError, listing, muted
 from gxebridge.mirrors import coda
 from gxebridge.models.run import Run
 from gxebridge.results.fit import Fit
@@ -171,7 +171,8 @@ class Job:
         return drawn
 
     def _stationarity(self, name: str, draws: pd.DataFrame, backend: str) -> pd.DataFrame:
-        chains = [coda.heidel_diag(own, backend=backend) for _, own in draws.groupby("chain")]
+        with muted():  # its warning only points to the corrected test, which is the one read here
+            chains = [coda.heidel_diag(own, backend=backend) for _, own in draws.groupby("chain")]
         table = pd.concat(chains, keys=range(1, len(chains) + 1), names=["chain", "parameter"]).reset_index()
         table = table.assign(fit=name, stationary=table["stest_corrected"] == 1, halfwidth_passed=table["htest"] == 1)
         passed = table.groupby("parameter", sort=False)["stationary"].mean()

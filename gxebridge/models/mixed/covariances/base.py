@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -204,16 +204,13 @@ class MatrixCovariance(Covariance):
         return self.width * (self.width + 1) // 2
 
     @cached_property
-    def _triangle(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.tril_indices(self.width)
-
-    @cached_property
     def _cell_of_entry(self) -> np.ndarray:
         return triangle_cells(*np.indices((self.width, self.width)))
 
     def coefficients(self, value: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`value` may be only some rows and columns of the matrix, for units that lack the others."""
         precision, log_determinant = small_matrices.inverse_and_log_determinant(value)
-        return precision[:, *self._triangle].T, counts[0] * log_determinant
+        return precision[:, *_lower_triangle(value.shape[1])].T, counts[0] * log_determinant
 
     def squares(self, sums: np.ndarray) -> np.ndarray:
         """(lanes, width, width): the effects' sums of squares and products."""
@@ -230,6 +227,11 @@ class MatrixCovariance(Covariance):
 
     def scaled(self, value: np.ndarray, factors: np.ndarray) -> np.ndarray:
         return value * factors[:, :, None] * factors[:, None, :]
+
+
+@cache
+def _lower_triangle(size: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.tril_indices(size)
 
 
 def triangle_cells(first: np.ndarray, second: np.ndarray) -> np.ndarray:
