@@ -34,6 +34,7 @@ from .mirrors.lme4.linear import lm as lm
 from .mirrors.mcmcglmm.call import MCMCglmm as MCMCglmm
 from .mirrors.mcmcglmm.fit import MixedFit as MixedFit
 from .mirrors.mcmcglmm.pedigree import inverseA as inverseA
+from .mirrors.mcmcglmm.pedigree import prunePed as prunePed
 from .report.output import plot as plot
 from .report.output import write_report as write_report
 from .results.fit import Fit as Fit

@@ -1,4 +1,4 @@
-"""What MCMCglmm's inverseA gives, without R."""
+"""What MCMCglmm's inverseA and prunePed give, without R."""
 
 import numpy as np
 
@@ -20,3 +20,16 @@ def _inbreeding(levels: list[str], parents: np.ndarray) -> np.ndarray:
     children = np.column_stack([np.arange(size), np.full(size, -1)])
     extended = Kinship(levels * 2, np.vstack([parents, children]))
     return 3 - 4 / extended.inverse.diagonal()[size:]
+
+
+def needed(parents: np.ndarray, is_wanted: np.ndarray, *, make_base: bool) -> np.ndarray:
+    """Which individuals are wanted or are their ancestors. A base lacks the founders that are a parent only once."""
+    stays = np.append(is_wanted, False)  # the last place is that of an unknown parent
+    for individual in reversed(range(len(parents))):
+        stays[parents[individual]] |= stays[individual]
+    stays[-1] = False
+    if make_base:
+        offspring = np.bincount(parents[stays[:-1]].ravel() % len(stays), minlength=len(stays))
+        for individual in np.flatnonzero(~is_wanted & (offspring[:-1] < 2)):  # parents come first
+            stays[individual] &= stays[parents[individual]].any()
+    return stays[:-1]

@@ -1,5 +1,6 @@
-"""MCMCglmm's inverseA, run in R."""
+"""MCMCglmm's inverseA and prunePed, run in R."""
 
+import numpy as np
 from scipy import sparse
 
 from gxebridge.backends.r.client import call
@@ -14,3 +15,9 @@ def relationships(pedigree: Kinship) -> Relationships:
     result = call("gx_inverse_a", {"dam": dam, "sire": sire}, packages=["MCMCglmm"]).value
     inverse = sparse.csc_array((result["values"], result["rows"], result["starts"]), (len(dam), len(dam)))
     return Relationships(inverse, result["inbreeding"], result["dii"])
+
+
+def needed(parents: np.ndarray, is_wanted: np.ndarray, *, make_base: bool) -> np.ndarray:
+    dam, sire = parents.T + 1
+    arguments = {"dam": dam, "sire": sire, "keep": np.flatnonzero(is_wanted) + 1, "make_base": make_base}
+    return np.isin(np.arange(len(dam)) + 1, call("gx_prune_ped", arguments, packages=["MCMCglmm"]).value)

@@ -48,3 +48,22 @@ def test_its_inverse_gives_the_fit_that_the_pedigree_does():
     inverse = gx.inverseA(pedigree, backend="pymc").Ainv
     by_inverse = gx.MCMCglmm("y ~ 1", "~animal", ginverse={"animal": inverse}, **shared)
     assert_allclose(by_inverse.draws, gx.MCMCglmm("y ~ 1", "~animal", pedigree=pedigree, **shared).draws, rtol=1e-6)
+
+
+@pytest.mark.r
+@pytest.mark.parametrize("make_base", [False, True])
+def test_a_pruned_pedigree_is_plain_mcmcglmms(tmp_path, make_base):
+    pedigree = simulated_pedigree()
+    pedigree.to_csv(tmp_path / "p.csv", index=False, na_rep="NA")
+    keep = ["p20", "p33", "p47", "p58"]
+    pruning = f"MCMCglmm::prunePed(read.csv('p.csv'), c{tuple(keep)}, {str(make_base).upper()})"
+    expected = r_table(f"out <- {pruning}", tmp_path).fillna("").to_numpy().tolist()
+    for backend in ("r", "pymc"):
+        assert gx.prunePed(pedigree, keep, make_base, backend=backend).fillna("").to_numpy().tolist() == expected
+
+
+def test_pruning_names_the_individuals_that_the_pedigree_lacks():
+    with pytest.warns(gx.GxEWarning, match="lacks these individuals of keep: 'q'"):
+        assert gx.prunePed(simulated_pedigree(), ["p1", "q"], backend="pymc")["id"].tolist() == ["p1"]
+    with pytest.raises(gx.InputError, match="none of the individuals"):
+        gx.prunePed(simulated_pedigree(), ["q"], backend="pymc")
