@@ -30,6 +30,6 @@ def needed(parents: np.ndarray, is_wanted: np.ndarray, *, make_base: bool) -> np
     stays[-1] = False
     if make_base:
         offspring = np.bincount(parents[stays[:-1]].ravel() % len(stays), minlength=len(stays))
-        for individual in np.flatnonzero(~is_wanted & (offspring[:-1] < 2)):  # parents come first
+        for individual in np.flatnonzero(~is_wanted & (offspring[:-1] < 2)).tolist():  # parents come first
             stays[individual] &= stays[parents[individual]].any()
     return stays[:-1]
