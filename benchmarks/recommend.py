@@ -14,9 +14,10 @@ from common import DATA, command
 
 import gxebridge as gx
 from gxebridge.analyses import mixed
-from gxebridge.analyses.recommend import design
 from gxebridge.analyses.recommend.effects import Effects
-from gxebridge.analyses.recommend.model import Model
+from gxebridge.analyses.trial_model.model import TrialModel
+from gxebridge.analyses.trial_model.options import Options
+from gxebridge.analyses.trial_model.preparation import trial_models
 from gxebridge.backends.r.client import stop_workers
 from gxebridge.models.run import Run
 from gxebridge.numerics.mixing import ess_and_rhat
@@ -37,7 +38,7 @@ COMMANDS = {
 }
 
 
-def timed(model: Model, backend: str, run: Run) -> tuple[float, float]:
+def timed(model: TrialModel, backend: str, run: Run) -> tuple[float, float]:
     """Wall seconds, and the least ESS of any variance or value."""
     start = time.perf_counter()
     draws = mixed.sample(model.described, replace(run, keep_effects=True), backend)
@@ -52,8 +53,8 @@ def main_fits(folder: Path) -> Iterator[str]:
         gx.MCMCglmm("yield ~ year", "~site", data=gx.examples.barley().data[1:], backend=backend)
     yield "| Main fit | R, s | R, ESS | PyMC, s | PyMC, ESS | Ratio |\n|---|---|---|---|---|---|"
     for name, sweeps in R_SWEEPS.items():
-        prepared = design.prepare(gx.Trial.read(DATA / f"{name}.csv"), "yield", [], "gaussian", None, {}, Notes())
-        model = Model(prepared.traits["yield"].plots, prepared.genotypes)
+        trial = gx.Trial.read(DATA / f"{name}.csv")
+        model = trial_models(trial, "yield", Options(residual="environment"), Notes()).by_trait["yield"]
         r_seconds, r_ess = timed(model, "r", Run(2, 500, sweeps // 10, sweeps // 500, seed=1))
         seconds, ess = timed(model, "pymc", Run(4, 625, 0, 1, seed=1, effective_share=0.64))
         ratio = ess / seconds / (r_ess / r_seconds)

@@ -16,6 +16,7 @@ from .analyses.interactions.analysis import interactions as interactions
 from .analyses.kinship import kinship as kinship
 from .analyses.nitrogen import nitrogen_indices as nitrogen_indices
 from .analyses.pca.analysis import pca as pca
+from .analyses.plan.analysis import plan as plan
 from .analyses.progress.analysis import progress as progress
 from .analyses.recommend.analysis import recommend as recommend
 from .analyses.reml.call import reml as reml

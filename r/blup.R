@@ -1,18 +1,27 @@
 # Genetic parameters and BLUPs from gx_reml().
 #
-# `design` has the factors that gx_reml() needs and `environment`, and `y` is a trait, with NA for a lost plot.
-# `model` has the random `terms`, and the `replicates` and `observations` behind a genotype's mean.
+# `plots` and `model` are as gx_reml() takes them, and the plots have the factors environment, block and replicate too.
+# For the model of harvests, `model` also has the `replicates` and `observations` behind a genotype's mean.
 
-gx_blup <- function(design, y, model) {
-  plots <- droplevels(cbind(design, y = y)[!is.na(y), ])
-  fit <- gx_reml(plots, model$terms)
+gx_blup <- function(plots, model, draws = 0) {
+  fit <- gx_reml(plots, model, draws)
   plots$adjusted <- fit$adjusted
+  level <- if (length(model$fixed) && is.factor(plots[[model$fixed[1]]])) model$fixed[1] else "environment"
+  fit$mean <- mean(tapply(plots$y - plots$adjusted, plots[[level]], mean))
   variance <- function(term) if (is.null(fit$variances[[term]])) NA else fit$variances[[term]]
-  genetic <- variance("genotype")
-  between <- sum(variance("plot"), variance("interaction"), na.rm = TRUE)
-  pev <- fit$own + rowSums(fit$shared^2)
+  averaged <- Filter(function(term) term$averaged > 0, model$terms)
+  genetic <- sum(unlist(Map(function(name, term) variance(name) / term$averaged, names(averaged), averaged)))
+  pev <- fit$error_variances
+  h2 <- if (genetic == 0) {
+    0
+  } else if (is.null(model$replicates)) {
+    1 - (mean(pev) - fit$error_of_the_mean) / (genetic * (1 - 1 / length(pev)))
+  } else {
+    between <- sum(variance("plot"), na.rm = TRUE)
+    genetic / (genetic + between / model$replicates + variance("residual") / model$observations)
+  }
   reliability <- if (genetic > 0) pmax(1 - pev / genetic, 0) else 0
-  lrt <- if (genetic > 0) max(2 * (fit$log_likelihood - fit$null_log_likelihood), 0) else 0
+  lrt <- if (variance("genotype") > 0) max(2 * (fit$log_likelihood - fit$null_log_likelihood), 0) else 0
   # The test takes at most 5,000 values.
   count <- min(nrow(plots), 5000)
   shapiro <- stats::shapiro.test(scale(fit$residuals)[1 + ((seq_len(count) - 1) * nrow(plots)) %/% count])
@@ -20,10 +29,9 @@ gx_blup <- function(design, y, model) {
   errors <- errors[is.finite(errors)]
   fit$parameters <- data.frame(
     mean = fit$mean, var_genotype = genetic, var_plot = variance("plot"), var_residual = variance("residual"),
-    h2 = genetic / (genetic + between / model$replicates + variance("residual") / model$observations),
-    accuracy = sqrt(mean(reliability)), cv_g = gx_blup_percent(sqrt(genetic), fit$mean, stats::sd(plots$y)),
+    h2 = h2, accuracy = sqrt(mean(reliability)), cv_g = gx_blup_percent(sqrt(genetic), fit$mean, stats::sd(plots$y)),
     lrt = lrt, p = stats::pchisq(lrt, 1, lower.tail = FALSE),
-    var_interaction = variance("interaction"), var_subblock = variance("subblock"),
+    var_interaction = variance("genotype:environment"), var_subblock = variance("subblock"),
     shapiro_w = unname(shapiro$statistic), shapiro_p = shapiro$p.value,
     f_max = if (length(errors) > 1) max(errors) / min(errors) else NA
   )
@@ -31,7 +39,7 @@ gx_blup <- function(design, y, model) {
     genotype = levels(plots$genotype), blup = fit$effects, se = sqrt(pev), value = fit$mean + fit$effects,
     accuracy = sqrt(reliability), mean = fit$mean + as.vector(tapply(plots$adjusted, plots$genotype, mean))
   )
-  c(fit, list(plots = plots, cells = design[!is.na(y), c("genotype", "replicate")]))
+  c(fit, list(plots = plots))
 }
 
 # The mean of a centred trait is zero but for rounding, and has no percentages.

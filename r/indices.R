@@ -35,10 +35,10 @@ gx_fai_blup <- function(values, count) {
   closeness[, 1] / rowSums(closeness)
 }
 
-# The distance to the ideotype that is best in every trait (Olivoto & Nardino 2020).
-gx_mgidi <- function(values, count) {
-  found <- gx_index_factors(values, count)
-  sqrt(rowSums((sweep(found$z, 2, apply(found$z, 2, max)) %*% found$weights)^2))
+# The distance to the ideotype, which by default is best in every trait (Olivoto & Nardino 2020).
+gx_mgidi <- function(values, count, ideal = apply(values, 2, max)) {
+  gaps <- scale(values, ideal, apply(values, 2, stats::sd))
+  sqrt(rowSums((gaps %*% gx_index_factors(values, count)$weights)^2))
 }
 
 # Groups at 5%, from 1 for the highest means. `variances` are the means' error variances (Scott & Knott 1974).

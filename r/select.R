@@ -2,8 +2,12 @@
 
 # The genotypes with values of every trait. `values` has the signed BLUPs of the traits with genetic variance.
 gx_select_pool <- function(fits, goal) {
-  genotypes <- Reduce(intersect, lapply(fits, function(fit) fit$blups$genotype))
+  genotypes <- goal$genotypes
+  in_any_trait <- function(name) unique(unlist(lapply(fits, function(fit) levels(fit$plots[[name]]))))
   for (k in seq_along(fits)) {
+    fits[[k]]$cells <- lapply(c("genotype", "replicate"), function(name) {
+      factor(fits[[k]]$plots[[name]], in_any_trait(name))
+    })
     fits[[k]]$rows <- match(genotypes, fits[[k]]$blups$genotype)
     fits[[k]]$sign <- goal$signs[k]
     fits[[k]]$weight <- goal$weights[k]
@@ -13,14 +17,15 @@ gx_select_pool <- function(fits, goal) {
   candidate <- !genotypes %in% goal$checks
   list(
     genotypes = genotypes, fits = fits, varying = fits[varying], values = values[, varying, drop = FALSE],
-    candidate = candidate, count = max(floor(goal$fraction * sum(candidate) + 0.5 + 1e-9), 1), blocked = goal$blocked
+    candidate = candidate, allowed = candidate & !genotypes %in% goal$culled,
+    count = max(floor(goal$fraction * sum(candidate) + 0.5 + 1e-9), 1), blocked = goal$blocked
   )
 }
 
-# Checks are ranked, but never selected. Genotypes without a merit are left out.
+# Checks and the culled are ranked, but never selected. Genotypes without a merit are left out.
 gx_select_ranking <- function(pool, value, merit, eligible = TRUE, p_selected = NA, group = NA) {
   table <- data.frame(
-    genotype = pool$genotypes, rank = NA, value, selected = pool$candidate & eligible, p_selected, group, merit,
+    genotype = pool$genotypes, rank = NA, value, selected = pool$allowed & eligible, p_selected, group, merit,
     row.names = NULL
   )
   known <- !is.na(merit)
@@ -42,15 +47,37 @@ gx_select_residuals <- function(cells, blocked) {
 }
 
 gx_select_z_index <- function(pool) {
-  standardised <- function(y) if (length(unique(y)) > 1) (y - mean(y)) / stats::sd(y) else 0 * y
   cells <- lapply(pool$fits, function(fit) {
-    gx_select_cells(fit, fit$sign * stats::ave(fit$plots$y, fit$plots$block, FUN = standardised))
+    z <- stats::ave(fit$plots$adjusted, fit$plots$block, FUN = function(y) (y - mean(y)) / stats::sd(y))
+    varies <- stats::ave(fit$plots$y, fit$plots$block, FUN = function(y) length(unique(y))) > 1
+    gx_select_cells(fit, fit$sign * ifelse(varies, z, 0))
   })
   value <- rowSums(sapply(cells, rowMeans, na.rm = TRUE))[pool$genotypes]
   replicates <- rowMeans(sapply(cells, function(z) rowSums(!is.na(z))))[pool$genotypes]
   error <- gx_select_residuals(Reduce(`+`, cells), pool$blocked)
   variances <- sum(error$cells^2, na.rm = TRUE) / error$df / replicates
   gx_select_ranking(pool, value, value, group = if (error$df > 0) gx_scott_knott(value, variances, error$df) else NA)
+}
+
+# Stability and performance, each from 0 for the worst to 100 for the best, and then averaged (Olivoto et al. 2019).
+gx_select_waasby <- function(fit) {
+  plots <- fit$plots
+  cell <- (as.integer(plots$environment) - 1) * nlevels(plots$genotype) + as.integer(plots$genotype)
+  model <- gx_lmer(plots, "block", list(Matrix::fac2sparse(plots$genotype), Matrix::fac2sparse(factor(cell))))
+  # The scale of the interaction's BLUPs drops out, unless it is zero.
+  effects <- as.vector(lme4::getME(model, "u")) * (lme4::getME(model, "theta")[2] > 1e-4)
+  parts <- svd(matrix(effects, nlevels(plots$genotype))[, -1])
+  axes <- seq_len(length(parts$d) - 1)
+  waasb <- abs(parts$u[, axes, drop = FALSE]) %*% parts$d[axes]^2.5
+  rescaled <- function(x) if (diff(range(x)) > 0) 100 * (x - min(x)) / diff(range(x)) else 50
+  (rescaled(-drop(waasb)) + rescaled(fit$sign * tapply(plots$y, plots$genotype, mean)))[fit$rows] / 2
+}
+
+gx_select_mtsi <- function(pool) {
+  scores <- sapply(pool$varying, gx_select_waasby)
+  scores <- scores[, apply(scores, 2, stats::sd) > 0]
+  value <- gx_mgidi(scores, gx_index_factor_count(scores), rep(100, ncol(scores)))
+  gx_select_ranking(pool, value, -value)
 }
 
 gx_select_heritability <- function(fit, pool) {
@@ -80,7 +107,7 @@ gx_select_graphical <- function(pool) {
 }
 
 # Draws of the genetic values. A BLUP errs by (1 - h2) g - h2 e, so its errors are correlated between traits.
-gx_select_draws <- function(pool, draws) {
+gx_select_draws <- function(pool) {
   h2 <- sapply(pool$varying, function(fit) fit$parameters$h2)
   residuals <- sapply(pool$varying, function(fit) {
     fit$sign * gx_select_residuals(gx_select_cells(fit, fit$plots$adjusted), pool$blocked)$cells
@@ -90,10 +117,10 @@ gx_select_draws <- function(pool, draws) {
   noise <- ifelse(is.na(of_plots), of_means, of_plots) * sqrt(tcrossprod(1 - h2))
   parts <- eigen(stats::cov2cor(tcrossprod(1 - h2) * (of_means - noise) + tcrossprod(h2) * noise), symmetric = TRUE)
   root <- chol(stats::cov2cor(parts$vectors %*% ((pmax(parts$values, 0) + 1e-9) * t(parts$vectors))))
-  spread <- sapply(pool$varying, function(fit) sqrt(fit$own[fit$rows]))
-  lapply(seq_len(draws), function(draw) {
-    shared <- sapply(pool$varying, function(fit) (fit$shared %*% stats::rnorm(ncol(fit$shared)))[fit$rows])
-    pool$values + spread * (matrix(stats::rnorm(length(spread)), nrow(spread)) %*% root) + shared
+  spread <- sapply(pool$varying, function(fit) sqrt(fit$error_variances[fit$rows]))
+  lapply(seq_len(ncol(pool$varying[[1]]$error_draws)), function(draw) {
+    errors <- sapply(pool$varying, function(fit) fit$error_draws[fit$rows, draw])
+    pool$values + spread * ((errors / spread) %*% root)
   })
 }
 
@@ -110,7 +137,7 @@ gx_select_blup_index <- function(method, pool, draws) {
   sign <- if (method == "fai_blup") 1 else -1
   kept <- lapply(draws, function(values) {
     places <- gx_index_order(sign * index(values), values)
-    places[pool$candidate[places]][seq_len(pool$count)]
+    utils::head(places[pool$allowed[places]], pool$count)
   })
   shares <- ifelse(pool$candidate, tabulate(unlist(kept), length(pool$genotypes)) / length(draws), NA)
   gx_select_ranking(pool, index(pool$values), sign * index(pool$values), p_selected = shares)
@@ -145,9 +172,10 @@ gx_select_spearman <- function(a, b) {
 
 gx_select <- function(fits, goal) {
   pool <- gx_select_pool(fits, goal)
-  draws <- if (length(pool$varying)) gx_select_draws(pool, goal$draws)
+  draws <- if (length(pool$varying)) gx_select_draws(pool)
   rankings <- sapply(goal$methods, simplify = FALSE, function(method) {
     switch(method,
+      mtsi = gx_select_mtsi(pool),
       z_index = gx_select_z_index(pool),
       graphical = gx_select_graphical(pool),
       gx_select_blup_index(method, pool, draws)

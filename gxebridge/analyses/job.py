@@ -191,7 +191,7 @@ class Job:
         findings: Mapping[str, Findings] | Findings,
         *,
         preamble: str,
-        priors: str,
+        priors: str | None,
         options: Mapping[str, object],
         failed: Failures | None = None,
         traits: Sequence[str] = (),
@@ -223,7 +223,8 @@ class Job:
         fits = {name: fit for part in parts for name, fit in part.fits.items()}
         lines = [line for subject, part in subjects.items() for line in self._conclusion(subject, part)]
         lines += common.crosscheck_sentence(tables)
-        script = "\n\n".join([preamble, "results <- list()", *(text for part in parts for text in part.scripts)])
+        opening = [preamble, "results <- list()"] if preamble else []
+        script = "\n\n".join([*opening, *(text for part in parts for text in part.scripts)])
         return Result(
             analysis,
             "\n".join(lines),

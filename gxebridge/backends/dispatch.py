@@ -15,7 +15,7 @@ from gxebridge.errors import not_on_pymc
 from gxebridge.models.ammi import AmmiModel
 from gxebridge.models.covariation import CorrelationModel, CovarianceModel
 from gxebridge.models.mixed.model import MixedModel
-from gxebridge.models.prediction import Prediction
+from gxebridge.models.prediction import GeneticModel, Prediction
 from gxebridge.models.run import Run
 from gxebridge.models.stability import StabilityModel
 from gxebridge.results.peak import Peak
@@ -53,8 +53,9 @@ def sample_stability(models: Sequence[StabilityModel], runs: Sequence[Run], back
     return _module(backend, "stability").sample(models, runs, label)
 
 
-def reml(model: MixedModel, backend: str) -> Prediction:
-    return _module(backend, "reml.blup" if backend == "pymc" else "reml").predict(model)
+def reml(genetic: GeneticModel, backend: str, draws: int, seed: int) -> Prediction:
+    """With so many draws of the prediction errors."""
+    return _module(backend, "reml.blup" if backend == "pymc" else "reml").predict(genetic, draws, seed)
 
 
 def lmer(model: MixedModel, backend: str, *, restricted: bool) -> Peak:

@@ -9,6 +9,8 @@ from gxebridge.backends.r.mcmcglmm_script import data_section as mixed_data_sect
 from gxebridge.backends.r.mcmcglmm_script import refusal as mixed_refusal
 from gxebridge.backends.r.mcmcglmm_script import section as mixed_section
 from gxebridge.backends.r.mcmcglmm_script import stand_alone as mcmcglmm_script
+from gxebridge.backends.r.reml import description as reml_description
+from gxebridge.backends.r.reml import refusal as reml_refusal
 from gxebridge.backends.r.rstanarm import stand_alone as rstanarm_script
 
 __all__ = [
@@ -21,5 +23,7 @@ __all__ = [
     "mixed_data_section",
     "mixed_refusal",
     "mixed_section",
+    "reml_description",
+    "reml_refusal",
     "rstanarm_script",
 ]

@@ -61,10 +61,11 @@ def fai_blup(values: np.ndarray, count: int) -> np.ndarray:
     return closeness[:, 0] / closeness.sum(axis=1)
 
 
-def mgidi(values: np.ndarray, count: int) -> np.ndarray:
-    """The distance, in factor scores, to the ideotype that is best in every trait. The smallest is best.
+def mgidi(values: np.ndarray, count: int, ideal: np.ndarray | None = None) -> np.ndarray:
+    """The distance, in factor scores, to the `ideal` values: by default, the best in every trait. The smallest is best.
 
     Olivoto & Nardino (2020). Their rescaling to 0–100 and their rotation change no distance, and are left out.
     """
-    z, _, weights = _factors(values, count, rotate=False)
-    return np.linalg.norm((z - z.max(axis=0)) @ weights, axis=1)
+    _, _, weights = _factors(values, count, rotate=False)
+    ideal = values.max(axis=0) if ideal is None else ideal
+    return np.linalg.norm((values - ideal) / values.std(axis=0, ddof=1) @ weights, axis=1)

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.analyses.wording import p_text
-from gxebridge.report import page, style
+from gxebridge.report import page, style, trial_model
 from gxebridge.report.page import FigureOf, Section
 from gxebridge.report.style import BLUE, GREY, Picture
 from gxebridge.results.result import Result
 
 TITLE = "Genetic parameters and BLUPs"
-TABLES = ("parameters", "blups", "assumptions")
+TABLES = ("parameters", "blups", "assumptions", "variances")
 _MOST_DRAWN = 60
 _PARAMETERS = {
     "trait": "Trait",
@@ -79,23 +79,38 @@ def sections(result: Result, trait: str) -> list[Section]:
             f" Largest error variance over the smallest: F-max = {tests['f_max']:.3g} ({p_text(tests['f_max_p'])})."
         )
     values = page.table(_sorted(result, trait), _BLUPS, "All genotypes, from the highest down.", folded=True)
-    return [
-        Section("Genetic parameters", [parameters(tables["parameters"].drop(columns="trait")), checks]),
-        Section("Genetic values", [FigureOf("blups", trait), values]),
-    ]
+    genetic = Section("Genetic parameters", [parameters(tables["parameters"].drop(columns="trait")), checks])
+    if "variances" in tables:
+        headers = {"component": "Component", "estimate": "Estimate"}
+        variances = tables["variances"]
+        genetic.parts.append(page.table(variances, headers, "Every variance.", folded=len(variances) > 12))
+    return [genetic, Section("Genetic values", [FigureOf("blups", trait), values])]
+
+
+def _model(result: Result) -> str:
+    if result.provenance["options"]["model"] == "repeatability":
+        return (
+            "Each combination of harvest and block is fixed; genotype and plot are random. With b blocks and m "
+            "harvests, h² = σ²g/(σ²g + σ²p/b + σ²e/(bm)). A trait from one harvest has no plot term."
+        )
+    if "variances" not in result.tables:  # saved before there was one model of a trial
+        return (
+            "Blocks within environments are fixed; genotype and genotype × environment are random. With m environments "
+            "of b blocks, h² = σ²g/(σ²g + σ²ge/m + σ²e/(bm))."
+        )
+    components = result.tables["variances"]["component"]
+    terms = components[~components.str.contains(r"^residual|\[")].unique()
+    return (
+        f"Environments are fixed. These terms are random: {', '.join(terms).replace(':', ' × ')}. "
+        f"{trial_model.extras(result)} h² is 1 less the error variance of the difference between two genotypes over "
+        "its genetic variance, averaged over all pairs. In a balanced trial that is the usual ratio of variances."
+    )
 
 
 def methods(result: Result) -> list[Section]:
-    model = (
-        "Blocks within environments are fixed; genotype and genotype × environment are random. With m environments "
-        "of b blocks, h² = σ²g/(σ²g + σ²ge/m + σ²e/(bm))."
-        if result.provenance["options"]["model"] == "sites"
-        else "Each combination of harvest and block is fixed; genotype and plot are random. With b blocks and m "
-        "harvests, h² = σ²g/(σ²g + σ²p/b + σ²e/(bm)). A trait from one harvest has no plot term."
-    )
     rest = (
         "Variances are REML estimates, trait by trait, and any sub-blocks are random. Accuracy is √(1 − PEV/σ²g), PEV "
         "being the prediction error variance, and CVg is 100·σg/mean. Standard errors take the variances as known. "
-        "The test is χ² on 1 df, which is conservative."
+        "The test is χ² with a degree of freedom for each main genetic term, which is conservative."
     )
-    return [Section("Model", [model, rest])]
+    return [Section("Model", [_model(result), rest])]

@@ -1,21 +1,24 @@
 """The report on genetic progress."""
 
-from gxebridge.report import page, sampled, style
+from gxebridge.report import page, sampled, style, trial_model
+from gxebridge.report import progress_series as series
 from gxebridge.report.page import FigureOf, Section
 from gxebridge.report.style import Picture
 from gxebridge.results.result import Result
 
 TITLE = "Genetic progress"
-TABLES = ("slopes", "intercepts", "comparisons", "means", "trend", *sampled.TABLES)
+TABLES = ("slopes", "intercepts", "comparisons", "means", "trend", *series.TABLES, *sampled.TABLES)
 
 
 def trend(result: Result, trait: str) -> Picture:
     tables = page.of_trait(result, trait)
+    if "trends" in tables:
+        return series.trends(tables, trait)
     lines = tables["trend"].groupby("treatment", sort=False)
     figure = style.canvas(4.8, left=0.9, right=0.2, top=0.45, bottom=0.55)
     ax = figure.subplots()
-    for series, (level, line) in enumerate(lines):
-        look = sampled.look(series)
+    for position, (level, line) in enumerate(lines):
+        look = sampled.look(position)
         points = tables["means"][tables["means"]["treatment"] == level]
         ax.fill_between(line["release_year"], line["lower"], line["upper"], color=look["color"], alpha=0.18, lw=0)
         ax.plot(line["release_year"], line["median"], color=look["color"])
@@ -32,6 +35,8 @@ FIGURES = {"trend": trend}
 
 def sections(result: Result, trait: str) -> list[Section]:
     tables = page.of_trait(result, trait)
+    if "trends" in tables:
+        return series.sections(tables, trait)
     slopes = tables["slopes"]
     slopes = slopes.assign(treatment=slopes["contrast"].where(slopes["contrast"] != "", slopes["treatment"]))
     caption = (
@@ -59,9 +64,13 @@ def sections(result: Result, trait: str) -> list[Section]:
 
 
 def methods(result: Result) -> list[Section]:
+    if "trends" in result.tables:
+        return sampled.methods(result, [f"{series.MODEL} {trial_model.extras(result)}"])
     model = (
         "Each genotype's mean over environments (its least-squares mean, where cells are empty) is regressed on its "
         f"year of release, with normal errors, as in {sampled.BEAN_PAPER}. Treatments are fitted together, with "
         "correlated errors, because they share their genotypes."
     )
+    if "field" in result.provenance["options"]:
+        model += f" The plots are first freed of their blocks and any field trend. {trial_model.extras(result)}"
     return sampled.methods(result, [model])

@@ -114,9 +114,12 @@ def _validity(tables: Tables) -> Section:
     table = tables["environments"].dropna(axis=1, how="all")
     headers = {"environment": "Environment", "zone": "Zone", "genotypes": "Genotypes", "plots": "Plots"}
     headers |= {"lost": "Lost plots", "mean": "Mean", "cv": "CV, %", "lsd": "LSD, 5%", "heritability": "Heritability"}
-    caption = "Each trial by its own classical analysis."
+    caption = "Each trial on its own. The CV is that of its classical analysis."
     if "heritability" in table:
-        caption += " Heritability is that of its genotype means. Where it is low, the trial says little."
+        caption += (
+            " The LSD and the heritability are those of its genotype means, adjusted as in the model for blocks, field "
+            "trend and covariates. Where heritability is low, the trial says little."
+        )
     section = Section("Were the trials sound?", [page.table(table, headers, caption, folded=len(table) > 40)])
     if len(table) == 1:
         return section

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from gxebridge.analyses.recommend.patterns import COVARIATES, FACTORS, INTERACTIONS, SIMPLE, SLOPES
+from gxebridge.analyses.trial_model.patterns import COVARIATES, FACTORS, INTERACTIONS, SIMPLE, SLOPES
 from gxebridge.report import page, sampled
 from gxebridge.report.page import Section
 from gxebridge.results.result import Result

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from gxebridge.analyses.recommend import explanation
-from gxebridge.analyses.recommend.patterns import COVARIATES, FACTORS, SIMPLE, SLOPES
 from gxebridge.analyses.recommend.rule import CHECK, NO_ADVICE, NOT_CURRENT
+from gxebridge.analyses.trial_model.patterns import COVARIATES, FACTORS, SIMPLE, SLOPES
 from gxebridge.analyses.wording import chance
 from gxebridge.report import page, sampled, wide
 from gxebridge.report import recommend_rows as rows

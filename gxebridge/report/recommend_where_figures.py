@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
-from gxebridge.analyses.recommend.patterns import SIMPLE
+from gxebridge.analyses.trial_model.patterns import SIMPLE
 from gxebridge.analyses.wording import counted
 from gxebridge.report import page, sampled, style
 from gxebridge.report.recommend_methods import interaction_of

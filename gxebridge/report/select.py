@@ -6,9 +6,10 @@ import pandas as pd
 
 from gxebridge.analyses.select.findings import basis, ignored_weights, losses, signed
 from gxebridge.analyses.select.graphical import COMMUNALITY
+from gxebridge.analyses.select.linear_indices import ECONOMIC
 from gxebridge.analyses.select.strategies import TITLES
 from gxebridge.analyses.wording import chance, p_text
-from gxebridge.report import blup, page
+from gxebridge.report import blup, page, sampled
 from gxebridge.report import select_factors as factors
 from gxebridge.report import select_figures as figures
 from gxebridge.report.page import FigureOf, Section
@@ -29,10 +30,15 @@ TABLES = (
     "eigenvalues",
     "loadings",
     "scores",
+    "index_weights",
+    "joint_values",
+    "thresholds",
+    "convergence",
     *blup.TABLES,
 )
 JOINT = True
 FIGURES = {
+    "worth": figures.worth,
     "gains": figures.gains,
     "probabilities": figures.probabilities,
     "coincidence": figures.coincidence,
@@ -45,19 +51,28 @@ _RANKING = {
     "rank": "Rank",
     "genotype": "Genotype",
     "value": "Value",
+    "lower": "95% from",
+    "upper": "to",
     "selected": "Selected",
     "check": "Check",
+    "culled": "Culled",
     "direct_traits": "Traits selected for directly",
     "p_selected": "Probability",
     "group": "Scott-Knott group",
     "quadrant_one": "Times in quadrant I",
 }
 _RULES = {
+    "economic": "the sum of price × genetic value, less the candidates' mean. The values come from one Bayesian model "
+    "of all traits, with a free covariance between them in each genetic term and in the error.",
+    "desired_gains": "the same values, weighted so that the expected gains are in the desired proportions (Pesek and "
+    "Baker 1969). The largest is best.",
     "mulamba_mock": "the weighted sum of a genotype's ranks in the traits' BLUPs. The smallest is best.",
     "mulamba_mock_cvg": "the same, with each trait's coefficient of genetic variation as its weight.",
     "fai_blup": "closeness, in factor scores of the BLUPs, to the best ideotype, as a share of the closeness to all "
     "ideotypes. The largest is best.",
     "mgidi": "the distance, in those scores, to the ideotype that is best in every trait. The smallest is best.",
+    "mtsi": "MGIDI's distance, on each trait's blend of performance and stability (WAASBY), to an ideotype with 100 in "
+    "all. The smallest is best.",
     "z_index": "the sum of the plots' values, standardised within blocks. The largest is best, and the genotypes of "
     "one Scott-Knott group do not differ at 5%.",
     "graphical": "the sum of factor scores of the individual heritabilities, among the genotypes most often in "
@@ -75,12 +90,41 @@ def _recommended(table: pd.DataFrame, weights: dict[str, float]) -> Section:
         genotype=genotypes["genotype"].to_numpy(),
         chance=genotypes["p_selected"].map(chance).to_numpy(),
     )
+    method = table["method"].iloc[0]
+    of_the_index = {}
+    if "index" in table:
+        of_the_index = {"index": "Worth" if method == ECONOMIC else "Index", "lower": "95% from", "upper": "to"}
+        listed = listed.assign(**{name: genotypes[name].to_numpy() for name in of_the_index})
     means = pd.DataFrame(references[["candidates_value", "checks_value"]].to_numpy().T)
     means = means.assign(genotype=["Candidates' mean", "Checks' mean"]).dropna()
     positions: dict[Any, str] = dict(enumerate(traits))
-    headers = {"place": "Place", "genotype": "Genotype"} | positions | {"chance": "Probability of deserving it"}
-    caption = f"Genetic values of the genotypes to keep, by {basis(table['method'].iloc[0], weights)}."
-    return Section("Recommended", [page.table(pd.concat([listed, means]), headers, caption)])
+    headers = {"place": "Place", "genotype": "Genotype"} | of_the_index | positions
+    headers |= {"chance": "Probability of deserving it"}
+    caption = f"Genetic values of the genotypes to keep, by {basis(method, weights)}."
+    if method == ECONOMIC:
+        caption += " Worth is the money above the candidates' mean, at your prices."
+    section = Section("Recommended", [page.table(pd.concat([listed, means]), headers, caption)])
+    if of_the_index:
+        section.parts.append(FigureOf("worth"))
+    return section
+
+
+def _index_weights(table: pd.DataFrame) -> page.Table:
+    headers = {"method": "Index", "trait": "Trait", "weight": "Weight of a unit", "desired": "Desired gain"}
+    shown = table.assign(method=table["method"].map(TITLES)).dropna(axis=1, how="all")
+    caption = "What each index's selection is expected to gain over the candidates' mean, in the traits' own units."
+    return page.table(shown, headers | {"gain": "Expected gain"}, caption)
+
+
+def _limits(table: pd.DataFrame) -> Section:
+    headers = {"genotype": "Genotype", "trait": "Trait", "side": "Must be", "threshold": "Limit"}
+    headers |= {"value": "Genetic value", "p_meets": "Probability of meeting it"}
+    missed = table[~table["meets"]].sort_values("p_meets", ascending=False)
+    if missed.empty:
+        return Section("Limits", ["Every genotype meets the limits."])
+    shown = missed.assign(p_meets=missed["p_meets"].map(chance))
+    caption = "The genotypes that miss a limit, from the nearest miss down."
+    return Section("Limits", [page.table(shown, headers, caption, folded=len(missed) > 20)])
 
 
 def _associations(table: pd.DataFrame) -> Section:
@@ -150,6 +194,10 @@ def sections(result: Result, trait: None) -> list[Section]:
     ranking = result.tables["ranking"]
     weights = result.provenance["options"]["weights"]
     chapter = [_recommended(tables["recommended"], weights)] if "recommended" in tables else []
+    if "index_weights" in tables:
+        chapter[0].parts.append(_index_weights(tables["index_weights"]))
+    if "thresholds" in tables:
+        chapter.append(_limits(tables["thresholds"]))
     chapter.append(
         Section("Who each strategy keeps", [*ignored_weights(weights, ranking["method"].unique()), _kept(ranking)])
     )
@@ -164,7 +212,8 @@ def sections(result: Result, trait: None) -> list[Section]:
         chapter.append(_graphical(tables))
     rankings = Section("Full rankings")
     for method, rows in ranking.groupby("method", sort=False):
-        rankings.parts.append(page.table(rows.dropna(axis=1, how="all"), _RANKING, TITLES[method], folded=True))
+        shown = rows if "thresholds" in tables else rows.drop(columns="culled", errors="ignore")
+        rankings.parts.append(page.table(shown.dropna(axis=1, how="all"), _RANKING, TITLES[method], folded=True))
     if "direct" in tables:
         direct = tables["direct"][tables["direct"]["selected"]]
         headers = {"trait": "Trait", "rank": "Rank", "genotype": "Genotype", "value": "Genetic value"}
@@ -179,10 +228,11 @@ def methods(result: Result) -> list[Section]:
     weights = ", ".join(f"{trait} {options['weights'][trait]:g}" for trait in traits)
     gains = (
         "A gain is 100·h²·(selected mean − base)/base, from means adjusted for blocks. Checks are ranked but never "
-        f"selected. Mulamba-Mock's weights: {weights}."
+        f"selected. Mulamba-Mock's weights, which count ranks: {weights}."
     )
     draws = (
         f"Each BLUP-based index is applied to {options['ess']:,} draws of the true genetic values, given the data and "
         "the estimated variances. A probability is the share of draws in which it selects the genotype."
     )
-    return [*blup.methods(result), Section("Strategies", [*rules, gains, draws])]
+    of_sampling = sampled.methods(result, [])[1:] if result.fits else []
+    return [*blup.methods(result), Section("Strategies", [*rules, gains, draws]), *of_sampling]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.analyses.select.findings import signed
+from gxebridge.analyses.select.linear_indices import ECONOMIC
 from gxebridge.analyses.select.strategies import TITLES, title
 from gxebridge.report import style
 from gxebridge.report.style import BLUE, GREY, INK, VERMILION, Picture
@@ -13,6 +14,27 @@ from gxebridge.results.result import Result
 
 _MOST_DRAWN = 60
 _PANELS = {"direct": "Direct"} | TITLES
+
+
+def worth(result: Result, trait: None) -> Picture | None:
+    if "index_weights" not in result.tables:
+        return None
+    method = result.tables["recommended"]["method"].iloc[0]
+    ranking = result.tables["ranking"]
+    every = ranking[ranking["method"] == method]
+    table = every.head(_MOST_DRAWN)
+    unit = "Worth above the candidates' mean" if method == ECONOMIC else "Index, in multiples of the desired gains"
+    figure, (ax,) = style.rows(list(table["genotype"]), [unit], legend=True)
+    kinds = np.select([table["selected"], table["check"], table["culled"]], ["Selected", "Check", "Culled"], "Other")
+    for kind, colour in {"Selected": BLUE, "Check": style.ORANGE, "Culled": VERMILION, "Other": GREY}.items():
+        rows, shown = np.flatnonzero(kinds == kind), table[kinds == kind]
+        if len(rows):
+            ax.hlines(rows, shown["lower"], shown["upper"], colour, lw=1.3)
+            ax.plot(shown["value"], rows, "o", color=colour, ms=4, label=kind)
+    ax.axvline(0, color=INK, lw=0.8, ls="--")
+    figure.legend(loc="upper center", ncols=4)
+    cut = f" These are the first {len(table)} of {len(every):,}." if len(table) < len(every) else ""
+    return Picture(figure, f"Each genotype's index, with its 95% interval.{cut}")
 
 
 def gains(result: Result, trait: None) -> Picture:

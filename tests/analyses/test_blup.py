@@ -38,7 +38,6 @@ def test_the_icatu_progenies(shared, backend):
     assert_allclose(values["se"], np.sqrt(1.3363 * (1 - h2 * 9 / 10)), rtol=1e-4)
 
 
-@deserves.warning("convergence code . from bobyqa")
 def test_metans_maize(shared, backend):
     trial = gx.Trial.read(shared("maize_olivoto_metan_onesite.csv"), genotype="gen", block="rep")
     table = gx.blup(trial, ["ED", "KW", "TKW"], backend=backend).tables["parameters"]

@@ -7,7 +7,7 @@ from helpers import r_table
 import gxebridge as gx
 from gxebridge.analyses import mixed
 from gxebridge.analyses.recommend import sensitivity
-from gxebridge.analyses.recommend.model import Model
+from gxebridge.analyses.trial_model.model import TrialModel
 from gxebridge.cli.main import main
 from gxebridge.models.run import Run
 from gxebridge.trials.trial import book_of
@@ -78,7 +78,7 @@ def test_the_swedish_wheat_on_both(wheat):
 
 def test_the_refits_sampler_agrees_with_the_main_one():
     plots = book_of(gx.Trial(simulated()[0], **ROLES)).plots("y")
-    model = Model(plots, plots["genotype"].cat.categories, False, None).described
+    model = TrialModel(plots, plots["genotype"].cat.categories, False, None).described
     exact = mixed.fit(model, Run(1, 6000, 0, 1, 1, keep_effects=True), "pymc").fit
     rough = mixed.fit(model, Run(2, 12_003, 0, 1, 1, keep_effects=True, rough=True), "pymc").fit
     assert rough.provenance["sampler"].startswith("Gibbs")

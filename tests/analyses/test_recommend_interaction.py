@@ -7,10 +7,10 @@ import pytest
 from programmes import series
 
 import gxebridge as gx
-from gxebridge.analyses.recommend import design
-from gxebridge.analyses.recommend.model import Model
 from gxebridge.analyses.recommend.site_groups import site_groups
-from gxebridge.analyses.recommend.survey import Survey
+from gxebridge.analyses.trial_model.options import Options
+from gxebridge.analyses.trial_model.preparation import trial_models
+from gxebridge.analyses.trial_model.survey import Survey
 from gxebridge.results.provenance import Unheard
 
 pytestmark = [deserves.ONE_VALUE_PER_CELL, deserves.ONE_YEAR]
@@ -217,8 +217,8 @@ def test_groups_of_sites_are_found_without_a_zone_column(shared):
 
 def groups_in(table):
     trial = gx.Trial(table, genotype="gen", site="site", year="year", block="rep")
-    prepared = design.prepare(trial, "yield", [], "gaussian", None, {}, Unheard())
-    return site_groups(Survey.of(Model(prepared.traits["yield"].plots, prepared.genotypes)))["group"]
+    model = trial_models(trial, "yield", Options(), Unheard()).by_trait["yield"]
+    return site_groups(Survey.of(model))["group"]
 
 
 def test_no_groups_are_found_where_there_are_none():

@@ -135,7 +135,6 @@ def test_spearmans_correlations(result, means):
 
 
 @pytest.mark.quick
-@deserves.warning("was not run. A factor analysis needs")
 def test_equal_means_tie_whatever_the_rounding(coffee, backend):
     scores = coffee.assign(vigour=coffee["vigour"].round())
     expected = scores.groupby("genotype")["vigour"].sum().rank(ascending=False)
@@ -168,7 +167,6 @@ def test_probabilities_sum_to_the_number_selected(result):
     assert list(chances.count()[METHODS]) == [28] * 4 + [0, 0]
 
 
-@deserves.warning("was not run. A factor analysis needs")
 def test_the_probability_of_beating_one_rival_in_closed_form(coffee):
     rivals = ["P01", "P02"]
     result = select(coffee, "vigour", check=set(coffee["genotype"]) - set(rivals), fraction=0.5, draws=1500)
@@ -180,7 +178,6 @@ def test_the_probability_of_beating_one_rival_in_closed_form(coffee):
 
 @deserves.warning("Graphical analysis was not run")
 @deserves.warning("are linearly dependent")
-@deserves.warning("was not run. A factor analysis needs")
 def test_a_copy_of_a_trait_adds_no_certainty(coffee):
     """With errors independent between traits, two copies would average theirs away."""
     data = coffee.assign(copy=100 - 2 * coffee["vigour"])
@@ -194,7 +191,7 @@ def test_a_copy_of_a_trait_adds_no_certainty(coffee):
 @pytest.mark.parametrize("independent", [False, True])
 def test_probabilities_are_calibrated_on_correlated_traits(independent, monkeypatch):
     if independent:
-        monkeypatch.setattr(certainty, "error_correlations", lambda pool: np.eye(5))
+        monkeypatch.setattr(certainty, "error_correlations", lambda pool, traits: np.eye(5))
     root, (g, b), found = np.linalg.cholesky(0.6 + 0.4 * np.eye(5)), np.indices((60, 3)).reshape(2, -1), []
     for seed in range(60):
         rng = np.random.default_rng(seed)
@@ -214,7 +211,6 @@ def test_probabilities_are_calibrated_on_correlated_traits(independent, monkeypa
 @deserves.warning("Mulamba-Mock was not run")
 @deserves.warning("With no genetic variance")
 @deserves.warning("flat has no genetic variance")
-@deserves.warning("was not run. A factor analysis needs")
 def test_a_trait_with_no_genetic_variance(coffee):
     data = coffee.assign(flat=without_variance(coffee, "vigour"))
     result, plain = select(data, ["flat", *TRAITS[:3]]), select(data, TRAITS[:3])

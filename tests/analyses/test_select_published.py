@@ -75,7 +75,6 @@ def test_the_coincidences_of_the_paper():
 
 
 @deserves.warning("Graphical analysis was not run")
-@deserves.warning("convergence code . from bobyqa")
 @pytest.mark.parametrize("backend", [pytest.param("both", marks=pytest.mark.r), "pymc"])
 def test_fai_blup_on_metans_maize_with_more_traits_than_genotypes(backend, maize):
     with pytest.warns(gx.GxEWarning, match=r"more traits than genotypes \(15 and 13\)"):
@@ -112,12 +111,11 @@ def test_the_dependent_traits_of_vargas(backend, shared):
     trial = gx.Trial.read(shared("durum_vargas1998_traits.csv"), genotype="gen", environment="env", block="rep")
     with pytest.warns(gx.GxEWarning, match="'ANT', 'MAT', 'GFI' are linearly dependent"):
         result = gx.select(trial, ["yield", "ANT", "MAT", "GFI"], model="sites", sampling=FEW, backend=backend)
-    assert result.tables["ranking"]["method"].nunique() == 6
+    assert result.tables["ranking"]["method"].nunique() == 7
     assert result.tables["ranking"]["value"].notna().all()
     assert ("PyMC: agree" in result.conclusion) == (backend == "both")
 
 
-@deserves.warning("was not run. A factor analysis needs")
 @deserves.UNEQUAL_ERRORS
 @deserves.SUSPECT_VALUES
 @pytest.mark.r
@@ -138,7 +136,6 @@ def test_both_backends_select_the_same(name, trait, shared):
     assert set(table["verdict"]) == {"agree"}
 
 
-@deserves.warning("was not run. A factor analysis needs")
 def test_every_scott_knott_group_of_the_potato_sites(shared):
     expected = pd.read_csv(shared("potato_cip_plrv_scottknott.csv"), dtype={"gen": str})
     plots = pd.read_csv(shared("potato_cip_plrv.csv"), dtype={"gen": str})

@@ -12,7 +12,7 @@ def compare(a: Prediction, b: Prediction) -> pd.DataFrame:
     likelihoods = {name: getattr(a, name) - getattr(b, name) for name in ("log_likelihood", "null_log_likelihood")}
     variances = {f"var_{term}": (value - b.variances[term]) / total for term, value in a.variances.items()}
     values = {
-        "mean": (a.mean - b.mean) / np.sqrt(total),
+        "mean": (a.adjusted - b.adjusted).mean() / np.sqrt(total),
         "blup": largest(a.effects - b.effects) / np.sqrt(total),
         "se": largest(np.sqrt(a.error_variances) - np.sqrt(b.error_variances)) / np.sqrt(total),
     }

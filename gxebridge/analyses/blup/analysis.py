@@ -10,28 +10,38 @@ from gxebridge.analyses.blup import agreement, script
 from gxebridge.analyses.blup.genetics import Genetics, estimate_all
 from gxebridge.analyses.blup.layout import Layout, layout_of
 from gxebridge.analyses.common import Failures, Tables
+from gxebridge.analyses.reads import Reads
 from gxebridge.analyses.sampling import Sampling, checked
+from gxebridge.analyses.trial_model.options import RELATIVES, Options
 from gxebridge.analyses.wording import p_text
 from gxebridge.backends.choice import backend_of_analysis
 from gxebridge.errors import BackendError, listing
 from gxebridge.results.provenance import Notes, Unheard
 from gxebridge.results.result import Result
+from gxebridge.support.files import PathLike
 from gxebridge.trials.trial import Trial
 
 
+@Reads(columns=("adjust_for",), files=RELATIVES)
 def blup(
     trial: Trial,
     traits: str | Sequence[str],
     *,
     model: str = "auto",
+    residual: str = "pooled",
+    adjust_for: str | Sequence[str] | None = None,
+    field: str = "auto",
+    pedigree: pd.DataFrame | PathLike | None = None,
+    kinship: pd.DataFrame | PathLike | None = None,
+    markers: pd.DataFrame | PathLike | None = None,
     sampling: Sampling | None = None,
     seed: int | None = None,
     backend: str = "auto",
 ) -> Result:
     """Variance components by REML, heritability, and each genotype's predicted value (BLUP), trait by trait.
 
-    Harvest × block is fixed; genotype and plot are random (Piza et al. 2023, Agronomy 13:2033). With b blocks and
-    m harvests, h² = σ²g/(σ²g + σ²p/b + σ²e/(bm)). A trait from one harvest has no plot term.
+    The model is `recommend`'s, with the simple interaction. Harvests of the same plots, and one plain field in complete
+    blocks, have that of Piza et al. (2023), Agronomy 13:2033: harvest × block is fixed; genotype and plot are random.
 
     Parameters
     ----------
@@ -40,9 +50,12 @@ def blup(
     traits
         The column or columns to analyse.
     model
-        "repeatability": the environments are harvests of the same plots. "sites": they are different fields,
-        and genotype × environment takes the place of the plot. "auto" takes "sites", unless a column names
-        harvests or the plots plainly repeat.
+        "repeatability": the environments are harvests of the same plots. "sites": they are different fields.
+        "auto" takes "sites", unless a column names harvests or the plots plainly repeat.
+    residual
+        "pooled" for one error variance, "environment" for one in each, or "auto" for `recommend`'s choice.
+    adjust_for, field, pedigree, kinship, markers
+        As in `recommend`. Genotypes that only the last three have are predicted.
     sampling, seed
         Not used, as nothing is sampled. They are accepted so that all analyses can be called alike.
     backend
@@ -51,7 +64,7 @@ def blup(
     Returns
     -------
     Result
-        With the tables `parameters`, `blups` and `assumptions`.
+        With the tables `parameters`, `variances`, `blups` and `assumptions`.
 
     Examples
     --------
@@ -62,7 +75,10 @@ def blup(
     """
     notes = Notes()
     checked(sampling)
-    layout = layout_of(trial, traits, model, notes)
+    options = Options(
+        residual=residual, adjust_for=adjust_for, field=field, pedigree=pedigree, kinship=kinship, markers=markers
+    )
+    layout = layout_of(trial, traits, model, options, notes)
     backend = backend_of_analysis(backend)
     if sampling is not None or seed is not None:
         notes.add("REML draws no samples, so the sampling settings and the seed play no part.")
@@ -73,7 +89,7 @@ def blup(
         list(fitted.traits),
         backend=backend,
         versions=fitted.versions,
-        options={"model": layout.model},
+        options={"model": layout.model, **layout.options},
         failed=fitted.failed,
     )
     conclusion = "\n".join(lines + common.crosscheck_sentence(fitted.tables))
@@ -91,8 +107,9 @@ class Fitted:
     versions: dict[str, str]
 
 
-def fit_traits(layout: Layout, backend: str, notes: Notes) -> Fitted:
-    by_trait, failed = estimate_all(layout, backend, notes)
+def fit_traits(layout: Layout, backend: str, notes: Notes, draws: int = 0, seed: int = 0) -> Fitted:
+    """With so many `draws` of each trait's prediction errors."""
+    by_trait, failed = estimate_all(layout, backend, notes, draws, seed)
     native: dict[str, Genetics] = {}
     tables = {trait: dict(each.tables) for trait, each in by_trait.items()}
     if backend == "both":
@@ -104,7 +121,7 @@ def fit_traits(layout: Layout, backend: str, notes: Notes) -> Fitted:
         for trait, each in by_trait.items():
             tables[trait]["crosscheck"] = agreement.compare(each.prediction, native[trait].prediction)
     versions = {k: v for each in (*by_trait.values(), *native.values()) for k, v in each.prediction.versions.items()}
-    return Fitted(by_trait, native, failed, common.stacked(tables), versions)
+    return Fitted(by_trait, native, {**layout.failed, **failed}, common.stacked(tables), versions)
 
 
 def _findings(parameters: pd.Series) -> str:

@@ -1,7 +1,7 @@
-"""Which rows are the same plot, and which random terms a trait's rows can support."""
+"""Which rows are the same plot, and which model each trait gets."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,19 +9,26 @@ import pandas as pd
 
 from gxebridge.analyses import common
 from gxebridge.analyses.blup.harvests import harvest_columns, model_of_trial
+from gxebridge.analyses.blup.papers_model import papers_model
+from gxebridge.analyses.blup.separability import OR_SITES, separable_terms
+from gxebridge.analyses.common import Failures
+from gxebridge.analyses.trial_model.model import FILE_ROW, TrialModel, only
+from gxebridge.analyses.trial_model.options import Options
+from gxebridge.analyses.trial_model.preparation import trial_models
 from gxebridge.errors import InputError, check_choice, listing
-from gxebridge.numerics.linear import one_way, two_way
+from gxebridge.models.prediction import GeneticModel
 from gxebridge.results.provenance import Notes
 from gxebridge.trials.book import Book
 from gxebridge.trials.trial import Trial, book_of
 
 MODELS = ("auto", "repeatability", "sites")
-_OR_SITES = "If the environments are different fields, not harvests of the same plots, use --model sites."
+_PAPERS = "repeatability"
+_INTERACTION = "genotype:environment"
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """The trial's rows, in an order that does not depend on the file's.
+    """The trial's rows, in an order that does not depend on the file's. They are indexed by their places in the file.
 
     Attributes
     ----------
@@ -30,66 +37,136 @@ class Layout:
         Replicates are what repeats a genotype independently: the blocks in the field, or the sites.
     values
         A column per trait.
+    model
+        "repeatability" for the paper's model. The model of a trial is "sites" or, in one environment, "field".
     blocked
         False if the plots are completely randomised, so that `replicate` only numbers each genotype's plots.
+    trial_models
+        By trait, with their plots in this order. The paper's model has none.
+    options
+        Those of the model of a trial, for the provenance.
     """
 
     design: pd.DataFrame
     values: pd.DataFrame
     model: str
     blocked: bool
+    trial_models: Mapping[str, TrialModel]
+    options: Mapping[str, object]
+    failed: Failures
+
+    @property
+    def is_the_papers(self) -> bool:
+        return self.model == _PAPERS
 
     def plots(self, trait: str) -> pd.DataFrame:
         """The rows with a value, `y`."""
-        rows = self.values[trait].notna()
-        used = {name: factor[rows].cat.remove_unused_categories() for name, factor in self.design.items()}
-        return pd.DataFrame(used | {"y": self.values[trait][rows]})
+        y = self.values[trait].dropna()
+        if trait in self.trial_models:  # which averages a stray repeat in a table of means
+            y = self.trial_models[trait].plots.set_index(FILE_ROW)["y"]
+        return self._in_rows(y)
+
+    def _in_rows(self, y: pd.Series) -> pd.DataFrame:
+        used = {name: factor.loc[y.index].cat.remove_unused_categories() for name, factor in self.design.items()}
+        return pd.DataFrame(used | {"y": y})
+
+    def genetic_model(self, trait: str, notes: Notes) -> GeneticModel:
+        plots = self.plots(trait)
+        if plots["y"].nunique() < 2:
+            raise InputError(f"{trait!r} is constant or empty, so it has no genetic variance to estimate.")
+        if self.is_the_papers:
+            return papers_model(plots, separable_terms(plots, trait, self.model, notes))
+        model = self.trial_models[trait]
+        if model.kinship is not None or "interaction" in separable_terms(plots, trait, self.model, notes):
+            return model.genetic_model
+        return model.genetic_model.without(_INTERACTION)
+
+    def shared_model(self, of_traits: Mapping[str, GeneticModel]) -> tuple[GeneticModel, pd.Index]:
+        """The model for the plots that have any of these traits, and those plots' rows. Its response means nothing."""
+        if self.is_the_papers:
+            plots = self._in_rows(self.values[list(of_traits)].mean(axis=1).dropna())
+            return papers_model(plots, {name for each in of_traits.values() for name in each.terms}), plots.index
+        models = [self.trial_models[trait] for trait in of_traits]
+        plots = pd.concat([model.plots for model in models], ignore_index=True).drop_duplicates(FILE_ROW)
+        factors = models[0].plots.select_dtypes("category").columns
+        plots = _in_order(plots.astype(dict.fromkeys(factors, "category")), self.design.index)
+        return replace(models[0], plots=plots, pooled=True).genetic_model, pd.Index(plots[FILE_ROW])
 
 
-def layout_of(trial: Trial, traits: str | Sequence[str], model: str, notes: Notes) -> Layout:
+def _in_order(plots: pd.DataFrame, rows: pd.Index) -> pd.DataFrame:
+    plots = plots.iloc[np.argsort(rows.get_indexer(plots[FILE_ROW]))]
+    return only(plots, plots["y"].notna())
+
+
+def layout_of(trial: Trial, traits: str | Sequence[str], model: str, options: Options, notes: Notes) -> Layout:
     check_choice("model", model, MODELS)
     book = book_of(trial)
     names = common.as_list(traits)
     # A constant or empty trait fails by itself, later, and so does not stop the others.
-    varying = [name for name in names if book.numbers(name).nunique() > 1]
-    common.plots_by_trait(trial, varying or names, notes)
+    varying = [name for name in names if book.numbers(name).nunique() > 1] or names
+    common.plots_by_trait(trial, varying, notes)
     values = pd.DataFrame({str(name): book.numbers(name).to_numpy() for name in names})
     used = book.labelled & values.notna().any(axis=1).to_numpy()
-    values = values[used].reset_index(drop=True)
+    values = values[used]
     factor = partial(book.factor, rows=used)
+    factors = {
+        "genotype": factor("genotype"),
+        "environment": factor("environment", "treatment"),
+        "block": factor("environment", "treatment", "block"),
+    }
+    has_harvests = len(factor("environment").categories) > 1
     if model == "auto":
         model = model_of_trial(book.only_rows(used), values, notes)
-    design = pd.DataFrame(
-        {
-            "genotype": factor("genotype"),
-            "environment": factor("environment", "treatment"),
-            "block": factor("environment", "treatment", "block"),
-            "replicate": factor("environment", "treatment") if model == "sites" else factor("treatment", "block"),
-        }
-    )
+        if not has_harvests and _outgrows_the_paper(book, factors, options):
+            model = "sites" if len(factors["environment"].categories) > 1 else "field"
+    factors["replicate"] = factor("environment", "treatment") if model == "sites" else factor("treatment", "block")
     if "subblock" in book.roles:
-        design["subblock"] = factor("environment", "treatment", "block", "subblock")
-    _remark_on_roles(book, model, notes)
+        factors["subblock"] = factor("environment", "treatment", "block", "subblock")
+    design = pd.DataFrame(factors, values.index)
+
     if model == "sites":
         _check_sites(book, design, notes)
-    elif len(factor("environment").categories) > 1:
-        _check_harvests(book, design, notes)
-    elif "block" not in book.roles:
-        notes.add("No block column was named, so the plots count as completely randomised.")
+    elif model == _PAPERS:
+        _check_the_papers_model(book, options, notes)
+        if has_harvests:
+            _check_harvests(book, design, notes)
+        elif "block" not in book.roles:
+            notes.add("No block column was named, so the plots count as completely randomised.")
     order = np.lexsort([*values.to_numpy().T, *(column.cat.codes for _, column in design.iloc[:, ::-1].items())])
-    design, values = (table.iloc[order].reset_index(drop=True) for table in (design, values))
+    design, values = design.iloc[order], values.iloc[order]
     blocked = model == "sites" or "block" in book.roles
     if not blocked:
-        design["replicate"] = pd.Categorical((design.groupby("genotype", observed=True).cumcount() + 1).astype(str))
-    return Layout(design, values, model, blocked)
+        numbers = design.groupby("genotype", observed=True).cumcount() + 1
+        design = design.assign(replicate=numbers.astype(str).astype("category"))
+    if model == _PAPERS:
+        return Layout(design, values, model, blocked, {}, {}, {})
+
+    models = trial_models(trial, varying, options, notes)
+    ordered = {
+        trait: replace(each, plots=_in_order(each.plots, design.index)) for trait, each in models.by_trait.items()
+    }
+    values = values.drop(columns=list(models.failed))
+    return Layout(design, values, model, blocked, ordered, models.options, models.failed)
 
 
-def _remark_on_roles(book: Book, model: str, notes: Notes) -> None:
-    if "zone" in book.roles:
-        notes.add("This analysis does not use the zones.")
+def _outgrows_the_paper(book: Book, factors: Mapping[str, pd.Categorical], options: Options) -> bool:
+    """Whether one field has more to it than the paper's model sees, whose fixed blocks must be complete."""
+    has_positions = options.field != "none" and bool({"row", "column"} & set(book.roles))
+    blocks = pd.DataFrame(factors).groupby("genotype", observed=True)["block"].nunique()
+    has_incomplete_blocks = blocks.median() <= len(factors["block"].categories) / 2
+    return bool(options.asked) or has_positions or has_incomplete_blocks
+
+
+def _check_the_papers_model(book: Book, options: Options, notes: Notes) -> None:
+    if options.asked:
+        raise InputError(
+            f"The model 'repeatability' is the paper's, and takes no {listing(options.asked)}. Leave that out, or sum "
+            f"each plot's harvests. {OR_SITES}"
+        )
+    if unused := [role for role in ("zone", "row", "column") if role in book.roles and options.field != "none"]:
+        notes.add(f"The model 'repeatability' is the paper's, and does not use the roles {listing(unused)}.")
     if "treatment" in book.roles:
-        what = "an environment" if model == "sites" else "further blocks"
-        notes.add(f"Each treatment counts as {what}, so genetic values are averages over the treatments.")
+        notes.add("Each treatment counts as further blocks, so genetic values are averages over the treatments.")
 
 
 def _check_sites(book: Book, design: pd.DataFrame, notes: Notes) -> None:
@@ -104,59 +181,10 @@ def _check_sites(book: Book, design: pd.DataFrame, notes: Notes) -> None:
 
 def _check_harvests(book: Book, design: pd.DataFrame, notes: Notes) -> None:
     if "block" not in book.roles:
-        raise InputError(f"To follow a plot from harvest to harvest, name the blocks with --block. {_OR_SITES}")
+        raise InputError(f"To follow a plot from harvest to harvest, name the blocks with --block. {OR_SITES}")
     if design["block"].nunique() == design["replicate"].nunique():
         raise InputError(
             f"No label in {book.roles['block'][0]!r} occurs in two harvests, so no plot can be followed. Give each "
-            f"block the same label at every harvest. {_OR_SITES}"
+            f"block the same label at every harvest. {OR_SITES}"
         )
-    notes.add(f"A genotype in blocks of the same label is taken to be the same plot in every environment. {_OR_SITES}")
-
-
-def random_terms(plots: pd.DataFrame, trait: str, model: str, notes: Notes) -> list[str]:
-    """The random terms beside the genotype. Data that can't separate the variances are refused."""
-    y = plots["y"].to_numpy()
-    if plots["y"].nunique() < 2:
-        raise InputError(f"{trait!r} is constant or empty, so it has no genetic variance to estimate.")
-    block, genotype = (plots[name].cat.codes.to_numpy() for name in ("block", "genotype"))
-    cells = plots.groupby(["genotype", "replicate"], observed=True)
-    spread, blocks = one_way(y, block)
-    fit = two_way(y, genotype, block)
-    if fit.rank == blocks:
-        raise InputError(f"No block has values of {trait!r} for two genotypes, so they can't be compared.")
-    terms = []
-    if (cells.size() if model == "sites" else cells["block"].nunique()).max() > 1:
-        finer = two_way(y, cells.ngroup().to_numpy(), block)
-        if model == "repeatability":
-            _check_plots(plots, trait, separable=finer.rank > fit.rank)
-        if finer.rank > fit.rank:
-            terms = ["interaction" if model == "sites" else "plot"]
-            fit = finer
-        else:
-            notes.warn(f"{trait}: with genotypes at one site only, their variance includes the interaction with it.")
-    elif model == "sites":
-        notes.add(f"{trait}: with one value of a genotype at each site, the residual includes the interaction.")
-    if fit.rank == len(y):
-        raise InputError(f"{trait!r} has too few repeated plots to tell genetic differences from error.")
-    if fit.rss <= 1e-9 * spread or spread <= 1e-20 * y.var() * len(y):
-        copied = " If it was measured once and copied, keep it at one harvest only." if "plot" in terms else ""
-        raise InputError(f"{trait!r} repeats exactly, so it has no error variance and REML has no solution.{copied}")
-    if "subblock" in plots and blocks < plots["subblock"].nunique() < len(y):
-        terms.append("subblock")
-    elif "subblock" in plots:
-        notes.add(f"{trait}: the sub-blocks are whole blocks or single plots, so they are left out of the model.")
-    return terms
-
-
-def _check_plots(plots: pd.DataFrame, trait: str, *, separable: bool) -> None:
-    twice = plots["genotype"][plots.duplicated(["genotype", "block"])]
-    if not twice.empty:
-        raise InputError(
-            f"{listing(twice.unique())} have several values of {trait!r} in one block and harvest, so their plots "
-            f"can't be followed. Average those rows. {_OR_SITES}"
-        )
-    if not separable:
-        raise InputError(
-            f"{trait!r} was measured on one plot of each genotype, so genetic and plot effects can't be told apart. "
-            f"That needs two or more blocks. {_OR_SITES}"
-        )
+    notes.add(f"A genotype in blocks of the same label is taken to be the same plot in every environment. {OR_SITES}")

@@ -1,1 +1,1 @@
-"""How much have cultivars gained per year of release?"""
+"""How much does breeding gain in a year?"""

@@ -8,19 +8,20 @@ import pandas as pd
 
 from gxebridge.analyses import common, mixed
 from gxebridge.analyses.job import Findings, Job
+from gxebridge.analyses.limits import Limits, limits_of
 from gxebridge.analyses.reads import Reads
-from gxebridge.analyses.recommend import design, inputs, thresholds
+from gxebridge.analyses.recommend import inputs, scope, thresholds
 from gxebridge.analyses.recommend.choice import choose
-from gxebridge.analyses.recommend.model import Model
 from gxebridge.analyses.recommend.one_trait import analyse
-from gxebridge.analyses.recommend.patterns import COVARIATES, INTERACTIONS
 from gxebridge.analyses.recommend.rule import Rule
-from gxebridge.analyses.recommend.scales import SCALES
-from gxebridge.analyses.recommend.thresholds import Limits
-from gxebridge.analyses.relatives import relatives_of
 from gxebridge.analyses.sampling import Sampling
+from gxebridge.analyses.trial_model.model import TrialModel
+from gxebridge.analyses.trial_model.options import RELATIVES, Options
+from gxebridge.analyses.trial_model.patterns import COVARIATES, INTERACTIONS
+from gxebridge.analyses.trial_model.preparation import trial_models
+from gxebridge.analyses.trial_model.scales import SCALES
 from gxebridge.backends import scripts
-from gxebridge.errors import InputError, check_between, check_choice, check_count, listing
+from gxebridge.errors import InputError, check_between, check_choice, check_count
 from gxebridge.results.provenance import Notes
 from gxebridge.results.result import Result
 from gxebridge.support.files import PathLike
@@ -30,7 +31,7 @@ from gxebridge.trials.trial import Trial
 @Reads(
     columns=("at_least", "at_most", "total", "adjust_for", "standard_error"),
     traits=("lower",),
-    files=("pedigree", "kinship", "markers", "covariates"),
+    files=(*RELATIVES, "covariates"),
 )
 def recommend(
     trial: Trial,
@@ -137,17 +138,25 @@ def recommend(
     >>> result.tables["decisions"].set_index("genotype").loc["Manchuria", "decision"]
     'check'
     """
-    check_choice("residual", residual, ("auto", "environment", "pooled"))
+    of_the_model = Options(
+        adjust_for=adjust_for,
+        field=field,
+        residual=residual,
+        pedigree=pedigree,
+        kinship=kinship,
+        markers=markers,
+        standard_error=standard_error,
+        family=family,
+        total=total,
+    )
     check_choice("interaction", interaction, ("auto", *INTERACTIONS))
-    check_choice("field", field, ("auto", "spline", "ar1", "none"))
     if (interaction == COVARIATES) and covariates is None:
         raise InputError("The interaction 'covariates' needs their table: give it with --covariates.")
     if standard_error is not None and (family != "gaussian" or len(common.as_list(traits)) > 1):
         raise InputError("Standard errors are for one Gaussian trait at a time.")
-    check_choice("family", family, tuple(SCALES))
     if sampling is not None and getattr(sampling, "protocol", None):
         raise InputError("recommend follows no paper, so it has no protocol. Leave that out.")
-    limits = thresholds.limits_of(at_least, at_most)
+    limits = limits_of(at_least, at_most)
     rule = Rule(
         top=check_count("top", top),
         margin=margin and check_between("margin", margin, -100, np.inf),
@@ -158,41 +167,27 @@ def recommend(
         thresholds=[str(limit) for limit in limits],
     )
     notes = Notes()
-    adjusting = list(dict.fromkeys(common.as_list(adjust_for)))
-    if own_covariates := set(adjusting) & set(common.as_list(traits)):
-        raise InputError(f"{listing(own_covariates)} can't be adjusted for itself.")
-    further = inputs.plot_columns(trial, adjusting, standard_error)
-    adjusted_for = dict(zip(further, map(str, adjusting), strict=False))
     of_environments, places = (None, None) if covariates is None else inputs.environment_covariates(trial, covariates)
     weights = inputs.weights_of_zones(trial, zone_weights)
-    prepared = design.prepare(trial, traits, [limit.trait for limit in limits], family, total, further, notes)
-    if field in ("spline", "ar1") and not {"row", "column"} & set(trial.roles):
-        raise InputError(f"The field trend {field!r} needs the plots' positions: name them with --row and --column.")
-    relatives = relatives_of(prepared.genotypes, notes, pedigree=pedigree, matrix=kinship, markers=markers)
+    prepared = trial_models(trial, traits, of_the_model, notes, limited=[limit.trait for limit in limits])
     models = {
-        trait: Model(
-            inputs.with_plot_columns(own.plots, adjusted_for if trait in prepared.to_decide else {}, trait, notes),
-            relatives.genotypes,
-            pooled=residual == "pooled",
-            kinship=relatives.kinship,
-            by_markers=markers is not None,
-            scale=own.scale,
-            covariates=None if of_environments is None else inputs.for_these_plots(of_environments, own.plots),
+        trait: replace(
+            model,
+            may_covary_freely=True,
+            covariates=None if of_environments is None else inputs.for_these_plots(of_environments, model.plots),
             places=places,
-            adjusted_for=adjusted_for if trait in prepared.to_decide else {},
-            field_trend="spline" if field == "auto" else field,
             zone_weights=weights,
         )
-        for trait, own in prepared.traits.items()
+        for trait, model in prepared.by_trait.items()
     }
-    if residual == "auto":
-        # With the interaction in the error, environments that disagree with the majority would pass for noisy ones.
-        models = {trait: replace(own, pooled=own.confounds_interaction) for trait, own in models.items()}
-    lowered = common.known_names(lower, [*prepared.to_decide, *prepared.failed], "is to be lowered", "traits analysed")
-    check = common.checks_of(trial, check, prepared.with_every_trait, notes)
-    rules = {trait: _for_a_trait(rule, check, trait, models[trait], trait in lowered) for trait in prepared.to_decide}
+    for trait, model in models.items():
+        scope.warn_of_environments(model, trait, notes)
+    lowered = common.known_names(lower, [*prepared.analysed, *prepared.failed], "is to be lowered", "traits analysed")
+    with_every_trait = set.intersection(*(set(models[trait].plots["genotype"]) for trait in prepared.analysed))
+    check = common.checks_of(trial, check, with_every_trait, notes)
+    rules = {trait: _for_a_trait(rule, check, trait, models[trait], trait in lowered) for trait in prepared.analysed}
     checks = next(iter(rules.values())).checks
-    design.warn_of_years(trial, notes)
+    scope.warn_of_years(trial, notes)
 
     job = Job(sampling, seed, backend, notes)
     chances = thresholds.chances(limits, models, checks, job)
@@ -207,12 +202,10 @@ def recommend(
     for position, own in enumerate(findings.values()):
         own.include(only_the_table if position else of_limits)
     options = {name: getattr(rule, name) for name in ("top", "margin", "release_at", "drop_below", "min_years", "keep")}
-    options |= {"check": checks, "lower": lowered, "family": family, "residual": residual}
+    options |= {"check": checks, "lower": lowered, "family": family, **prepared.options}
     options |= {"thresholds": [[limit.trait, limit.sign, limit.relative_to or limit.amount] for limit in limits]}
     options |= {"interaction": interaction, "covariates": None if of_environments is None else list(of_environments)}
-    options |= {"adjust_for": list(adjusted_for.values()), "field": field, "standard_error": standard_error}
-    options |= {"zone_weights": weights}
-    options |= {"kinship": relatives.source, "sensitivity": bool(sensitivity)}
+    options |= {"standard_error": standard_error, "zone_weights": weights, "sensitivity": bool(sensitivity)}
     priors = mixed.PRIORS if SCALES[family].in_mcmcglmm == "gaussian" else mixed.LATENT_PRIORS
     return job.result(
         "recommend",
@@ -225,7 +218,7 @@ def recommend(
     )
 
 
-def _for_a_trait(rule: Rule, check: Sequence[str], trait: str, model: Model, lowered: bool) -> Rule:
+def _for_a_trait(rule: Rule, check: Sequence[str], trait: str, model: TrialModel, lowered: bool) -> Rule:
     known = list(model.plots["genotype"].cat.categories)
     checks = common.known_names(check, known, "is named as a check", f"genotypes with values of {trait!r}")
     if rule.top >= len(known):

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from gxebridge.analyses.recommend import patterns, structure
 from gxebridge.analyses.recommend.comparison import Comparison, compare
-from gxebridge.analyses.recommend.model import Model
-from gxebridge.analyses.recommend.patterns import COVARIATES, FACTORS, INTERACTIONS, SIMPLE, SLOPES, Pattern
-from gxebridge.analyses.recommend.survey import Survey
+from gxebridge.analyses.trial_model import patterns, structure
+from gxebridge.analyses.trial_model.model import TrialModel
+from gxebridge.analyses.trial_model.patterns import COVARIATES, FACTORS, INTERACTIONS, SIMPLE, SLOPES, Pattern
+from gxebridge.analyses.trial_model.survey import Survey
 from gxebridge.errors import InputError, UnsupportedError
 from gxebridge.results.provenance import Notes
 
@@ -21,7 +21,7 @@ _IN_WORDS = {
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    model: Model
+    model: TrialModel
     survey: Survey | None  # of a trial with several environments
     comparison: Comparison | None = None
 
@@ -36,7 +36,7 @@ class Choice:
         ]
 
 
-def choose(model: Model, interaction: str, residual: str, backend: str, trait: str, notes: Notes) -> Choice:
+def choose(model: TrialModel, interaction: str, residual: str, backend: str, trait: str, notes: Notes) -> Choice:
     """`model` is the simple one."""
     count = len(model.environments)
     survey = Survey.of(model) if count > 1 else None
@@ -60,14 +60,14 @@ def choose(model: Model, interaction: str, residual: str, backend: str, trait: s
     return Choice(_with(model, comparison.chosen, residual), survey, comparison)
 
 
-def _possible(model: Model, backend: str) -> list[str]:
+def _possible(model: TrialModel, backend: str) -> list[str]:
     lacking = {COVARIATES} if model.covariates is None else set()
     if backend != "pymc":
         lacking |= {FACTORS} if model.kinship is None else {FACTORS, COVARIATES}
     return [name for name in INTERACTIONS if name not in lacking]
 
 
-def _with(model: Model, interaction: str, residual: str) -> Model:
+def _with(model: TrialModel, interaction: str, residual: str) -> TrialModel:
     if interaction == SIMPLE:
         return model
     loadings: pd.DataFrame | None = None

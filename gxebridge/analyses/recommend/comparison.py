@@ -10,9 +10,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from gxebridge.analyses.recommend import patterns
-from gxebridge.analyses.recommend.patterns import COVARIATES, FACTORS, SIMPLE, SLOPES, Pattern
-from gxebridge.analyses.recommend.survey import Survey
+from gxebridge.analyses.trial_model import patterns
+from gxebridge.analyses.trial_model.patterns import COVARIATES, FACTORS, SIMPLE, SLOPES, Pattern
+from gxebridge.analyses.trial_model.survey import Survey
 from gxebridge.backends.dispatch import Combinations, Solution
 from gxebridge.errors import BackendError
 from gxebridge.models.design import Evaluator

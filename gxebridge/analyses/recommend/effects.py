@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gxebridge.analyses.recommend.model import IN_EACH_ENVIRONMENT, OUTSIDE, PATTERN, Model
-from gxebridge.analyses.recommend.patterns import COVARIATES, PatternDraws, sampling_weights
+from gxebridge.analyses.trial_model.model import IN_EACH_ENVIRONMENT, OUTSIDE, PATTERN, TrialModel
+from gxebridge.analyses.trial_model.patterns import COVARIATES, PatternDraws, sampling_weights
 from gxebridge.analyses.units import ALL
 from gxebridge.mirrors.mcmcglmm.labelled import LabelledDraws
 from gxebridge.models.mixed.families.base import Normal
@@ -50,7 +50,7 @@ def averaging(groups: np.ndarray) -> sparse.csr_array:
 class Effects:
     """On the model's scale, but for `values`."""
 
-    def __init__(self, model: Model, draws: LabelledDraws, rng: np.random.Generator) -> None:
+    def __init__(self, model: TrialModel, draws: LabelledDraws, rng: np.random.Generator) -> None:
         self.model = model
         self.draws = draws
         self._rng = rng

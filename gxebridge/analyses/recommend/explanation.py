@@ -6,7 +6,7 @@ The best of many always explains something. So the search is repeated on shuffle
 import numpy as np
 import pandas as pd
 
-from gxebridge.analyses.recommend.survey import Survey
+from gxebridge.analyses.trial_model.survey import Survey
 from gxebridge.errors import listing
 from gxebridge.numerics.estimates import batches
 from gxebridge.numerics.linear import two_way

@@ -15,18 +15,18 @@ from gxebridge.analyses.recommend import (
     records,
     scale_doubts,
     sensitivity,
-    structure,
 )
 from gxebridge.analyses.recommend.choice import Choice
 from gxebridge.analyses.recommend.decisions import Judge
 from gxebridge.analyses.recommend.effects import Effects
-from gxebridge.analyses.recommend.model import Model
 from gxebridge.analyses.recommend.rule import NO_ADVICE, Rule
 from gxebridge.analyses.recommend.site_groups import site_groups
 from gxebridge.analyses.recommend.standing import Standing
 from gxebridge.analyses.recommend.thresholds import Chances
 from gxebridge.analyses.recommend.validity import validity
 from gxebridge.analyses.recommend.winners import winners
+from gxebridge.analyses.trial_model import structure
+from gxebridge.analyses.trial_model.model import TrialModel
 from gxebridge.errors import listing
 from gxebridge.numerics.estimates import ESTIMATE
 from gxebridge.results.provenance import Notes, Unheard
@@ -89,7 +89,7 @@ def analyse(
     if refit and not findings.shortfall:
         tables |= sensitivity.refit(effects, main, judge, job)
         findings.lines += sensitivity.findings(tables, rule)
-    findings.tables = tables | classical | {"environments": validity(trial, plots, classical)} | findings.tables
+    findings.tables = tables | classical | {"environments": validity(trial, model, classical)} | findings.tables
     return findings
 
 
@@ -120,7 +120,7 @@ def _decisions(
     return pd.concat(zones, ignore_index=True)[_COLUMNS]
 
 
-def _remark_on_the_model(model: Model, judge: Judge, trait: str, notes: Notes) -> None:
+def _remark_on_the_model(model: TrialModel, judge: Judge, trait: str, notes: Notes) -> None:
     plots, standing = model.plots, judge.standing
     for role in ("site", "year"):
         if role in plots and role not in model.interacting and len(standing.series) > 1 and plots[role].nunique() > 1:

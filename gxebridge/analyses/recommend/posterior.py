@@ -8,9 +8,9 @@ import pandas as pd
 from gxebridge.analyses import mixed
 from gxebridge.analyses.job import Attempt, Drawn, Findings, Job
 from gxebridge.analyses.recommend.effects import Effects
-from gxebridge.analyses.recommend.model import Model
 from gxebridge.analyses.recommend.rule import Rule
 from gxebridge.analyses.recommend.stability import Stability, stability_of
+from gxebridge.analyses.trial_model.model import TrialModel
 from gxebridge.analyses.units import ALL
 from gxebridge.backends import scripts
 from gxebridge.mirrors.mcmcglmm.fit import MixedFit
@@ -35,7 +35,7 @@ class Posterior:
     stability: Stability | None
 
 
-def sample(findings: Findings, name: str, model: Model, job: Job, rule: Rule | None = None) -> Posterior:
+def sample(findings: Findings, name: str, model: TrialModel, job: Job, rule: Rule | None = None) -> Posterior:
     """With a rule and several environments, the measures of stability are worked out too."""
     described = model.described
     size = len(described.design.names) + sum(layout.count for layout in described.layouts.values())
@@ -82,7 +82,7 @@ def sample(findings: Findings, name: str, model: Model, job: Job, rule: Rule | N
     return job.posterior(findings, name, draw, len(model.terms) + len(model.environments)).derived
 
 
-def _lighter_to_save(fit: MixedFit, model: Model, name: str, job: Job) -> MixedFit:
+def _lighter_to_save(fit: MixedFit, model: TrialModel, name: str, job: Job) -> MixedFit:
     """A large fit is saved with the effects of as many leading terms as there is room for."""
     ends = np.cumsum([layout.count for layout in model.described.layouts.values()])
     fitting = ends * len(fit.draws) <= _MOST_SAVED

@@ -5,7 +5,7 @@ import pandas as pd
 
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.recommend.effects import Effects, averaging
-from gxebridge.analyses.recommend.model import KNOWN_ERROR
+from gxebridge.analyses.trial_model.model import KNOWN_ERROR
 from gxebridge.analyses.units import ALL
 from gxebridge.numerics.estimates import batches
 from gxebridge.results.draws import estimate_table

@@ -14,9 +14,9 @@ from gxebridge.analyses.common import Tables
 from gxebridge.analyses.job import Job
 from gxebridge.analyses.recommend.decisions import Judge
 from gxebridge.analyses.recommend.effects import Effects
-from gxebridge.analyses.recommend.model import Model
-from gxebridge.analyses.recommend.patterns import FACTORS, Pattern
 from gxebridge.analyses.recommend.rule import ADVANCE, RELEASE, Rule
+from gxebridge.analyses.trial_model.model import TrialModel
+from gxebridge.analyses.trial_model.patterns import FACTORS, Pattern
 from gxebridge.analyses.units import ALL
 from gxebridge.analyses.wording import counted
 from gxebridge.errors import listing
@@ -35,7 +35,7 @@ _R_WARMUP = 300
 class _Scenario:
     kind: str
     name: str
-    model: Callable[[], Model]  # hundreds of models at once would not fit in memory
+    model: Callable[[], TrialModel]  # hundreds of models at once would not fit in memory
     draws: int
 
 
@@ -49,7 +49,7 @@ class _Change(NamedTuple):
     clear: bool
 
 
-def _parts(model: Model) -> list[tuple[str, str]]:
+def _parts(model: TrialModel) -> list[tuple[str, str]]:
     """The roles and levels to leave out in turn: years and sites in a series, and otherwise the environments."""
     plots = model.plots
     roles = ["environment"]
@@ -63,7 +63,7 @@ def _parts(model: Model) -> list[tuple[str, str]]:
     ]
 
 
-def _scenarios(model: Model, ess: int) -> list[_Scenario]:
+def _scenarios(model: TrialModel, ess: int) -> list[_Scenario]:
     draws = max(ess if len(model.plots) > _LARGE else 4 * ess, _FEWEST_DRAWS)
     scenarios = []
     if model.is_gaussian and len(model.environments) > 1:
@@ -105,7 +105,7 @@ def _changes_in_the_decision(main: pd.DataFrame, other: pd.DataFrame, rule: Rule
         yield _Change(name, chosen, change, np.nan, main[column][name], p[name], abs(p[name] - edge) > 2 * error)
 
 
-def _with_its_loadings(effects: Effects) -> Model:
+def _with_its_loadings(effects: Effects) -> TrialModel:
     """A refit keeps the factors' loadings as they were estimated, since finding them again would take far longer."""
     model = effects.model
     if not model.has_factors or effects.pattern is None:

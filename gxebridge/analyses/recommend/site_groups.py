@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from gxebridge.analyses.recommend.survey import Survey
+from gxebridge.analyses.trial_model.survey import Survey
 from gxebridge.backends.dispatch import Solution
 from gxebridge.numerics.estimates import batches
 

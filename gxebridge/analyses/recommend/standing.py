@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gxebridge.analyses.recommend.model import Model
-from gxebridge.analyses.recommend.structure import linked_parts
+from gxebridge.analyses.trial_model.model import TrialModel
+from gxebridge.analyses.trial_model.structure import linked_parts
 from gxebridge.analyses.units import ALL
 
 
@@ -22,7 +22,7 @@ class Standing:
     part: np.ndarray  # equal for those that shared trials link, and −1 for the untested
 
     @classmethod
-    def of(cls, model: Model) -> "Standing":
+    def of(cls, model: TrialModel) -> "Standing":
         def by_genotype(values: pd.Series, absent: object) -> np.ndarray:
             return values.rename(str).reindex(model.genotypes, fill_value=absent).to_numpy()
 

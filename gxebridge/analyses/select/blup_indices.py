@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from gxebridge.analyses.select.pool import Pool
+from gxebridge.analyses.select.pool import NotApplicable, Pool
 from gxebridge.errors import InputError, listing
 from gxebridge.numerics import factors, indices
 from gxebridge.results.provenance import Notes
@@ -39,7 +39,7 @@ def index_for(method: str, pool: Pool) -> Index:
             raise InputError(f"{listing(traits[np.isnan(weights)])}: with a mean of zero there is no CVg.")
         return Index(partial(indices.mulamba_mock, weights=weights), -1)
     if len(traits) < 2:
-        raise InputError("A factor analysis needs two or more traits with genetic variance.")
+        raise NotApplicable("A factor analysis needs two or more traits with genetic variance.")
     count = indices.factor_count(pool.values.to_numpy())
     if method == "mgidi":
         return Index(partial(indices.mgidi, count=count), -1)

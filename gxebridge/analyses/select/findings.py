@@ -5,15 +5,24 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 from gxebridge.analyses.common import Tables
+from gxebridge.analyses.select.linear_indices import DESIRED_GAINS, ECONOMIC
 from gxebridge.analyses.select.pool import Pool
 from gxebridge.analyses.select.shortlist import WEIGHTED
 from gxebridge.analyses.select.strategies import TITLES
-from gxebridge.analyses.wording import number
+from gxebridge.analyses.wording import chance, interval, number
 from gxebridge.errors import listing
 
 SURE = 0.8
 _MOST = 20  # names in a sentence
 _MOST_WITH_VALUES = 10
+COUNTS_RANKS = (
+    "Mulamba-Mock counts ranks: a weight multiplies a genotype's place in a trait, not its amount, and is no price. "
+    "To select for profit, give each trait's with --price."
+)
+_MEANING = {
+    ECONOMIC: "Their worth above the candidates' mean at your prices, and their genetic values:",
+    DESIRED_GAINS: "Their index, in multiples of the desired gains, and their genetic values:",
+}
 
 
 def _names(names: Iterable[object]) -> str:
@@ -50,6 +59,8 @@ def ignored_weights(weights: Mapping[str, float], methods: Iterable[str]) -> lis
 
 def basis(method: str, weights: Mapping[str, float]) -> str:
     """Where the recommended list comes from."""
+    if method in _MEANING:
+        return "the economic index" if method == ECONOMIC else "the index of desired gains"
     if method != WEIGHTED:
         return f"the {TITLES[method]}, but with no genetic variance no list is better than another"
     return f"{TITLES[method]} with {'equal' if len(set(weights.values())) == 1 else 'your'} weights"
@@ -59,11 +70,32 @@ def _values(rows: pd.DataFrame, column: str) -> str:
     return ", ".join(f"{trait} {number(value)}" for trait, value in zip(rows["trait"], rows[column], strict=True))
 
 
+def _index(rows: pd.DataFrame) -> str:
+    if "index" not in rows:
+        return ""
+    row = rows.iloc[0]
+    return f"{interval(row, ',.3g', 'index')}, {chance(row['p_selected'])} likely to deserve its place; "
+
+
+def _culling(pool: Pool) -> list[str]:
+    if not pool.goal.limits:
+        return []
+    culled = pool.values.index[pool.candidates & ~pool.meets_limits]
+    limits = " and ".join(map(str, pool.goal.limits))
+    return [f"A genotype is kept only if {limits}. That culls {_names(culled) or 'none'}."]
+
+
+def _worth(ranking: pd.DataFrame, kept: pd.Series) -> str:
+    economic = ranking[ranking["method"] == ECONOMIC].set_index("genotype")["value"]
+    return "" if economic.empty else f" (mean worth {number(economic[kept].mean(), '+,.3g')})"
+
+
 def _recommendation(table: pd.DataFrame, weights: Mapping[str, float]) -> list[str]:
     genotypes = list(table.groupby("genotype", sort=False))
-    source = basis(table["method"].iloc[0], weights)
-    lines = [f"Recommended, by {source}: {_names(table['genotype'].unique())}. Their genetic values:"]
-    lines += [f"{genotype}: {_values(rows, 'value')}." for genotype, rows in genotypes[:_MOST_WITH_VALUES]]
+    method = table["method"].iloc[0]
+    meaning = _MEANING.get(method, "Their genetic values:")
+    lines = [f"Recommended, by {basis(method, weights)}: {_names(table['genotype'].unique())}. {meaning}"]
+    lines += [f"{name}: {_index(rows)}{_values(rows, 'value')}." for name, rows in genotypes[:_MOST_WITH_VALUES]]
     if len(genotypes) > _MOST_WITH_VALUES:
         lines.append(f"The table 'recommended' has all {len(genotypes):,}.")
     _, first = genotypes[0]
@@ -79,13 +111,17 @@ def findings(pool: Pool, tables: Tables) -> list[str]:
     lower = [trait for trait in pool.goal.lower if trait in pool.traits]
     direction = f"Lower is better in {_names(lower)}, and higher in any other." if lower else "Higher is better in all."
     lines = [f"Selecting {pool.count} of {pool.candidates.sum()} candidates on {_names(pool.traits)}. {direction}"]
+    lines += _culling(pool)
     lines += _recommendation(tables["recommended"], pool.goal.weights)
+    if tables["recommended"]["method"].iloc[0] == WEIGHTED or len(set(pool.goal.weights.values())) > 1:
+        lines += [COUNTS_RANKS] if len(pool.traits) > 1 else []
     lines.append("For comparison, what each strategy keeps:")
     lines += ignored_weights(pool.goal.weights, ranking["method"].unique())
     for method, rows in ranking.groupby("method", sort=False):
         kept = rows.loc[rows["selected"], "genotype"]
         caveat = ", which rewards consistency and not merit," if method == "graphical" else ""
-        what = f"{_names(kept)}. {losses(gains[gains['method'] == method])}" if len(kept) else "none."
+        harm = losses(gains[gains["method"] == method])
+        what = f"{_names(kept)}{_worth(ranking, kept)}. {harm}" if len(kept) else "none."
         lines.append(f"{TITLES[method]}{caveat} keeps {what}")
     kept = ranking[ranking["method"] != "graphical"].groupby("genotype", sort=False)
     unanimous = kept["selected"].all()
@@ -97,8 +133,8 @@ def findings(pool: Pool, tables: Tables) -> list[str]:
     if least.notna().any():
         sure = least.index[least >= SURE]
         lines.append(
-            f"At least {SURE:.0%} likely to deserve selection under every BLUP-based index: {_names(sure)}."
+            f"At least {SURE:.0%} likely to deserve selection under every index of genetic values: {_names(sure)}."
             if len(sure)
-            else f"No genotype is {SURE:.0%} likely to deserve selection under every BLUP-based index."
+            else f"No genotype is {SURE:.0%} likely to deserve selection under every index of genetic values."
         )
     return lines

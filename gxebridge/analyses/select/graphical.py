@@ -5,7 +5,7 @@ import pandas as pd
 
 from gxebridge import psych
 from gxebridge.analyses.common import Tables
-from gxebridge.analyses.select.pool import Pool
+from gxebridge.analyses.select.pool import NotApplicable, Pool
 from gxebridge.analyses.wording import p_text
 from gxebridge.errors import InputError, listing
 from gxebridge.numerics import factors
@@ -73,7 +73,7 @@ def _heritabilities(pool: Pool, notes: Notes) -> pd.DataFrame:
         notes.warn(f"With one replicate only, {listing(h2.columns[unreplicated])} can't enter the graphical analysis.")
     h2 = h2.loc[:, ~unreplicated]
     if h2.shape[1] < 2:
-        raise InputError("A factor analysis needs two or more replicated traits with genetic variance.")
+        raise NotApplicable("A factor analysis needs two or more replicated traits with genetic variance.")
     single = h2.isna().any(axis=1)
     if single.any():
         notes.warn(

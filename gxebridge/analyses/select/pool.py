@@ -15,31 +15,50 @@ from gxebridge.numerics.linear import two_way
 from gxebridge.results.provenance import Notes
 
 
+class NotApplicable(InputError):
+    """A strategy is not meant for such a trial, which is no fault of the data."""
+
+
 @dataclass(frozen=True, eq=False)
 class Pool:
     """The genotypes with values of every trait.
 
     Attributes
     ----------
+    fitted
+        Every trait, with those that only have a limit.
     values
-        BLUPs of the traits with genetic variance, signed so that higher is better.
+        BLUPs of the traits to select on that have genetic variance, signed so that higher is better.
     candidates
         Which genotypes are not checks.
+    meets_limits
+        Which genotypes are not culled.
     count
         How many to select.
     """
 
-    traits: Mapping[str, Genetics]
+    fitted: Mapping[str, Genetics]
     goal: Goal
     blocked: bool
     values: pd.DataFrame
     candidates: pd.Series
+    meets_limits: pd.Series
     count: int
 
+    @property
+    def traits(self) -> dict[str, Genetics]:
+        """Those to select on."""
+        return {trait: each for trait, each in self.fitted.items() if trait in self.goal.traits}
+
+    @property
+    def genetic_values(self) -> pd.DataFrame:
+        """Of every trait, in its own units and direction."""
+        return pd.DataFrame({trait: each.blups["value"] for trait, each in self.fitted.items()}).loc[self.values.index]
+
     def ranking(self, value: pd.Series, merit: pd.Series, eligible: pd.Series | None = None) -> pd.DataFrame:
-        """The genotypes from the highest merit down. Checks are ranked, but never selected."""
+        """The genotypes from the highest merit down. Checks and the culled are ranked, but never selected."""
         order = merit.index[best_first(merit.to_numpy(), self.values.loc[merit.index].to_numpy())]
-        allowed = self.candidates[order] & (True if eligible is None else eligible[order])
+        allowed = self.candidates[order] & self.meets_limits[order] & (True if eligible is None else eligible[order])
         columns = {
             "rank": pd.Series(range(1, len(order) + 1), order),
             "value": value[order],
@@ -58,7 +77,7 @@ class Pool:
         return rest - rest.groupby(genotype).transform("mean"), len(cells) - fit.rank
 
     def plot_residuals(self, trait: str) -> tuple[pd.Series, int]:
-        return self.residuals(cell_means(self.traits[trait].plots, "adjusted"))
+        return self.residuals(cell_means(self.fitted[trait].plots, "adjusted"))
 
 
 def cell_means(plots: pd.DataFrame, column: str) -> pd.Series:
@@ -68,6 +87,11 @@ def cell_means(plots: pd.DataFrame, column: str) -> pd.Series:
 
 
 def pool_of(traits: Mapping[str, Genetics], goal: Goal, blocked: bool, notes: Notes) -> Pool:
+    needed = [*goal.prices, *goal.desired, *(limit.trait for limit in goal.limits)]
+    if failed := [trait for trait in dict.fromkeys(needed) if trait not in traits]:
+        raise InputError(f"{listing(failed)} could not be fitted, and its price, desired gain or limit needs that.")
+    if not traits.keys() & set(goal.traits):
+        raise InputError("None of the traits to select on could be fitted.")
     values = pd.DataFrame({trait: goal.sign(trait) * each.blups["blup"] for trait, each in traits.items()})
     lacking = values.isna()
     values = values.reindex(next(iter(traits.values())).blups.index).dropna()
@@ -85,6 +109,7 @@ def pool_of(traits: Mapping[str, Genetics], goal: Goal, blocked: bool, notes: No
         notes.warn(
             f"{short}, so no strategy ranks them or compares with them. To include them, leave those traits out."
         )
+    values = values.loc[:, values.columns.isin(goal.traits)]
     flat = np.ptp(values.to_numpy(), axis=0) == 0
     if flat.any():
         notes.warn(
@@ -92,4 +117,4 @@ def pool_of(traits: Mapping[str, Genetics], goal: Goal, blocked: bool, notes: No
             "index only."
         )
     count = max(math.floor(goal.fraction * candidates.sum() + 0.5 + 1e-9), 1)
-    return Pool(traits, goal, blocked, values.loc[:, ~flat], candidates, count)
+    return Pool(traits, goal, blocked, values.loc[:, ~flat], candidates, pd.Series(True, values.index), count)

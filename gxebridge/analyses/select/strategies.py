@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from gxebridge.analyses.blup.layout import Layout
 from gxebridge.analyses.common import Tables
 from gxebridge.analyses.select.blup_indices import Index, index_for
 from gxebridge.analyses.select.comparison import selected
 from gxebridge.analyses.select.graphical import graphical
-from gxebridge.analyses.select.pool import Pool
+from gxebridge.analyses.select.linear_indices import DESIRED_GAINS, ECONOMIC
+from gxebridge.analyses.select.mtsi import mtsi
+from gxebridge.analyses.select.pool import NotApplicable, Pool
 from gxebridge.analyses.select.z_index import z_index
 from gxebridge.errors import InputError, listing
 from gxebridge.numerics.indices import ranks
@@ -17,10 +20,13 @@ from gxebridge.results.provenance import Notes
 from gxebridge.validation.exact import largest, verdicts
 
 TITLES = {
+    ECONOMIC: "Economic index",
+    DESIRED_GAINS: "Desired gains",
     "mulamba_mock": "Mulamba-Mock",
     "mulamba_mock_cvg": "Mulamba-Mock by CVg",
     "fai_blup": "FAI-BLUP",
     "mgidi": "MGIDI",
+    "mtsi": "MTSI",
     "z_index": "Z index",
     "graphical": "Graphical analysis",
 }
@@ -46,15 +52,19 @@ def title(strategy: str) -> str:
     return TITLES.get(strategy) or f"Direct: {strategy.removeprefix(DIRECT)}"
 
 
-def run(pool: Pool, backend: str, notes: Notes) -> Outcome:
-    outcome = Outcome()
+def run(pool: Pool, layout: Layout, linear: Tables, backend: str, notes: Notes) -> Outcome:
+    """`linear` are the rankings of the indices that were sampled."""
+    outcome = Outcome(dict(linear))
+    unasked = {ECONOMIC, DESIRED_GAINS} | (set() if layout.model == "sites" else {"mtsi"})
     for trait, merit in pool.values.items():
         outcome.direct[trait] = pool.ranking(pool.traits[trait].blups["value"], merit)
-    for method in TITLES:
+    for method in (method for method in TITLES if method not in unasked):
         try:
             if method == "graphical":
                 outcome.rankings[method], tables = graphical(pool, backend, notes)
                 outcome.tables.update(tables)
+            elif method == "mtsi":
+                outcome.rankings[method] = mtsi(pool, layout.trial_models)
             elif method == "z_index":
                 outcome.rankings[method] = z_index(pool, notes)
             else:
@@ -62,9 +72,10 @@ def run(pool: Pool, backend: str, notes: Notes) -> Outcome:
                 outcome.rankings[method] = outcome.indices[method].ranking(pool)
         except InputError as error:
             outcome.skipped[method] = str(error)
-            notes.warn(f"{TITLES[method]} was not run. {error}")
+            say = notes.add if isinstance(error, NotApplicable) else notes.warn
+            say(f"{TITLES[method]} was not run. {error}")
     for strategy, ranking in outcome.everything.items():
-        candidates = ranking[~ranking["check"]]
+        candidates = ranking[~ranking["check"] & pool.meets_limits[ranking.index]]
         places = ranks(candidates["merit"].to_numpy()) if len(candidates) > pool.count else np.arange(pool.count + 1)
         if places[pool.count - 1] == places[pool.count]:
             notes.add(
@@ -76,7 +87,7 @@ def run(pool: Pool, backend: str, notes: Notes) -> Outcome:
 
 def compare(a: Outcome, b: Outcome) -> pd.DataFrame:
     """A crosscheck table: the same genotypes must be selected, and the indices that are not ranks must be equal."""
-    first = a.everything
+    first = {name: ranking for name, ranking in a.everything.items() if name not in (ECONOMIC, DESIRED_GAINS)}
     second = b.everything
     differing = {}
     values = {}

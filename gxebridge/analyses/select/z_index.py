@@ -26,6 +26,6 @@ def z_index(pool: Pool, notes: Notes) -> pd.DataFrame:
 
 def _standardised(pool: Pool, trait: str) -> pd.Series:
     plots = pool.traits[trait].plots
-    blocks = plots.groupby("block", observed=True)["y"]
-    z = (plots["y"] - blocks.transform("mean")) / blocks.transform("std")
-    return cell_means(plots.assign(z=np.where(blocks.transform("nunique") > 1, z, 0)), "z")
+    blocks = plots.groupby("block", observed=True)
+    z = (plots["adjusted"] - blocks["adjusted"].transform("mean")) / blocks["adjusted"].transform("std")
+    return cell_means(plots.assign(z=np.where(blocks["y"].transform("nunique") > 1, z, 0)), "z")

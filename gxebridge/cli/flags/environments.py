@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gxebridge.cli.flags import shared
 from gxebridge.cli.flags.trial import NumberByColumn, analysis
 
 
@@ -21,8 +22,11 @@ def add(commands: Any) -> None:
     own.add_argument("--error-variance", metavar="V", type=float, help="of one mean, for a table of means")
 
     analysis(commands, "interactions", "which interactions of genotype, environment and treatment matter, by DIC")
-    own = analysis(commands, "progress", "genetic progress per year of release")
-    own.add_argument("--release-year", metavar="COL", help="default: release_year")
+    own = analysis(commands, "progress", "the genetic trend in a series of trials, or by year of release")
+    own.add_argument(
+        "--release-year", metavar="COL", help="none takes each one's first year in the series; default: release_year"
+    )
+    shared.trial_model(own)
     own = analysis(commands, "ammi", "stability and specific adaptation by Bayesian AMMI")
     own.add_argument("--axes", metavar="N", type=int, help="default: all there are, but at most 8")
     own.add_argument("--error-variance", metavar="V", type=float, help="of one mean, for a table of means")
@@ -35,16 +39,7 @@ def add(commands: Any) -> None:
     )
     _nitrogen(commands)
     _recommend(commands)
-
-
-class _LimitByColumn(NumberByColumn):
-    """A limit may be words too, which the analysis reads."""
-
-    def value_of(self, text: str) -> float | str:
-        try:
-            return float(text)
-        except ValueError:
-            return text
+    _plan(commands)
 
 
 def _recommend(commands: Any) -> None:
@@ -56,9 +51,7 @@ def _recommend(commands: Any) -> None:
     own.add_argument("--drop-below", metavar="P", type=float, help="the probability to stay in (0.2)")
     own.add_argument("--min-years", metavar="N", type=int, help="the years that a release needs (2)")
     own.add_argument("--keep", metavar="N", type=int, help="for an early stage: advance the best N")
-    for flag, side in (("--at-least", "lowest"), ("--at-most", "highest")):
-        text = f"a trait's {side} value: a number, or relative to the checks as in 95%% or checks+2"
-        own.add_argument(flag, metavar=("COL", "VALUE"), nargs=2, action=_LimitByColumn, help=text)
+    shared.limits(own)
     own.add_argument(
         "--family",
         choices=("gaussian", "binomial", "poisson", "ordinal", "proportion"),
@@ -77,8 +70,7 @@ def _recommend(commands: Any) -> None:
         help="what the interaction follows; auto leaves simple only for a model that clearly predicts better",
     )
     own.add_argument("--covariates", metavar="FILE", help="a row per environment; those with no plots are predicted")
-    own.add_argument("--adjust-for", metavar="COL", action="append", help="a covariate of the plots, such as weeds")
-    own.add_argument("--field", choices=("auto", "spline", "ar1", "none"), help="the field trend; auto is spline")
+    shared.trial_model(own)
     own.add_argument("--standard-error", metavar="COL", help="of each mean, in a table of means")
     own.add_argument(
         "--zone-weight",
@@ -88,10 +80,23 @@ def _recommend(commands: Any) -> None:
         action=NumberByColumn,
         help="a zone's weight overall, such as its area; repeat it for each",
     )
-    own.add_argument("--pedigree", metavar="FILE", help="a table of individual, dam and sire")
-    own.add_argument("--kinship", metavar="FILE", help="a relationship matrix, with names in its first row and column")
-    own.add_argument("--markers", metavar="FILE", help="a table of calls, HapMap, VCF, or PLINK's files")
     own.add_argument("--no-sensitivity", dest="sensitivity", action="store_false", default=None, help="skip the refits")
+
+
+def _plan(commands: Any) -> None:
+    own = analysis(commands, "plan", "how many sites, years and replicates to sow, and which sites repeat each other")
+    own.add_argument(
+        "--cost",
+        dest="costs",
+        metavar=("ITEM", "AMOUNT"),
+        nargs=2,
+        action=NumberByColumn,
+        help="of a plot, of a site in one year, or of a year; repeat it",
+    )
+    own.add_argument("--budget", metavar="AMOUNT", type=float, help="for one cohort, over all its years of testing")
+    own.add_argument("--entries", metavar="N", type=int, help="in each trial; by default as many as in the last year")
+    own.add_argument("--fraction", metavar="F", type=float, help="the share of the entries to keep (0.1)")
+    shared.trial_model(own)
 
 
 def _nitrogen(commands: Any) -> None:

@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose
 
 import gxebridge as gx
 from gxebridge.analyses.blup.layout import layout_of
-from gxebridge.analyses.blup.model import reml_model
+from gxebridge.analyses.blup.papers_model import papers_model
+from gxebridge.analyses.trial_model.options import Options
 from gxebridge.backends.pymc.reml import blup as native
 from gxebridge.numerics.descent import Search
 from gxebridge.results.provenance import Notes
@@ -50,15 +51,14 @@ def test_the_likelihood_of_plain_lme4_is_reached(seeds, tmp_path):
     expected = r_table(code, tmp_path)
     found = []
     for data in trials.values():
-        plots = layout_of(trial_of(data), "y", "repeatability", Notes()).plots("y")
-        found.append(native.predict(reml_model(plots, ["plot"] * bool(data.duplicated(["g", "b"]).any()))))
+        plots = layout_of(trial_of(data), "y", "repeatability", Options(), Notes()).plots("y")
+        found.append(native.predict(papers_model(plots, ["plot"] * bool(data.duplicated(["g", "b"]).any())), 0, 0))
     assert_allclose([fit.log_likelihood for fit in found], expected["likelihood"], rtol=0, atol=1e-6)
     assert all(0 in fit.variances.values() for fit, zero in zip(found, expected["singular"], strict=True) if zero)
     assert expected["singular"].sum() >= 8
 
 
 @deserves.warning("has values of both signs, so percentages of its mean")
-@deserves.warning("convergence code . from bobyqa")
 @pytest.mark.r
 @pytest.mark.parametrize(
     ("seed", "model", "subblock"),
@@ -81,8 +81,11 @@ def test_a_search_that_stops_short_disagrees(monkeypatch):
 
 @pytest.mark.r
 def test_errors_that_take_the_blocks_as_known_disagree(monkeypatch):
-    predict = native.predict
-    monkeypatch.setattr(native, "predict", lambda *a: dataclasses.replace(fit := predict(*a), shared=0 * fit.shared))
+    def too_sure(*arguments, predict=native.predict):
+        fit = predict(*arguments)
+        return dataclasses.replace(fit, error_variances=fit.error_variances - fit.error_of_the_mean)
+
+    monkeypatch.setattr(native, "predict", too_sure)
     table = gx.blup(trial_of(unbalanced(1)), "y", backend="both").tables["crosscheck"]
     assert list(table.loc[table["verdict"] == "disagree", "parameter"]) == ["se"]
 
@@ -118,9 +121,9 @@ def test_the_durum_of_onofri(shared):
 
 
 def test_the_errors_of_the_blups_equal_those_of_hendersons_equations():
-    plots = layout_of(trial_of(unbalanced(5), "s"), "y", "repeatability", Notes()).plots("y")
-    model = reml_model(plots, ["plot", "subblock"])
-    found = native.predict(model)
+    plots = layout_of(trial_of(unbalanced(5), "s"), "y", "repeatability", Options(), Notes()).plots("y")
+    genetic = papers_model(plots, ["plot", "subblock"])
+    model, found = genetic.model, native.predict(genetic, 20_000, 1)
     terms = [term for term in model.terms if found.variances[term.label]]
     parts = [model.design.values, *(model.layouts[term].design.toarray() for term in terms)]
     ratios = [found.variances["residual"] / found.variances[term.label] for term in terms]
@@ -128,5 +131,7 @@ def test_the_errors_of_the_blups_equal_those_of_hendersons_equations():
     inverse = np.linalg.inv(w.T @ w + np.diag(np.repeat([0, *ratios], widths)))
     genotypes = slice(widths[0], widths[0] + widths[1])
     assert_allclose(found.effects, (inverse @ w.T @ plots["y"])[genotypes], atol=1e-9)
-    errors = np.diag(found.own) + found.shared @ found.shared.T
-    assert_allclose(errors, found.variances["residual"] * inverse[genotypes, genotypes], rtol=1e-7)
+    errors = found.variances["residual"] * inverse[genotypes, genotypes]
+    assert_allclose(found.error_variances, errors.diagonal(), rtol=1e-7)
+    assert found.error_of_the_mean == pytest.approx(errors.mean(), rel=1e-7)
+    assert_allclose(np.cov(found.error_draws), errors, atol=5 * errors.max() * np.sqrt(2 / 20_000))

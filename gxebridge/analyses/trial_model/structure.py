@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from gxebridge.analyses.recommend.field import Design
+from gxebridge.analyses.trial_model.field import Design
 from gxebridge.models.mixed.structures.diagonal import Diagonal
 from gxebridge.models.mixed.term import Term
 from gxebridge.numerics.linear import two_way

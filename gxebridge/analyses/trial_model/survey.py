@@ -1,4 +1,4 @@
-"""The trial as a table of cell means with known errors, from a quick fit by REML. It decides which model is sampled."""
+"""The trial as a table of cell means with known errors, from a quick fit by REML."""
 
 from dataclasses import dataclass, replace
 
@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.analyses import mixed
-from gxebridge.analyses.recommend import structure
-from gxebridge.analyses.recommend.model import KNOWN_ERROR, Model
-from gxebridge.analyses.recommend.patterns import Pattern
-from gxebridge.analyses.recommend.scales import GAUSSIAN
+from gxebridge.analyses.trial_model import structure
+from gxebridge.analyses.trial_model.model import KNOWN_ERROR, TrialModel
+from gxebridge.analyses.trial_model.patterns import Pattern
+from gxebridge.analyses.trial_model.scales import GAUSSIAN
 from gxebridge.backends.dispatch import Combinations, Solution
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.priors import WishartPrior
@@ -30,8 +30,8 @@ class Survey:
     roles: list[str]
 
     @classmethod
-    def of(cls, model: Model) -> "Survey":
-        plots = model.plots.assign(y=_freed_of_the_field(model))
+    def of(cls, model: TrialModel) -> "Survey":
+        plots = model.plots.assign(y=freed_of_the_field(model))
         by_cell = plots.groupby(["genotype", "environment"], observed=True)
         places = {role: (role, "first") for role in ("site", "year", "zone") if role in plots}
         cells = by_cell.agg(y=("y", "mean"), plots=("y", "size"), **places).reset_index()
@@ -64,7 +64,7 @@ class Survey:
         return MixedModel(cells, fixed, tuple(terms), (_KNOWN_ERRORS,), relative_variances=cells["variance"].to_numpy())
 
 
-def _freed_of_the_field(model: Model) -> np.ndarray:
+def freed_of_the_field(model: TrialModel) -> np.ndarray:
     """The plots on the model's scale, less their blocks, trend and covariates."""
     plain = replace(model, pooled=True, kinship=None, by_markers=False, pattern=None)
     y = plain.described.response

@@ -1,15 +1,18 @@
-"""What a release decision needs of the trial: each trait's plots, zones that hold, and years."""
+"""From a trial and the user's options to each trait's model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from gxebridge.analyses import common
 from gxebridge.analyses.common import Failures
-from gxebridge.analyses.recommend.model import KNOWN_ERROR, only
-from gxebridge.analyses.recommend.scales import GAUSSIAN, SCALES, Scale
+from gxebridge.analyses.relatives import relatives_of
+from gxebridge.analyses.trial_model.model import FILE_ROW, TrialModel, only
+from gxebridge.analyses.trial_model.options import Options
+from gxebridge.analyses.trial_model.plot_columns import plot_columns, with_plot_columns
+from gxebridge.analyses.trial_model.scales import GAUSSIAN, SCALES, Scale
 from gxebridge.analyses.units import ALL
 from gxebridge.errors import InputError, listing
 from gxebridge.results.provenance import Notes
@@ -17,6 +20,52 @@ from gxebridge.trials.trial import Trial, book_of
 from gxebridge.trials.values import numbers
 
 _FURTHER_ROLES = ("site", "year", "row", "column")
+
+
+@dataclass(frozen=True, eq=False)
+class Models:
+    """`by_trait` has the `analysed` traits, and then any that only have limits. `options` is for the provenance."""
+
+    by_trait: dict[str, TrialModel]
+    analysed: list[str]
+    failed: Failures
+    options: dict[str, object]
+
+
+def trial_models(
+    trial: Trial, traits: str | Sequence[str], options: Options, notes: Notes, *, limited: Sequence[str] = ()
+) -> Models:
+    """One of the `traits` may fail alone. All the `limited` ones are needed: they are Gaussian, and not adjusted."""
+    if own_covariates := set(options.covariates) & set(common.as_list(traits)):
+        raise InputError(f"{listing(own_covariates)} can't be adjusted for itself.")
+    further = plot_columns(trial, options.covariates, options.standard_error)
+    covariates = dict(zip(further, map(str, options.covariates), strict=False))
+    prepared, analysed, failed = _prepare(trial, traits, limited, options, further, notes)
+    if options.field in ("spline", "ar1") and not {"row", "column"} & set(trial.roles):
+        raise InputError(
+            f"The field trend {options.field!r} needs the plots' positions: name them with --row and --column."
+        )
+    tested = pd.Index(dict.fromkeys(name for own in prepared.values() for name in own.plots["genotype"].cat.categories))
+    relatives = relatives_of(tested, notes, pedigree=options.pedigree, matrix=options.kinship, markers=options.markers)
+
+    def model_of(trait: str) -> TrialModel:
+        adjusted_for = covariates if trait in analysed else {}
+        model = TrialModel(
+            with_plot_columns(prepared[trait].plots, adjusted_for, trait, notes),
+            relatives.genotypes,
+            pooled=options.residual == "pooled",
+            kinship=relatives.kinship,
+            by_markers=options.markers is not None,
+            scale=prepared[trait].scale,
+            adjusted_for=adjusted_for,
+            field_trend="spline" if options.field == "auto" else options.field,
+        )
+        # With the interaction in the error, environments that disagree with the majority would pass for noisy ones.
+        return replace(model, pooled=model.confounds_interaction) if options.residual == "auto" else model
+
+    used = {"adjust_for": list(covariates.values()), "field": options.field, "residual": options.residual}
+    models = {trait: model_of(trait) for trait in prepared}
+    return Models(models, analysed, failed, used | {"kinship": relatives.source})
 
 
 def _check_zones(trial: Trial) -> None:
@@ -39,37 +88,20 @@ def _check_zones(trial: Trial) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Trait:
+class _Trait:
     plots: pd.DataFrame
     scale: Scale
 
 
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    traits: dict[str, Trait]  # those to decide on, and then those with thresholds
-    to_decide: list[str]
-    failed: Failures
-
-    @property
-    def genotypes(self) -> pd.Index:
-        each = (own.plots["genotype"].cat.categories for own in self.traits.values())
-        return pd.Index(dict.fromkeys(name for names in each for name in names))
-
-    @property
-    def with_every_trait(self) -> set[str]:
-        return set(self.genotypes).intersection(*(self.traits[name].plots["genotype"] for name in self.to_decide))
-
-
-def prepare(
+def _prepare(
     trial: Trial,
     traits: str | Sequence[str],
-    limited: list[str],
-    family: str,
-    total: str | int | None,
+    limited: Sequence[str],
+    options: Options,
     further: Mapping[str, pd.Series],
     notes: Notes,
-) -> Prepared:
-    """A trait to decide on may fail alone. Every decision needs the `limited` ones, which lack `further` columns."""
+) -> tuple[dict[str, _Trait], list[str], Failures]:
+    family, total = options.family, options.total
     if (family == "binomial") != (total is not None):
         raise InputError("The family 'binomial' needs --total, the number out of which it counts. No other takes it.")
     by_trait = common.plots_by_trait(trial, traits, notes, also=_FURTHER_ROLES)
@@ -77,21 +109,22 @@ def prepare(
     of_others = common.plots_by_trait(trial, others, notes, also=_FURTHER_ROLES) if others else {}
     _check_zones(trial)
 
-    def prepared(trait: str, plots: pd.DataFrame) -> Trait:
+    def prepared(trait: str, plots: pd.DataFrame) -> _Trait:
+        has_a_value = book_of(trial).numbers(trait).notna()
+        plots = plots.assign(**{FILE_ROW: np.flatnonzero(has_a_value)})
         if trait in by_trait:
-            has_a_value = book_of(trial).numbers(trait).notna()
             plots = plots.assign(**{name: column[has_a_value].to_numpy() for name, column in further.items()})
         plots = _across_environments(plots, trait, notes)
         if trait in of_others:
-            return Trait(plots, GAUSSIAN)
+            return _Trait(plots, GAUSSIAN)
         if total is not None:
             plots["total"] = _totals(trial, trait, total)
         scale = SCALES[family].of(plots, trait)
-        return Trait(_telling_plots(plots.assign(y=scale.own_values(plots)), scale, trait, notes), scale)
+        return _Trait(_telling_plots(plots.assign(y=scale.own_values(plots)), scale, trait, notes), scale)
 
     needed = {name: prepared(name, (by_trait | of_others)[name]) for name in dict.fromkeys(limited)}
     ready, failed = common.each_trait(by_trait, lambda name, plots: needed.get(name) or prepared(name, plots), notes)
-    return Prepared(ready | needed, list(ready), failed)
+    return ready | needed, list(ready), failed
 
 
 def _telling_plots(plots: pd.DataFrame, scale: Scale, trait: str, notes: Notes) -> pd.DataFrame:
@@ -123,17 +156,4 @@ def _across_environments(plots: pd.DataFrame, trait: str, notes: Notes) -> pd.Da
     own = common.across_environments(plots.drop(columns="zone", errors="ignore"), trait, notes)
     if "treatment" in plots and "row" in plots and "column" in plots:
         notes.add("The field trend is fitted within each treatment.")
-    if own["environment"].nunique() == 1:
-        notes.warn(f"{trait} has one environment. The values hold for it alone: they include the interaction with it.")
-    elif KNOWN_ERROR not in own and not own.duplicated(["genotype", "environment"]).any():
-        notes.warn(f"{trait}: with one value per cell, the interaction includes plot error, and so does ecovalence.")
     return own.assign(zone=plots["zone"][own.index].array) if "zone" in plots else own
-
-
-def warn_of_years(trial: Trial, notes: Notes) -> None:
-    book = book_of(trial)
-    risk = "may rank differently in another year, which the probabilities don't allow for"
-    if "year" not in book.roles:
-        notes.warn(f"The data name no year, so they may hold only one year. If so: genotypes {risk}.")
-    elif len(book.factor("year", rows=book.labelled).categories) == 1:
-        notes.warn(f"The trial has only one year, so genotype × year is inside the genotype effect. Genotypes {risk}.")

@@ -1,4 +1,4 @@
-"""The mixed model behind a recommendation."""
+"""The terms that a trial's design calls for."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.analyses import mixed
-from gxebridge.analyses.recommend import field, structure
-from gxebridge.analyses.recommend.patterns import FACTORS, Pattern
-from gxebridge.analyses.recommend.scales import GAUSSIAN, Scale
+from gxebridge.analyses.trial_model import field, structure
+from gxebridge.analyses.trial_model.patterns import FACTORS, Pattern
+from gxebridge.analyses.trial_model.scales import GAUSSIAN, Scale
 from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.structures.diagonal import Identical
@@ -19,10 +19,12 @@ from gxebridge.models.mixed.structures.factor_analytic import Specific
 from gxebridge.models.mixed.structures.known import Known
 from gxebridge.models.mixed.structures.unstructured import Unstructured
 from gxebridge.models.mixed.term import UNITS, Term
+from gxebridge.models.prediction import GeneticModel
 
 IN_EACH_ENVIRONMENT = "genotype in each environment"  # a term that stands for the genotype and its interaction
 OUTSIDE = "other genetic"  # what the markers miss
 PATTERN = "pattern"
+FILE_ROW = "file_row"  # the column that holds each plot's position among the trial's rows
 KNOWN_ERROR = "known_error"  # the column of a table of means that holds each one's error variance
 
 
@@ -35,7 +37,7 @@ def only(plots: pd.DataFrame, kept: pd.Series) -> pd.DataFrame:
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class TrialModel:
     """Environments are fixed. The genotypes, their interactions and the layout of the fields are random.
 
     Attributes
@@ -44,6 +46,8 @@ class Model:
         All that get a value, with or without plots.
     by_markers
         The kinship relates the interactions too.
+    may_covary_freely
+        Between a few environments, the markers' effects may then have any covariance.
     inverse_gamma
         The prior of the random terms, in place of the half-Cauchy.
     pattern
@@ -63,6 +67,7 @@ class Model:
     pooled: bool = False
     kinship: Kinship | None = None
     by_markers: bool = False
+    may_covary_freely: bool = False
     scale: Scale = GAUSSIAN
     inverse_gamma: bool = False
     pattern: Pattern | None = None
@@ -72,7 +77,7 @@ class Model:
     field_trend: str = "spline"
     zone_weights: Mapping[str, float] | None = None
 
-    def without(self, role: str, level: str) -> "Model":
+    def without(self, role: str, level: str) -> "TrialModel":
         return replace(self, plots=only(self.plots, self.plots[role] != level))
 
     @property
@@ -149,7 +154,8 @@ class Model:
             return self._unrelated("genotype", self.interacting) | main | outside
         replicated = [role for role in self.interacting if structure.is_replicated(self.plots, role)]
         outside = self._unrelated(OUTSIDE, replicated) if outside else {}
-        if self.pattern is None and self.interacting == ["environment"] and structure.has_free_covariance(self.plots):
+        is_plain = self.pattern is None and self.interacting == ["environment"]
+        if self.may_covary_freely and is_plain and structure.has_free_covariance(self.plots):
             return {IN_EACH_ENVIRONMENT: self._related("environment", Unstructured)} | outside
         return main | {f"genotype:{role}": self._related(role, Identical) for role in self.interacting} | outside
 
@@ -168,6 +174,11 @@ class Model:
             return field.trend(self.plots, np.ones(len(self.plots)), self.field_trend)
         variance = self.plots.groupby("environment", observed=True)["y"].transform("var").fillna(0).to_numpy()
         return field.trend(self.plots, np.sqrt(variance / (variance.mean() or 1)), self.field_trend)
+
+    @property
+    def adjusts_within_blocks(self) -> bool:
+        """Whether it sees more in a field than its replicates."""
+        return bool(self.trend.terms or self.adjusted_for) or "subblock" in self._layout.terms
 
     @cached_property
     def _layout(self) -> field.Design:
@@ -207,3 +218,12 @@ class Model:
     def layout_terms(self) -> list[Term]:
         """The blocks and the field trend."""
         return [self.terms[name] for name in self._layout.terms]
+
+    @cached_property
+    def genetic_model(self) -> GeneticModel:
+        """Without a pattern or a free covariance, a value is the main effects and the mean over the zones."""
+        main = [name for name in self.genetic_terms if ":" not in name]
+        of_zones = [name for name in self.genetic_terms if name.endswith(":zone")]
+        averaged = dict.fromkeys(main, 1) | dict.fromkeys(of_zones, len(self.zones))
+        genotypes = self.genotypes if self.kinship else self.plots["genotype"].cat.categories
+        return GeneticModel(self.described, self.terms, averaged, genotypes)

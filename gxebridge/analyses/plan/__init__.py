@@ -1,0 +1,1 @@
+"""What should be sown next year?"""
