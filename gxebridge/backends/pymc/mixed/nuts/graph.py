@@ -8,7 +8,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from gxebridge.backends.pymc.mixed.nuts import covariances, families
+from gxebridge.backends.pymc.mixed.nuts import covariances, families, horseshoe
 from gxebridge.backends.pymc.mixed.nuts.covariances import Tensor, as_name
 from gxebridge.backends.pymc.mixed.nuts.likelihood import Likelihood
 from gxebridge.models.mixed.covariances.base import MatrixCovariance
@@ -49,12 +49,14 @@ def build(system: System, labels: Labels) -> Graph:
     observed = system.among(is_kept)
     names = [f"residual {as_name(term.covariance.label)}" for term in system.residuals]
     with pm.Model(coords=labels.fixed) as model:
-        mean = pm.math.dot(observed.fixed.design, _fixed_effects(system, labels.name, tuple(labels.fixed) or None))
         residuals = [
             pm.Deterministic(f"{name} covariance", covariances.variable(term.covariance, name, None))
             for name, term in zip(names, system.residuals, strict=True)
         ]
-        random, effect_names, value_names = _random_terms(observed, pm.math.sqrt(residuals[-1].ravel()[0]), labels)
+        sigma = pm.math.sqrt(residuals[-1].ravel()[0])
+        coefficients = _fixed_effects(system, labels.name, tuple(labels.fixed) or None, sigma)
+        mean = pm.math.dot(observed.fixed.design, coefficients)
+        random, effect_names, value_names = _random_terms(observed, sigma, labels)
         likelihood = Likelihood(observed, mean + random)
         for name, residual, value in zip(names, observed.residuals, residuals, strict=True):
             likelihood.observe("y" if len(residuals) == 1 else f"y with {name}", residual, value)
@@ -86,16 +88,16 @@ def _build_glm(system: System, glm: Glm, labels: Labels) -> Graph:
     return Graph(model, [labels.name, *effect_names], value_names, auxiliary=auxiliary)
 
 
-def _fixed_effects(system: System, name: str, dims: tuple[str, ...] | None) -> Tensor:
+def _fixed_effects(system: System, name: str, dims: tuple[str, ...] | None, sigma: Tensor) -> Tensor:
     fixed, start = system.fixed, system.least_squares
     if isinstance(fixed.prior, CentredPrior):
-        return pm.Deterministic(name, _centred_coefficients(fixed.prior, start), dims=dims)
+        return pm.Deterministic(name, _centred_coefficients(fixed.prior, start, sigma=sigma), dims=dims)
     if np.triu(fixed.precision, 1).any():
         return pm.MvNormal(name, fixed.mean, tau=fixed.precision, dims=dims, initval=start)
     return pm.Normal(name, fixed.mean, tau=fixed.precision.diagonal(), dims=dims, initval=start)
 
 
-def _centred_coefficients(prior: CentredPrior, start: np.ndarray, sign: int = 0) -> Tensor:
+def _centred_coefficients(prior: CentredPrior, start: np.ndarray, sign: int = 0, sigma: Tensor = 1.0) -> Tensor:
     first_slope = int(prior.has_intercept)
     parts = []
     if prior.has_intercept:
@@ -104,6 +106,8 @@ def _centred_coefficients(prior: CentredPrior, start: np.ndarray, sign: int = 0)
         numbers = prior.slopes
         if numbers is None:
             parts.append(pm.Flat("slopes", shape=count, initval=start[first_slope:]))
+        elif numbers["distribution"] == "hs":
+            parts.append(horseshoe.slopes(numbers, sigma))
         else:
             z = pm.Normal("standard slopes", shape=count)
             z = t_quantile(z, np.array(numbers["df"])) if "df" in numbers else z
