@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.backends.choice import choose_backend
 from gxebridge.backends.pymc import coda as _native
 from gxebridge.backends.r import coda as _r
@@ -17,6 +18,7 @@ from gxebridge.results.draws import draws_array
 _MOST_CORRELATIONS = 50_000_000
 
 
+@mirror
 def geweke_diag(x: object, frac1: float = 0.1, frac2: float = 0.5, *, backend: str = "auto") -> pd.DataFrame:
     """Geweke's `z`, comparing the mean of the first `frac1` of each chain with that of its last `frac2`.
 
@@ -47,6 +49,7 @@ def geweke_diag(x: object, frac1: float = 0.1, frac2: float = 0.5, *, backend: s
     return _by_chain(engine.geweke(draws, frac1, frac2), names, ["z"])
 
 
+@mirror
 def heidel_diag(x: object, eps: float = 0.1, pvalue: float = 0.05, *, backend: str = "auto") -> pd.DataFrame:
     """Heidelberger and Welch's tests: `stest, start, pvalue, htest, mean, halfwidth`, with 1 for passed.
 
@@ -90,6 +93,7 @@ def heidel_diag(x: object, eps: float = 0.1, pvalue: float = 0.05, *, backend: s
     return _by_chain(np.dstack([table, corrected]), names, columns)
 
 
+@mirror
 def raftery_diag(
     data: object,
     q: float = 0.025,
@@ -141,6 +145,7 @@ def raftery_diag(
     return _by_chain(engine.raftery(draws, q, r, s, converge_eps), names, ["M", "N", "Nmin", "I"])
 
 
+@mirror
 def gelman_diag(
     x: object,
     confidence: float = 0.95,
@@ -190,6 +195,7 @@ def gelman_diag(
     return table.assign(mpsrf=joint) if multivariate else table
 
 
+@mirror
 def effectiveSize(x: object, *, backend: str = "auto") -> pd.DataFrame:
     """The effective sample size `ess`, from each chain's spectral density at zero, summed over chains.
 
@@ -215,6 +221,7 @@ def effectiveSize(x: object, *, backend: str = "auto") -> pd.DataFrame:
     return _table(engine.effective_size(draws), names, ["ess"])
 
 
+@mirror
 def HPDinterval(obj: object, prob: float = 0.95, *, backend: str = "auto") -> pd.DataFrame:
     """The shortest interval, `lower` to `upper`, that holds `prob` of the draws. Chains are pooled.
 
@@ -243,6 +250,7 @@ def HPDinterval(obj: object, prob: float = 0.95, *, backend: str = "auto") -> pd
     return _table(engine.hpd(draws, prob), names, ["lower", "upper"])
 
 
+@mirror
 def autocorr_diag(mcmc_obj: object, lags: Sequence[int] = (0, 1, 5, 10, 50), *, backend: str = "auto") -> pd.DataFrame:
     """Autocorrelations, averaged over chains, as `Lag 0`, `Lag 1`, … Lags past a chain's end are left out.
 
@@ -271,6 +279,7 @@ def autocorr_diag(mcmc_obj: object, lags: Sequence[int] = (0, 1, 5, 10, 50), *, 
     return _table(engine.autocorrelation(draws, np.array(kept)), names, [f"Lag {lag}" for lag in kept])
 
 
+@mirror
 def autocorr(x: object, lags: Sequence[int] = (0, 1, 5, 10, 50), *, backend: str = "auto") -> pd.DataFrame:
     """The correlation of each parameter with earlier draws of each, as `coda::autocorr`.
 
@@ -302,6 +311,7 @@ def autocorr(x: object, lags: Sequence[int] = (0, 1, 5, 10, 50), *, backend: str
     return pd.DataFrame(values.reshape(len(rows), -1), rows, _chain_columns(names, draws.shape[1]))
 
 
+@mirror
 def crosscorr(x: object, *, backend: str = "auto") -> pd.DataFrame:
     """The correlations between parameters, as `coda::crosscorr`. Chains are pooled.
 
@@ -328,6 +338,7 @@ def crosscorr(x: object, *, backend: str = "auto") -> pd.DataFrame:
     return _table(engine.correlations(draws), names, names)
 
 
+@mirror
 def batchSE(x: object, batchSize: int = 100, *, backend: str = "auto") -> pd.DataFrame:
     """The Monte Carlo error of each posterior mean, from the means of consecutive batches, as `coda::batchSE`.
 
@@ -359,6 +370,7 @@ def batchSE(x: object, batchSize: int = 100, *, backend: str = "auto") -> pd.Dat
     return _table(engine.batch_error(draws, size), names, ["batchSE"])
 
 
+@mirror
 def summary(
     object: object, quantiles: Sequence[float] = (0.025, 0.25, 0.5, 0.75, 0.975), *, backend: str = "auto"
 ) -> pd.DataFrame:

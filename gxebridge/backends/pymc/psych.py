@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 
 from gxebridge.numerics import common_factors, factors
-from gxebridge.numerics.common_factors import Scree, Screes, Simulation, Solution
+from gxebridge.numerics.common_factors import Request, Scree, Screes, Simulation, Solution
 
 _OBLIQUE = {"oblimin": common_factors.oblimin, "promax": common_factors.promax}
 
 
-def principal(x: np.ndarray, observed: bool, nfactors: int, rotate: str, invertible: bool) -> dict[str, Any]:
-    r = factors.correlations(x, observed)
+def principal(
+    x: np.ndarray, observed: bool, nfactors: int, rotate: str, invertible: bool, covar: bool
+) -> dict[str, Any]:
+    r = x if covar else factors.correlations(x, observed)
     loadings, order = factors.components(r, nfactors, rotate=rotate == "varimax")
     prefix = "RC" if rotate == "varimax" and nfactors > 1 else "PC"
     weights = factors.score_weights(loadings) if invertible else None
@@ -36,9 +38,10 @@ def bartlett(x: np.ndarray, observed: bool, n: int) -> tuple[float, ...]:
     return factors.sphericity(factors.correlations(x, observed), n)
 
 
-def fa(x: np.ndarray, observed: bool, nfactors: int, rotate: str, method: str, rows: int | None) -> Solution:
-    r = factors.correlations(x, observed)
-    unrotated = common_factors.extract(r, nfactors, method)
+def fa(x: np.ndarray, observed: bool, request: Request) -> Solution:
+    nfactors, rotate, rows = request.nfactors, request.rotate, request.rows
+    r = x if request.covar else factors.correlations(x, observed)
+    unrotated = common_factors.extract(r, nfactors, request.method, covar=request.covar)
     is_oblique = nfactors > 1 and rotate in _OBLIQUE
     if is_oblique:
         loadings, phi = _OBLIQUE[rotate](unrotated)
@@ -52,7 +55,7 @@ def fa(x: np.ndarray, observed: bool, nfactors: int, rotate: str, method: str, r
     weights = np.linalg.solve(r, loadings @ phi)
     statistic, p_value = common_factors.lack_of_fit(r, unrotated, rows) if rows else (np.nan, np.nan)
     return Solution(
-        names=[f"{'ML' if method == 'ml' else 'MR'}{place + 1}" for place in order],
+        names=[f"{common_factors.PREFIXES[request.method]}{place + 1}" for place in order],
         loadings=loadings,
         phi=phi if is_oblique else None,
         values=common_factors.reduced_eigenvalues(r, unrotated),

@@ -1,12 +1,13 @@
 """psych, run in R. `x` holds observations if `observed`, and otherwise covariances."""
 
 from dataclasses import asdict
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
 
 from gxebridge.backends.r.client import call
-from gxebridge.numerics.common_factors import Scree, Screes, Simulation, Solution
+from gxebridge.numerics.common_factors import PREFIXES, Request, Scree, Screes, Simulation, Solution, iteration_for
 
 
 def _run(function: str, x: np.ndarray, observed: bool, **arguments: Any) -> Any:
@@ -14,8 +15,10 @@ def _run(function: str, x: np.ndarray, observed: bool, **arguments: Any) -> Any:
     return call(function, {"x": x, "observed": observed, **arguments}, packages=["psych"]).value
 
 
-def principal(x: np.ndarray, observed: bool, nfactors: int, rotate: str, invertible: bool) -> dict[str, Any]:
-    return _run("gx_psych_principal", x, observed, nfactors=nfactors, rotate=rotate, invertible=invertible)
+def principal(
+    x: np.ndarray, observed: bool, nfactors: int, rotate: str, invertible: bool, covar: bool
+) -> dict[str, Any]:
+    return _run("gx_psych_principal", x, observed, nfactors=nfactors, rotate=rotate, invertible=invertible, covar=covar)
 
 
 def kmo(x: np.ndarray, observed: bool) -> tuple[float, np.ndarray]:
@@ -31,10 +34,17 @@ def versions() -> dict[str, str]:
     return call("invisible", {}, packages=["psych"]).versions
 
 
-def fa(x: np.ndarray, observed: bool, nfactors: int, rotate: str, method: str, rows: int | None) -> Solution:
-    fit = _run("gx_psych_fa", x, observed, nfactors=nfactors, rotate=rotate, fm=method, rows=rows)
+def fa(x: np.ndarray, observed: bool, request: Request) -> Solution:
+    arguments = {"nfactors": request.nfactors, "rotate": request.rotate, "fm": request.method, "rows": request.rows}
+    if request.covar:
+        fit = _run("gx_psych_fa_of_covariances", x, observed, **arguments, **asdict(iteration_for(x, request.method)))
+        fit["weights"] = np.linalg.solve(x, fit["loadings"] if fit["phi"] is None else fit["loadings"] @ fit["phi"])
+        fit["values"] = np.linalg.eigvalsh(x - np.diag(fit.pop("uniquenesses")))[::-1]
+    else:
+        fit = _run("gx_psych_fa", x, observed, **arguments)
     statistic, p_value = map(float, fit.pop("test"))
-    return Solution(**fit | {"names": list(fit["names"])}, statistic=statistic, p_value=p_value)
+    names = [PREFIXES[request.method] + name.lstrip(ascii_uppercase) for name in fit.pop("names")]
+    return Solution(names, **fit, statistic=statistic, p_value=p_value)
 
 
 def parallel(x: np.ndarray, observed: bool, settings: Simulation) -> Screes:

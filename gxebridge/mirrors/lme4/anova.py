@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.backends import dispatch
 from gxebridge.backends.choice import choose_backend
 from gxebridge.errors import InputError, listing
@@ -18,6 +19,7 @@ from gxebridge.results.provenance import Notes
 AnyFit = LmerFit | LinearFit
 
 
+@mirror
 def anova(
     object: AnyFit, *others: AnyFit, refit: bool = True, model_names: Sequence[str] | None = None
 ) -> pd.DataFrame:

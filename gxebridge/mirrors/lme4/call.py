@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gxebridge.mirrors.arguments import mirror_advising
 from gxebridge.backends import dispatch
 from gxebridge.backends.choice import choose_backend
 from gxebridge.backends.dialects.lme4_syntax import parse_grouped
@@ -22,6 +23,7 @@ _REMEDIES = {
 } | dict.fromkeys(("control", "start", "verbose", "devFunOnly"), "Each backend runs its own search as it stands.")
 
 
+@mirror_advising(_REMEDIES)
 def lmer(
     formula: str,
     data: pd.DataFrame,
@@ -30,7 +32,6 @@ def lmer(
     weights: RowValues = None,
     offset: RowValues = None,
     backend: str = "auto",
-    **others: Any,
 ) -> LmerFit:
     """Fit a linear mixed model, as `lme4::lmer` does.
 
@@ -49,8 +50,6 @@ def lmer(
         Added to the linear predictor: a column's name, or a number for each row.
     backend
         "r" for lme4 itself, "pymc" for our own search, which needs no R, or "auto" for R where it is installed.
-    others
-        lme4's other arguments, such as `control` and `subset`, are refused by name.
 
     Returns
     -------
@@ -64,10 +63,6 @@ def lmer(
     >>> gx.lme4.VarCorr(fit).to_frame()["vcov"].round().tolist()
     [110.0, 214.0, 163.0]
     """
-    for name in others:
-        if remedy := _REMEDIES.get(name.replace(".", "_")):
-            raise UnsupportedError(f"lme4's argument {name} is not supported. {remedy}")
-        raise InputError(f"lmer has no argument {name!r}.{suggestion(name, ['REML', 'weights', 'offset', 'backend'])}")
     if not isinstance(REML, bool | np.bool_):
         raise InputError(f"REML must be True or False, not {REML!r}.")
     table = as_table(data)

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.errors import InputError
 from gxebridge.mirrors.lme4.covariances import Components
 from gxebridge.mirrors.lme4.fit import LmerFit
@@ -14,6 +15,7 @@ def lmer_fit(given: object, function: str) -> LmerFit:
     return given
 
 
+@mirror
 def fixef(object: LmerFit) -> pd.Series:
     """The fixed effects, as `lme4::fixef` gives them.
 
@@ -36,6 +38,7 @@ def fixef(object: LmerFit) -> pd.Series:
     return lmer_fit(object, "fixef")._peak.fixed.copy()
 
 
+@mirror
 def ranef(object: LmerFit) -> dict[str, pd.DataFrame]:
     """The BLUPs of the groups, as `lme4::ranef` gives them.
 
@@ -59,6 +62,7 @@ def ranef(object: LmerFit) -> dict[str, pd.DataFrame]:
     return lmer_fit(object, "ranef")._by_factor()
 
 
+@mirror
 def VarCorr(x: LmerFit) -> Components:
     """The variances and covariances of the group terms, as `lme4::VarCorr` gives them.
 
@@ -82,6 +86,7 @@ def VarCorr(x: LmerFit) -> Components:
     return lmer_fit(x, "VarCorr").varcor
 
 
+@mirror
 def logLik(object: LmerFit | LinearFit) -> float:
     """The log-likelihood that was maximised, as R's `logLik` gives it.
 

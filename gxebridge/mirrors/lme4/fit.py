@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.backends import scripts
 from gxebridge.backends.dialects import lme4_names
 from gxebridge.backends.dialects.lme4_syntax import whole_formula
@@ -162,6 +163,7 @@ class LmerFit:
         estimates, errors = self._peak.fixed, np.sqrt(np.diag(self._peak.vcov))
         return pd.DataFrame({"Estimate": estimates, "Std. Error": errors, "t value": estimates / errors})
 
+    @mirror
     def predict(
         self,
         newdata: pd.DataFrame | None = None,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.errors import InputError, UnsupportedError, check_count, warn
 from gxebridge.mirrors.psych.shared import engine, invertible, read, variance_table
 from gxebridge.numerics import factors as _factors
@@ -39,7 +40,8 @@ class _Sphericity:
     df: int
 
 
-def principal(r: Any, nfactors: int = 1, *, rotate: str = "varimax", backend: str = "auto") -> _Principal:
+@mirror
+def principal(r: Any, nfactors: int = 1, *, rotate: str = "varimax", covar: bool = False, backend: str = "auto") -> _Principal:
     """Principal components of the correlations, as `psych::principal`: eigenvectors·√eigenvalues, rotated.
 
     Parameters
@@ -50,6 +52,8 @@ def principal(r: Any, nfactors: int = 1, *, rotate: str = "varimax", backend: st
         The number of components to keep.
     rotate
         "varimax" or "none".
+    covar
+        Take the components of the covariances. Plain psych 2.6 does so only if it is given their matrix.
     backend
         "r", "pymc", or "auto" for R where it is installed.
 
@@ -75,7 +79,10 @@ def principal(r: Any, nfactors: int = 1, *, rotate: str = "varimax", backend: st
     trouble = data.trouble()
     if trouble:
         warn(f"{trouble} The loadings stand, but there are no weights or scores.")
-    solution = engine(backend).principal(data.values, data.observed, nfactors, rotate, not trouble)
+    solution = engine(backend).principal(*data.for_the_engine(covar=covar), nfactors, rotate, not trouble, bool(covar))
+    if covar:
+        solution["scores"] = data.centred_scores(solution["weights"])
+    variances = data.factored(covar=covar).diagonal()
     # Where a column sums to zero, R leaves its sign to rounding.
     signs = _factors.signs(solution["loadings"])
     names = list(solution["names"])
@@ -85,12 +92,13 @@ def principal(r: Any, nfactors: int = 1, *, rotate: str = "varimax", backend: st
 
     loadings = table("loadings", data.table.columns)
     communality = (loadings**2).sum(axis=1)
-    shares = variance_table((loadings**2).sum(), len(loadings))
+    shares = variance_table((loadings**2).sum(), variances.sum())
     weights = table("weights", data.table.columns)
     scores = table("scores", data.table.index)
-    return _Principal(solution["values"], loadings, communality, 1 - communality, shares, weights, scores)
+    return _Principal(solution["values"], loadings, communality, variances - communality, shares, weights, scores)
 
 
+@mirror
 def KMO(r: Any, *, backend: str = "auto") -> _Adequacy:
     """Kaiser, Meyer and Olkin's sampling adequacy: `MSA` over all, and `MSAi` by variable.
 
@@ -119,6 +127,7 @@ def KMO(r: Any, *, backend: str = "auto") -> _Adequacy:
     return _Adequacy(float(overall), pd.Series(each, data.table.columns))
 
 
+@mirror
 def cortest_bartlett(R: Any, n: int | None = None, *, backend: str = "auto") -> _Sphericity:
     """Bartlett's test that all correlations are zero: `chisq` = −(n − 1 − (2p + 5)/6)·ln|R|, `p_value` and `df`.
 

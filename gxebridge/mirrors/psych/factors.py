@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.errors import InputError, UnsupportedError, check_between, check_choice, check_count, listing, warn
 from gxebridge.mirrors.psych.shared import Data, engine, invertible, variance_table
 from gxebridge.numerics import common_factors
 from gxebridge.support.seeds import choose_seed
 
-_METHODS = ("minres", "ml")
 _ROTATIONS = ("oblimin", "promax", "varimax", "none")
 
 
@@ -55,6 +55,7 @@ class _Parallel:
         return f"Parallel analysis: nfact = {self.nfact}, ncomp = {self.ncomp}\n{table.round(2)}"
 
 
+@mirror
 def fa(
     r: Any,
     nfactors: int = 1,
@@ -62,6 +63,7 @@ def fa(
     *,
     rotate: str = "oblimin",
     fm: str = "minres",
+    covar: bool = False,
     backend: str = "auto",
 ) -> _Factors:
     """Exploratory factor analysis, as `psych::fa`: the correlations as LΦLᵀ plus a diagonal of uniquenesses.
@@ -77,7 +79,11 @@ def fa(
     rotate
         "oblimin" or "promax", which let the factors correlate; "varimax"; or "none".
     fm
-        "minres" for least squares, or "ml" for maximum likelihood.
+        "minres" or "uls" for least squares, "ml" or "mle" for maximum likelihood, or "pa" for principal axes. Or "wls",
+        psych's weighted search, which stops short of any optimum: without R its loadings can differ by 0.02.
+    covar
+        Factor the covariances, by any method but "wls". The results are plain psych's only for the loadings of "pa":
+        its other searches then stall, and its weights are those for correlations.
     backend
         "r", "pymc" or "auto".
 
@@ -95,8 +101,10 @@ def fa(
     (7, 2)
     """
     data = invertible(r, "Factor analysis")
-    _check_covered("method", fm, _METHODS)
+    method = _method(fm)
     _check_covered("rotation", rotate, _ROTATIONS)
+    if covar and method == "wls":
+        raise UnsupportedError("fm='wls' is not supported with covar, where psych's search stalls. Use 'minres'.")
     size = data.table.shape[1]
     nfactors = check_count("nfactors", nfactors)
     if nfactors >= size:
@@ -105,36 +113,44 @@ def fa(
     dof = common_factors.degrees_of_freedom(size, nfactors)
     if dof < 0:
         warn(f"{size} variables can't determine {nfactors} factors: many solutions fit as well. Ask for fewer.")
-    solution = engine(backend).fa(data.values, data.observed, nfactors, rotate, fm, rows)
+    request = common_factors.Request(nfactors, rotate, method, rows, bool(covar))
+    solution = engine(backend).fa(*data.for_the_engine(covar=covar), request)
+    matrix = data.factored(covar=covar)
+    scores = data.centred_scores(solution.weights) if covar else solution.scores
     traits = data.table.columns
     names = solution.names
     loadings = pd.DataFrame(solution.loadings, traits, names)
     phi = None if solution.phi is None else pd.DataFrame(solution.phi, names, names)
     structure = loadings if phi is None else loadings @ phi
     communality = (loadings * structure).sum(axis=1)
-    heywood = communality.index[communality >= 0.99 - common_factors.LEAST_UNIQUENESS]
+    heywood = communality.index[communality / matrix.diagonal() >= 0.99 - common_factors.LEAST_UNIQUENESS]
     if len(heywood):
         warn(
             f"The factors explain all of {listing(heywood)} (a Heywood case), so the solution is not to be trusted. "
             "Try fewer factors or variables."
         )
+    elif method == "pa" or (covar and method != "ml"):
+        change = common_factors.next_change(matrix, communality.to_numpy(), nfactors)
+        if change > 2 * common_factors.iteration_for(matrix, method).change:
+            warn("The principal axes were still changing in their last round. Try another fm, or fewer factors.")
     return _Factors(
         loadings=loadings,
         Phi=phi,
         Structure=structure,
         communality=communality,
-        uniquenesses=1 - communality,
-        Vaccounted=variance_table((loadings * structure).sum(), size),
+        uniquenesses=matrix.diagonal() - communality,
+        Vaccounted=variance_table((loadings * structure).sum(), np.trace(matrix)),
         values=solution.values,
-        e_values=np.linalg.eigvalsh(data.correlations)[::-1],
+        e_values=np.linalg.eigvalsh(matrix)[::-1],
         weights=pd.DataFrame(solution.weights, traits, names),
-        scores=None if solution.scores is None else pd.DataFrame(solution.scores, data.table.index, names),
+        scores=None if scores is None else pd.DataFrame(scores, data.table.index, names),
         dof=dof,
         STATISTIC=solution.statistic,
         PVAL=solution.p_value,
     )
 
 
+@mirror
 def fa_parallel(
     x: Any,
     n_obs: int | None = None,
@@ -155,7 +171,7 @@ def fa_parallel(
     n_obs
         The number of observations behind a matrix.
     fm
-        "minres" or "ml", for the one factor whose communalities give the factors' eigenvalues.
+        One of `fa`'s methods, for the one factor whose communalities give the factors' eigenvalues.
     fa
         What to count: "fa" for factors, "pc" for components, or "both".
     n_iter
@@ -180,7 +196,7 @@ def fa_parallel(
     1
     """
     data = invertible(x, "Parallel analysis")
-    _check_covered("method", fm, _METHODS)
+    method = _method(fm)
     check_choice("fa", fa, ("both", "fa", "pc"))
     rows = _observations(data, n_obs)
     if rows is None:
@@ -188,7 +204,7 @@ def fa_parallel(
     seed = choose_seed(seed)
     settings = common_factors.Simulation(
         rows=rows or 100,
-        method=fm,
+        method=method,
         tables=check_count("n_iter", n_iter, least=2),
         quantile=check_between("quant", quant, 0, 1),
         seed=seed,
@@ -203,6 +219,11 @@ def fa_parallel(
         pc_sim=counted.components.random_means,
         seed=seed,
     )
+
+
+def _method(fm: str) -> str:
+    _check_covered("method", fm, (*common_factors.PREFIXES, "mle"))
+    return "ml" if fm == "mle" else fm
 
 
 def _check_covered(what: str, choice: str, covered: tuple[str, ...]) -> None:

@@ -22,6 +22,22 @@ class Data:
     observed: bool
     correlations: np.ndarray
 
+    def factored(self, *, covar: bool) -> np.ndarray:
+        """The correlations, or the covariances of the complete pairs."""
+        if not covar:
+            return self.correlations
+        return pd.DataFrame(self.values).cov().to_numpy() if self.observed else self.values
+
+    def for_the_engine(self, *, covar: bool) -> tuple[np.ndarray, bool]:
+        """Values, and whether they are observations. With covar, psych 2.6 would still correlate observations."""
+        return (self.factored(covar=True), False) if covar else (self.values, self.observed)
+
+    def centred_scores(self, weights: np.ndarray | None) -> np.ndarray | None:
+        """For weights that come from covariances."""
+        if weights is None or not self.observed:
+            return None
+        return (self.values - np.nanmean(self.values, axis=0)) @ weights
+
     def trouble(self) -> str:
         """Why the correlations can't be inverted, if they can't."""
         rows, columns = self.table.shape
@@ -69,9 +85,9 @@ def engine(backend: str) -> ModuleType:
     return _r if choose_backend(backend) == "r" else _native
 
 
-def variance_table(squares: pd.Series, variables: int) -> pd.DataFrame:
+def variance_table(squares: pd.Series, total: float) -> pd.DataFrame:
     """psych's `Vaccounted`, from the variance that each component or factor accounts for."""
-    shares = {"SS loadings": squares, "Proportion Var": squares / variables}
+    shares = {"SS loadings": squares, "Proportion Var": squares / total}
     if len(squares) > 1:
         shares["Cumulative Var"] = shares["Proportion Var"].cumsum()
         shares["Proportion Explained"] = squares / squares.sum()

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.backends import dispatch
 from gxebridge.backends.choice import choose_backend
 from gxebridge.backends.dialects.lme4_syntax import parse_grouped
@@ -26,6 +27,7 @@ from gxebridge.support.memory import check_draws
 from gxebridge.support.seeds import choose_seed
 
 
+@mirror
 def stan_glm(
     formula: str,
     *,
@@ -102,6 +104,7 @@ def stan_glm(
     return _fit(fixed, (), table, family, priors, ByRow(weights, offset, subset), run, backend, refresh)
 
 
+@mirror
 def stan_glmer(
     formula: str,
     *,
@@ -185,6 +188,7 @@ def stan_glmer(
     return _fit(fixed, groups, table, family, priors, ByRow(weights, offset, subset), run, backend, refresh)
 
 
+@mirror
 def stan_lmer(
     formula: str,
     *,

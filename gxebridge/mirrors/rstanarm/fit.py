@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.backends import dispatch, scripts
 from gxebridge.backends.dialects.lme4_syntax import whole_formula
 from gxebridge.backends.dialects.rstanarm_call import function_of, run_of
@@ -50,6 +51,7 @@ class GlmFit(Fit):
         coords = {dims[part]: names for part, names in vectors.items()}
         return inference_data(groups, coords, {part: [dims[part]] for part in vectors} | {"y": ["row"]})
 
+    @mirror
     def predict(
         self, newdata: pd.DataFrame | None = None, type: str = "response", *, offset: RowValues = None
     ) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.backends.dialects import lme4_names
 from gxebridge.errors import InputError
 from gxebridge.mirrors.rstanarm.fit import GlmFit, stan_fit
@@ -44,6 +45,7 @@ class Covariances(dict[str, pd.DataFrame]):
         return table.to_string(index=False, float_format="{:.5g}".format)
 
 
+@mirror
 def ranef(object: Fit) -> dict[str, pd.DataFrame]:
     """The posterior medians of the group effects, as `rstanarm::ranef` gives them.
 
@@ -76,6 +78,7 @@ def ranef(object: Fit) -> dict[str, pd.DataFrame]:
     return {factor: pd.concat(parts, axis=1) for factor, parts in tables.items()}
 
 
+@mirror
 def VarCorr(x: Fit) -> Covariances:
     """The posterior means of the group terms' covariance matrices, as `rstanarm::VarCorr` gives them.
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.errors import InputError, listing, warn
 from gxebridge.mirrors.rstanarm.fit import stan_fit
 from gxebridge.numerics.mixing import ess_and_rhat
@@ -36,6 +37,7 @@ class Loo:
         return f"{self.estimates.to_string(float_format='{:.1f}'.format)}\nThe highest Pareto k is {highest:.2f}."
 
 
+@mirror
 def loo(x: Fit) -> Loo:
     """How well a model predicts each row from the others, by Pareto-smoothed importance sampling.
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.backends.dialects.lme4_syntax import parse_grouped
 from gxebridge.errors import InputError, check_count, listing
 from gxebridge.mirrors.rstanarm.fit import stan_fit
@@ -18,6 +19,7 @@ from gxebridge.support.memory import check_draws
 from gxebridge.support.seeds import choose_seed
 
 
+@mirror
 def posterior_predict(
     object: Fit,
     newdata: pd.DataFrame | None = None,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.backends.dialects.rstanarm_call import decov_of, stated_priors_of, units_of
 from gxebridge.errors import InputError, UnsupportedError, check_between, listing
 from gxebridge.mirrors.rstanarm.fit import stan_fit
@@ -16,6 +17,7 @@ from gxebridge.results.draws import draws_array
 from gxebridge.results.fit import Fit
 
 
+@mirror
 def posterior_interval(object: Fit, prob: float = 0.9, pars: Sequence[str] | None = None) -> pd.DataFrame:
     """Central intervals, in columns named as R names them: `5%` and `95%` by default.
 
@@ -50,6 +52,7 @@ def posterior_interval(object: Fit, prob: float = 0.9, pars: Sequence[str] | Non
     return table.loc[wanted]
 
 
+@mirror
 def bayes_R2(object: Fit) -> pd.Series:
     """Draws of var(μ)/(var(μ) + σ²), the R² of Gelman et al. (2019), Am Stat 73:307.
 
@@ -89,6 +92,7 @@ def bayes_R2(object: Fit) -> pd.Series:
     return pd.Series(explained / (explained + residual), fit.draws.index, name="R2")
 
 
+@mirror
 def prior_summary(object: Fit) -> dict[str, dict[str, Any] | None]:
     """The priors that a fit used, as `rstanarm::prior_summary` lists them.
 

@@ -110,9 +110,9 @@ def test_new_rows_need_the_offset_that_the_fit_had():
         ("cbind(yield, dose) ~ (1 | block)", {}, gx.UnsupportedError, "one response"),
         (SPLIT_PLOT, {"weights": "dose"}, gx.InputError, "weights are 0 in rows"),
         (SPLIT_PLOT, {"REML": "no"}, gx.InputError, "True or False"),
-        (SPLIT_PLOT, {"reml": False}, gx.InputError, "Did you mean 'REML'"),
+        (SPLIT_PLOT, {"reml": False}, gx.UnsupportedError, "Did you mean 'REML'"),
         *(
-            (SPLIT_PLOT, {name: None}, gx.UnsupportedError, f"argument {name} is")
+            (SPLIT_PLOT, {name: None}, gx.UnsupportedError, f"argument {name}. [A-Z]")
             for name in ("control", "start", "verbose", "subset", "na_action", "contrasts", "devFunOnly")
         ),
     ],
