@@ -17,12 +17,14 @@ from gxebridge.backends.choice import choose_backend
 from gxebridge.errors import InputError, check_between, check_choice, check_count, listing
 from gxebridge.support.console import progress
 from gxebridge.support.seeds import choose_seed, derived_seed
+from gxebridge.validation.calibration.counts import Counts
 from gxebridge.validation.calibration.ranks import fractional_ranks, judge, simulations_to_decide
 from gxebridge.validation.comparison import bulk_ess
 from gxebridge.validation.crosscheck import overall
 from gxebridge.validation.sources import read_sample
 
-MODELS = ("bisegmented", "mixed", "ammi")
+_OF_COUNTS = ("poisson", "binomial", "neg_binomial_2")
+MODELS = ("bisegmented", "mixed", "ammi", *_OF_COUNTS)
 LOG_LIKELIHOOD = "log-likelihood"
 _MOST_DRAWS, _LEAST_DRAWS = 99, 15  # among which a true value is ranked
 Sampler = Callable[[pd.DataFrame, dict[str, Any], int], Any]
@@ -89,7 +91,8 @@ def calibrate(
         A function `sampler(data, prior, seed)` that returns draws after warm-up, in any form that `crosscheck`
         takes. Or "r" or "pymc", for our own backends.
     model
-        "bisegmented", "mixed" or "ammi". The manual gives each one's data, prior and parameter names.
+        "bisegmented", "mixed" or "ammi"; or "poisson", "binomial" or "neg_binomial_2", for `stan_glmer` in that family.
+        The manual gives each one's data, prior and parameter names.
     simulations
         How many data sets to simulate and fit. With too few, the verdict is "inconclusive".
     margin
@@ -113,7 +116,7 @@ def calibrate(
     check_choice("model", model, MODELS)
     simulations = check_count("simulations", simulations, 2)
     margin = check_between("margin", margin, 0, math.inf)
-    family = import_module(f"gxebridge.validation.calibration.{model}")
+    family = Counts(model) if model in _OF_COUNTS else import_module(f"gxebridge.validation.calibration.{model}")
     seed = choose_seed(seed)
     if not callable(sampler):
         if not isinstance(sampler, str) or sampler not in ("r", "pymc"):
@@ -147,7 +150,9 @@ def calibrate(
     return Calibration(overall(table), table, ranks, tuple(notes), model, margin, seed)
 
 
-def _simulate(sampler: Sampler, family: ModuleType, own_seed: int, seed: int) -> tuple[pd.Series, int, set[str]]:
+def _simulate(
+    sampler: Sampler, family: ModuleType | Counts, own_seed: int, seed: int
+) -> tuple[pd.Series, int, set[str]]:
     """The ranks, the number of draws behind them, and the sampler's other parameters."""
     rng = np.random.default_rng(own_seed)
     data, truth = family.simulate(family.PRIOR, rng)

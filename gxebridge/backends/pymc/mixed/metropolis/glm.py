@@ -1,13 +1,13 @@
-"""A generalised linear model with no random terms, by independence Metropolis on all its parameters."""
+"""A generalised linear model, by independence Metropolis on all its parameters. `glmm.py` takes group terms."""
 
 from dataclasses import replace
 
 import numpy as np
-from numpy.polynomial import Polynomial
 from scipy import linalg
 
+from gxebridge.backends.pymc.mixed.metropolis import coefficients, glmm
 from gxebridge.backends.pymc.mixed.problem import Draws, PoorFitError, Problem, Sampler
-from gxebridge.models.mixed.priors import CentredPrior, t_quantile
+from gxebridge.models.mixed.priors import CentredPrior
 from gxebridge.models.mixed.system import System
 from gxebridge.numerics import metropolis, mixing, peaks
 from gxebridge.numerics.metropolis import Report
@@ -24,7 +24,6 @@ _SCORING_STEPS = 25
 
 _STEP_LENGTHS = np.append(0.5 ** np.arange(12), 0)
 _LOG_EXCESSES = np.arange(-12, 16, 0.25)  # of the auxiliary parameter over its prior's location
-_DEVIATES = np.linspace(-12, 12, 2401)
 
 
 class _Posterior:
@@ -63,14 +62,8 @@ class _Posterior:
         return np.where(margin > 0, density + self._prior.log_density_of_intercept(sign * margin), -np.inf)
 
     def _log_prior_of_slopes(self, points: np.ndarray) -> np.ndarray:
-        numbers = self._prior.slopes
-        if numbers is None:
-            return np.zeros(len(points))
-        standard = (points[:, int(self._prior.has_intercept) : self.count] - numbers["location"]) / numbers["scale"]
-        if "df" not in numbers:
-            return -(standard**2).sum(axis=1) / 2
-        dfs = np.array(numbers["df"])
-        return np.sum([_log_density_of_t(standard[:, dfs == df], df).sum(axis=1) for df in np.unique(dfs)], axis=0)
+        slopes = points[:, int(self._prior.has_intercept) : self.count]
+        return coefficients.log_prior_of_slopes(self._prior, slopes).sum(axis=1)
 
     def approximation(self) -> tuple[np.ndarray, np.ndarray]:
         """A point near the mode, by Fisher's scoring, and a root of the covariance about it."""
@@ -106,25 +99,16 @@ class _Posterior:
 
     def _scored(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The coefficients after one step of weighted least squares, and their information."""
-        family, fixed, coefficients = self._family, self._fixed, point[: self.count]
-        eta = fixed.design @ coefficients + self._glm.offset
+        family, fixed, beta = self._family, self._fixed, point[: self.count]
+        eta = fixed.design @ beta + self._glm.offset
         mean, nudge = family.link.mean(eta), 1e-6 * (np.abs(eta) + (not family.sign))
         slope = (family.link.mean(eta + nudge) - family.link.mean(eta - nudge)) / (2 * nudge)
         variance = np.maximum(family.variance(mean, self.auxiliary(point[None])), 1e-300)
         pull = family.weights * slope / variance
         information = fixed.design.T @ ((pull * slope * family.trials)[:, None] * fixed.design) + fixed.precision
         score = fixed.design.T @ (pull * (family.y - family.trials * mean))
-        score += fixed.precision @ (fixed.mean - coefficients)
-        return coefficients + np.linalg.solve(information, score), information
-
-
-def _log_density_of_t(values: np.ndarray, df: float) -> np.ndarray:
-    """Of rstanarm's stand-in for Student's t, a rising polynomial of a normal deviate, which Newton's method undoes."""
-    quantile = t_quantile(Polynomial([0, 1]), df)
-    slope = quantile.deriv()
-    deviates = np.interp(values, quantile(_DEVIATES), _DEVIATES)
-    deviates -= (quantile(deviates) - values) / slope(deviates)
-    return -(deviates**2) / 2 - np.log(slope(deviates))
+        score += fixed.precision @ (fixed.mean - beta)
+        return beta + np.linalg.solve(information, score), information
 
 
 def _obstacle(problem: Problem) -> str | None:
@@ -132,15 +116,17 @@ def _obstacle(problem: Problem) -> str | None:
     if system.glm is None or not isinstance(prior, CentredPrior):
         return "the model has a residual"
     if system.random:
-        return "the group effects of this family can't be integrated out"
+        return glmm.obstacle(system) or coefficients.obstacle(prior)
     if system.fixed.count > _MOST_COEFFICIENTS:
         return f"{system.fixed.count} coefficients are too many for one proposal"
-    if min((prior.slopes or {}).get("df", [1])) < 1:
-        return "a t prior has less than one degree of freedom"
-    return None
+    return coefficients.obstacle(prior)
 
 
 def _sample(problem: Problem, report: Report) -> Draws:
+    return glmm.sample(problem, report) if problem.system.random else _without_groups(problem, report)
+
+
+def _without_groups(problem: Problem, report: Report) -> Draws:
     """The coordinates are those in which the normal approximation is standard."""
     posterior, run, rng = _Posterior(problem.system), problem.run, problem.tuning_generator
 
@@ -180,7 +166,7 @@ def _nearly_independent(
 GLM = Sampler(
     name="glm",
     method="independence Metropolis on all the parameters of a generalised linear model",
-    merit="With no group terms, the posterior is near enough to normal for one proposal to cover it.",
+    merit="Given any variances, the posterior is near enough to normal for that approximation to guide Metropolis.",
     libraries=(),
     obstacle=_obstacle,
     sample=_sample,
