@@ -1,12 +1,13 @@
 # rstanarm, with priors and families given as plain lists.
 
 gx_stan_prior <- function(prior) {
-  if (is.null(prior)) return(NULL)
+  if (!is.list(prior)) return(prior) # NULL for a flat prior, or TRUE for QR and prior_PD
   make <- switch(prior$distribution,
     normal = rstanarm::normal,
     student_t = rstanarm::student_t,
     cauchy = rstanarm::cauchy,
     exponential = rstanarm::exponential,
+    hs = rstanarm::hs,
     decov = rstanarm::decov
   )
   do.call(make, lapply(prior[names(prior) != "distribution"], unlist))

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge.mirrors.arguments import mirror
 from gxebridge.backends.choice import choose_backend
 from gxebridge.backends.pymc import coda as _native
 from gxebridge.backends.r import coda as _r
 from gxebridge.errors import InputError, check_between, check_count, listing, warn
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.numerics.convergence import raftery_minimum, stationary
 from gxebridge.results.draws import draws_array
 

@@ -15,11 +15,14 @@ _ARGUMENTS = {
     "cauchy": ("location", "scale"),
     "exponential": ("rate",),
 }
+_OF_THE_HORSESHOE = ("global_df", "global_scale", "slab_df", "slab_scale")
+#: Arguments that are kept among the stated priors where they are true, as they say what those apply to.
+SWITCHES = ("QR", "prior_PD")
 
 
 @dataclass(frozen=True, repr=False)
 class Prior:
-    """A prior made by `normal`, `student_t`, `cauchy`, `exponential` or `decov`."""
+    """A prior made by `normal`, `student_t`, `cauchy`, `exponential`, `hs` or `decov`."""
 
     distribution: str
     arguments: Mapping[str, Any]
@@ -31,20 +34,24 @@ class Prior:
         return {"distribution": self.distribution, **self.arguments}
 
 
+def _numbers(distribution: str, name: str, value: Any) -> Numbers:
+    try:
+        array = np.asarray(value, dtype=float)
+    except (TypeError, ValueError):
+        array = np.array(np.nan)
+    positive = name != "location"
+    if array.ndim > 1 or not array.size or not np.isfinite(array).all() or (positive and array.min() <= 0):
+        kind = "positive number" if positive else "finite number"
+        raise InputError(f"In {distribution}(), {name} must be a {kind} or a list of them, not {value!r}.")
+    return array.item() if array.size == 1 else array.tolist()
+
+
 def _prior(distribution: str, autoscale: bool, *values: Any) -> Prior:
-    arguments: dict[str, Any] = {}
-    for name, value in zip(_ARGUMENTS[distribution], values, strict=True):
-        if name == "scale" and value is None:
-            continue
-        try:
-            array = np.asarray(value, dtype=float)
-        except (TypeError, ValueError):
-            array = np.array(np.nan)
-        positive = name != "location"
-        if array.ndim > 1 or not array.size or not np.isfinite(array).all() or (positive and array.min() <= 0):
-            kind = "positive number" if positive else "finite number"
-            raise InputError(f"In {distribution}(), {name} must be a {kind} or a list of them, not {value!r}.")
-        arguments[name] = array.item() if array.size == 1 else array.tolist()
+    arguments: dict[str, Any] = {
+        name: _numbers(distribution, name, value)
+        for name, value in zip(_ARGUMENTS[distribution], values, strict=True)
+        if name != "scale" or value is not None
+    }
     return Prior(distribution, arguments | {"autoscale": bool(autoscale)})
 
 
@@ -160,6 +167,37 @@ def exponential(rate: float = 1, autoscale: bool = False) -> Prior:
     return _prior("exponential", autoscale, rate)
 
 
+def hs(
+    df: Numbers = 1, global_df: float = 1, global_scale: float = 0.01, slab_df: float = 4, slab_scale: float = 2.5
+) -> Prior:
+    """The regularised horseshoe, a prior for many slopes of which few matter (Piironen and Vehtari 2017).
+
+    A slope is normal with the precision 1/(τ·λ)² + 1/c². Nothing is autoscaled, so standardise the predictors.
+
+    Parameters
+    ----------
+    df
+        Of each slope's own half-t, λ: one number, or one for each slope.
+    global_df, global_scale
+        Of the half-t that all share, τ. For a Gaussian response, it is in units of σ.
+    slab_df, slab_scale
+        Of the t distribution that a large slope follows, which gives c.
+
+    Returns
+    -------
+    Prior
+        To give to `stan_glm`, `stan_lmer` or `stan_glmer` as `prior`.
+
+    Examples
+    --------
+    >>> gx.rstanarm.hs(global_scale=0.1)
+    hs(df=1.0, global_df=1.0, global_scale=0.1, slab_df=4.0, slab_scale=2.5)
+    """
+    shared = zip(_OF_THE_HORSESHOE, (global_df, global_scale, slab_df, slab_scale), strict=True)
+    numbers = {name: check_between(name, value, 0, np.inf) for name, value in shared}
+    return Prior("hs", {"df": _numbers("hs", "df", df)} | numbers)
+
+
 def decov(regularization: float = 1, concentration: float = 1, shape: float = 1, scale: float = 1) -> Prior:
     """rstanarm's prior on the covariance of each group term, for `prior_covariance`.
 
@@ -199,9 +237,11 @@ def stated_priors(slopes: Sequence[str], **given: Any) -> dict[str, dict[str, An
             raise InputError(f"rstanarm.decov() makes prior_covariance and no other prior, but {name} is {prior!r}.")
         if prior is not None:
             if not isinstance(prior, Prior):
-                raise InputError(f"{name} must be None or come from rstanarm.{' or .'.join(_ARGUMENTS)}.")
+                raise InputError(f"{name} must be None or come from rstanarm.{' or .'.join([*_ARGUMENTS, 'hs'])}.")
             if prior.distribution == "exponential" and name != "prior_aux":
                 raise InputError(f"exponential() serves only for prior_aux, not for {name}.")
+            if prior.distribution == "hs" and name != "prior":
+                raise InputError(f"hs() serves only for prior, not for {name}.")
             for key, value in prior.arguments.items():
                 if isinstance(value, list) and (name != "prior" or len(value) != len(slopes)):
                     each = f", or one for each of {listing(slopes)}" if name == "prior" else ""
@@ -234,14 +274,15 @@ class Units:
     has_auxiliary: bool
 
 
-def described_priors(stated: Mapping[str, Mapping[str, Any] | None], units: Units) -> dict[str, dict[str, Any] | None]:
+def described_priors(stated: Mapping[str, Any], units: Units) -> dict[str, dict[str, Any] | None]:
     """Each prior's distribution, df, location and scale, and the `adjusted_scale` that autoscaling makes of that.
 
-    Autoscaling multiplies a scale by the response's spread and, for a slope, divides it by sd(x).
+    Autoscaling multiplies a scale by the response's spread and, for a slope, divides it by sd(x). With QR, the
+    slopes are those of columns that are standard already.
     """
     sds = np.where(np.ptp(units.slopes, axis=0) > 0, units.slopes.std(axis=0, ddof=1), 1)
     defaults = {
-        "prior": (normal(autoscale=True), 1 / sds),
+        "prior": (normal(autoscale=True), np.ones(len(sds)) if stated.get("QR") else 1 / sds),
         "prior_intercept": (normal(units.centre, autoscale=True), np.ones(int(units.has_intercept))),
         "prior_aux": (exponential(autoscale=True), np.ones(int(units.has_auxiliary))),
     }
@@ -249,6 +290,10 @@ def described_priors(stated: Mapping[str, Mapping[str, Any] | None], units: Unit
     for name, (default, factors) in defaults.items():
         prior = stated.get(name, default.plain())
         if prior is None or not len(factors):
+            continue
+        if prior["distribution"] == "hs":
+            each = {"location": 0.0, "scale": 1.0, "df": prior["df"]}
+            described[name] = prior | {key: np.broadcast_to(value, len(sds)).tolist() for key, value in each.items()}
             continue
         if name == "prior_aux":
             scale = np.asarray(1 / prior["rate"] if "rate" in prior else prior.get("scale", 1.0))

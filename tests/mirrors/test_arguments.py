@@ -32,11 +32,9 @@ def unanswered(function, arguments):
     for name in arguments:
         if name.replace(".", "_") in inspect.signature(function).parameters:
             continue
-        try:
+        with pytest.raises((gx.UnsupportedError, TypeError)) as refusal:
             function(**{name.replace(".", "_"): None})
-        except gx.UnsupportedError as error:
-            assert f"argument {name.replace('.', '_')}." in str(error)
-        except TypeError:
+        if f"does not support the argument {name.replace('.', '_')}." not in str(refusal.value):
             yield name
 
 

@@ -55,8 +55,8 @@ def stan_model(
     return MixedModel(frame, fixed, tuple(terms), (), (family,), weights=weights, left_out=left_out)
 
 
-def with_priors(model: MixedModel, stated: Mapping[str, StanPrior]) -> MixedModel:
-    """`stated` leaves out the priors that keep their defaults."""
+def with_priors(model: MixedModel, stated: Mapping[str, Any]) -> MixedModel:
+    """`stated` leaves out the priors that keep their defaults, and holds those of the `SWITCHES` that are on."""
     numbers = {name: in_data_units(prior) for name, prior in described_priors(stated, units_of(model)).items()}
     auxiliary = numbers["prior_aux"]
     fixed_prior = CentredPrior(stated, model.fixed.intercept, numbers["prior_intercept"], numbers["prior"], auxiliary)
@@ -82,7 +82,7 @@ def decov_of(stated: Mapping[str, StanPrior]) -> DecovPrior:
     return DecovPrior(**{name: value for name, value in given.items() if name != "distribution"})
 
 
-def stated_priors_of(model: MixedModel) -> Mapping[str, StanPrior]:
+def stated_priors_of(model: MixedModel) -> Mapping[str, Any]:
     assert isinstance(model.fixed_prior, CentredPrior)
     return model.fixed_prior.stated
 

@@ -16,7 +16,7 @@ from gxebridge.errors import BackendError
 from gxebridge.models.mixed.model import OFFSET, MixedModel
 from gxebridge.models.rsyntax import deparse
 from gxebridge.models.run import Run
-from gxebridge.models.stan_priors import decov, exponential
+from gxebridge.models.stan_priors import SWITCHES, decov, exponential
 from gxebridge.results.sampled import Sampled
 from gxebridge.support.console import progress
 from gxebridge.support.cores import cores
@@ -43,6 +43,8 @@ def with_working_weights(model: MixedModel) -> tuple[MixedModel, float]:
     elif aux is not None:
         aux = {**aux, "location": aux["location"] * factor, "scale": aux.get("scale", 1.0) * factor}
     stated = {**stated_priors_of(model), "prior_aux": aux}
+    if (stated.get("prior") or {}).get("distribution") == "hs":  # its global scale is in units of σ
+        stated["prior"] = {**stated["prior"], "global_scale": stated["prior"]["global_scale"] / factor}
     if model.terms:  # their SDs are in units of σ
         covariance = decov_of(stated)
         stated["prior_covariance"] = decov(**asdict(covariance) | {"scale": covariance.scale / factor}).plain()
@@ -110,11 +112,18 @@ def _used(prior: dict[str, Any] | None) -> dict[str, Any] | None:
         return None
     scale: Any = prior.get("adjusted_scale", 1 / prior["rate"] if "rate" in prior else prior.get("scale"))
     numbers = {"location": prior.get("location", 0.0), "scale": scale}
-    if prior["dist"][0] in ("student_t", "cauchy"):
+    if prior["dist"][0] in ("student_t", "cauchy", "hs"):
         numbers["df"] = prior.get("df", 1.0)
     return {"distribution": prior["dist"][0]} | {
         name: np.broadcast_to(value, np.shape(scale)).astype(float).tolist() for name, value in numbers.items()
     }
+
+
+def _written(prior: dict[str, Any] | None) -> str:
+    if prior is None:
+        return "NULL"
+    numbers = {key: value for key, value in prior.items() if key != "distribution"}
+    return f"{prior['distribution']}({rcode.arguments(numbers)})"
 
 
 def stand_alone(model: MixedModel, run: Run, title: str) -> str:
@@ -140,9 +149,7 @@ def stand_alone(model: MixedModel, run: Run, title: str) -> str:
         )
         closing.append('draws[, "sigma"] <- draws[, "sigma"] / sqrt(2)')
     for name, prior in stated_priors_of(model).items():
-        numbers = {key: value for key, value in (prior or {}).items() if key != "distribution"}
-        written = f"{prior['distribution']}({rcode.arguments(numbers)})" if prior else "NULL"
-        parts.append(f"{name} = {written}")
+        parts.append(f"{name} = {'TRUE' if name in SWITCHES else _written(prior)}")
     parts.append(rcode.arguments({name: value for name, value in control_of(run).items() if value is not None}))
     lines.append(f"fit <- {function_of(model)}(\n  " + ",\n  ".join(parts) + "\n)")
     return "\n\n".join([*lines, "\n".join([*closing, "print(summary(draws))\n"])])

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge.mirrors.arguments import mirror
 from gxebridge.errors import InputError, UnsupportedError, check_count, warn
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.mirrors.psych.shared import engine, invertible, read, variance_table
 from gxebridge.numerics import factors as _factors
 
@@ -41,7 +41,9 @@ class _Sphericity:
 
 
 @mirror
-def principal(r: Any, nfactors: int = 1, *, rotate: str = "varimax", covar: bool = False, backend: str = "auto") -> _Principal:
+def principal(
+    r: Any, nfactors: int = 1, *, rotate: str = "varimax", covar: bool = False, backend: str = "auto"
+) -> _Principal:
     """Principal components of the correlations, as `psych::principal`: eigenvectors·√eigenvalues, rotated.
 
     Parameters

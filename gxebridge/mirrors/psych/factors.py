@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge.mirrors.arguments import mirror
 from gxebridge.errors import InputError, UnsupportedError, check_between, check_choice, check_count, listing, warn
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.mirrors.psych.shared import Data, engine, invertible, variance_table
 from gxebridge.numerics import common_factors
 from gxebridge.support.seeds import choose_seed

@@ -5,23 +5,20 @@ from typing import Any
 
 import pandas as pd
 
-from gxebridge.mirrors.arguments import mirror
-from gxebridge.backends import dispatch
 from gxebridge.backends.choice import choose_backend
 from gxebridge.backends.dialects.lme4_syntax import parse_grouped
-from gxebridge.backends.dialects.rstanarm_call import control_of, parse_family, run_of
+from gxebridge.backends.dialects.rstanarm_call import parse_family, run_of
 from gxebridge.errors import InputError, check_between, check_count
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.mirrors.rstanarm.description import describe
-from gxebridge.mirrors.rstanarm.fit import GlmFit
+from gxebridge.mirrors.rstanarm.fit import fitted
 from gxebridge.mirrors.rstanarm.rows import ByRow, RowValues
 from gxebridge.models.formula import Formula, parse_formula
 from gxebridge.models.frame import as_table
-from gxebridge.models.mixed.saving import to_plain
 from gxebridge.models.mixed.term import Term
 from gxebridge.models.run import Run
-from gxebridge.results.draws import draws_table
 from gxebridge.results.fit import Fit
-from gxebridge.results.provenance import Notes, provenance
+from gxebridge.results.provenance import Notes
 from gxebridge.support.console import progress_shown
 from gxebridge.support.memory import check_draws
 from gxebridge.support.seeds import choose_seed
@@ -36,6 +33,8 @@ def stan_glm(
     prior: Any = ...,
     prior_intercept: Any = ...,
     prior_aux: Any = ...,
+    prior_PD: bool = False,
+    QR: bool = False,
     weights: RowValues = None,
     subset: RowValues = None,
     offset: RowValues = None,
@@ -63,6 +62,10 @@ def stan_glm(
     prior, prior_intercept, prior_aux
         For the slopes, the intercept at the predictors' means, and σ. None is flat. The Gaussian defaults are
         N(0, 2.5·sd(y)/sd(x)), N(mean(y), 2.5·sd(y)) and Exponential(1/sd(y)).
+    prior_PD
+        Draw from the prior alone, to see what it implies. The data still scale the default priors.
+    QR
+        Put `prior` on the slopes of orthogonal columns that span the predictors. The draws are the predictors' own.
     weights
         A column's name, or a number per row. Each multiplies its row's log-likelihood, like a count of rows. For
         a binomial response that is a proportion, they are the numbers of trials.
@@ -98,7 +101,13 @@ def stan_glm(
     ['(Intercept)', 'varietyMarvellous', 'varietyVictory', 'sigma']
     """
     table = as_table(data)
-    priors = {"prior": prior, "prior_intercept": prior_intercept, "prior_aux": prior_aux}
+    priors = {
+        "prior": prior,
+        "prior_intercept": prior_intercept,
+        "prior_aux": prior_aux,
+        "prior_PD": prior_PD,
+        "QR": QR,
+    }
     run = _run(chains, iter, warmup, thin, adapt_delta, seed, sampler)
     fixed = parse_formula(formula, list(table.columns))
     return _fit(fixed, (), table, family, priors, ByRow(weights, offset, subset), run, backend, refresh)
@@ -114,6 +123,8 @@ def stan_glmer(
     prior_intercept: Any = ...,
     prior_aux: Any = ...,
     prior_covariance: Any = ...,
+    prior_PD: bool = False,
+    QR: bool = False,
     weights: RowValues = None,
     subset: RowValues = None,
     offset: RowValues = None,
@@ -144,6 +155,10 @@ def stan_glmer(
         2.5·sd(y)/sd(x)), N(mean(y), 2.5·sd(y)) and Exponential(1/sd(y)).
     prior_covariance
         From `decov`, for every group term. The default is `decov()`.
+    prior_PD
+        Draw from the prior alone, to see what it implies. The data still scale the default priors.
+    QR
+        Put `prior` on the slopes of orthogonal columns that span the predictors. The draws are the predictors' own.
     weights
         A column's name, or a number per row. Each multiplies its row's log-likelihood, like a count of rows. For a
         binomial response that is a proportion, they are the numbers of trials.
@@ -182,7 +197,13 @@ def stan_glmer(
     fixed, groups = parse_grouped(formula, list(table.columns))
     if not groups:
         raise InputError(f"The formula {formula!r} has no group term such as (1 | genotype). Add one, or use stan_glm.")
-    priors = {"prior": prior, "prior_intercept": prior_intercept, "prior_aux": prior_aux}
+    priors = {
+        "prior": prior,
+        "prior_intercept": prior_intercept,
+        "prior_aux": prior_aux,
+        "prior_PD": prior_PD,
+        "QR": QR,
+    }
     priors["prior_covariance"] = prior_covariance
     run = _run(chains, iter, warmup, thin, adapt_delta, seed, sampler)
     return _fit(fixed, groups, table, family, priors, ByRow(weights, offset, subset), run, backend, refresh)
@@ -197,6 +218,8 @@ def stan_lmer(
     prior_intercept: Any = ...,
     prior_aux: Any = ...,
     prior_covariance: Any = ...,
+    prior_PD: bool = False,
+    QR: bool = False,
     weights: RowValues = None,
     subset: RowValues = None,
     offset: RowValues = None,
@@ -223,6 +246,10 @@ def stan_lmer(
         2.5·sd(y)/sd(x)), N(mean(y), 2.5·sd(y)) and Exponential(1/sd(y)).
     prior_covariance
         From `decov`, for every group term. The default is `decov()`.
+    prior_PD
+        Draw from the prior alone, to see what it implies. The data still scale the default priors.
+    QR
+        Put `prior` on the slopes of orthogonal columns that span the predictors. The draws are the predictors' own.
     weights
         A column's name, or a number per row. Each multiplies its row's log-likelihood, like a count of rows.
     subset
@@ -263,6 +290,8 @@ def stan_lmer(
         prior_intercept=prior_intercept,
         prior_aux=prior_aux,
         prior_covariance=prior_covariance,
+        prior_PD=prior_PD,
+        QR=QR,
         weights=weights,
         subset=subset,
         offset=offset,
@@ -296,14 +325,7 @@ def _fit(
     check_draws(run.chains * run.draws, len(model.design.names) + effects + 1, "Lower iter or chains, or raise thin.")
     backend = choose_backend(backend, sampler=run.sampler, r_has_nuts=True)
     with progress_shown(wants_progress):
-        sampled = dispatch.sample_mixed(model, run, backend, "rstanarm")
-    for text in sampled.warnings:
-        notes.warn(text)
-    made = provenance(
-        backend=backend, versions=sampled.versions, priors=sampled.details["priors"], seed=run.seed, data=model.frame
-    )
-    call = {"model": to_plain(model), "control": control_of(run)}
-    return GlmFit(draws_table(sampled.values, sampled.names), model.frame, made | sampled.how, tuple(notes), call)
+        return fitted(model, run, backend, notes)
 
 
 def _run(

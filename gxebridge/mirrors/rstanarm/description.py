@@ -19,7 +19,7 @@ from gxebridge.models.mixed.distribution import Distribution
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.term import Term
 from gxebridge.models.rsyntax import deparse, walk
-from gxebridge.models.stan_priors import stated_priors
+from gxebridge.models.stan_priors import SWITCHES, stated_priors
 from gxebridge.results.provenance import Notes
 
 
@@ -43,8 +43,8 @@ def describe(
     _check_response(model)
     _check_variables(model)
     _check_groups(model)
-    stated = stated_priors(model.design.names[int(fixed.intercept) :], **priors)
-    _check_design(model, flat_slopes=stated.get("prior", ...) is None)
+    stated = _stated(model, priors)
+    check_design(model, stated)
     for text in (*model.observations.warnings, *_dropped_columns(model), *_idle_priors(model, stated)):
         notes.warn(text)
     if len(frame) < len(table) and any(is_call(node, "scale", "poly") for node in walk(formula)):
@@ -52,6 +52,20 @@ def describe(
     if weights is not None and family.name == "gaussian":
         notes.add("The weights count here. Plain rstanarm 2.32 drops Gaussian weights, so its results differ.")
     return with_priors(model, stated)
+
+
+def _stated(model: MixedModel, priors: Mapping[str, Any]) -> dict[str, Any]:
+    slopes = model.design.names[int(model.fixed.intercept) :]
+    stated: dict[str, Any] = stated_priors(slopes, **{name: priors[name] for name in priors if name not in SWITCHES})
+    for name in SWITCHES:
+        if not isinstance(priors[name], bool | np.bool_):
+            raise InputError(f"{name} must be True or False, not {priors[name]!r}.")
+        if priors[name]:
+            stated[name] = True
+    flat = [name for name, prior in stated.items() if prior is None and not _is_idle(model, name)]
+    if flat and "prior_PD" in stated:
+        raise InputError(f"With prior_PD, {flat[0]} can't be None: a flat prior has no draws. Give it a distribution.")
+    return stated
 
 
 def _check_response(model: MixedModel) -> None:
@@ -88,7 +102,7 @@ def _check_groups(model: MixedModel) -> None:
             )
 
 
-def _check_design(model: MixedModel, *, flat_slopes: bool) -> None:
+def check_design(model: MixedModel, stated: Mapping[str, Any]) -> None:
     x = model.design.values
     auxiliary = model.observations.auxiliary
     if not x.shape[1]:
@@ -96,9 +110,13 @@ def _check_design(model: MixedModel, *, flat_slopes: bool) -> None:
     if auxiliary in model.design.names:
         raise InputError(f"A coefficient would be named {auxiliary!r}, like the family's own. Rename that column.")
     slopes = x[:, 1:] - x[:, 1:].mean(axis=0) if model.fixed.intercept else x
-    if flat_slopes and slopes.size:
+    if "QR" in stated and slopes.shape[1] < 2:
+        raise InputError("QR needs two predictors or more. Leave it out.")
+    if ("QR" in stated or stated.get("prior", ...) is None) and slopes.size:
         norms = np.linalg.norm(slopes, axis=0)
         if not norms.all() or np.linalg.matrix_rank(slopes / norms) < slopes.shape[1]:
+            if "QR" in stated:
+                raise InputError("Some predictors are combinations of others, which QR can't take. Remove them.")
             raise InputError(
                 "Some predictors are combinations of others, so with prior=None the posterior is improper. "
                 "Remove them, or give the coefficients a prior."
@@ -114,11 +132,15 @@ def _dropped_columns(model: MixedModel) -> list[str]:
     return [f"Dropped empty interaction levels: {', '.join(dropped)}"]
 
 
-def _idle_priors(model: MixedModel, stated: Mapping[str, Any]) -> list[str]:
+def _is_idle(model: MixedModel, prior: str) -> bool:
     idle = {
         "prior": len(model.design.names) == int(model.fixed.intercept),
         "prior_intercept": not model.fixed.intercept,
         "prior_aux": model.observations.auxiliary is None,
     }
-    names = [name for name, prior in stated.items() if prior is not None and idle.get(name)]
+    return idle.get(prior, False)
+
+
+def _idle_priors(model: MixedModel, stated: Mapping[str, Any]) -> list[str]:
+    names = [name for name, prior in stated.items() if prior is not None and _is_idle(model, name)]
     return [f"{name} has no effect: this model has no such parameter." for name in names]

@@ -7,19 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge.mirrors.arguments import mirror
 from gxebridge.backends import dispatch, scripts
 from gxebridge.backends.dialects.lme4_syntax import whole_formula
-from gxebridge.backends.dialects.rstanarm_call import function_of, run_of
+from gxebridge.backends.dialects.rstanarm_call import control_of, function_of, run_of, stated_priors_of
 from gxebridge.errors import InputError, check_choice
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.mirrors.rstanarm.linear import linear_predictor
 from gxebridge.mirrors.rstanarm.rows import RowValues
 from gxebridge.models.mixed.model import MixedModel
-from gxebridge.models.mixed.saving import from_plain
+from gxebridge.models.mixed.saving import from_plain, to_plain
 from gxebridge.models.rsyntax import deparse
+from gxebridge.models.run import Run
 from gxebridge.numerics.estimates import ESTIMATE, estimates
+from gxebridge.results.draws import draws_table
 from gxebridge.results.fit import Fit
 from gxebridge.results.inference_data import MOST_LOG_LIKELIHOODS, inference_data
+from gxebridge.results.provenance import Notes, provenance
 
 
 class GlmFit(Fit):
@@ -90,7 +93,19 @@ class GlmFit(Fit):
         model = self._model
         (family,) = model.distributions
         call = f"{function_of(model)}: {deparse(whole_formula(model.fixed, model.terms))}"
-        return f"{call}, {family.name} ({family.link}), {len(self.data)} rows"
+        rows = "the prior alone" if stated_priors_of(model).get("prior_PD") else f"{len(self.data)} rows"
+        return f"{call}, {family.name} ({family.link}), {rows}"
+
+
+def fitted(model: MixedModel, run: Run, backend: str, notes: Notes) -> GlmFit:
+    sampled = dispatch.sample_mixed(model, run, backend, "rstanarm")
+    for text in sampled.warnings:
+        notes.warn(text)
+    made = provenance(
+        backend=backend, versions=sampled.versions, priors=sampled.details["priors"], seed=run.seed, data=model.frame
+    )
+    call = {"model": to_plain(model), "control": control_of(run)}
+    return GlmFit(draws_table(sampled.values, sampled.names), model.frame, made | sampled.how, tuple(notes), call)
 
 
 def stan_fit(given: object, function: str) -> GlmFit:

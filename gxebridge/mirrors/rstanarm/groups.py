@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from gxebridge.mirrors.arguments import mirror
 from gxebridge.backends.dialects import lme4_names
 from gxebridge.errors import InputError
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.mirrors.rstanarm.fit import GlmFit, stan_fit
 from gxebridge.mirrors.rstanarm.linear import covariance_draws
 from gxebridge.results.fit import Fit

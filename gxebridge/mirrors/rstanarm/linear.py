@@ -78,11 +78,17 @@ def _group_effects(
     if is_new.any():
         if rng is None:
             raise InputError(f"The model was not fitted to the effects {listing(np.array(names)[is_new])}.")
-        variances, axes = np.linalg.eigh(covariance_draws(model, layout.term, draws))
-        roots = axes * np.sqrt(np.maximum(variances, 0))[:, None]
-        noise = rng.standard_normal((len(draws), roots.shape[1], len(np.unique(layout.group[is_new]))))
-        effects[is_new] = (roots @ noise).reshape(len(draws), -1).T
+        effects[is_new] = new_effects(model, layout.term, draws, len(np.unique(layout.group[is_new])), rng)
     return effects
+
+
+def new_effects(
+    model: MixedModel, term: Term, draws: pd.DataFrame, groups: int, rng: np.random.Generator
+) -> np.ndarray:
+    """(effects, draws), column by column, of groups that have no data."""
+    variances, axes = np.linalg.eigh(covariance_draws(model, term, draws))
+    roots = axes * np.sqrt(np.maximum(variances, 0))[:, None]
+    return (roots @ rng.standard_normal((len(draws), roots.shape[1], groups))).reshape(len(draws), -1).T
 
 
 def covariance_draws(model: MixedModel, term: Term, draws: pd.DataFrame) -> np.ndarray:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from gxebridge.mirrors.arguments import mirror
 from gxebridge.errors import InputError, listing, warn
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.mirrors.rstanarm.fit import stan_fit
 from gxebridge.numerics.mixing import ess_and_rhat
 from gxebridge.results.fit import Fit
@@ -31,6 +31,7 @@ class Loo:
 
     estimates: pd.DataFrame
     pointwise: pd.DataFrame
+    _response: np.ndarray
 
     def __repr__(self) -> str:
         highest = self.pointwise["influence_pareto_k"].max()
@@ -72,8 +73,11 @@ def loo(x: Fit) -> Loo:
             f"loo is unreliable for rows {listing(pointwise.index[unreliable], quote=False)}, whose Pareto k is above "
             f"{_HIGHEST_K}. Each has much influence: check it, or fit the model without it."
         )
-    summed = pointwise[["elpd_loo", "p_loo", "looic"]]
-    return Loo(pd.DataFrame({"Estimate": summed.sum(), "SE": np.sqrt(len(summed) * summed.var())}), pointwise)
+    return Loo(totals(pointwise[["elpd_loo", "p_loo", "looic"]]), pointwise, fit._model.observations.y)
+
+
+def totals(pointwise: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame({"Estimate": pointwise.sum(), "SE": np.sqrt(len(pointwise) * pointwise.var())})
 
 
 def _pointwise(log_likelihoods: np.ndarray, chains: int) -> pd.DataFrame:

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from gxebridge.mirrors.arguments import mirror
 from gxebridge.backends.dialects.lme4_syntax import parse_grouped
 from gxebridge.errors import InputError, check_count, listing
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.mirrors.rstanarm.fit import stan_fit
 from gxebridge.mirrors.rstanarm.linear import linear_predictor
 from gxebridge.mirrors.rstanarm.rows import RowValues

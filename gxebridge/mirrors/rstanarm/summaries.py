@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge.mirrors.arguments import mirror
 from gxebridge.backends.dialects.rstanarm_call import decov_of, stated_priors_of, units_of
 from gxebridge.errors import InputError, UnsupportedError, check_between, listing
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.mirrors.rstanarm.fit import stan_fit
 from gxebridge.mirrors.rstanarm.linear import linear_predictor
 from gxebridge.models.stan_priors import described_priors

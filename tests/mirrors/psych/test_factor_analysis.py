@@ -156,7 +156,7 @@ def test_what_can_not_be_fitted_is_named():
         gx.psych.fa(data, 2, rotate="geominQ")
     with pytest.raises(gx.UnsupportedError, match="'minrank'"):
         gx.psych.fa_parallel(data, fm="minrank")
-    with pytest.raises(gx.UnsupportedError, match="'wls'.*covar"):
+    with pytest.raises(gx.UnsupportedError, match=r"'wls'.*covar"):
         gx.psych.fa(data, fm="wls", covar=True)
     with pytest.raises(gx.InputError, match="linearly dependent"):
         gx.psych.fa(data.assign(total=data["a"] + data["b"]))

@@ -40,6 +40,13 @@ class Decov(Covariance):
         tau = sd / dispersion / self.prior.scale
         return self.prior.shape * np.log(tau) - tau
 
+    def from_the_prior(self, dispersion: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A value for each draw of the dispersion."""
+        return self._typical_variances(dispersion, rng)
+
+    def _typical_variances(self, dispersion: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return (dispersion * rng.gamma(self.prior.shape, self.prior.scale, len(dispersion)))[:, None] ** 2
+
 
 class DecovMatrix(MatrixCovariance, Decov):
     """Several columns. Each has a spread s, and the s² share out size·(dispersion·τ)² by a symmetric Dirichlet.
@@ -69,6 +76,17 @@ class DecovMatrix(MatrixCovariance, Decov):
         inside &= self._is_regular(root)
         root[~inside] = np.eye(self.size)  # anything that the algebra further on can take
         return root @ root.swapaxes(1, 2), np.where(inside, jacobian, -np.inf)
+
+    def from_the_prior(self, dispersion: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The partial correlations are independent and beta (Lewandowski et al. 2009)."""
+        count = len(dispersion)
+        shares = rng.dirichlet(np.full(self.size, self.prior.concentration), count)
+        spreads = np.sqrt(self.size * self._typical_variances(dispersion, rng) * shares)
+        shapes = self.prior.regularization + (self.size - 2 - np.tril_indices(self.size, -1)[1]) / 2
+        # Half the logit of a beta variable is the atanh of that variable stretched over (−1, 1).
+        coordinates = np.log(np.divide(*rng.gamma(shapes, size=(2, count, len(shapes))))) / 2
+        root = correlation_root(coordinates, self.size)[0] * spreads[:, self.spread_of_cell]
+        return root @ root.swapaxes(1, 2)
 
     @staticmethod
     def _is_regular(root: np.ndarray) -> np.ndarray:
