@@ -48,7 +48,8 @@ def fit_mixed(arguments: Arguments, seed: int) -> Fit:
 
 def fit_stan(name: str, given: Mapping[str, Any], seed: int) -> Fit:
     arguments = {key: _stan_prior(value) if key.startswith("prior") else value for key, value in given.items()}
-    return _on_pymc(_of_rstanarm(name), arguments, seed)
+    arguments["data"] = given["data"].set_axis(range(1, len(given["data"]) + 1))  # as R counts the rows
+    return _on_pymc(_of_rstanarm(name.removesuffix(".nb")), arguments, seed)
 
 
 def _of_rstanarm(name: str) -> Callable[..., Any]:

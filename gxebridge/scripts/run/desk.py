@@ -14,7 +14,7 @@ from gxebridge.errors import GxEError, GxEWarning, InputError, UnsupportedError,
 from gxebridge.mirrors.mcmcglmm.labelled import distinct_names
 from gxebridge.models.formula import parse_formula
 from gxebridge.results.fit import Fit
-from gxebridge.scripts.run import calls, internals, labels
+from gxebridge.scripts.run import calls, internals, labels, stanreg
 from gxebridge.scripts.run.mailbox import Answer
 from gxebridge.scripts.run.record import Entry, Record, TimedFit
 from gxebridge.validation.crosscheck import Crosscheck, crosscheck, explain
@@ -70,6 +70,22 @@ class Desk:
         self._add(content, attempt.timed, attempt.notes)
         return draws | internals.deviance(attempt.timed.fit)
 
+    def sample_stan(self, content: Content) -> Answer:
+        """PyMC's draws for a call of rstanarm, or none if R is to make its own."""
+        try:
+            arguments = {**_arguments(content), **content["lengths"]}
+            timed = self._timed(content, lambda: calls.fit_stan(content["name"], arguments, int(content["seed"])))
+            answer = stanreg.contents(timed.fit, content)
+        except UnsupportedError as error:
+            self._attempts[content["ticket"]] = attempt = _Attempt(refusal=str(error))
+            self._check_allowed(content, attempt)
+            return {}
+        self._add(content, timed, [_unused_note(name) for name in content["unused"] or ()])
+        for note in timed.fit.notes:
+            if not note.startswith("Warning: "):  # such as that Gaussian weights count, which R would drop
+                warn(f"{self._place(content)}: {note}")
+        return answer
+
     def keep(self, content: Content) -> Answer:
         """Record a fit that R has made, and compare it with PyMC's if there is one."""
         try:
@@ -98,10 +114,9 @@ class Desk:
         try:
             arguments = _arguments(content)
             timed = self._timed(content, lambda: calls.fit_stan(content["name"], arguments, int(content["seed"])))
-            # rstanarm writes underscores for the spaces in a group's levels.
-            theirs = set(r_fit.draws.columns)
-            spelt = {label: _underscored(label) for label in timed.fit.draws.columns if label not in theirs}
-            labels.check_same([spelt.get(label, label) for label in timed.fit.draws.columns], list(theirs))
+            theirs = list(r_fit.draws.columns)
+            spelt = stanreg.r_spellings(timed.fit, theirs)
+            labels.check_same([spelt.get(label, label) for label in timed.fit.draws.columns], theirs)
         except UnsupportedError as error:
             return _Attempt(refusal=str(error))
         return _Attempt(timed, r_labels=spelt)
@@ -169,15 +184,12 @@ def _r_labels(content: Content) -> dict[str, str]:
     return {label: r_label for label, r_label in zip(ours, theirs, strict=True) if label != r_label}
 
 
-def _underscored(label: str) -> str:
-    """`b[(Intercept) site:Grand Rapids]` has one space of its own."""
-    effect, space, level = label.partition(" ")
-    return effect + space + level.replace(" ", "_")
+def _unused_note(argument: str) -> str:
+    return f"PyMC has no use for `{argument}`, which steers only R's sampler."
 
 
 def _sampling_notes(content: Content) -> list[str]:
-    unused = [name for name in calls.SAMPLER_ONLY if name in content["arguments"]]
-    notes = [f"PyMC has no use for `{name}`, which steers only R's sampler." for name in unused]
+    notes = [_unused_note(name) for name in calls.SAMPLER_ONLY if name in content["arguments"]]
     if content.get("restated"):
         notes.append("R worked out its terms, and PyMC fitted them as plain columns, whose names its saved fit has.")
     return notes

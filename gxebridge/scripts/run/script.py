@@ -35,8 +35,8 @@ def run_script(
     path
         An R script, which starts in the current folder, or an R Markdown or Quarto file, which knitr runs in its own.
     backend
-        "pymc" gives the script genuine MCMCglmm objects that hold PyMC's draws. "r" leaves the sampling to R.
-        "both" gives it R's draws, and crosschecks each fit with PyMC. rstanarm's calls always run in R.
+        "pymc" gives the script genuine MCMCglmm and rstanarm objects that hold PyMC's draws. "r" leaves the sampling
+        to R. "both" gives it R's draws, and crosschecks each fit with PyMC.
     out
         A folder for `fits/N.gxe`, the output and the plots. Only with it do the fits outlive a script that fails.
     args

@@ -95,6 +95,7 @@ class Session:
             "skipped": self._warn_of_chunks,
             "formula": self.desk.formula,
             "sample": self.desk.sample,
+            "sample stan": self.desk.sample_stan,
             "record": self.desk.keep,
         }
         for question in waiting_questions(self.mailbox):
