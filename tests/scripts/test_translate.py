@@ -15,7 +15,6 @@ from places import TESTS
 
 import gxebridge as gx
 from gxebridge.cli.main import main
-from gxebridge.scripts.translate.prelude.models import r_check_levels
 from gxebridge.scripts.translate.script import translate, translate_file
 
 pytestmark = [pytest.mark.quick, deserves.LOW_ESS]
@@ -92,6 +91,8 @@ def folder(tmp_path, shared):
         ("semantics", 60, []),
         ("wrangling", 47, []),
         ("lists", 20, []),
+        ("corners", 35, []),
+        ("before_a_fit", 30, []),
         ("beside_a_fit", 10, []),
         pytest.param("regressions", 47, [], marks=deserves.warning("(have missing values|are not estimable)")),
     ],
@@ -169,8 +170,9 @@ DATA = "d <- data.frame(y = c(1, 3, 2, 6, 4), x = c(0.5, 1.5, 2.5, 4.5, 3.5))\n"
         ("d$y <- d$y - mean(d$y, trim = 0.4)", "needs the column y, but line 2"),
         ("sd <- Vectorize(abs)\nd$y <- d$y / sd(d$y)", "needs the column y, but line 2"),
         ("options(contrasts = 'contr.sum')", "Line 3 of the R script needs R's options, but line 2"),
+        ("Sys.setlocale('LC_COLLATE', 'C')", "Line 3 of the R script needs R's options, but line 2"),
         ("fwrite(d[-1, ], 'd.csv')\nd <- read.csv('d.csv')", "needs d, but line 2"),
-        ("m <- stan_glm(y ~ 1, data = d, prior_PD = TRUE)", "Line 2 of the R script fits a model, but was not"),
+        ("m <- stan_glm(y ~ 1, data = d, sparse = TRUE)", "Line 2 of the R script fits a model, but was not"),
     ],
 )
 def test_the_script_stops_at_a_fit_that_needs_what_was_not_translated(source, stop, tmp_path, monkeypatch):
@@ -222,6 +224,7 @@ def test_lmer_is_translated_for_a_machine_without_r(tmp_path, monkeypatch, capfd
         "d$z <- rnorm(5)\nd$w <- d$z * 2\nd <- subset(d, y > 0)\nhist(d$w)",
         "other <- read.csv('absent.csv')\nprint(mean(other$a))",
         "print(d$absent[1] + 1)",
+        "Sys.setlocale('LC_ALL', 'pt_BR.UTF-8')",
         "for (i in 1:2) {\n  if (runif(1) > 2) break\n}",
         "draw <- function(v) ggplot(v) + geom_point()\ndraw(d)",
         "x <- rnorm(3)\ny <- foo(x)\nplot(y)",
@@ -241,6 +244,7 @@ def test_what_a_failed_aside_would_have_changed_is_not_used_later(tmp_path, monk
 
 SAVING = """library(MCMCglmm)
 trial <- data.frame(animal = factor(c("c", "d", "e", "c", "d", "e")), y = c(1.5, 2, NA, 4, 3.5, 1), ok = c(TRUE, NA))
+trial$plot <- c(99998:100002, NA)
 inverse <- inverseA(data.frame(id = letters[1:5], dam = c(NA, NA, "a", "a", "c"), sire = c(NA, NA, "b", "b", "d")))$Ainv
 prior <- list(G = list(G1 = list(V = 1, nu = 2)), R = list(V = matrix(2), nu = 2))
 old <- MCMCglmm(y ~ 1, ~animal, ginverse = list(animal = inverse), data = trial, prior = prior, nitt = 3100,
@@ -258,6 +262,7 @@ m <- MCMCglmm(y ~ 1, ~animal, ginverse = list(animal = inverse), data = again, p
               verbose = FALSE)
 shares <- c(share(m), share(old))
 kept <- trial[trial$ok, "y"]
+tags <- paste(again$plot)
 saveRDS(m, "m.rds")
 save(m, shares, file = "m.RData")
 shares <- 0
@@ -279,7 +284,7 @@ def test_files_that_r_saved_and_sourced_files_are_read(at_hand, tmp_path, monkey
     rscript(source + "rm(loaded, inverse, trial, old)" + DUMP, tmp_path)
     written_by_r = (tmp_path / "m.rds").read_bytes()
     wrong, count = differences(run(translation.code, tmp_path, monkeypatch), tmp_path, {})
-    assert (wrong, count) == ({}, 6)
+    assert (wrong, count) == ({}, 7)
     assert (tmp_path / "m.rds").read_bytes() == written_by_r
     assert isinstance(gx.load(tmp_path / "m.RData.python/m.gxe"), gx.Fit)
 
@@ -337,10 +342,18 @@ def test_the_command_refuses_bad_scripts(tmp_path):
     assert main(["translate", str(tmp_path / "absent.R")]) == 2
 
 
-def test_an_unused_first_level_is_warned_of():
-    data = pd.DataFrame({"env": pd.Categorical(["b", "c"], ["a", "b", "c"])})
-    with pytest.warns(UserWarning, match="first level of env, 'a'"):
-        r_check_levels(data, "y ~ env")
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("x <- names(c(5, 6, 7)[2:3])", "can't tell whether R has names"),
+        ("MCMCglmm(y ~ f, rcov = ~idh(f):units, data = subset(d, f != 'a'))", "f has levels without rows"),
+        ("MCMCglmm(y ~ o, data = subset(transform(d, o = ordered(f)), f != 'c'))", "o has levels without rows"),
+    ],
+)
+def test_where_r_can_not_be_followed_the_script_stops(source, message, tmp_path, monkeypatch):
+    code = translate(f"{DATA}d$f <- factor(c('a', 'b', 'b', 'c', 'c'))\n{source}", backend="pymc").code
+    with pytest.raises(ValueError, match=message):
+        run(code, tmp_path, monkeypatch)
 
 
 def test_levels_sort_as_in_an_english_r(tmp_path, monkeypatch):

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from gxebridge.mirrors.arguments import mirror
 from gxebridge.backends import dispatch
 from gxebridge.backends.choice import choose_backend
 from gxebridge.errors import InputError, listing
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.mirrors.lme4.extractors import lmer_fit
 from gxebridge.mirrors.lme4.fit import LmerFit
 from gxebridge.mirrors.lme4.linear import LinearFit

@@ -1,15 +1,13 @@
 """The function lmer."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from gxebridge.mirrors.arguments import mirror_advising
 from gxebridge.backends import dispatch
 from gxebridge.backends.choice import choose_backend
 from gxebridge.backends.dialects.lme4_syntax import parse_grouped
-from gxebridge.errors import InputError, UnsupportedError, suggestion
+from gxebridge.errors import InputError
+from gxebridge.mirrors.arguments import mirror_advising
 from gxebridge.mirrors.lme4.description import describe
 from gxebridge.mirrors.lme4.fit import LmerFit
 from gxebridge.mirrors.rstanarm.rows import ByRow, RowValues

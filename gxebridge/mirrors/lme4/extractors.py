@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from gxebridge.mirrors.arguments import mirror
 from gxebridge.errors import InputError
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.mirrors.lme4.covariances import Components
 from gxebridge.mirrors.lme4.fit import LmerFit
 from gxebridge.mirrors.lme4.linear import LinearFit

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from gxebridge.mirrors.arguments import mirror
 from gxebridge.backends import scripts
 from gxebridge.backends.dialects import lme4_names
 from gxebridge.backends.dialects.lme4_syntax import whole_formula
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.mirrors.lme4.covariances import Components, factor_name, term_names
 from gxebridge.mirrors.lme4.prediction import chosen_terms, predicted
 from gxebridge.mirrors.rstanarm.rows import RowValues

@@ -20,7 +20,7 @@ from gxebridge.scripts.translate.values import Lacking, Place, Value
 FILES = "the files"  # stands among the variables that a statement reads or writes
 _UNUSED_BUILTINS = {"id", "sum", "type", "input", "filter", "format", "dir", "vars", "iter", "slice", "bin", "pow"}
 _TAKEN = {*keyword.kwlist, *prelude.NAMES, *vars(builtins)} - _UNUSED_BUILTINS
-_TAKEN |= {"gx", "os", "sys", "unicodedata", "r_seed", "r_data", "r_name", "r_error", "r_loaded", "r_unseen"}
+_TAKEN |= {"gx", "os", "sys", "unicodedata", "r_seed", "r_data", "r_name", "r_error", "r_loaded", "r_unseen", "r_made"}
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ class Context(ABC):
 
     def fitting(self, *, stan: bool, seeded: bool = False) -> dict[str, str]:
         """A fit's last arguments: its seed, unless it has its own, and the backend."""
-        self._check_options()
+        self.check_options()
         self.trace.fits = True
         if seeded:
             self.seed = None
@@ -187,10 +187,10 @@ class Context(ABC):
         return self.seed_argument(stan=stan) | self.backend
 
     def fitting_without_draws(self) -> None:
-        self._check_options()
+        self.check_options()
         self.trace.fits |= not self.samples
 
-    def _check_options(self) -> None:
+    def check_options(self) -> None:
         if self.spoiled:
             raise Lacking("R's options", self.spoiled)
 

@@ -14,6 +14,7 @@ _RUNS_CODE = {"source", "sys.source", "load", "eval", "list2env"}
 _LOOPS = ("for", "while", "repeat")
 # These draw no random numbers, so the fit after them still follows its set.seed().
 _NOT_RANDOM = {"plot", "hist", "library", "require", "str", "pdf", "png", "par", "dev.off", "View", "boxplot"}
+_SORTS_AS_ENGLISH = re.compile(r"(en|pt|fr|de|it|nl|English|Portuguese|French|German|Italian|Dutch)([_.].*)?|")
 _OPTIONS_OF_FITS = {"contrasts", "na.action", "stringsAsFactors", None}
 
 
@@ -57,7 +58,7 @@ class Effects:
 
     @property
     def changes_fits(self) -> bool:
-        return any(
+        return any(map(_changes_the_order_of_text, self._calls("Sys.setlocale"))) or any(
             key in _OPTIONS_OF_FITS and not (key == "stringsAsFactors" and value in (False, Name("F")))
             for call in self._calls("options")
             for key, value in call.named()
@@ -123,6 +124,12 @@ class Effects:
 
 def _short(call: Call) -> str:
     return call.function.rpartition("::")[2] or call.function
+
+
+def _changes_the_order_of_text(setlocale: Call) -> bool:
+    texts = [node if isinstance(node, str) else "unknown" for node in setlocale.arguments]
+    is_about_order = all(text in ("LC_ALL", "LC_COLLATE") for text in texts if text.startswith("LC_"))
+    return is_about_order and not all(text.startswith("LC_") or _SORTS_AS_ENGLISH.fullmatch(text) for text in texts)
 
 
 def _walk_outside(node: Node, functions: tuple[str, ...]) -> Iterator[Node]:

@@ -157,7 +157,8 @@ def _mapped(given: Arguments, values: Value) -> Value:
     results = Value("", "list", item=result, lost=result.lost)
     if values.kind == "table" or (values.kind == "list" and values.element == "text"):
         return results.changed(f"{{r_name: {result.code} for r_name, {each} in {values.atom}.items()}}", element="text")
-    code = f"[{result.code} for {each} in {values.listed}]"
+    may_be_a_factor = values.kind == "vector" and values.element == "any" and not values.bare
+    code = f"[{result.code} for {each} in {call('r_elements', values.code) if may_be_a_factor else values.listed}]"
     if not values.bare and values.kind != "scalar":
         return results.changed(call("r_named_like", code, values.code))
     return results.changed(code, bare=True)
@@ -216,4 +217,4 @@ def _bound(function: str, parts: Value) -> Value:
     item = parts.item.expect("scalar", "vector", "matrix", "table")
     is_table = item.kind == "table"
     code = call(f"r_{function}", f"*r_arguments({parts.code})", named={} if is_table else {"matrix": "True"})
-    return Value(code, "table" if is_table else "matrix", item.element, filtered=item.filtered)
+    return Value(code, "table" if is_table else "matrix", item.element, filtered=item.filtered, groups=item.groups)

@@ -14,7 +14,7 @@ from gxebridge.scripts.translate.python_code import Lines, is_code
 _WIDTH = 110
 _SHORTEST_BROKEN = 30  # characters within a bracket
 _PIECE = re.compile(r'"(?:[^"\\]|\\.)*"|.')
-_STANDARD = {name: f"import {name}" for name in ("csv", "os", "re", "sys", "unicodedata", "warnings")} | {
+_STANDARD = {name: f"import {name}" for name in ("csv", "os", "re", "sys", "unicodedata")} | {
     "Iterator": "from collections.abc import Iterator",
     "contextmanager": "from contextlib import contextmanager",
     "lru_cache": "from functools import lru_cache",
@@ -25,6 +25,7 @@ _STANDARD = {name: f"import {name}" for name in ("csv", "os", "re", "sys", "unic
 _LIBRARIES = {
     "np": "import numpy as np",
     "pd": "import pandas as pd",
+    "scipy": "import scipy",
     "gx": "import gxebridge as gx",
 }
 
@@ -54,7 +55,7 @@ class _Helpers:
     functions: list[str] = field(default_factory=list)
 
     def gather(self, source: str, home: Mapping[str, Any]) -> None:
-        """Add the source of each function and constant of `home` that the code names, after those that it needs."""
+        """Add the source of each function, class and constant of `home` that the code names, after those that it needs."""
         for name in [node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)]:
             value = None if name in self.names or name in _STANDARD else home.get(name)
             self.names.add(name)
@@ -62,6 +63,8 @@ class _Helpers:
                 text = inspect.getsource(value)
                 self.gather(text, inspect.unwrap(value).__globals__)
                 self.functions.append(text.rstrip())
+            elif inspect.isclass(value) and value.__module__.startswith(prelude.__name__):
+                self.functions.append(inspect.getsource(value).rstrip())
             elif isinstance(value, int | str | dict | list) and name.isupper():
                 self.constants.append(f"{name} = {value!a}")
 
@@ -83,7 +86,7 @@ def _wrapped(line: str) -> Lines:
     opened, closed = cuts[0], cuts[-1] - 1
     inside = line[opened:closed]
     parts = [line[start:end].strip() for start, end in pairwise([*cuts[:-1], closed])]
-    if len(margin + inside) + 4 <= _WIDTH or " for " in inside:
+    if len(margin + inside) + 4 <= _WIDTH or " for " in inside or "lambda r_data, " in inside:
         parts = [inside]
     elif len(parts) > 1 and parts[-1]:
         parts[-1] += ","

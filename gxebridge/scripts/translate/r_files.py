@@ -53,8 +53,15 @@ def converted(item: RObject, path: Path) -> Any:
     return Unreadable(f"it is an R object of class {item.classes[0]}") if item else None
 
 
+def _typed(values: pd.Series, item: RObject) -> pd.Series:
+    """Integers are floats, unless one is so round that as a float its text would be 1e+05."""
+    if item.classes != ["integer"] or not ((values % 100_000 == 0) & (values != 0)).any():
+        return values
+    return values.astype("Int64" if values.isna().any() else int)
+
+
 def _vector(item: RObject) -> Any:
-    values = item.series()
+    values = _typed(item.series(), item)
     if len(values) == 1 and "factor" not in item.classes:
         return values.tolist()[0]
     return values.set_axis(item["names"].value) if item["names"] else values
@@ -70,6 +77,8 @@ def _table(item: RObject) -> pd.DataFrame | Unreadable:
     if len(table.columns) < len(item.value):
         others = [name for name in item.attributes["names"].value if name not in table]
         return Unreadable(f"it has lists or matrices for columns: {listing(others)}")
+    for place, column in enumerate(item.value):
+        table.isetitem(place, _typed(table.iloc[:, place], column).array)
     return table.set_axis(item.row_names())
 
 

@@ -61,6 +61,8 @@ class Value:
         It holds no NA; it holds whole numbers from 1.
     filtered
         A table's factors may have unused levels.
+    groups
+        The columns by which dplyr has grouped a table.
     constant, known
         The value, where the code spells it out; and where it can be worked out from the script's constants.
     fields, item
@@ -79,6 +81,7 @@ class Value:
     counts: bool = False
     mcmc: bool = False
     filtered: bool = False
+    groups: tuple[str, ...] = ()
     constant: Any = None
     known: Any = None
     fields: Mapping[Any, "Value"] = field(default_factory=dict)
@@ -107,6 +110,8 @@ class Value:
     @property
     def whole(self) -> str:
         """As a count, which Python wants as an int."""
+        if isinstance(self.constant, float) and self.constant.is_integer():
+            return str(int(self.constant))
         return self.code if self.expect("scalar").counts or self.code.isdigit() else f"int({self.code})"
 
     @property
@@ -156,7 +161,8 @@ def literal(value: bool | float | str) -> Value:
         return replace(constant, code=quoted(value), element="text")
     if isinstance(value, bool):
         return replace(constant, code=str(value), element="flag")
-    is_whole = float(value).is_integer() and abs(value) <= 1e9
+    # An int is written as R's integers are. A round number stays a float, so that it and its multiples can be 1e+05.
+    is_whole = float(value).is_integer() and abs(value) <= 1e9 and (value == 0 or value % 10_000 != 0)
     code = str(int(value)) if is_whole else repr(float(value)).replace("inf", "np.inf")
     return replace(constant, code=code, element="number", counts=is_whole and value > 0)
 
@@ -200,7 +206,7 @@ def either(a: Value | None, b: Value | None) -> Value | None:
     if "null" in (a.kind, b.kind):
         other = b if a.kind == "null" else a
         return other.changed(other.code, rows=object(), lost=lost)
-    if a.kind != b.kind or a.kind == "function":
+    if a.kind != b.kind or a.kind == "function" or a.groups != b.groups:
         return Value(a.code, "unknown", lost=lost)
     fields = {key: either(value, b.fields[key]) for key, value in a.fields.items() if key in b.fields}
     return Value(
@@ -212,6 +218,7 @@ def either(a: Value | None, b: Value | None) -> Value | None:
         counts=a.counts and b.counts,
         mcmc=a.mcmc and b.mcmc,
         filtered=a.filtered or b.filtered,
+        groups=a.groups,
         known=a.known if a.known == b.known else None,
         fields={key: value for key, value in fields.items() if value},
         item=either(a.item, b.item),

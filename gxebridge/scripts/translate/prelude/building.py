@@ -140,11 +140,16 @@ def r_rbind(*parts: Any, matrix: bool = False) -> pd.DataFrame:
     return r_as_matrix(table) if matrix else table
 
 
+def r_cells(x: Any) -> Any:
+    """The values of a number, a vector or a matrix, with integers left as they are."""
+    return x.astype(object) if isinstance(x, pd.Series) else np.asarray(x, object).ravel("F")
+
+
 def r_paste(*parts: Any, sep: str = " ") -> list[str]:
-    texts = [[r_text(value) for value in r_c(part)] for part in parts]
+    texts = [[r_text(value) for value in r_cells(part)] for part in parts]
     size = max(map(len, texts))
     return [sep.join(own[i % len(own)] if own else "" for own in texts) for i in range(size)]
 
 
 def r_cat(*parts: Any, sep: str = " ") -> None:
-    print(*(r_text(value, 7) for part in parts for value in r_c(r_codes(part))), sep=sep, end="")
+    print(*(r_text(value, 7) for part in parts for value in r_cells(r_codes(part))), sep=sep, end="")

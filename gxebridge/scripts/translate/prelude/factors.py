@@ -7,14 +7,49 @@ import pandas as pd
 
 from gxebridge.support.labels import collation_key
 
+R_INTEGERS: list[float] = []  # round numbers that a file gave R as integers
+
+
+class RLevel(str):
+    """One value of a factor. It is its label, but as an index it is its level's number."""
+
+    number: int
+
+
+def r_element(x: pd.Series, place: int) -> Any:
+    value = x.iloc[place]
+    if r_is_factor(x) and isinstance(value, str):
+        value = RLevel(value)
+        value.number = x.cat.categories.get_loc(value) + 1
+    return value
+
+
+def r_elements(x: pd.Series) -> list[Any]:
+    return [r_element(x, place) for place in range(len(x))]
+
 
 def r_text(value: Any, digits: int = 15) -> str:
-    """One value as R writes it."""
+    """One value as R writes it. A number that is no integer takes a power of ten where that is shorter: 1e+05."""
     if pd.isna(value):
         return "NA"
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
-    return value if isinstance(value, str) else f"{value + 0:.{digits}g}"
+    if isinstance(value, str | int | np.integer):
+        return str(value)
+    if np.isinf(value):
+        return "Inf" if value > 0 else "-Inf"
+    mantissa, exponent = f"{value + 0:.{digits - 1}e}".split("e")
+    mantissa = mantissa.rstrip("0").rstrip(".")
+    plain = f"{value + 0:.{max(0, len(mantissa.partition('.')[2]) - int(exponent))}f}"
+    return plain if value in R_INTEGERS else min(plain, f"{mantissa}e{exponent}", key=len)
+
+
+def r_keys(a: Any, b: Any) -> tuple[list[Any], list[Any]]:
+    """What R compares to match the values of two vectors: their numbers, unless either has text."""
+    a, b = list(a), list(b)
+    as_key = r_text if any(isinstance(value, str) for value in a + b) else float
+    first, second = ([None if pd.isna(value) else as_key(value) for value in values] for values in (a, b))
+    return first, second
 
 
 def r_character(x: pd.Series) -> pd.Series:
@@ -34,6 +69,8 @@ def r_is_factor(x: Any) -> bool:
 
 def r_codes(x: Any) -> Any:
     """What R sees of a factor where it ignores the levels. Anything else stays as it is."""
+    if isinstance(x, RLevel):
+        return x.number
     return r_numeric(x) if r_is_factor(x) else x
 
 
@@ -58,6 +95,11 @@ def r_order(*keys: pd.Series, decreasing: bool = False) -> np.ndarray:
     """Positions from 1, with NA last."""
     ranks = [r_numeric(key if key.dtype.kind in "biuf" else r_as_factor(key)) for key in keys[::-1]]
     return np.lexsort([-rank if decreasing else rank for rank in ranks]) + 1
+
+
+def r_arranged(*keys: pd.Series) -> np.ndarray:
+    """As r_order, but text goes by its character codes, as in dplyr: A B Z a b."""
+    return r_order(*(key if key.dtype.kind in "biuf" else key.astype("category") for key in keys))
 
 
 def r_factor(x: pd.Series, levels: Any = None, labels: Any = None, ordered: bool | None = None) -> pd.Series:
@@ -102,4 +144,5 @@ def r_equal(a: Any, b: Any) -> Any:
 
 
 def r_in(x: pd.Series, values: Any) -> pd.Series:
-    return x.astype(object).map(r_text).isin([r_text(value) for value in values])
+    keys, known = r_keys(x, values)
+    return pd.Series(map(set(known).__contains__, keys), x.index, bool)

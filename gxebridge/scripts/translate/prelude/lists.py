@@ -6,7 +6,23 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.scripts.translate.prelude.building import r_c, r_cbind
+from gxebridge.scripts.translate.prelude.factors import r_codes
 from gxebridge.scripts.translate.prelude.parts import r_positions
+
+R_NULL: list[str] = []  # the names of what has none
+
+
+def r_is_null(x: Any) -> bool:
+    return x is None or x is R_NULL
+
+
+def r_labels_of(labels: pd.Index) -> list[str]:
+    """The names of a vector, or of a matrix's rows or columns."""
+    if any(isinstance(label, str) for label in labels):
+        return [str(label) for label in labels]
+    if list(labels) != list(range(len(labels))):
+        raise ValueError("The translation can't tell whether R has names here. Set them, or use `gxebridge run`.")
+    return R_NULL
 
 
 def r_values(x: Any) -> list[Any]:
@@ -14,7 +30,7 @@ def r_values(x: Any) -> list[Any]:
 
 
 def r_names(x: Any) -> list[str]:
-    return [key if isinstance(key, str) else "" for key in x] if isinstance(x, dict) else []
+    return [key if isinstance(key, str) else "" for key in x] if isinstance(x, dict) else R_NULL
 
 
 def r_pairs(x: Any) -> list[tuple[Any, Any]]:
@@ -39,6 +55,7 @@ def r_offset(position: float) -> int:
 
 def r_item(x: Any, index: Any, partial: bool = False) -> Any:
     """R's x[[index]]. With `partial` it is x$index, for which the start of a name will do."""
+    index = r_codes(index)
     if not isinstance(index, str):
         return r_values(x)[r_offset(index)]
     if index in r_names(x):
@@ -56,6 +73,7 @@ def r_items(x: Any, index: Any) -> Any:
 
 def r_with_item(x: Any, index: Any, value: Any) -> Any:
     """The list after R's x[[index]] <- value, which may lengthen it. NULL takes the element out."""
+    index = r_codes(index)
     pairs = r_pairs(x)
     keys = [key for key, _ in pairs]
     place = [*keys, index].index(index) if isinstance(index, str) else r_offset(index)

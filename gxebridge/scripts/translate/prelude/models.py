@@ -1,29 +1,45 @@
 """Seeds, and what goes into fits and comes out of them."""
 
 import re
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+import gxebridge as gx
 from gxebridge.numerics.estimates import kernel_mode
+from gxebridge.scripts.translate.prelude.factors import r_relevel
 from gxebridge.scripts.translate.prelude.lists import r_values
 
 R_SEEDS: list[int] = []
 
 
-def r_check_levels(data: pd.DataFrame, formula: str) -> pd.DataFrame:
-    """MCMCglmm keeps a factor's unused levels, and gxebridge drops them. That can change the reference level."""
-    for name in data.columns.intersection(re.findall(r"[\w.]+", formula)):
+def r_check_levels(data: pd.DataFrame, formula: str, contrasts: Any = (), means: Any = ()) -> pd.DataFrame:
+    """MCMCglmm keeps a factor's unused levels, and gxebridge drops them.
+
+    Without rows in the first level, R's `contrasts` are with the last. A factor that has `means` is not affected.
+    """
+    for name in data.columns.intersection(re.findall(r"[\w.]+", formula.partition("~")[2])):
         column = data[name]
-        if column.dtype == "category" and not (column.cat.codes == 0).any():
-            warnings.warn(
-                f"No row has the first level of {name}, {column.cat.categories[0]!r}. The model is the same as R's, "
-                "but its effects are contrasts with the first level in use, where R's are with the last.",
-                stacklevel=2,
+        if column.dtype != "category" or name in means:
+            continue
+        used = column.cat.remove_unused_categories()
+        lacks_the_first = not (column.cat.codes == 0).any()
+        if lacks_the_first and name in contrasts and not column.cat.ordered:
+            data = data.assign(**{name: r_relevel(used, used.cat.categories[-1])})
+        elif lacks_the_first or (column.cat.ordered and len(used.cat.categories) < len(column.cat.categories)):
+            raise ValueError(
+                f"{name} has levels without rows, from which R makes other effects than the translation can. "
+                "Add droplevels() to the R script, or use `gxebridge run`."
             )
     return data
+
+
+def r_aov_table(fit: Any) -> pd.DataFrame:
+    """R pads the names of the rows with spaces, as if the intercept were among them."""
+    table = gx.lme4.anova(fit)
+    width = max(map(len, [*table.index, *fit.coef.index.intersection(["(Intercept)"])]))
+    return table.rename(lambda name: name.ljust(width))
 
 
 def r_prior(prior: Any) -> Any:

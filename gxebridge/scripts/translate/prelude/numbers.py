@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from gxebridge.scripts.translate.prelude.building import r_c
-from gxebridge.scripts.translate.prelude.factors import r_in, r_text
+from gxebridge.scripts.translate.prelude.factors import r_in, r_keys
 
 
 def r_round(x: Any, digits: float = 0) -> Any:
@@ -47,10 +48,11 @@ def r_setdiff(a: Any, b: Any) -> pd.Series:
 
 
 def r_match(x: pd.Series, table: Any) -> pd.Series:
-    places: dict[str, int] = {}
-    for place, value in enumerate(table, 1):
-        places.setdefault(r_text(value), place)
-    return pd.Series([places.get(r_text(value), np.nan) for value in x], x.index, float)
+    keys, known = r_keys(x, table)
+    places: dict[Any, int] = {}
+    for place, key in enumerate(known, 1):
+        places.setdefault(key, place)
+    return pd.Series([places.get(key, np.nan) for key in keys], x.index, float)
 
 
 def r_diag(x: Any) -> np.ndarray:
@@ -84,10 +86,10 @@ def r_product(a: Any, b: Any) -> pd.DataFrame:
 
 
 def r_eigen(x: Any, symmetric: bool = False) -> SimpleNamespace:
-    """From the largest eigenvalue down. The sign of each eigenvector is arbitrary, in R too."""
+    """From the largest eigenvalue down. With R's routines of LAPACK, the eigenvectors mostly have R's signs."""
     square = np.asarray(x, float)
     if symmetric or np.allclose(square, square.T, rtol=1e-12, atol=0):
-        values, vectors = np.linalg.eigh(square)
+        values, vectors = scipy.linalg.eigh(square, driver="evr")
         order = np.arange(len(values))[::-1]
     else:
         values, vectors = np.linalg.eig(square)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.scripts.translate.prelude.building import r_c
-from gxebridge.scripts.translate.prelude.factors import r_codes, r_factor, r_is_factor, r_numeric
+from gxebridge.scripts.translate.prelude.factors import r_codes, r_element, r_factor, r_is_factor, r_numeric
 
 
 def r_per_row(data: pd.DataFrame, name: str, value: Any) -> pd.Series:
@@ -22,7 +22,7 @@ def r_variable(data: pd.DataFrame, name: str, value: Any) -> Any:
 
 def r_positions(labels: pd.Index, index: Any) -> np.ndarray:
     """The positions from 0 that an R index picks, with -1 for NA and for what is not there."""
-    index = pd.Series(index)
+    index = pd.Series(r_codes(index))
     if index.dtype.kind == "b":
         flags = np.resize(index.to_numpy(float, na_value=np.nan), len(labels))
         return np.where(np.isnan(flags), -1, np.arange(len(labels)))[flags != 0]
@@ -42,6 +42,33 @@ def r_rows(x: Any, index: Any) -> Any:
     return x.iloc[places] if (places >= 0).all() else x.reset_index(drop=True).reindex(places).set_axis(labels)
 
 
+def r_table_rows(x: pd.DataFrame, index: Any) -> pd.DataFrame:
+    """A table's rows go by the start of a name too, and one that is taken again gets a name of its own: 2.1."""
+    index = pd.Series(r_codes(index))
+    if index.dtype.kind not in "biuf":
+        names = pd.Index(x.index.map(str))
+        for name in set(index.dropna()) - set(names):
+            begun = names[names.str.startswith(name)]
+            index = index.replace(name, begun[0]) if name and len(begun) == 1 else index
+    picked = r_rows(x, index)
+    return picked if picked.index.is_unique else picked.set_axis(r_make_unique(list(map(str, picked.index))))
+
+
+def r_make_unique(names: list[str]) -> list[str]:
+    taken = set(names)
+    copies: dict[str, int] = {}
+    unique = []
+    for name in names:
+        mended = name
+        while name in copies and mended in taken:
+            copies[name] += 1
+            mended = f"{name}.{copies[name]}"
+        copies.setdefault(name, 0)
+        taken.add(mended)
+        unique.append(mended)
+    return unique
+
+
 def r_columns(x: pd.DataFrame, index: Any) -> pd.DataFrame:
     places = r_positions(x.columns, index)
     if (places < 0).any():
@@ -53,13 +80,13 @@ def r_one(x: Any) -> Any:
     """The only value of a vector, or the only column of a table."""
     if x.shape[-1] != 1:
         raise ValueError(f"The translation expects one value or column here, and there are {x.shape[-1]}.")
-    return x.iloc[0] if x.ndim == 1 else x.iloc[:, 0]
+    return r_element(x, 0) if x.ndim == 1 else x.iloc[:, 0]
 
 
 def r_replace(x: Any, index: Any, value: Any) -> pd.Series:
     """The vector after R's x[index] <- value, which may lengthen it."""
     x = pd.Series([] if x is None else x)
-    index = pd.Series(index)
+    index = pd.Series(r_codes(index))
     labels = list(x.index)
     if index.dtype.kind in "iuf":
         labels += range(len(x), int(np.nan_to_num(index.max())))
@@ -76,7 +103,7 @@ def r_replace(x: Any, index: Any, value: Any) -> pd.Series:
 
 def r_replace_cells(x: pd.DataFrame, rows: Any, columns: Any, value: Any) -> pd.DataFrame:
     """The table after R's x[rows, columns] <- value. None stands for all. A tuple has a value for each column."""
-    x = x.copy()
+    x, rows, columns = x.copy(), r_codes(rows), r_codes(columns)
     for name in pd.Series(columns, dtype=object):
         if isinstance(name, str) and name not in x:
             x[name] = np.nan

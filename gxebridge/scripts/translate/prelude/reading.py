@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxebridge.scripts.translate.prelude.factors import r_factor
+from gxebridge.scripts.translate.prelude.factors import R_INTEGERS, r_factor
 
 R_LOGICALS = {"TRUE": True, "true": True, "True": True, "T": True}
 R_LOGICALS |= {"FALSE": False, "false": False, "False": False, "F": False}
@@ -45,7 +45,7 @@ def r_fields(lines: list[str], sep: str, quote: str, comment: str) -> list[list[
     return [row for row in rows if row]
 
 
-def r_typed(cells: pd.Series, kind: Any, dec: str, factors: bool) -> pd.Series:
+def r_typed(cells: pd.Series, kind: Any, dec: str, factors: bool, integers: bool) -> pd.Series:
     """A column of text as logicals or numbers, if all of it reads so. `kind` is its entry in colClasses."""
     if kind in ("character", "factor"):
         return r_factor(cells) if kind == "factor" else cells
@@ -56,11 +56,20 @@ def r_typed(cells: pd.Series, kind: Any, dec: str, factors: bool) -> pd.Series:
         return filled.map(R_LOGICALS).reindex(cells.index).astype("boolean")
     digits = filled.map(lambda cell: cell.translate({ord("."): "?", ord(dec): "."})).to_numpy(str)
     try:  # R reads numbers in extended precision, which now and then changes the last bit
-        return pd.Series(digits.astype(np.longdouble).astype(float), filled.index).reindex(cells.index)
+        numbers = pd.Series(digits.astype(np.longdouble).astype(float), filled.index)
     except ValueError:
         if isinstance(kind, str):
             raise
         return r_factor(cells) if factors else cells
+    is_whole = filled.astype(str).str.fullmatch(r"[+-]?\d+").all() and (numbers.abs() < 2**31).all()
+    if integers and is_whole and kind not in ("numeric", "double"):
+        R_INTEGERS.extend(numbers[numbers % 100_000 == 0].unique())
+    return numbers.reindex(cells.index)
+
+
+def r_doubles(table: pd.DataFrame) -> pd.DataFrame:
+    """A workbook gives R no integers."""
+    return table.astype({name: float for name, column in table.items() if column.dtype.kind in "iu"})
 
 
 def r_read_table(
@@ -81,6 +90,7 @@ def r_read_table(
     comment: str = "",
     encoding: str = "utf-8-sig",
     text: str = "",
+    integers: bool = True,
 ) -> pd.DataFrame:
     """R's read.csv and read.table, with their rules for names, missing values and types. Rows count from 1."""
     if file is not None:
@@ -104,5 +114,8 @@ def r_read_table(
     missing = [cell if isinstance(cell, str) else f"{cell:g}" for cell in na_strings]
     cells = cells.drop(columns=kinds.index[kinds == "NULL"])
     kind_of = kinds.to_dict()
-    columns = [r_typed(cell.mask(cell.isin(missing)), kind_of.get(name), dec, factors) for name, cell in cells.items()]
+    columns = [
+        r_typed(cell.mask(cell.isin(missing)), kind_of.get(name), dec, factors, integers)
+        for name, cell in cells.items()
+    ]
     return pd.concat(columns, axis=1).set_axis(cells.columns, axis=1).set_axis(labels).rename_axis(None)

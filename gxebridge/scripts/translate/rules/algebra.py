@@ -105,7 +105,7 @@ def _determinant(given: Arguments) -> Value:
 def _eigen(given: Arguments) -> Value:
     x = numeric(given["x"]).expect("matrix", "table")
     if not given.constant("only.values", False):
-        given.context.remark("an eigenvector's sign is arbitrary, and may be the opposite of R's.")
+        given.context.remark("an eigenvector's sign can hang on rounding, and so differ from R's, as between machines.")
     fields = {"values": Value("values", "vector", "number"), "vectors": Value("vectors", "matrix", "number")}
     return Value(call("r_eigen", x.code, named=given.codes("symmetric")), "result of eigen", fields=fields)
 

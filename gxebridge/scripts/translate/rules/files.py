@@ -75,6 +75,7 @@ def _read_tidily(given: Arguments) -> Value:
         "sep": quoted(given.constant("delim", _TIDY_SEPARATORS[given.function])),
         "na_strings": given["na"].listed if "na" in given else '["", "NA"]',
         "check_names": "False",
+        "integers": "False",
         "strip_white": str(given.function != "read_delim"),
     }
     return Value(call("r_read_table", _path(given), named=named | given.codes("skip")), "table")
@@ -87,7 +88,7 @@ def _read_workbook(given: Arguments) -> Value:
     code = call(
         "pd.read_excel", _path(given), quoted(sheet) if isinstance(sheet, str) else str(int(sheet) - 1), named=named
     )
-    return Value(f"{code}.infer_objects().rename(lambda row: row + 1)", "table")
+    return Value(f"r_doubles({code}.infer_objects()).rename(lambda row: row + 1)", "table")
 
 
 @translates("write.csv", "x file ... row.names quote")

@@ -9,10 +9,10 @@ from gxebridge.scripts.translate.calls import Arguments, translates
 from gxebridge.scripts.translate.context import Context
 from gxebridge.scripts.translate.python_code import call, quoted
 from gxebridge.scripts.translate.rules import regressions
-from gxebridge.scripts.translate.rules.formulas import data_for, model_and_table
+from gxebridge.scripts.translate.rules.formulas import codings, data_for, model_and_table
 from gxebridge.scripts.translate.values import REGRESSIONS, Untranslatable, Value, number
 
-_STAN = "... prior prior_intercept prior_aux adapt_delta chains iter warmup thin seed refresh cores open_progress"
+_STAN = "... prior prior_intercept prior_aux prior_PD QR adapt_delta chains iter warmup thin seed refresh cores open_progress"
 
 
 def _prior_by_position(context: Context, prior: Value) -> str:
@@ -40,7 +40,11 @@ def _mcmcglmm(given: Arguments) -> Value:
         family = given["family"].expect("scalar", "vector", "null")
         named["family"] = family.code if family.bare or family.kind != "vector" else f"list({family.code})"
     data = data_for(context, table, [fixed, *terms.values()])
-    named["data"] = call("r_check_levels", data, fixed.code) if table.filtered else data
+    if table.filtered:
+        data = call(
+            "r_check_levels", data, fixed.code, named=codings(fixed, terms.values(), effects_kept="pr" in given)
+        )
+    named["data"] = data
     if "prior" in given:
         named["prior"] = _prior_by_position(context, given["prior"].expect("list", "null"))
     if "ginverse" in given:
@@ -60,6 +64,14 @@ def _inverse_relationships(given: Arguments) -> Value:
     fields = {name: Value(name, "vector", "number", complete=True) for name in ("inbreeding", "dii")}
     fields["Ainv"] = Value("Ainv", "matrix", "number", complete=True)
     return Value(call("gx.inverseA", pedigree.pandas, named=given.context.backend), "result of inverseA", fields=fields)
+
+
+@translates("prunePed", "pedigree keep make.base")
+def _pruned(given: Arguments) -> Value:
+    pedigree = given["pedigree"].expect("table", "matrix")
+    keep = given["keep"].expect("scalar", "vector").listed
+    code = call("gx.prunePed", pedigree.pandas, keep, named=given.codes("make.base") | given.context.backend)
+    return Value(code, pedigree.kind, pedigree.element, filtered=True)
 
 
 def _family(given: Arguments) -> str:
@@ -96,7 +108,7 @@ def _stan(given: Arguments) -> Value:
         named[name] = value.expect("prior", "null").code
     for name, value in given.given("chains", "iter", "warmup", "thin", "refresh", "seed").items():
         named[name] = value.whole
-    named |= given.codes("adapt_delta")
+    named |= given.codes("prior_PD", "QR", "adapt_delta")
     named |= context.fitting(stan=True, seeded="seed" in named)
     return Value(call(f"gx.rstanarm.{function}", model.code, named=named), "stanreg", function)
 
@@ -104,8 +116,9 @@ def _stan(given: Arguments) -> Value:
 @translates("normal cauchy", "location scale autoscale")
 @translates("student_t", "df location scale autoscale")
 @translates("exponential", "rate autoscale")
+@translates("hs", "df global_df global_scale slab_df slab_scale")
 def _stan_prior(given: Arguments) -> Value:
-    named = given.codes("df", "location", "scale", "rate", "autoscale")
+    named = given.codes(*given.unread)
     return Value(call(f"gx.rstanarm.{given.function}", named=named), "prior")
 
 

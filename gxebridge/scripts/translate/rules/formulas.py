@@ -1,12 +1,15 @@
 """Formulas, and the tables that go with them."""
 
+from collections.abc import Iterable
+
 from gxebridge.backends.dialects.lme4_syntax import parse_grouped
 from gxebridge.backends.dialects.mcmcglmm_syntax import parse_terms
 from gxebridge.errors import GxEError
+from gxebridge.models.formula import columns_of
 from gxebridge.models.rsyntax import Call, Name, Node, deparse, parse_script, walk
 from gxebridge.scripts.translate.calls import Arguments, translates
 from gxebridge.scripts.translate.context import Context
-from gxebridge.scripts.translate.python_code import call, quoted
+from gxebridge.scripts.translate.python_code import call, listed, quoted
 from gxebridge.scripts.translate.rules.lists import Named, mapping
 from gxebridge.scripts.translate.rules.tables import with_computed
 from gxebridge.scripts.translate.values import Lacking, Untranslatable, Value, stop_message
@@ -90,6 +93,51 @@ def _is_covered(response: Node) -> bool:
     except Untranslatable:
         return False
     return True
+
+
+def codings(fixed: Value, others: Iterable[Value], *, effects_kept: bool) -> dict[str, str]:
+    """Of the variables in MCMCglmm's fixed effects, those that as factors surely get `contrasts`, or else `means`.
+
+    A factor has contrasts in a term if the model also has that term without it. Its levels can then be reordered,
+    unless their order shows in the `others`: the random and residual formulas.
+    """
+    texts = [formula.known for formula in others if formula.kind != "null"]
+    if fixed.known is None or None in texts:
+        return {}
+    formula = parse_grouped(fixed.known, ["x"])[0]
+    terms = [frozenset(term) for term in formula.terms]
+    first = terms[0] if terms and len(terms[0]) == 1 and not formula.intercept else None
+    has_the_mean = formula.intercept or first == {Name("trait")}
+    has_contrasts: dict[Node, set[bool | None]] = {}  # None where that depends on the types of other variables
+    for term in terms:
+        for variable in term:
+            of_a_main_effect = False if term == first else has_the_mean or None
+            coding = of_a_main_effect if len(term) == 1 else term - {variable} in terms
+            has_contrasts.setdefault(variable, set()).add(coding)
+    parts = [node for text in texts for node in walk(_parsed(text))]
+    in_order = [node for node in parts if effects_kept or (isinstance(node, Call) and node.function[0].isalpha())]
+    in_order += [variable for variable in has_contrasts if isinstance(variable, Call)]
+    sure = {variable.text: own for variable, own in has_contrasts.items() if isinstance(variable, Name)}
+    names = {
+        "contrasts": [name for name in sure if sure[name] == {True} and name not in columns_of(*in_order)],
+        "means": [name for name in sure if sure[name] == {False}],
+    }
+    return {kind: listed([quoted(name) for name in sorted(own)]) for kind, own in names.items() if own}
+
+
+@translates("model.matrix", "object data")
+def _model_matrix(given: Arguments) -> Value:
+    context = given.context
+    node = given.node("object")
+    if isinstance(node, Call) and node.function == "~":  # alone, a right side would be read as random terms
+        _formula_of(Call("~", (Name("(response)"), node.arguments[-1])))
+        formula = Value(quoted(deparse(node)), "formula", known=deparse(node))
+    else:
+        formula = context.value(node).expect("formula")
+    table = given.partial("data").expect("table") if "data" in given else Value("pd.DataFrame()", "table")
+    context.check_options()
+    code = call("gx.lme4.model_matrix", formula.code, data_for(context, table, [formula]))
+    return Value(f"{code}.rename(str)", "matrix", "number", complete=True)
 
 
 def data_for(context: Context, data: Value, formulas: list[Value]) -> str:

@@ -48,14 +48,16 @@ def rows(x: Value, index: Value) -> Value:
     """Elements of a vector, or rows of a matrix or a table. One row of a table is a table."""
     is_one = _is_one(index) and x.kind != "table"
     place = _place(index)
-    if place and (is_one or index.kind == "vector"):
+    if place and is_one and x.kind == "vector" and x.element == "any":  # it may be a factor
+        code = call("r_element", x.pandas, place)
+    elif place and (is_one or index.kind == "vector"):
         code = f"{x.pandas}.iloc[{place}]"
-    elif is_one and index.element == "text":
+    elif is_one and index.element == "text" and x.element != "any":
         code = f"{x.pandas}.loc[{index.code}]"
     elif index.kind == "vector" and index.element == "flag" and index.complete and index.rows is x.rows:
         code = f"{x.pandas}[{index.code}]"
     else:
-        code = call("r_rows", x.pandas, index.code)
+        code = call("r_table_rows" if x.kind == "table" else "r_rows", x.pandas, index.code)
         code = call("r_one", code + ".T" * (x.kind == "matrix")) if is_one else code
     return Value(
         code,
@@ -63,6 +65,7 @@ def rows(x: Value, index: Value) -> Value:
         x.element,
         complete=x.complete and index.complete and (index.element == "flag" or not code.startswith("r_")),
         filtered=x.kind == "table",
+        groups=x.groups,
         fields=x.fields,
         lacks=x.lacks,
     )
@@ -82,7 +85,7 @@ def columns(x: Value, index: Value, *, drop: bool = True) -> Value:
     if not is_one:
         return x.changed(code, bare=False, lacks={})
     element = x.fields[index.known].element if index.known in x.fields else x.element
-    return x.changed(code, kind="vector", element=element, bare=False, fields={}, lacks={})
+    return x.changed(code, kind="vector", element=element, bare=False, fields={}, lacks={}, groups=())
 
 
 def flattened(x: Value) -> Value:
@@ -102,6 +105,9 @@ def _part(given: Arguments) -> Value:
     if x.kind == "vector" and j and j.constant == 1:  # in R it is a matrix of one column, as from scale()
         return rows(x, i) if i else x
     x = x.expect("matrix", "table")
+    if i and j and x.kind == "table" and i.element in ("text", "any"):  # only a table's rows go by a name's start
+        picked = columns(rows(x, i), j, drop=drop)
+        return rows(picked, literal(1.0)) if picked.kind == "vector" and _is_one(i) else picked
     if j:
         x = columns(x, j, drop=drop)
     if i and not drop and _is_one(i):

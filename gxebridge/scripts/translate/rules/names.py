@@ -22,7 +22,8 @@ def _names(given: Arguments) -> Value:
     x = given.partial("x")
     if x.kind == "list":
         return texts(f"r_names({x.code})")
-    return texts(f"[str(r_name) for r_name in {x.pandas}.{_axis(given.function, x)}]")
+    labels = f"{x.pandas}.{_axis(given.function, x)}"
+    return texts(f"[str(r_name) for r_name in {labels}]" if x.kind == "table" else f"r_labels_of({labels})")
 
 
 def _with_names(x: Value, names: Value, axis: str) -> Value:
@@ -35,6 +36,8 @@ def _with_names(x: Value, names: Value, axis: str) -> Value:
         labels = names.listed if is_text else f"list(map(r_text, {names.listed}))"
         code = f"{x.pandas}.set_axis({labels}, axis={quoted(axis)})"
     kind = "vector" if x.kind == "scalar" else x.kind
+    if axis == "columns" and x.groups:
+        raise Untranslatable("it renames the columns of a table that is still grouped")
     if axis == "columns":
         return x.entire().changed(code, kind=kind, bare=False, fields={})
     return x.changed(code, kind=kind, bare=False, rows=object())

@@ -43,6 +43,8 @@ def _arithmetic(given: Arguments) -> Value:
     else:
         left, right, shape = _paired(a, b)
         code = infix(left, _SPELLINGS.get(operator, operator), right)
+        if operator == "^" and shape.kind == "scalar" and b.constant not in (2, 3):  # ** could give a complex number
+            code = call("np.float_power", left, right)
     counts = a.counts and b.counts and operator in "+*"
     complete = a.complete and b.complete and (operator != "^" or b.counts)  # a root can be NaN
     return replace(shape.derived(code), complete=complete, mcmc=a.mcmc or b.mcmc, counts=counts)
@@ -127,8 +129,7 @@ def _membership(given: Arguments) -> Value:
 @translates(":", "a b")
 def _colon(given: Arguments) -> Value:
     a, b = (numeric(given[name].expect("scalar")) for name in "ab")
-    if a.counts and b.counts and (a.constant == 1 or (a.constant or 1e99) <= (b.constant or 0)):
-        end = str(int(b.constant) + 1) if b.constant else infix(b.code, "+", "1")
-        span = range(int(a.constant), int(b.constant) + 1) if b.constant else None
-        return replace(positions(f"range({a.code}, {end})"), constant=span)
+    if a.counts and b.counts and a.constant and b.constant and a.constant <= b.constant:  # else it may count down
+        span = range(int(a.constant), int(b.constant) + 1)
+        return replace(positions(f"range({span.start}, {span.stop})"), constant=span)
     return Value(call("r_colon", a.code, b.code), "vector", "number", bare=True, complete=True)

@@ -13,8 +13,8 @@ _MATRIX = Value("", "matrix", "number")
 _TABLE = Value("", "table", "number")
 _OF_THE_SEARCH = {"optimizer", "optCtrl", "calc.derivs", "check.conv.singular", "check.conv.grad", "check.conv.hess"}
 _PARTS_OF_LM = {
-    "residuals": _VECTOR.changed("residuals"),
-    "fitted.values": _VECTOR.changed("fitted"),
+    "residuals": _VECTOR.changed("residuals.rename(str)"),
+    "fitted.values": _VECTOR.changed("fitted.rename(str)"),
     "df.residual": number("df_residual"),
 }
 _COEFFICIENTS = {"lm": _VECTOR.changed("coef"), "aov": _VECTOR.changed("coef.dropna()")}
@@ -75,7 +75,7 @@ def _least_squares(given: Arguments) -> Value:
 def summary(fit: Value) -> Value:
     """A fit prints as its summary, and has that one's parts. Of aov, R gives a list of one table."""
     if fit.kind == "aov":
-        return Value(f"[gx.lme4.anova({fit.code})]", "list", bare=True, item=_TABLE)
+        return Value(f"[r_aov_table({fit.code})]", "list", bare=True, item=_TABLE)
     return Value(fit.code, f"summary of {fit.kind}", fields=_SUMMARIES[fit.kind])
 
 
@@ -103,7 +103,7 @@ def prediction(given: Arguments, fit: Value) -> Value:
         raise Untranslatable("predict() is covered only for the response")
     if fit.kind == "lmerMod":
         named |= re_form(given) | given.codes("allow.new.levels")
-    return Value(call(f"{fit.atom}.predict", named=named), "vector", "number", complete=True)
+    return Value(call(f"{fit.atom}.predict", named=named) + ".rename(str)", "vector", "number", complete=True)
 
 
 def re_form(given: Arguments) -> dict[str, str]:
@@ -155,7 +155,7 @@ def _is_singular(given: Arguments) -> Value:
 @translates("fitted fitted.values resid residuals", "object")
 def _by_row(given: Arguments) -> Value:
     part = "fitted" if given.function.startswith("fitted") else "residuals"
-    return Value(f"{given['object'].expect(*REGRESSIONS).atom}.{part}", "vector", "number", complete=True)
+    return Value(f"{given['object'].expect(*REGRESSIONS).atom}.{part}.rename(str)", "vector", "number", complete=True)
 
 
 @translates("vcov", "object")

@@ -135,18 +135,34 @@ def _joined_by(node: Node, function: str) -> list[str]:
     return [name_of(node)]
 
 
-@translates("aggregate", "x data FUN ... na.rm")
+@translates("aggregate", "x by FUN ... data na.rm")
 def _aggregate(given: Arguments) -> Value:
-    given.ignore("na.rm")  # rows with an NA are dropped first
-    formula = given.node("x")
-    if not isinstance(formula, Call) or formula.function != "~" or len(formula.arguments) != 2:
-        raise Untranslatable("aggregate() is covered only with a formula")
+    """With a formula, the second argument is the data."""
+    formula = given.unread.get("x")
+    if not isinstance(formula, Call) or formula.function != "~":
+        return _aggregate_by(given)
+    given.ignore("x", "na.rm")  # rows with an NA are dropped first
+    if len(formula.arguments) != 2:
+        raise Untranslatable("aggregate() is covered only with a response in its formula")
+    if "data" in given and "by" in given and "FUN" not in given:
+        given.unread["FUN"] = given.node("by")
     values = _joined_by(formula.arguments[0], "cbind")
     groups = _joined_by(formula.arguments[1], "+")
-    table = given.partial("data").expect("table").entire([*values, *groups])
+    table = given.partial("data" if "data" in given else "by").expect("table").entire([*values, *groups])
     sides = (listed([quoted(name) for name in names]) for names in (values, groups))
-    code = call("r_aggregate", table.code, *sides, quoted(_summary_function(given)))
+    code = call("r_aggregate_formula", table.code, *sides, quoted(_summary_function(given)))
     return Value(code, "table", filtered=table.filtered)
+
+
+def _aggregate_by(given: Arguments) -> Value:
+    x = given["x"].expect("vector", "matrix", "table")
+    values = f'{x.pandas}.to_frame("x")' if x.kind == "vector" else f"r_as_table({x.code})"
+    by = given["by"].expect("list", "table")
+    groups = by.code if by.kind == "table" else f"r_group_table({by.code})"
+    named = {"skipna": "True"} if given.constant("na.rm", False) else {}
+    return Value(
+        call("r_aggregate", values, groups, quoted(_summary_function(given)), named=named), "table", filtered=True
+    )
 
 
 @translates("tapply", "X INDEX FUN ... na.rm")

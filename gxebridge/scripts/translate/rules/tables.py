@@ -1,17 +1,18 @@
 """Data frames: made, filtered, extended and joined."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 
 from gxebridge.models.rsyntax import Call, Name, Node, deparse, walk
-from gxebridge.scripts.translate.calls import Arguments, Pairs, call_of, name_of, translates
+from gxebridge.scripts.translate.calls import Arguments, Pairs, name_of, translates
 from gxebridge.scripts.translate.context import Context
 from gxebridge.scripts.translate.python_code import call, listed, quoted
 from gxebridge.scripts.translate.rules.indexing import columns, rows, with_column
 from gxebridge.scripts.translate.rules.lists import Named
 from gxebridge.scripts.translate.rules.operators import logical
 from gxebridge.scripts.translate.rules.vectors import parts
-from gxebridge.scripts.translate.values import ARRAYS, Untranslatable, Value, common_element, flag, literal
+from gxebridge.scripts.translate.values import ARRAYS, Untranslatable, Value, common_element, flag, literal, positions
 
 
 @translates("is.na")
@@ -34,11 +35,11 @@ def _is_complete(given: Arguments) -> Value:
 def _without_missing(given: Arguments) -> Value:
     x = given.partial("x").expect("vector", "matrix", "table")
     names = [name_of(node) for _, node in given.dot_nodes()] if given.function == "drop_na" else []
-    code = call(f"{x.entire(names or None).pandas}.dropna", named={"subset": _texts(names).code} if names else {})
+    code = call(f"{x.entire(names or None).pandas}.dropna", named={"subset": names_of(names).code} if names else {})
     return x.changed(code, bare=False, complete=not names, filtered=True, rows=object())
 
 
-def _texts(names: list[str]) -> Value:
+def names_of(names: Sequence[str]) -> Value:
     return Value(listed([quoted(name) for name in names]), "vector", "text", bare=True, known=tuple(names))
 
 
@@ -66,6 +67,15 @@ def _within(table: Value, rule: Callable[[Value], Value]) -> Value:
     return result.held_in(f"{table.atom}.pipe(lambda r_data: {result.code})")
 
 
+def _in_each_group(table: Value, rule: Callable[[Value], Value]) -> Value:
+    """For dplyr's verbs, which heed its groups."""
+    if not table.groups:
+        return _within(table, rule)
+    result = rule(table.held_in("r_data"))
+    code = call("r_by_group", table.code, names_of(table.groups).code, f"lambda r_data: {result.code}")
+    return result.changed(code, rows=object())
+
+
 def _selected(given: Arguments, nodes: list[Node], table: Value) -> Value:
     """Columns named without quotes, as in select = c(a, b), a:c or -a."""
     first = nodes[0] if len(nodes) == 1 else None
@@ -81,7 +91,7 @@ def _selected(given: Arguments, nodes: list[Node], table: Value) -> Value:
         return columns(table, given.context.value(Call("c", tuple(nodes))), drop=False)
     if any(isinstance(node, Name) and node.text in given.context.variables for node in nodes):
         raise Untranslatable("it selects by a name that may be a column or a variable")
-    return columns(table, _texts([name_of(node) for node in nodes]))
+    return columns(table, names_of([name_of(node) for node in nodes]))
 
 
 @translates("subset", "x subset select")
@@ -91,13 +101,16 @@ def _subset(given: Arguments) -> Value:
     tests = [given.node("subset")] if "subset" in given else [node for _, node in given.dot_nodes()]
 
     def rule(table: Value) -> Value:
-        test = logical(given.context.among(table, reduce(lambda a, b: Call("&", (a, b)), tests)).expect("vector"))
+        test = given.context.among(table, reduce(lambda a, b: Call("&", (a, b)), tests))
+        if test.kind == "scalar" and test.element == "flag":  # as in n() > 1
+            test = Value(f'pd.Series({test.code}, {table.code}.index, "boolean")', "vector", "flag", rows=table.rows)
+        test = logical(test.expect("vector"))
         mask = test.code if test.rows is table.rows else f"{test.pandas}.array"
         return table.changed(f"{table.code}[{mask}]", filtered=True, rows=object())
 
     table = given.partial("x").expect("table")
     if tests:
-        table = _within(table, rule)
+        table = _within(table, rule) if given.function == "subset" else _renumbered(_in_each_group(table, rule))
     return _within(table, partial(_selected, given, [given.node("select")])) if "select" in given else table
 
 
@@ -105,7 +118,15 @@ def _subset(given: Arguments) -> Value:
 def _select(given: Arguments) -> Value:
     if any(key for key, _ in given.extra):
         raise Untranslatable("select() is not covered where it renames")
-    return _within(_table(given), partial(_selected, given, [node for _, node in given.dot_nodes()]))
+    nodes = [node for _, node in given.dot_nodes()]
+
+    def rule(table: Value) -> Value:
+        selected = _selected(given, nodes, table)
+        if not table.groups:
+            return selected
+        return selected.held_in(call("r_with_groups", selected.code, table.code, names_of(table.groups).code))
+
+    return _within(_table(given), rule)
 
 
 @translates("rename", "x ...")
@@ -113,7 +134,8 @@ def _rename(given: Arguments) -> Value:
     names = {name_of(old): name_of(new or 0.0) for new, old in given.dot_nodes()}
     table = _table(given).entire(names)
     pairs = ", ".join(f"{quoted(old)}: {quoted(new)}" for old, new in names.items())
-    return table.changed(f'{table.atom}.rename(columns={{{pairs}}}, errors="raise")', fields={})
+    groups = tuple(names.get(name, name) for name in table.groups)
+    return table.changed(f'{table.atom}.rename(columns={{{pairs}}}, errors="raise")', fields={}, groups=groups)
 
 
 def with_computed(context: Context, table: Value, pairs: Pairs) -> Value:
@@ -133,8 +155,12 @@ def _transform(given: Arguments) -> Value:
     """mutate() sees the columns that it has just made, and transform() does not."""
     table = _table(given, "_data")
     pairs = given.dot_nodes()
-    for step in [[pair] for pair in pairs] if given.function == "mutate" else [pairs]:
-        table = with_computed(given.context, table, step)
+    if given.function == "transform":
+        return with_computed(given.context, replace(table, groups=()), pairs)
+    if any(str(key).startswith(".") for key, _ in pairs):
+        raise Untranslatable("mutate() is covered only with new columns")
+    for pair in pairs:
+        table = _in_each_group(table, partial(with_computed, given.context, pairs=[pair]))
     return table
 
 
@@ -145,9 +171,20 @@ def _with(given: Arguments) -> Value:
 
 @translates("arrange", "x ...")
 def _arrange(given: Arguments) -> Value:
-    given.context.remark("dplyr sorts text by its character codes, and the translation as order() does.")
-    order = call_of("order", given.dot_nodes())
-    return _within(_table(given), lambda table: rows(table, given.context.among(table, order)))
+    if any(key for key, _ in given.extra):
+        raise Untranslatable("arrange() is covered only with the columns to sort by")
+    nodes = [node for _, node in given.dot_nodes()]
+
+    def rule(table: Value) -> Value:
+        keys = [given.context.among(table, node).expect("vector").operand for node in nodes]
+        return rows(table, positions(call("r_arranged", *keys)))
+
+    return _renumbered(_within(_table(given), rule))
+
+
+def _renumbered(table: Value) -> Value:
+    """dplyr keeps only row names that are text."""
+    return table.held_in(f"r_as_table({table.code})")
 
 
 @translates("data.frame", "... stringsAsFactors check.names row.names")
@@ -185,7 +222,8 @@ def _bind(given: Arguments) -> Value:
         pairs.append((key or (deparse(node) if is_labelled and value.kind in ("scalar", "vector") else None), value))
     code = call(f"r_{given.function}", *parts(pairs), named={} if is_table else {"matrix": "True"})
     if is_table:
-        return Value(code, "table", filtered=any(value.filtered for value in values))
+        groups = next((value.groups for value in values if value.groups), ())
+        return Value(code, "table", filtered=any(value.filtered for value in values), groups=groups)
     return Value(code, "matrix", common_element(values), complete=all(value.complete for value in values))
 
 
@@ -200,7 +238,6 @@ def _merge(given: Arguments) -> Value:
     named = {"by_y" if name == "by.y" else "by": value.listed for name, value in keys.items()}
     if given.constant("all.x", False):
         named["how"] = '"left"'
-    given.context.remark("the rows of merge() may come in another order than R's, which changes no model.")
     return Value(call("r_merge", x.code, y.code, named=named), "table", filtered=True)
 
 
@@ -210,8 +247,8 @@ def _join(given: Arguments) -> Value:
     named = {"how": quoted(given.function.removesuffix("_join"))}
     keys = given.constant("by", ())
     if keys:
-        named["by"] = _texts([keys] if isinstance(keys, str) else list(keys)).code
-    return Value(call("r_join", x.code, y.code, named=named), "table", filtered=True)
+        named["by"] = names_of([keys] if isinstance(keys, str) else list(keys)).code
+    return Value(call("r_join", x.code, y.code, named=named), "table", filtered=True, groups=x.groups)
 
 
 @translates("as.data.frame as_tibble as.matrix", "x ... pars")
@@ -229,17 +266,17 @@ def _converted(given: Arguments) -> Value:
         column = '"var1"' if x.mcmc else "0"
         return Value(f"{x.pandas}.to_frame({column})", kind, x.element, complete=x.complete)
     if x.kind == kind:
-        return x.changed(x.code, mcmc=False)
+        return x.changed(x.code, mcmc=False, groups=())
     if kind == "table":
         return _as_table(x)
-    return x.entire().changed(f"r_as_matrix({x.code})", kind=kind, fields={})
+    return x.entire().changed(f"r_as_matrix({x.code})", kind=kind, fields={}, groups=())
 
 
 @translates("head tail", "x n")
 def _head(given: Arguments) -> Value:
     x = given["x"].expect("vector", "matrix", "table")
     code = f"{x.pandas}.{given.function}({given['n'].whole if 'n' in given else 6})"
-    return Value(code, x.kind, x.element, complete=x.complete, filtered=x.kind == "table")
+    return Value(code, x.kind, x.element, complete=x.complete, filtered=x.kind == "table", groups=x.groups)
 
 
 @translates("split", "x f")

@@ -129,7 +129,8 @@ def _shape(given: Arguments) -> Value:
 
 @translates("is.null")
 def _is_null(given: Arguments) -> Value:
-    return flag(f"{given.partial('x').atom} is None")
+    x = given.partial("x")
+    return flag(f"r_is_null({x.code})" if x.kind == "vector" else f"{x.atom} is None")
 
 
 @translates("unname unclass")
@@ -187,7 +188,7 @@ def _rearranged(given: Arguments) -> Value:
         code = call("r_sort", x.pandas, named=given.codes("decreasing"))
     else:
         code = f"{x.pandas}.drop_duplicates()" if given.function == "unique" else f"{x.pandas}.iloc[::-1]"
-    return Value(code, x.kind, x.element, complete=x.complete, filtered=x.filtered)
+    return Value(code, x.kind, x.element, complete=x.complete, filtered=x.filtered, groups=x.groups)
 
 
 @translates("duplicated")
