@@ -96,7 +96,7 @@ def test_what_pymc_can_not_fit_stops_or_falls_back(capsys):
     b <- stan_lm(y ~ x + area, data = d, prior = R2(0.3, "mean"), chains = 1, refresh = 0)
     fits <- lapply(c(y ~ x, k ~ x), stan_glm, data = d, refresh = 0)
     try(stan_glm(y ~ absent, data = d))
-    again <- update(fits[[1]], . ~ . + area, prior_PD = TRUE)
+    again <- update(a, . ~ area, prior_PD = TRUE)
     """
     assert run(code) == 2
     assert "line 9: The PyMC backend builds another model" in capsys.readouterr().err

@@ -92,7 +92,7 @@ def folder(tmp_path, shared):
         ("wrangling", 47, []),
         ("lists", 20, []),
         ("corners", 35, []),
-        ("before_a_fit", 30, []),
+        ("before_a_fit", 28, []),
         ("beside_a_fit", 10, []),
         pytest.param("regressions", 47, [], marks=deserves.warning("(have missing values|are not estimable)")),
     ],

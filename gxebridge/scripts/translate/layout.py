@@ -55,7 +55,7 @@ class _Helpers:
     functions: list[str] = field(default_factory=list)
 
     def gather(self, source: str, home: Mapping[str, Any]) -> None:
-        """Add the source of each function, class and constant of `home` that the code names, after those that it needs."""
+        """Add the source of each helper and constant of `home` that the code names, after those that it needs."""
         for name in [node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)]:
             value = None if name in self.names or name in _STANDARD else home.get(name)
             self.names.add(name)

@@ -123,7 +123,7 @@ def r_shell_order(keys: list[int]) -> list[int]:
 
 
 def r_merge(x: pd.DataFrame, y: pd.DataFrame, by: Any = None, by_y: Any = None, how: str = "inner") -> pd.DataFrame:
-    """R's merge(), with its order of rows. Without all.x, a factor sorts by its labels, and several keys as one text."""
+    """R's merge(), in its order. Without all.x, a factor sorts by its labels, and several keys as one text."""
     keys = [name for name in x if name in y] if by is None else list(by)
     keys_y = keys if by_y is None else list(by_y)
     key_x, key_y = (

@@ -12,7 +12,8 @@ from gxebridge.scripts.translate.rules import regressions
 from gxebridge.scripts.translate.rules.formulas import codings, data_for, model_and_table
 from gxebridge.scripts.translate.values import REGRESSIONS, Untranslatable, Value, number
 
-_STAN = "... prior prior_intercept prior_aux prior_PD QR adapt_delta chains iter warmup thin seed refresh cores open_progress"
+_STAN = "... prior prior_intercept prior_aux prior_PD QR adapt_delta"
+_STAN += " chains iter warmup thin seed refresh cores open_progress"
 
 
 def _prior_by_position(context: Context, prior: Value) -> str:
