@@ -34,8 +34,11 @@ from .errors import UnsupportedError as UnsupportedError
 from .mirrors.lme4.linear import lm as lm
 from .mirrors.mcmcglmm.call import MCMCglmm as MCMCglmm
 from .mirrors.mcmcglmm.fit import MixedFit as MixedFit
+from .mirrors.mcmcglmm.matrices import posterior_evals as posterior_evals
+from .mirrors.mcmcglmm.matrices import rIW as rIW
 from .mirrors.mcmcglmm.pedigree import inverseA as inverseA
 from .mirrors.mcmcglmm.pedigree import prunePed as prunePed
+from .mirrors.mcmcglmm.pedigree import rbv as rbv
 from .report.output import plot as plot
 from .report.output import write_report as write_report
 from .results.fit import Fit as Fit

@@ -25,6 +25,7 @@ gx_data <- function(name, package) {
   home <- new.env()
   utils::data(list = sub(".*\\((.*)\\)", "\\1", items[match(name, known)]), package = package, envir = home)
   value <- home[[name]]
+  if (inherits(value, "phylo")) value <- gx_branches(value)
   chains <- if (inherits(value, "mcmc.list")) length(value)
   if (!is.null(chains)) value <- do.call(rbind, lapply(value, unclass))
   if (is.list(value) && !is.data.frame(value) && is.matrix(value$cov)) value <- value$cov

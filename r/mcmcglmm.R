@@ -24,3 +24,10 @@ gx_mcmcglmm <- function(formulas, data, options, ginverse, seeds, cores = 1) {
     )
   })
 }
+
+gx_inverse_wishart <- function(v, nu, fix, n, held, seed) {
+  set.seed(seed)
+  matrix(MCMCglmm::rIW(v, nu, fix = fix, n = n, CM = held), n)
+}
+
+gx_eigenvalues <- function(draws) matrix(MCMCglmm::posterior.evals(coda::mcmc(draws)), nrow(draws))

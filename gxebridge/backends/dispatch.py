@@ -11,7 +11,6 @@ import pandas as pd
 from gxebridge.backends.pymc.reml.solution import Combinations as Combinations
 from gxebridge.backends.pymc.reml.solution import Solution as Solution
 from gxebridge.backends.pymc.versions import versions
-from gxebridge.errors import not_on_pymc
 from gxebridge.models.ammi import AmmiModel
 from gxebridge.models.covariation import CorrelationModel, CovarianceModel
 from gxebridge.models.mixed.model import MixedModel
@@ -35,8 +34,6 @@ def _module(backend: str, name: str) -> ModuleType:
 
 def sample_mixed(model: MixedModel, run: Run, backend: str, package: str = "mcmcglmm") -> Sampled:
     """The R `package` fits it on the R backend, and both backends name their draws as it does."""
-    if backend == "pymc" and run.r_only:
-        raise not_on_pymc(f"the argument {next(iter(run.r_only))}")
     return _module(backend, package).sample(model, run)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.errors import InputError, listing
-from gxebridge.models.formula import Formula, Term, bind, chosen_levels, columns_of
+from gxebridge.models.formula import Formula, Term, bind, chosen_levels, columns_of, members_of
 from gxebridge.models.frame import is_factor, text_in
 from gxebridge.models.rsyntax import Call, Name, Node, deparse, r_number
 
@@ -105,6 +105,8 @@ class Evaluator:
             return series.where(self._present(node))
         if node.function in ("(", "I", "offset"):
             return self._value(node.arguments[0])
+        if node.function == "mult.memb":
+            return self._memberships(members_of(node))
         arguments = bind(node)
         if node.function in ("at.level", "at.set"):
             return self._at_levels(node, self.factor(arguments["x"]))
@@ -119,6 +121,14 @@ class Evaluator:
             with np.errstate(all="ignore"):
                 return pd.Series((x - centre) / (spread if arguments.get("scale", True) else 1), self.frame.index)
         return self.factor(arguments["x"])
+
+    def _memberships(self, members: list[str]) -> Columns:
+        """For each level, how many of the members have it."""
+        factors = [self.factor(Name(member)) for member in members]
+        levels = list(dict.fromkeys(level for factor in factors for level in factor.cat.categories))
+        codes = [factor.cat.set_categories(levels).cat.codes.to_numpy() for factor in factors]
+        counts = sum((own[:, None] == np.arange(len(levels)) for own in codes), np.zeros((1, 1)))
+        return Columns(counts, [f"{members[0]}{level}" for level in levels])
 
     @staticmethod
     def _at_levels(call: Call, factor: pd.Series) -> Columns:

@@ -16,6 +16,7 @@ FUNCTIONS: dict[str, tuple[str, ...]] = dict.fromkeys((*ELEMENTWISE, "I", "facto
     "offset": ("object",),
     "at.level": ("x", "level"),
     "at.set": ("x", "level"),
+    "mult.memb": ("formula",),
 }
 _ARITHMETIC = ("(", "+", "-", "*", "/", "^", *COMPARISONS)
 _CROSSING = ("+", "-", "*", "/", ":", "%in%", "^")
@@ -117,6 +118,16 @@ def chosen_levels(call: Call) -> list[str | int]:
     return flattened(arguments["level"])
 
 
+def members_of(call: Call) -> list[str]:
+    """The factors in `mult.memb(~ a + b)`."""
+    formula = bind(call)["formula"]
+    if isinstance(formula, Call) and formula.function == "~" and len(formula.arguments) == 1:
+        parts = list(walk(formula.arguments[0]))
+        if all(isinstance(part, Name) or is_call(part, "+") for part in parts):
+            return columns_of(formula)
+    raise InputError(f"{deparse(call)} takes a sum of factors, as in mult.memb(~ mother + father).")
+
+
 def _check_variable(node: Node) -> None:
     if isinstance(node, str):
         raise InputError(f"The formula holds the text {node!r}. Put a column name in backticks, not in quotes.")
@@ -125,6 +136,8 @@ def _check_variable(node: Node) -> None:
     if node.function in _ARITHMETIC:
         for argument in node.arguments:
             _check_variable(argument)
+    elif node.function == "mult.memb":
+        members_of(node)
     elif node.function in FUNCTIONS:
         for name, argument in bind(node).items():
             if name == FUNCTIONS[node.function][0]:

@@ -1,7 +1,7 @@
 """The columns that a model uses, as floats, logicals and factors."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,8 @@ def is_factor(column: Any) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
-def model_frame(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """The named columns. Level order is fixed here, once, for both backends."""
+def model_frame(table: pd.DataFrame, names: Sequence[str], limits: Collection[str] = ()) -> pd.DataFrame:
+    """The named columns. Level order is fixed here, once, for both backends. Only `limits` may be infinite."""
     for name in names:
         if name not in table.columns:
             raise missing_column(name, "named in the formula", table.columns)
@@ -36,10 +36,11 @@ def model_frame(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
             raise InputError(f"The data have several columns named {name!r}. Rename all but one.")
     if not len(table):
         raise InputError("The data have no rows.")
-    return pd.DataFrame({name: _typed(table[name]).array for name in names}, index=table.index)
+    columns = {name: _typed(table[name], may_be_infinite=name in limits).array for name in names}
+    return pd.DataFrame(columns, index=table.index)
 
 
-def _typed(column: pd.Series) -> pd.Series:
+def _typed(column: pd.Series, *, may_be_infinite: bool) -> pd.Series:
     if column.dtype == object:
         column = column.convert_dtypes()
     if is_factor(column):
@@ -48,7 +49,7 @@ def _typed(column: pd.Series) -> pd.Series:
         return column.astype("boolean")
     if pd.api.types.is_numeric_dtype(column):
         values = column.to_numpy(dtype=float, na_value=np.nan)
-        if np.isinf(values).any():
+        if np.isinf(values).any() and not may_be_infinite:
             rows = listing(column.index[np.isinf(values)], quote=False)
             raise InputError(f"The column {column.name!r} is infinite in rows {rows}. Correct or blank those.")
         return pd.Series(values)

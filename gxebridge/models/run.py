@@ -21,6 +21,8 @@ class Run:
         On the PyMC backend: "auto" for the plan's choice, or a sampler's name.
     keep_effects
         Keep the random effects.
+    keep_latents
+        Keep every row's latent value.
     rough
         Only the effects need to mix well, which spares the PyMC backend its thinning.
     effective_share
@@ -30,7 +32,7 @@ class Run:
     exact_iterations
         The user's own count, which need not be a whole number of thinning steps.
     r_only
-        Further arguments of R's sampler, such as `start`.
+        Arguments that steer R's sampler and leave the posterior as it is, such as `start`.
     """
 
     chains: int
@@ -40,6 +42,7 @@ class Run:
     seed: int
     sampler: str = "auto"
     keep_effects: bool = False
+    keep_latents: bool = False
     rough: bool = False
     effective_share: float = NEARLY_INDEPENDENT
     adapt_delta: float | None = None

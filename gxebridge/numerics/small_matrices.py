@@ -87,3 +87,17 @@ def inverse_wishart(df: float, scales: np.ndarray, streams: Streams) -> np.ndarr
     size = scales.shape[1]
     bartlett = _triangles(streams.normal(size * (size - 1) // 2), np.sqrt(streams.chisquare(df - np.arange(size))))
     return cross_product_kernel(lower_inverse_kernel(bartlett) @ cholesky(scales).swapaxes(1, 2))
+
+
+def inverse_wishart_regression(
+    df: float, scales: np.ndarray, free: int, streams: Streams
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of such a draw, the first `free` rows' covariance given the others, and their slopes on those.
+
+    Neither depends on the others' own covariance (Korsgaard et al. 1999, Genet Sel Evol 31:177).
+    """
+    spread = inverse(scales[:, free:, free:])
+    slopes = scales[:, :free, free:] @ spread
+    covariance = inverse_wishart(df, scales[:, :free, :free] - slopes @ scales[:, free:, :free], streams)
+    noise = streams.normal(free, scales.shape[1] - free)
+    return covariance, slopes + cholesky(covariance) @ noise @ cholesky(spread).swapaxes(1, 2)

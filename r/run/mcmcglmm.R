@@ -19,6 +19,7 @@ fit_mixed <- function(real, arguments) {
   if (settings$backend != "r") {
     shell <- quietly_if(settings$backend == "both", two_iterations(real, arguments))
     offer <- for_pymc(real, arguments, shell, state)
+    if (settings$backend == "both") offer <- without_latent_values(offer)
     answer <- ask("sample", c(about, offer))
     if (!is.null(answer$Sol)) return(with_draws(shell, answer, chain))
     set_random_state(state)
@@ -64,23 +65,37 @@ without_matrices <- function(fit) {
 # The arguments for gx.MCMCglmm and the names that it will give the parameters, or the obstacle to that.
 for_pymc <- function(real, arguments, shell, state) {
   offer <- list(notes = mixed_notes(arguments, shell))
-  if (has_known_liabilities(shell)) arguments$pl <- NULL
+  if (is_held_at_start(arguments)) return(c(offer, obstacle = "R holds its fixed variances at their `start`."))
   if (!is_plain(arguments)) {
     plain <- restated(real, arguments, shell, state)
     if (is.null(plain)) return(c(offer, obstacle = "Its formulas can't be restated with plain columns of the data."))
     arguments <- plain$arguments
     offer$restated <- TRUE
   }
-  labels_of <- function(fit) lapply(fit[c("Sol", "VCV", "CP")], function(part) as.list(colnames(part)))
   offer$r_labels <- labels_of(shell)
   offer$labels <- if (isTRUE(offer$restated)) labels_of(plain$shell) else offer$r_labels
   offer$arguments <- python_arguments(arguments, shell)
   offer
 }
 
-# An observed Gaussian response is its own latent variable, so pl = TRUE asks for nothing that must be sampled.
-has_known_liabilities <- function(shell) {
-  !is.null(shell$Liab) && all(shell$family == "gaussian") && all(shell$Liab[1, ] == shell$Liab[2, ])
+labels_of <- function(fit) {
+  labels <- lapply(fit[c("Sol", "VCV", "CP")], function(part) as.list(colnames(part)))
+  c(labels, list(Liab = as.list(sprintf("Liab.%d", seq_len(if (is.null(fit$Liab)) 0 else ncol(fit$Liab))))))
+}
+
+# MCMCglmm holds a fixed variance where it starts, whatever the prior's V.
+is_held_at_start <- function(arguments) {
+  priors <- term_priors(arguments$prior)
+  is_held <- function(part) any(vapply(priors[[part]], function(entry) isTRUE(entry$fix > 0), logical(1)))
+  any(vapply(intersect(c("G", "R"), names(arguments$start)), is_held, logical(1)))
+}
+
+# A crosscheck compares what R's saved fit has.
+without_latent_values <- function(offer) {
+  if (!is.null(offer$obstacle)) return(offer)
+  offer$arguments$pl <- NULL
+  offer$labels["Liab"] <- offer$r_labels["Liab"] <- list(list())
+  offer
 }
 
 with_draws <- function(shell, answer, chain) {
@@ -89,7 +104,7 @@ with_draws <- function(shell, answer, chain) {
     labels <- colnames(shell[[part]])
     shell[[part]] <- as_chain(matrix(read_numbers(answer[[part]]), ncol = length(labels), dimnames = list(NULL, labels)))
   }
-  if (!is.null(shell$Liab)) shell$Liab <- as_chain(unclass(shell$Liab)[rep(1, nrow(shell$Sol)), , drop = FALSE])
+  if (!is.null(shell$Liab)) shell$Liab <- as_chain(matrix(read_numbers(answer$Liab), ncol = ncol(shell$Liab)))
   if (!is.null(shell$DIC)) {
     shell$Deviance <- as_chain(read_numbers(answer$Deviance))
     shell$DIC <- read_numbers(answer$DIC)

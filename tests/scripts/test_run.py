@@ -107,7 +107,7 @@ def test_a_fit_with_other_parameters_than_rs_is_refused():
 
 
 BEYOND_PYMC = f"""{DATA}first <- MCMCglmm(y ~ x, {SHORT})
-second <- try(MCMCglmm(abs(y) ~ x, family = "exponential", {SHORT}))
+second <- try(MCMCglmm(y ~ x, prior = list(R = list(V = 1, fix = 1)), start = list(R = 2), {SHORT}))
 cat("The end\\n")
 """
 
@@ -117,7 +117,7 @@ def test_a_model_beyond_pymc_stops_the_run_even_within_try(capsys):
     assert run(BEYOND_PYMC) == 2
     printed, said = capsys.readouterr()
     assert "script.R, line 5: " in said
-    assert "'exponential'" in said
+    assert "at their `start`" in said
     assert "--fallback" in said
     assert "The end" not in printed
     assert [path.name for path in Path("out/fits").iterdir()] == ["1.gxe"]

@@ -20,7 +20,7 @@ from gxebridge.models.rsyntax import Call, Name, Node, deparse, r_number
 
 _SYNONYMS = {"diag": "idh", "ar1v": "ar1", "corv": "cor", "ide": "id"}
 _OF_FACTORS = ("diag", "fa", "rr")  # whose variable is a factor even if it is numbers
-_NOT_FOR_FORMULAS = ("specific", "corg", "corgh")
+_NOT_FOR_FORMULAS = ("specific", "corg", "corgh", "ante", "mm", "str")
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,9 @@ from gxebridge.models.mixed.assembly import covariance_of
 from gxebridge.models.mixed.layout import Layout
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.priors import PooledPrior
-from gxebridge.models.mixed.structures.base import Grouping
+from gxebridge.models.mixed.structures.base import Grouping, Link
 from gxebridge.models.mixed.structures.diagonal import Diagonal, Identical
+from gxebridge.models.mixed.structures.links import Roles
 from gxebridge.models.mixed.structures.unstructured import Unstructured
 from gxebridge.models.mixed.term import Term
 from gxebridge.models.rsyntax import deparse, r_name
@@ -35,6 +36,8 @@ def has_further_parameters(term: Term) -> bool:
 def _group(term: Term) -> str:
     if not term.groups:
         return ""
+    if term.link:
+        return "+".join(map(r_name, term.members))
     groupings = [term.alias] if term.alias else [own for own in term.structures if isinstance(own, Grouping)]
     return Term(*groupings, within=term.within, levels=term.levels).label
 
@@ -42,7 +45,9 @@ def _group(term: Term) -> str:
 def variances_of(model: MixedModel, term: Term) -> list[str]:
     """A name for each number in the term's value."""
     columns, group = model.columns(term).names, _group(term)
-    if term.columns is None:
+    if isinstance(term.link, Roles):
+        names = [f"{row}.{column}" for column in columns for row in columns]
+    elif term.columns is None:
         names = [group]
     elif isinstance(term.variance, Identical):
         formula = deparse(term.columns, lambda name: r_name(name).replace(" ", "\0"))
@@ -63,10 +68,33 @@ def variances(model: MixedModel) -> list[str]:
         return [name for term in terms for name in variances_of(model, term)]
 
     known = [] if model.error_variances is None else ["sqrt(mev):sqrt(mev).meta"]
+    if model.joined:
+        columns = [
+            f"{column}.{_group(term)}" if column else _group(term)
+            for term in model.joined
+            for column in model.columns(term).names
+        ]
+        shared = [f"{row}:{column}" for column in columns for row in columns]
+        return [*of(model.terms[:-1]), *known, *shared, *of(model.residual[1:])]
     return [*of(model.terms), *known, *of(model.residual)]
 
 
+def _of_linked(layout: Layout, link: Link) -> list[str]:
+    """An effect is named after its member or, where the members share it, after the first."""
+    members = list(map(r_name, link.members))
+    prefixes = []
+    for number, column in enumerate(layout.columns.names):
+        member = members[0]
+        if isinstance(link, Roles):
+            member = members[number % len(members)]
+            column = column[len(member) + 1 :]
+        prefixes.append(f"{column}.{member}" if column else member)
+    return [f"{prefix}.{level}" for prefix in prefixes for level in layout.axes[link.members[0]].labels]
+
+
 def effects_of(layout: Layout) -> list[str]:
+    if layout.term.link:
+        return _of_linked(layout, layout.term.link)
     group = _group(layout.term)
     columns = np.array(layout.term.variance.effect_columns(layout.columns.names))[
         layout.column[: layout.count]
@@ -95,3 +123,8 @@ def cutpoints(model: MixedModel) -> list[str]:
         for trait, family in zip(model.traits, model.latent_responses, strict=False)
         for number in range(len(family.start.cutpoints) if family else 0)
     ]
+
+
+def latent_values(model: MixedModel) -> list[str]:
+    """R gives them no names. They come trait after trait."""
+    return [f"Liab.{row + 1}" for row in range(len(model.response))]

@@ -33,12 +33,16 @@ def for_mcmcglmm(model: MixedModel) -> MixedModel:
         raise _refusal("known residual variances")
     for term in (*model.terms, *model.residual):
         _check(model, term)
-    if any(term.foreign for term in model.terms):
-        return model
     frame = model.frame.copy(deep=False)
-    terms = tuple(_related(model, term, frame) if term.knowns else _in_order(term) for term in model.terms)
-    residual = tuple(term if term.foreign else _in_order(term) for term in model.residual)
+    terms = tuple(_put(model, term, frame) for term in model.terms)
+    residual = tuple(_put(model, term, frame) for term in model.residual)
     return replace(model, frame=frame, terms=terms, residual=residual)
+
+
+def _put(model: MixedModel, term: Term, frame: pd.DataFrame) -> Term:
+    if term.foreign or term.link:  # only MCMCglmm's own syntax makes these
+        return term
+    return _related(model, term, frame) if term.knowns and term in model.terms else _in_order(term)
 
 
 def _refusal(what: str) -> UnsupportedError:
@@ -51,7 +55,8 @@ def _check(model: MixedModel, term: Term) -> None:
     if term.kinship is not None and term.kinship.dependent:
         raise _refusal(f"the singular matrix in {term.label}")
     has_one_variance = term.columns is not None and isinstance(term.variance, Identical)
-    if has_one_variance and term.groups and not term.knowns and term in model.terms and model.size(term) is not None:
+    is_unrelated = term.groups and not term.knowns and not term.link
+    if has_one_variance and is_unrelated and term in model.terms and model.size(term) is not None:
         layout = model.layouts[term]  # MCMCglmm 2.36 miscounts the effects where a group lacks a column
         if len(layout.column) < len(np.unique(layout.column)) * len(np.unique(layout.group)):
             raise UnsupportedError(
@@ -72,7 +77,7 @@ def _related(model: MixedModel, term: Term, frame: pd.DataFrame) -> Term:
     kinship, name = known.kinship, known.factor
     if len(term.factors) > 1 or (term.columns is not None and isinstance(term.variance, Identical)):
         return _with_a_level_for_each_effect(model, term, frame)
-    others = [other for other in (*model.terms, *model.residual) if name in other.groups]
+    others = [other for other in (*model.terms, *model.residual) if name in other.members]
     if any(other.kinship is not kinship for other in others if other in model.terms):
         name = f"related{model.terms.index(term) + 1}_{name}"
     frame[name] = as_factor(model.frame[known.factor]).cat.set_categories(kinship.levels, ordered=False)

@@ -1,15 +1,17 @@
 """A mixed model's draws and `pm.Model`, in MCMCglmm's order and under its names."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gxebridge.backends.dialects import mcmcglmm_names as names
-from gxebridge.backends.pymc.mixed import deviance, plan
+from gxebridge.backends.dialects.mcmcglmm_call import as_mcmcglmm_reads
+from gxebridge.backends.pymc.mixed import deviance, missing, plan
 from gxebridge.backends.pymc.mixed.problem import Problem
 from gxebridge.backends.pymc.versions import versions
-from gxebridge.models.mixed.assembly import assemble
-from gxebridge.models.mixed.covariances.base import split_values
+from gxebridge.models.mixed.assembly import assemble, assemble_every_row
+from gxebridge.models.mixed.covariances.base import kept_numbers, split_values
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.run import Run
 from gxebridge.results.sampled import Sampled, dic_details
@@ -19,20 +21,26 @@ if TYPE_CHECKING:
 
 
 def sample(model: MixedModel, run: Run) -> Sampled:
-    draws, chosen = plan.sample(Problem(assemble(model), run, wants_dic=not run.rough))
+    model = as_mcmcglmm_reads(model)
+    with_effects = replace(run, keep_effects=run.keep_effects or run.keep_latents)
+    problem = Problem(assemble(model), with_effects, wants_dic=not run.rough)
+    draws, chosen = plan.sample(problem)
     effects = list(model.design.names)
     if run.keep_effects:
         effects += names.effects(model)
     variances = names.variances(model)
-    values = np.vstack([draws.effects, *(value.reshape(len(value), -1).T for value in draws.values), *draws.cutpoints])
+    parts = [draws.effects[: len(effects)], kept_numbers(draws.values, problem.system.covariances).T, *draws.cutpoints]
+    latents = names.latent_values(model) if run.keep_latents else []
+    if latents:
+        parts.append(missing.latent_values(assemble_every_row(model), draws, problem.tuning_generator)[: len(latents)])
     dic = None
     if draws.deviance is not None:
         dic = dic_details(2 * draws.deviance.mean() - draws.deviance_at_means, draws.deviance)
     cutpoints = names.cutpoints(model)
     counts = {"fixed": len(model.design.names), "Sol": len(effects), "VCV": len(variances), "CP": len(cutpoints)}
     return Sampled(
-        values.reshape(-1, run.chains, run.draws),
-        [*effects, *variances, *cutpoints],
+        np.vstack(parts).reshape(-1, run.chains, run.draws),
+        [*effects, *variances, *cutpoints, *latents],
         draws.method or chosen.sampler.method,
         versions(*chosen.sampler.libraries, *draws.libraries),
         draws.warnings,
@@ -47,7 +55,7 @@ def build(model: MixedModel) -> "pm.Model":
 
     from gxebridge.backends.pymc.mixed.nuts import graph
 
-    system, effects = assemble(model), names.effects(model)
+    system, effects = assemble(as_mcmcglmm_reads(model)), names.effects(model)
     by_term = [effects[own.start - system.fixed.count : own.stop - system.fixed.count] for own in system.places]
     built = graph.build(system, graph.Labels("Sol", {"effect": model.design.names}, by_term))
     with built.model as opened:

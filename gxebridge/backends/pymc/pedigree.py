@@ -1,17 +1,43 @@
-"""What MCMCglmm's inverseA and prunePed give, without R."""
+"""What MCMCglmm's inverseA, rbv and prunePed give, without R."""
 
 import numpy as np
+import pandas as pd
 
 from gxebridge.models.mixed.kinship import Kinship
-from gxebridge.models.relationships import Relationships
+from gxebridge.models.phylogeny import Phylogeny
+from gxebridge.models.relationships import Relationships, inverse_among
 
 
-def relationships(pedigree: Kinship) -> Relationships:
-    assert pedigree.parents is not None
-    inbreeding = _inbreeding(pedigree.levels, pedigree.parents)
+def relationships(descent: Kinship | Phylogeny, chosen: np.ndarray | None) -> Relationships:
+    """A phylogeny has its branch lengths in place of both the inbreeding and the Mendelian variances."""
+    inverse = descent.inverse if chosen is None else inverse_among(descent.inverse, chosen)
+    if isinstance(descent, Phylogeny):
+        return Relationships(inverse, descent.lengths, descent.lengths)
+    assert descent.parents is not None
+    inbreeding = _inbreeding(descent.levels, descent.parents)
     own_relationship = np.append(1 + inbreeding, 0)  # an unknown parent, at −1, has none
-    mendelian = 1 - own_relationship[pedigree.parents].sum(axis=1) / 4
-    return Relationships(pedigree.inverse, inbreeding, mendelian)
+    mendelian = 1 - own_relationship[descent.parents].sum(axis=1) / 4
+    return Relationships(inverse, inbreeding, mendelian)
+
+
+def breeding_values(
+    descent: Kinship | Phylogeny,
+    covariance: np.ndarray,
+    groups: pd.Categorical | None,
+    means: np.ndarray | None,
+    seed: int,
+) -> np.ndarray:
+    """(individuals, traits). An unknown parent has the mean of its offspring's group."""
+    assert descent.parents is not None
+    parents = descent.parents.reshape(len(descent.parents), -1)
+    deviates = np.random.default_rng(seed).standard_normal((len(parents), len(covariance)))
+    values = np.sqrt(relationships(descent, None).mendelian)[:, None] * deviates @ np.linalg.cholesky(covariance).T
+    if groups is not None and means is not None:
+        values += (parents < 0).mean(axis=1)[:, None] * means[groups.codes]
+    values = np.vstack([values, np.zeros(len(covariance))])  # the last row is that of an unknown parent
+    for individual, own in enumerate(parents):
+        values[individual] += values[own].mean(axis=0)
+    return values[:-1]
 
 
 def _inbreeding(levels: list[str], parents: np.ndarray) -> np.ndarray:

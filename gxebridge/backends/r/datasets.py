@@ -10,7 +10,8 @@ def r_data(name: str, package: str = "datasets") -> pd.DataFrame:
     """Load a data set of an installed R package, as R's `data()` does.
 
     Factors become Categoricals in R's level order, and row names become the index. coda's `mcmc.list`
-    gets the index (chain, draw), which `gxebridge.coda` understands.
+    gets the index (chain, draw), which `gxebridge.coda` understands. ape's `phylo` gets a row for each
+    branch, which `inverseA` and `rbv` understand.
 
     Parameters
     ----------

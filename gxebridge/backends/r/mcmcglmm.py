@@ -53,6 +53,10 @@ def options_of(model: MixedModel, run: Run) -> dict[str, Any]:
         options["mev"] = model.error_variances
     if model.left_out == ():
         options["singular.ok"] = True
+    if any(distribution.limit for distribution in model.distributions):
+        options["trunc"] = True
+    if run.keep_latents:
+        options["pl"] = True
     control = control_of(run)
     return options | _matrices(run.r_only) | {name: control[name] for name in ("nitt", "thin", "burnin", "pr")}
 

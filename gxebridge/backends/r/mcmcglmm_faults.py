@@ -65,7 +65,7 @@ def _with_frozen_cutpoints(model: MixedModel) -> list[str]:
 
 def _far_from_zero(model: MixedModel) -> list[str]:
     """Such as a northing or a date."""
-    if not (model.has_plain_traits or model.has_families_by_row):
+    if not (model.has_known_traits or model.has_families_by_row):
         return []
     design = model.full_design
     largest = np.abs(design.values).max(axis=0)

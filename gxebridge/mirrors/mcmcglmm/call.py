@@ -11,14 +11,16 @@ from gxebridge.backends import dispatch
 from gxebridge.backends.choice import choose_backend
 from gxebridge.backends.dialects.mcmcglmm_call import run_of
 from gxebridge.backends.dialects.prior_text import read_prior_text
-from gxebridge.errors import InputError, UnsupportedError, check_count
+from gxebridge.errors import InputError, UnsupportedError, check_count, listing, not_on_pymc
 from gxebridge.mirrors.mcmcglmm import guards
+from gxebridge.mirrors.mcmcglmm.descent import Nodes, Source
 from gxebridge.mirrors.mcmcglmm.description import describe
 from gxebridge.mirrors.mcmcglmm.fit import MixedFit
 from gxebridge.mirrors.mcmcglmm.fitting import as_fit
 from gxebridge.mirrors.mcmcglmm.traps import Traps
 from gxebridge.models.frame import as_table
 from gxebridge.models.mixed.model import MixedModel
+from gxebridge.models.mixed.priors import WishartPrior
 from gxebridge.models.run import Run
 from gxebridge.results.provenance import Notes
 from gxebridge.results.sampled import Sampled
@@ -35,7 +37,9 @@ def MCMCglmm(
     *,
     data: pd.DataFrame,
     prior: Mapping[str, Any] | str | None = None,
-    pedigree: pd.DataFrame | None = None,
+    pedigree: Source | None = None,
+    nodes: Nodes = "ALL",
+    scale: bool = True,
     ginverse: Mapping[str, Any] | None = None,
     nitt: int = 13000,
     thin: int = 10,
@@ -60,16 +64,16 @@ def MCMCglmm(
     fixed, random, rcov
         R formulas, such as "yield ~ site", "~ genotype + genotype:site" and "~ idh(site):units".
     family
-        One per response; "gaussian" serves for all. PyMC also fits "poisson", "multinomial2", "categorical" with
-        two levels, "threshold" and "ordinal".
+        One per response; "gaussian" serves for all. PyMC fits all of R's but "hubinomial", "nzbinom", "ncst", "msst",
+        "ztmb" and "ztmultinomial".
         None takes each row's from the data's column `family`, beside a column `trait`.
     data
         A row for each observation, with the columns that the model names.
     prior
         {"R": {"V": 1, "nu": 0.002}, "G": {"G1": {…}}}, or the R text of that list. As in R, the entries
         go to the terms by position. In a dict, keys that are the terms' own names go by name.
-    pedigree
-        Individual, dam and sire, for the random factor `animal`.
+    pedigree, nodes, scale
+        For the random factor `animal`: individual, dam and sire, or a phylogeny. They are as in `inverseA`.
     ginverse
         For each related factor, its inverse kinship matrix: a labelled DataFrame, or (matrix, levels).
     nitt, thin, burnin
@@ -82,8 +86,12 @@ def MCMCglmm(
         dropped.
     mev
         Known error variances of the rows, on top of the residual.
-    start, pl, slice, trunc
-        As in R, and for the R backend only.
+    start, slice
+        They steer R's sampler. PyMC has no use for them, and says so.
+    pl
+        Keep the latent values, as `Liab`.
+    trunc
+        Keep the latent values of a probit within 7 of 0, and those of a logit within 20.
     verbose
         False hides the progress bar.
     chains
@@ -119,9 +127,12 @@ def MCMCglmm(
         data=data,
         prior=prior,
         pedigree=pedigree,
+        nodes=nodes,
+        scale=bool(scale),
         ginverse=ginverse,
         singular_ok=bool(singular_ok),
         mev=mev,
+        trunc=bool(trunc),
         notes=notes,
     )
     control = {
@@ -129,12 +140,13 @@ def MCMCglmm(
         "thin": check_count("thin", thin),
         "burnin": check_count("burnin", burnin, least=0),
         "pr": bool(pr),
+        "pl": bool(pl),
         "chains": check_count("chains", chains),
         "seed": choose_seed(seed),
     }
     if nitt - burnin <= thin:
         raise InputError(f"nitt ({nitt}) includes burnin ({burnin}), and must leave two draws or more after thinning.")
-    r_only: dict[str, Any] = {name: True for name, value in (("pl", pl), ("slice", slice), ("trunc", trunc)) if value}
+    r_only: dict[str, Any] = {"slice": True} if slice else {}
     if start is not None:
         r_only["start"] = _numbers(read_prior_text(start) if isinstance(start, str) else start, "start")
     run = replace(run_of(control, sampler), r_only=r_only)
@@ -148,7 +160,7 @@ def MCMCglmm(
         if backend == "auto" and chosen == "r" and (faults := dispatch.faults_of_mcmcglmm(model)):
             chosen, sampled = "pymc", _in_place_of_r(model, run, " ".join(faults), notes)
         else:
-            sampled = dispatch.sample_mixed(model, run, chosen)
+            sampled = _sample(model, run, chosen, notes)
     for text in sampled.warnings:
         if not (model.is_gaussian and "not estimable" in text):  # already said, and by name
             notes.warn(text)
@@ -157,9 +169,19 @@ def MCMCglmm(
     return as_fit(model, run, chosen, sampled, notes)
 
 
+def _sample(model: MixedModel, run: Run, backend: str, notes: Notes) -> Sampled:
+    if backend == "pymc" and run.r_only:
+        start = run.r_only.get("start", {})
+        for part, terms in (("G", model.terms), ("R", model.residual)):
+            if part in start and any(isinstance(term.prior, WishartPrior) and term.prior.fix for term in terms):
+                raise not_on_pymc(f"start${part} together with fix, where R holds the variances at their start")
+        notes.warn(f"Only R's sampler is steered by {listing(run.r_only)}. PyMC's has the same posterior without.")
+    return dispatch.sample_mixed(model, run, backend)
+
+
 def _in_place_of_r(model: MixedModel, run: Run, faults: str, notes: Notes) -> Sampled:
     try:
-        sampled = dispatch.sample_mixed(model, run, "pymc")
+        sampled = _sample(model, run, "pymc", notes)
     except UnsupportedError as refusal:
         raise UnsupportedError(f"Neither backend fits this call rightly. {faults} {refusal}") from refusal
     notes.warn(f"The PyMC backend fitted this model, as R would get it wrong. {faults}")
@@ -168,16 +190,16 @@ def _in_place_of_r(model: MixedModel, run: Run, faults: str, notes: Notes) -> Sa
 
 def _quantities(model: MixedModel, run: Run) -> int:
     """About how many numbers each draw holds. It errs low where only R can tell."""
-    count = len(model.full_design.names) if model.has_plain_traits else 1
+    count = len(model.full_design.names) if model.has_known_traits else 1
     for term in (*model.terms, *model.residual):
         width = (model.size(term) or 1) if term.variance.couples_columns else 1
         count += (model.size(term) or 1) * width
         groups = [name for name in term.groups if name in model.frame]
-        if run.keep_effects and term in model.terms and groups:
+        if (run.keep_effects or run.keep_latents) and term in model.terms and groups:
             levels = term.kinship.levels if term.kinship else model.frame[groups].drop_duplicates()
             count += len(levels) * width
-    if "pl" in run.r_only:  # a latent variable is kept for each row
-        count += len(model.frame)
+    if run.keep_latents:
+        count += len(model.frame) * len(model.latent_responses)
     return count
 
 

@@ -1,20 +1,30 @@
 """Turn the user's arguments into a checked model."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gxebridge.backends.dialects.mcmcglmm_call import distribution_of, reserved_names, with_kinships, with_prior
+from gxebridge.backends.dialects.mcmcglmm_call import (
+    distribution_of,
+    reserved_names,
+    truncated,
+    with_kinships,
+    with_prior,
+)
 from gxebridge.backends.dialects.mcmcglmm_syntax import parse_terms
 from gxebridge.errors import InputError, UnsupportedError, listing
+from gxebridge.mirrors.mcmcglmm.descent import Descent, Nodes
+from gxebridge.mirrors.mcmcglmm.members import with_shared_levels
 from gxebridge.mirrors.mcmcglmm.priors import checked_prior
 from gxebridge.models.formula import Formula, chosen_levels, columns_of, parse_formula
 from gxebridge.models.frame import as_table, is_factor, model_frame
 from gxebridge.models.mixed.distribution import BY_ROW, Distribution
-from gxebridge.models.mixed.kinship import Kinship, from_inverse, from_pedigree
+from gxebridge.models.mixed.families.censored import Censored
+from gxebridge.models.mixed.kinship import Kinship, from_inverse
 from gxebridge.models.mixed.model import MixedModel, responses_of
 from gxebridge.models.mixed.term import Term
 from gxebridge.models.rsyntax import Call, Node, deparse, walk
@@ -37,9 +47,12 @@ def describe(
     data: Any,
     prior: Any = None,
     pedigree: Any = None,
+    nodes: Nodes = "ALL",
+    scale: bool = True,
     ginverse: Any = None,
     singular_ok: bool = False,
     mev: Any = None,
+    trunc: bool = False,
     notes: Notes | None = None,
 ) -> MixedModel:
     notes = Notes() if notes is None else notes
@@ -50,13 +63,15 @@ def describe(
     terms = () if random is None else parse_terms(random, "random")
     residual = parse_terms(rcov, "rcov")
     families = _of_long_data(table, formula) if family is None else _families(family, len(responses_of(formula)))
-    frame = _frame(table, formula, terms, residual, reserved_names(formula, families, list(table.columns)))
+    families = tuple(map(truncated, families)) if trunc else families
+    frame = _frame(table, formula, terms, residual, families)
     _check_positions(table, frame, [formula.right, *(term.tree for term in (*terms, *residual))])
     if families[0].name == BY_ROW:
         frame = frame.assign(**{name: as_factor(table[name]).array for name in ("family", "trait")})
-    kinships = _kinships(pedigree, ginverse, terms)
+    kinships = _kinships(pedigree, ginverse, terms, nodes, scale=scale)
     for name, kinship in kinships.items():
         frame[name] = _with_levels_of(kinship, frame[name])
+    frame = with_shared_levels(frame, table, formula, terms, kinships)
     model = MixedModel(
         frame,
         formula,
@@ -71,11 +86,17 @@ def describe(
 
 
 def _frame(
-    table: pd.DataFrame, formula: Formula, terms: Sequence[Term], residual: Sequence[Term], reserved: set[str]
+    table: pd.DataFrame,
+    formula: Formula,
+    terms: Sequence[Term],
+    residual: Sequence[Term],
+    families: Sequence[Distribution],
 ) -> pd.DataFrame:
+    reserved = reserved_names(formula, families, list(table.columns))
     predictors = [name for name in columns_of(formula.right, *(term.tree for term in terms)) if name not in reserved]
     predictors += [name for name in columns_of(*(term.tree for term in residual)) if name not in reserved | {"units"}]
-    frame = model_frame(table, list(dict.fromkeys([*columns_of(formula.response), *predictors])))
+    limits = set(_limits(formula, families)) - set(predictors)
+    frame = model_frame(table, list(dict.fromkeys([*columns_of(formula.response), *predictors])), limits)
     variables = [term.columns for term in terms if term.columns is not None]
     needed_in_full = columns_of(formula.right, *variables, *(term.tree for term in residual))
     for name in predictors:
@@ -86,6 +107,15 @@ def _frame(
                 "Only responses and the levels of random factors may be missing: fill it in, or remove those rows."
             )
     return frame
+
+
+def _limits(formula: Formula, families: Sequence[Distribution]) -> Iterator[str]:
+    """The columns of censored responses."""
+    responses = iter(responses_of(formula))
+    for distribution in families:
+        own = list(islice(responses, distribution.columns))
+        if distribution.family and issubclass(distribution.family, Censored):
+            yield from columns_of(*own)
 
 
 def _check_positions(table: pd.DataFrame, frame: pd.DataFrame, trees: Sequence[Node]) -> None:
@@ -154,18 +184,20 @@ def _of_long_data(table: pd.DataFrame, formula: Formula) -> tuple[Distribution, 
 
 
 def _check_responses(model: MixedModel) -> None:
-    if not model.has_plain_traits:
+    if not model.has_known_traits:
         return
-    by_trait = model.response.reshape(len(model.distributions), -1)
-    for family, (response, *_), values in zip(model.distributions, model.responses, by_trait, strict=True):
-        if len(np.unique(values[~np.isnan(values)])) < 1 + family.is_gaussian:
-            raise InputError(f"The response {deparse(response)} is constant or all missing: nothing to model.")
+    by_trait = model.response.reshape(len(model.sources), -1)
+    for source, values in zip(model.sources, by_trait, strict=True):
+        if len(np.unique(values[~np.isnan(values)])) < 1 + source.is_measured:
+            raise InputError(
+                f"The response {deparse(source.responses[0])} is constant or all missing: nothing to model."
+            )
     if model.error_variances is not None and model.error_variances.shape != model.response.shape:
         raise InputError(f"mev has {model.error_variances.size} values, but the model has {by_trait.size} rows.")
 
 
-def _kinships(pedigree: Any, ginverse: Any, terms: Sequence[Term]) -> dict[str, Kinship]:
-    factors = {name for term in terms for name in term.groups}
+def _kinships(pedigree: Any, ginverse: Any, terms: Sequence[Term], nodes: Nodes, *, scale: bool) -> dict[str, Kinship]:
+    factors = {name for term in terms for name in term.members}
     if ginverse is not None and not isinstance(ginverse, Mapping):
         raise InputError("ginverse must be a dict from a random factor's name to its inverse kinship matrix.")
     for name in ginverse or ():
@@ -178,10 +210,12 @@ def _kinships(pedigree: Any, ginverse: Any, terms: Sequence[Term]) -> dict[str, 
                 "A pedigree applies to the random factor named 'animal', as in R. Give the column of individuals "
                 "that name, put it in random, and leave it out of ginverse."
             )
-        kinships["animal"] = from_pedigree(pedigree)
+        kinships["animal"] = Descent.of(pedigree, nodes, scale=scale).kinship
+    elif not (isinstance(nodes, str) and nodes == "ALL" and scale):
+        raise InputError("nodes and scale apply only to a pedigree, and there is none.")
     for term in terms:
         related = set(term.groups) & set(kinships)
-        if related and len(term.groups) > 1 and term.foreign not in ("mm", "str"):
+        if related and len(term.groups) > 1:
             raise InputError(
                 f"MCMCglmm can't put the related factor {listing(related)} in the interaction {term.label}. Use "
                 "idh(site):genotype for related effects, or a copy of the column for unrelated ones."

@@ -22,6 +22,8 @@ from gxebridge.results.draws import draws_array, estimate_table
 from gxebridge.results.fit import Fit
 from gxebridge.results.inference_data import MOST_LOG_LIKELIHOODS, inference_data
 
+_PARTS = ("Sol", "VCV", "CP", "Liab")  # of the draws, in order. The last has the columns that are left
+
 
 class MixedFit(Fit):
     """A fit of `MCMCglmm`: a `Fit` that also has R's `Sol`, `VCV` and `DIC`.
@@ -51,8 +53,8 @@ class MixedFit(Fit):
 
     def _columns(self, part: str) -> slice:
         counts = self._call["counts"]
-        start = sum(counts[name] for name in {"VCV": ["Sol"], "CP": ["Sol", "VCV"]}.get(part, []))
-        return slice(start, start + counts[part])
+        start = sum(counts[name] for name in _PARTS[: _PARTS.index(part)]) if part in _PARTS else 0
+        return slice(start, start + counts[part] if part in counts else None)
 
     def _part(self, part: str) -> pd.DataFrame:
         names = self._call["names"][self._columns(part)]
@@ -73,6 +75,11 @@ class MixedFit(Fit):
     def CP(self) -> pd.DataFrame:
         """Draws of the cutpoints of ordered scores, but for the first, which is 0."""
         return self._part("CP")
+
+    @property
+    def Liab(self) -> pd.DataFrame:
+        """With `pl=True`, draws of each row's latent value, trait after trait."""
+        return self._part("Liab")
 
     @property
     def DIC(self) -> float:

@@ -14,6 +14,8 @@ from gxebridge.models.mixed.term import Term, find_parts
 
 def matrices_of(model: MixedModel, variances: np.ndarray) -> dict[Term, np.ndarray]:
     """Each term's covariance matrix (draws, columns, columns), from the columns of VCV."""
+    if model.joined:
+        raise UnsupportedError("With covu, two terms share a matrix. Work from the draws in fit.VCV.")
     matrices = {}
     start = 0
     for term in (*model.terms, *model.residual):
@@ -40,8 +42,13 @@ def matrices_of(model: MixedModel, variances: np.ndarray) -> dict[Term, np.ndarr
 def heritabilities(
     model: MixedModel, variances: np.ndarray, name: str, divisors: Mapping[str, float]
 ) -> dict[str, np.ndarray]:
-    if not model.has_plain_traits:
-        raise UnsupportedError("This family has several latent values to a row. Work from the draws in fit.VCV.")
+    if not model.has_known_traits:
+        raise UnsupportedError("Only R can tell this family's traits. Work from the draws in fit.VCV.")
+    if linked := [term.label for term in model.terms if term.link]:
+        raise UnsupportedError(
+            f"How much {listing(linked)} adds to a row's variance depends on how its members are related. Work from "
+            "the draws in fit.VCV."
+        )
     matrices = matrices_of(model, variances)
     genetic = find_parts(name, model.terms)
     wrong = [key for key, value in divisors.items() if not isinstance(value, int | float) or not value > 0]

@@ -19,7 +19,7 @@ _MOST_CODES = 30  # with more distinct whole numbers than this, a column is take
 
 def before(model: MixedModel, notes: Notes) -> None:
     of_coded_levels(model, notes)
-    for name in dict.fromkeys(name for term in model.terms for name in term.groups if name in model.frame):
+    for name in dict.fromkeys(name for term in model.terms for name in term.members if name in model.frame):
         gaps = model.frame[name].isna().to_numpy()
         if gaps.any():
             rows = listing(model.frame.index[gaps], quote=False)

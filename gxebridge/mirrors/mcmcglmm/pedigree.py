@@ -1,19 +1,24 @@
-"""The functions inverseA and prunePed."""
+"""The functions inverseA, rbv and prunePed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from gxebridge.backends.choice import choose_backend
 from gxebridge.backends.pymc import pedigree as native
 from gxebridge.backends.r import pedigree as in_r
 from gxebridge.errors import InputError, listing
+from gxebridge.mirrors.mcmcglmm.descent import Descent, Nodes, Source
+from gxebridge.mirrors.mcmcglmm.matrices import covariance_matrix
 from gxebridge.models.mixed.kinship import from_pedigree
+from gxebridge.models.phylogeny import Phylogeny
 from gxebridge.models.relationships import labelled_sparse
 from gxebridge.results.provenance import Notes
-from gxebridge.support.labels import label
+from gxebridge.support.labels import as_factor, label
+from gxebridge.support.seeds import choose_seed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,13 +33,18 @@ class _InverseA:
         )
 
 
-def inverseA(pedigree: pd.DataFrame, *, backend: str = "auto") -> _InverseA:
-    """The inverse of a pedigree's additive relationship matrix, as `MCMCglmm::inverseA` gives it.
+def inverseA(pedigree: Source, nodes: Nodes = "ALL", scale: bool = True, *, backend: str = "auto") -> _InverseA:
+    """The inverse of the relationships in a pedigree or a phylogeny, as `MCMCglmm::inverseA` gives it.
 
     Parameters
     ----------
     pedigree
         Three columns: individual, dam and sire. Unlike in R, parents may come after their offspring or have no row.
+        Or a phylogeny: Newick text, a file of that, ape's `phylo` in an rds file, or one from `r_data`.
+    nodes
+        "ALL", "TIPS" of a phylogeny, or a list of a pedigree's individuals. The others are integrated out.
+    scale
+        Scale a phylogeny so that its tips are 1 from its root.
     backend
         "r", "pymc" or "auto".
 
@@ -42,7 +52,8 @@ def inverseA(pedigree: pd.DataFrame, *, backend: str = "auto") -> _InverseA:
     -------
     object
         `Ainv`, a sparse DataFrame; each individual's coefficient of `inbreeding`; and `dii`, its variance of
-        Mendelian sampling. All are labelled by individual, with parents before their offspring.
+        Mendelian sampling. All are labelled by individual, with parents before their offspring. For a phylogeny,
+        the last two are both the branch lengths.
 
     Examples
     --------
@@ -51,14 +62,77 @@ def inverseA(pedigree: pd.DataFrame, *, backend: str = "auto") -> _InverseA:
     >>> gx.inverseA(pedigree, backend="pymc").inbreeding.tolist()
     [0.0, 0.0, 0.0, 0.25]
     """
-    kinship = from_pedigree(pedigree)
+    descent = Descent.of(pedigree, nodes, scale=bool(scale))
     engine = in_r if choose_backend(backend) == "r" else native
-    related = engine.relationships(kinship)
+    related = engine.relationships(descent.whole, descent.chosen)
     return _InverseA(
-        Ainv=labelled_sparse(related.inverse, kinship.levels, kinship.levels),
-        inbreeding=pd.Series(related.inbreeding, kinship.levels, name="inbreeding"),
-        dii=pd.Series(related.mendelian, kinship.levels, name="dii"),
+        Ainv=labelled_sparse(related.inverse, descent.chosen_labels, descent.chosen_labels),
+        inbreeding=pd.Series(related.inbreeding, descent.labels, name="inbreeding"),
+        dii=pd.Series(related.mendelian, descent.labels, name="dii"),
     )
+
+
+def rbv(
+    pedigree: Source,
+    G: ArrayLike,
+    nodes: Nodes = "ALL",
+    scale: bool = True,
+    ggroups: Sequence[object] | None = None,
+    gmeans: ArrayLike | None = None,
+    *,
+    seed: int | None = None,
+    backend: str = "auto",
+) -> pd.DataFrame:
+    """Simulate breeding values down a pedigree or a phylogeny, as `MCMCglmm::rbv` does.
+
+    Parameters
+    ----------
+    pedigree, nodes, scale
+        As in `inverseA`.
+    G
+        The genetic variance, or the covariance matrix of several traits.
+    ggroups, gmeans
+        A genetic group for each row of a pedigree, and the means of the groups, in their order, by trait. An unknown
+        parent has the mean of its offspring's group.
+    seed
+        On R, an ordered pedigree gets the values that follow `set.seed(seed)`.
+    backend
+        "r", "pymc" or "auto".
+
+    Returns
+    -------
+    DataFrame
+        A row for each individual, with parents before their offspring, and a column for each trait.
+
+    Examples
+    --------
+    >>> gx.rbv("((a:1,b:1):2,c:3);", np.eye(2), nodes="TIPS", seed=1, backend="pymc").index.tolist()
+    ['a', 'b', 'c']
+    """
+    descent = Descent.of(pedigree, nodes, scale=bool(scale))
+    covariance = covariance_matrix("G", G)
+    groups = means = None
+    if ggroups is not None or gmeans is not None:
+        groups = _groups(descent, pedigree, ggroups)
+        means = np.asarray(gmeans, dtype=float)
+        means = means[:, None] if means.ndim == 1 else means
+        shape = (len(groups.categories), len(covariance))
+        if means.shape != shape or not np.isfinite(means).all():
+            raise InputError(f"gmeans must have a row for each group and a column for each trait: {shape}.")
+    engine = in_r if choose_backend(backend) == "r" else native
+    values = engine.breeding_values(descent.whole, covariance, groups, means, choose_seed(seed))
+    return pd.DataFrame(values, descent.labels).loc[descent.chosen_labels]
+
+
+def _groups(descent: Descent, pedigree: Source, ggroups: Sequence[object] | None) -> pd.Categorical:
+    """In the order of the descent's individuals."""
+    if isinstance(descent.whole, Phylogeny) or not isinstance(pedigree, pd.DataFrame):
+        raise InputError("Only a pedigree can have genetic groups.")
+    groups = as_factor(pd.Series(ggroups))
+    if not len(descent.labels) == len(pedigree) == groups.count() == len(groups):
+        raise InputError("ggroups must give the group of each row of the pedigree, and every parent must have a row.")
+    rows = pd.Index(pedigree.iloc[:, 0].astype(object).map(label)).get_indexer(descent.labels)
+    return pd.Categorical(groups.iloc[rows])
 
 
 def prunePed(

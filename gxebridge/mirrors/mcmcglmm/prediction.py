@@ -1,6 +1,7 @@
 """Expected responses from an MCMCglmm fit."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from types import EllipsisType
 
 import numpy as np
@@ -15,6 +16,7 @@ from gxebridge.models.design import Evaluator, design_matrix
 from gxebridge.models.formula import columns_of
 from gxebridge.models.frame import new_rows
 from gxebridge.models.mixed.families.base import Normal
+from gxebridge.models.mixed.families.binomial import Binomial
 from gxebridge.models.mixed.layout import columns_of_term, layout_of
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.term import Term, find_parts
@@ -47,6 +49,8 @@ def predictions(
     if kept and len(posterior.effects) == model.estimable.sum():
         raise InputError("To predict with the random effects, the fit must keep them: fit it with pr=True.")
     spread_over = [*averaged, *model.residual] if transformed else []
+    if linked := [term.label for term in spread_over if term.link]:
+        raise UnsupportedError(f"predict can't average {listing(linked)} out of this family. Keep it, with pr=True.")
     frame = model.frame if newdata is None else _new_frame(model, newdata, kept, spread_over)
     evaluator = model.evaluator if newdata is None else Evaluator(model.stacked(frame), model.evaluator.frame)
     predictor = _Predictor(model, posterior, evaluator, kept)
@@ -66,10 +70,16 @@ def predictions(
 
 
 def _check_families(model: MixedModel, *, transformed: bool) -> None:
-    pairs = zip(model.distributions, model.latent_responses, strict=True)
-    unknown = [family.name for family, latent in pairs if latent is None and not family.is_gaussian]
-    if not model.has_plain_traits or (transformed and unknown):
-        raise UnsupportedError(f"predict does not cover the family {listing(unknown)}. Use R's, after fit.r_script().")
+    if not model.has_known_traits:
+        names = listing(distribution.name for distribution in model.distributions if distribution.family is None)
+        raise UnsupportedError(f"predict does not cover the family {names}. Use R's, after fit.r_script().")
+    several = [
+        first.distribution.name for first, second in pairwise(model.sources) if first.responses is second.responses
+    ]
+    if transformed and several:
+        raise UnsupportedError(
+            f"The family {several[0]!r} has several latent values to a row, so predict needs type='terms'."
+        )
 
 
 def _averaged_terms(model: MixedModel, marginal: str | EllipsisType | None) -> list[Term]:
@@ -85,7 +95,10 @@ def _new_frame(model: MixedModel, newdata: pd.DataFrame, kept: list[Term], sprea
         raise InputError("New rows have no effect of `units` to keep. Name that term in marginal.")
     needed += columns_of(*(term.columns for term in spread_over if term.columns is not None))
     if spread_over:  # successes and failures give the number of trials
-        needed += columns_of(*(column for own in model.responses if len(own) > 1 for column in own))
+        counted = [
+            own.responses for own in model.sources if isinstance(own.family, Binomial) and len(own.responses) > 1
+        ]
+        needed += columns_of(*(column for responses in counted for column in responses))
     return new_rows(newdata, [name for name in dict.fromkeys(needed) if name not in model.reserved])
 
 
@@ -140,5 +153,5 @@ class _ResponseScale:
         for columns, matrix in self._terms:
             own = columns[trait * count + rows]
             variance += np.einsum("ri,dij,rj->rd", own, matrix, own, optimize=True)
-        trials = np.broadcast_to(family.trials_in(self._model.responses[trait], self._unstacked), count)
+        trials = np.broadcast_to(family.trials_in(self._model.sources[trait].responses, self._unstacked), count)
         return trials[rows, None] * family.expected(Normal(means, variance), self._cutpoints[trait])

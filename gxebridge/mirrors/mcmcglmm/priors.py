@@ -10,6 +10,7 @@ from gxebridge.backends.dialects.mcmcglmm_call import PriorList
 from gxebridge.backends.dialects.prior_text import read_prior_text
 from gxebridge.errors import InputError, listing, suggestion
 from gxebridge.models.mixed.model import MixedModel
+from gxebridge.models.mixed.term import Term
 from gxebridge.results.provenance import Notes
 
 Prior = dict[str, Any]
@@ -24,23 +25,34 @@ def checked_prior(prior: Any, model: MixedModel, notes: Notes) -> PriorList:
     prior = _keys({} if prior is None else prior, ("B", "G", "R"), "The prior")
     checked: PriorList = {"B": _fixed_prior(prior["B"], model)} if "B" in prior else {}
     # A size of None is left for R to check.
-    random = {term.label: model.size(term) for term in model.terms}
-    residual = {term.label: model.size(term) for term in model.residual}
+    random = {term.label: prior_size(model, term) for term in model.terms}
+    residual = {term.label: prior_size(model, term) for term in model.residual}
     if _has_covu(prior.get("R")):  # the last random term then lives in the first residual prior
         random = dict(list(random.items())[:-1])
-        residual = dict.fromkeys(residual)
+        residual[model.residual[0].label] = None
+        if not model.terms:
+            raise InputError("The prior has covu, which joins the last random term to a residual. There is none.")
     for part, sizes in (("G", random), ("R", residual)):
         if part in prior:
             in_order = _by_term(prior[part], part, list(sizes), notes, by_name=not is_r_text)
             entries = zip(in_order, sizes.items(), strict=True)
             checked[part] = [_term_prior(entry, part, label, size) for entry, (label, size) in entries]
+    if any(entry.get("covu") for entry in [*checked.get("G", []), *checked.get("R", [])[1:]]):
+        raise InputError("covu belongs in the prior of the first residual term, which it joins to the last random one.")
     if random and "R" in checked and "G" not in checked:  # R would want G's default spelt out
         checked["G"] = [{"V": np.eye(size or 1).tolist(), "nu": 0.0} for size in random.values()]
     return checked
 
 
+def prior_size(model: MixedModel, term: Term) -> int | None:
+    """The rows of its V."""
+    return None if model.size(term) is None else term.variance.prior_size(len(model.columns(term).names))
+
+
 def _has_covu(given: object) -> bool:
-    entries = (given, *given.values()) if isinstance(given, Mapping) else ()
+    entries = (
+        (given, *given.values()) if isinstance(given, Mapping) else given if isinstance(given, list | tuple) else ()
+    )
     return any(isinstance(entry, Mapping) and entry.get("covu") for entry in entries)
 
 
@@ -49,7 +61,7 @@ def _fixed_prior(entry: object, model: MixedModel) -> Prior:
     if len(given) < 2:
         raise InputError("The prior of the fixed effects (B) needs both mu and V.")
     mean = _array(given["mu"], "mu", "the fixed effects (B)").ravel()
-    if model.has_plain_traits:
+    if model.has_known_traits:
         count = len(model.full_design.names)
         if len(mean) != count and not (model.is_gaussian and len(mean) == model.estimable.sum()):
             raise InputError(

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from gxebridge.errors import InputError, listing
+from gxebridge.mirrors.mcmcglmm.priors import prior_size
 from gxebridge.models.frame import is_factor
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.priors import NormalPrior, TermPrior, WishartPrior
+from gxebridge.models.mixed.structures.antedependence import Antedependence
 from gxebridge.models.mixed.structures.held_variances import HeldVariances
 from gxebridge.models.rsyntax import Name
 from gxebridge.results.provenance import Notes
@@ -72,10 +74,10 @@ class Traps:
 
     def _within_reach(self, model: MixedModel) -> MixedModel:
         """The default prior on the fixed effects is meant to be flat, but its SD is 100,000 in any units."""
-        if model.fixed_prior is not None or model.left_out is not None or not model.has_plain_traits:
+        if model.fixed_prior is not None or model.left_out is not None or not model.has_known_traits:
             return model
-        observed = ~np.isnan(model.response)
-        x, y = model.design.values[observed], model.response[observed]
+        observed = model.is_recorded
+        x, y = model.design.values[observed], np.nan_to_num(model.response[observed])
         lengths = np.linalg.norm(x, axis=0)
         root = np.linalg.inv(np.linalg.qr(x / lengths, mode="r")) / lengths[:, None]  # of (XᵀX)⁻¹
         effects = root @ (root.T @ (x.T @ y))
@@ -105,14 +107,13 @@ def _is_proper(prior: TermPrior | None) -> bool:
 
 def _improper(model: MixedModel) -> list[str]:
     # With covu, the last random term has its prior among the residuals'.
-    shared = any(isinstance(term.prior, WishartPrior) and term.prior.others.get("covu") for term in model.residual)
-    terms = model.terms[:-1] if shared else model.terms
+    terms = model.terms[:-1] if model.joined else model.terms
     return [term.label for term in terms if not _is_proper(term.prior)]
 
 
 def _unordered_scores(model: MixedModel, table: pd.DataFrame) -> dict[str, list[str]]:
     """By response, the levels that have no order but the alphabet's."""
-    if not model.has_plain_traits:
+    if not model.has_known_traits:
         return {}
     found = {}
     for family, (response, *_) in zip(model.distributions, model.responses, strict=True):
@@ -129,7 +130,7 @@ def _unordered_scores(model: MixedModel, table: pd.DataFrame) -> dict[str, list[
 
 
 def _lost_in_rounding(model: MixedModel) -> list[str]:
-    if not model.has_plain_traits:
+    if not model.has_known_traits:
         return []
     dropped = model.full_design.values[:, ~model.estimable]
     spreads, sizes = dropped.std(axis=0), np.abs(dropped).max(axis=0, initial=0)
@@ -143,25 +144,24 @@ def _without_a_scale(model: MixedModel) -> list[str]:
         isinstance(term.variance, HeldVariances) or (isinstance(term.prior, WishartPrior) and term.prior.fix)
         for term in model.residual
     )
-    if held or not model.has_plain_traits:
+    if held or not model.has_known_traits:
         return []
-    pairs = zip(model.traits, model.distributions, strict=True)
-    return [trait for trait, family in pairs if family.name in ("categorical", "threshold", "ordinal")]
+    pairs = zip(model.traits, model.sources, strict=True)
+    return [trait for trait, source in pairs if source.distribution.name in ("categorical", "threshold", "ordinal")]
 
 
 def _spreads(model: MixedModel) -> np.ndarray:
     """Each trait's variance. That of latent values is taken as 1."""
-    if not model.has_plain_traits:
+    if not model.has_known_traits:
         return np.ones(1)
     variances = np.nanvar(model.response.reshape(len(model.traits), -1), axis=1)
-    return np.where([family.is_gaussian for family in model.distributions], variances, 1)
+    return np.where([source.is_measured for source in model.sources], variances, 1)
 
 
 def _frozen_cutpoints(sampled: Sampled) -> list[str]:
-    first = len(sampled.names) - sampled.details["counts"]["CP"]
-    return [
-        name for name, draws in zip(sampled.names[first:], sampled.values[first:], strict=True) if not np.ptp(draws)
-    ]
+    counts = sampled.details["counts"]
+    places = counts["Sol"] + counts["VCV"] + np.arange(counts["CP"])
+    return [sampled.names[place] for place in places if not np.ptp(sampled.values[place])]
 
 
 def _near_zero(model: MixedModel, sampled: Sampled) -> list[str]:
@@ -188,9 +188,9 @@ def _proper_prior(model: MixedModel) -> str:
     parts: dict[str, list[str]] = {"G": [], "R": []}
     for part, terms in (("G", model.terms), ("R", model.residual)):
         for number, term in enumerate(terms, start=1):
-            size = model.size(term) or 1
+            size = prior_size(model, term) or 1
             nu = size if term.variance.couples_columns else 1
-            if part == "G":
+            if part == "G" and not isinstance(term.variance, Antedependence):
                 entry = of_term(size, nu)
             elif isinstance(term.prior, WishartPrior) and term.prior.fix:
                 entry = f"list(V = {diagonal(size)}, nu = {nu - 0.998:g}, fix = {term.prior.fix})"

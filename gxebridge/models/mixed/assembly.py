@@ -9,11 +9,12 @@ from scipy import sparse
 
 from gxebridge.errors import InputError, UnsupportedError, listing, not_on_pymc
 from gxebridge.models.design import Evaluator
+from gxebridge.models.mixed import joining
 from gxebridge.models.mixed.covariances.base import SMALLEST, Covariance
 from gxebridge.models.mixed.covariances.free import PenalisedLoadings
 from gxebridge.models.mixed.covariances.product import Factor, Product
 from gxebridge.models.mixed.covariances.variances import Variances
-from gxebridge.models.mixed.families.counts import Poisson
+from gxebridge.models.mixed.distribution import Distribution
 from gxebridge.models.mixed.layout import Groups, axes_of
 from gxebridge.models.mixed.model import MixedModel
 from gxebridge.models.mixed.priors import AuxiliaryPrior, CentredPrior, NormalPrior, PooledPrior, WishartPrior
@@ -35,18 +36,23 @@ def under_its_prior(term: Term, scale: np.ndarray) -> Covariance:
 
 def assemble(model: MixedModel) -> System:
     """For sampling."""
-    if not model.residual:
-        return _without_residual(model)
+    return _with_whole_groups(assemble_every_row(model)) if model.residual else _without_residual(model)
+
+
+def assemble_every_row(model: MixedModel) -> System:
+    """With a row for every missing response too."""
     _refuse_the_unsupported(model)
+    if model.joined:
+        return joining.joined(model, assemble_every_row(joining.apart(model)))
     if model.has_families_by_row:
         return _by_row(model)
     rows = len(model.frame)
     outcomes = []
     variances = np.nanvar((model.response - model.offset).reshape(-1, rows), axis=1, ddof=1)
     for trait, family in enumerate(model.latent_responses):
-        if family is not None:
+        if family is not None and family.observed.any():
             outcomes.append(Outcome(family, trait * rows + np.flatnonzero(family.observed)))
-            variances[trait] += 1  # the data may hide the latent values' spread
+            variances[trait] = np.nan_to_num(variances[trait]) + family.hidden_variance
     return _system(model, _fixed_effects(model), np.repeat(variances, rows), under_its_prior, tuple(outcomes))
 
 
@@ -69,7 +75,7 @@ def assemble_without_priors(model: MixedModel) -> System:
     variances = np.nanvar(left.reshape(-1, len(model.frame)), axis=1)
     if (variances <= 1e-24 * np.nanmean(y.reshape(-1, len(model.frame)) ** 2, axis=1)).any():
         raise InputError("The fixed effects fit the response exactly, and leave no variance to estimate.")
-    return _system(model, flat, np.repeat(variances, len(model.frame)), without_a_prior)
+    return _with_whole_groups(_system(model, flat, np.repeat(variances, len(model.frame)), without_a_prior))
 
 
 def _system(
@@ -82,25 +88,27 @@ def _system(
     relative = model.relative_variances
     residuals = _residuals(model, spread if relative is None else spread / relative, choose)
     y = model.response - model.offset
-    return _with_whole_groups(System(y, fixed, tuple(random), residuals, model.weights, outcomes, None, relative))
+    return System(y, fixed, tuple(random), residuals, model.weights, outcomes, None, relative)
 
 
 def _by_row(model: MixedModel) -> System:
-    """Gaussian rows and counts, in one column."""
-    others = set(model.frame["family"]) - {"gaussian", "poisson"}
-    if others:
-        raise not_on_pymc(f"family=None with rows of the family {listing(sorted(others))}")
+    """Rows of several families, in one column."""
     if model.error_variances is not None:
         raise not_on_pymc("family=None together with mev")
-    counted = (model.frame["family"] == "poisson").to_numpy()
-    counts = Poisson("log", [model.fixed.response], Evaluator(model.frame[counted]))
-    outcome = Outcome(counts, np.flatnonzero(counted)[counts.observed])
     y = model.response.copy()
-    y[outcome.rows] = counts.start.values[:, 0]
-    spread = np.where(counted, np.nanvar(y[counted]) + 1, np.nanvar(y[~counted]))
+    spread = np.empty(len(y))
+    outcomes = []
+    for name in model.frame["family"].unique():
+        distribution = Distribution.of(name)
+        rows = np.flatnonzero(model.frame["family"] == name)
+        spread[rows] = np.nanvar(y[rows])
+        if not distribution.is_gaussian:
+            (family,) = distribution.of_traits([model.fixed.response], Evaluator(model.frame.iloc[rows]))
+            outcomes.append(Outcome(family, rows[family.observed]))
+            y[rows] = family.rough_values()
+            spread[rows] = np.nanvar(y[rows]) + family.hidden_variance
     random = tuple(_random_effects(model, term, spread, under_its_prior) for term in model.terms)
-    residuals = _residuals(model, spread, under_its_prior)
-    return _with_whole_groups(System(y, _fixed_effects(model), random, residuals, None, (outcome,)))
+    return System(y, _fixed_effects(model), random, _residuals(model, spread, under_its_prior), None, tuple(outcomes))
 
 
 def _without_residual(model: MixedModel) -> System:
@@ -129,14 +137,16 @@ def _refuse_the_unsupported(model: MixedModel) -> None:
     for distribution in () if model.has_families_by_row else model.distributions:
         if distribution.family is None:
             raise not_on_pymc(f"the family {distribution.name!r}")
-    if not model.has_plain_traits and not model.has_families_by_row:
-        raise not_on_pymc("the family 'categorical' with other than two levels")
+        if distribution.limit and not distribution.family.takes_limit:
+            raise not_on_pymc(f"trunc with the family {distribution.name!r}")
     for term in (*model.terms, *model.residual):
         if term.foreign:
             raise not_on_pymc(f"{term.foreign}(), in the term {term.label}")
     for term in model.residual:
         if not term.groups:
             raise not_on_pymc(f"a variance function without a grouping factor in the residual term {term.label}")
+        if term.link:
+            raise not_on_pymc(f"{term.link.keyword}() in the residual term {term.label}")
         if term.knowns:
             raise not_on_pymc(f"kinship in the residual term {term.label}")
         if term.correlations and not model.is_gaussian:
@@ -256,20 +266,7 @@ def _with_whole_groups(system: System) -> System:
             count += is_gap.sum()
             term = replace(term, rows=np.where(is_needed, rows, ABSENT)[is_needed.any(axis=1)])
         residuals.append(term)
-    system = replace(system, residuals=tuple(residuals))
-    extra = count - len(observed)
-    relative = system.relative_variances
-    if extra:
-        system = replace(
-            system,
-            y=np.pad(system.y, (0, extra), constant_values=np.nan),
-            fixed=replace(system.fixed, design=np.pad(system.fixed.design, ((0, extra), (0, 0)))),
-            random=tuple(
-                replace(term, design=sparse.vstack([term.design, sparse.csr_array((extra, len(term.variance)))], "csr"))
-                for term in system.random
-            ),
-            relative_variances=None if relative is None else np.pad(relative, (0, extra), constant_values=1),
-        )
+    system = replace(system, residuals=tuple(residuals)).with_missing_rows(count - len(observed))
     return system.among(np.concatenate(kept))
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from gxebridge.errors import InputError, listing
 from gxebridge.models.design import Columns, Evaluator, design_matrix
-from gxebridge.models.mixed.structures.base import Axis
+from gxebridge.models.mixed.structures.base import Axis, Link
 from gxebridge.models.mixed.term import Term
 from gxebridge.models.rsyntax import Name
 from gxebridge.numerics.linear_design import row_products
@@ -128,6 +128,11 @@ def _every_column(term: Term, evaluator: Evaluator) -> Columns:
 
 
 def columns_of_term(term: Term, evaluator: Evaluator) -> Columns:
+    columns = _used_columns(term, evaluator)
+    return term.link.columns(columns) if term.link else columns
+
+
+def _used_columns(term: Term, evaluator: Evaluator) -> Columns:
     columns = _every_column(term, evaluator)
     if term.keeps_empty_columns:
         return columns
@@ -157,6 +162,8 @@ def layout_of(term: Term, evaluator: Evaluator, *, new_groups: bool = False) -> 
     With `new_groups`, the rows may have levels that the fitted frame lacks.
     """
     columns = columns_of_term(term, evaluator)
+    if term.link:
+        return _of_linked(term, term.link, columns, evaluator)
     axes = axes_of(term, evaluator)
     grouping = Evaluator(evaluator.frame) if new_groups else evaluator
     independent = [grouping.factor(Name(name)) for name in term.groups if name not in axes]
@@ -164,8 +171,8 @@ def layout_of(term: Term, evaluator: Evaluator, *, new_groups: bool = False) -> 
     count = len(groups.levels)
     rows, used_columns = np.nonzero((columns.values != 0) & (groups.of_row >= 0)[:, None])
     cell_of_entry = used_columns * count + groups.of_row[rows]
-    if term.variance.couples_columns or (axes and not independent):
-        present = np.unique(groups.of_row if term.keeps_empty_groups else groups.of_row[rows])
+    if term.variance.couples_columns or term.keeps_empty_groups or (axes and not independent):
+        present = np.unique(groups.of_row[groups.of_row >= 0 if term.keeps_empty_groups else rows])
         cells = (np.arange(len(columns.names))[:, None] * count + present).ravel()
     else:
         cells = np.unique(cell_of_entry)
@@ -180,3 +187,16 @@ def layout_of(term: Term, evaluator: Evaluator, *, new_groups: bool = False) -> 
         design = row_products(design, axis.membership)
     column, group = np.divmod(np.repeat(cells, in_a_cell), count)
     return Layout(term, columns, groups, axes, column, group, design)
+
+
+def _of_linked(term: Term, link: Link, columns: Columns, evaluator: Evaluator) -> Layout:
+    """Every level that the members share has its effects, even if no row has it."""
+    if term.knowns:
+        axes = [term.knowns[0].axis(Evaluator(evaluator.frame).factor(Name(member))) for member in link.members]
+    else:
+        factors = [evaluator.factor(Name(member)).cat for member in link.members]
+        axes = [Axis.of(factor.categories, factor.codes.to_numpy()) for factor in factors]
+    design = link.design(columns.values, [axis.membership for axis in axes])
+    column = np.repeat(np.arange(len(columns.names)), len(axes[0].labels))
+    groups = Groups.of([], len(evaluator.frame))
+    return Layout(term, columns, groups, {link.members[0]: axes[0]}, column, np.zeros_like(column), design)

@@ -15,7 +15,7 @@ from gxebridge.models.mixed.families.base import Family
 from gxebridge.models.mixed.families.smooth import SmoothFamily
 from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.models.mixed.layout import Layout, columns_of_term, layout_of
-from gxebridge.models.mixed.priors import FixedPrior
+from gxebridge.models.mixed.priors import FixedPrior, WishartPrior
 from gxebridge.models.mixed.term import UNITS, Term
 from gxebridge.models.rsyntax import Call, Name, Node, r_name
 from gxebridge.numerics.linear import independent_columns
@@ -26,6 +26,20 @@ OFFSET = "(offset)"  # the column of a frame that holds an offset from outside t
 def responses_of(formula: Formula) -> list[Node]:
     response = formula.response
     return list(response.arguments) if isinstance(response, Call) and response.function == "cbind" else [response]
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Where a trait comes from. It has a `family` if its values are latent."""
+
+    distribution: Distribution
+    responses: list[Node]
+    family: Family | None
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether its values have the units of the data."""
+        return self.family is None or not self.family.hidden_variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,34 +94,37 @@ class MixedModel:
 
     @cached_property
     def responses(self) -> list[list[Node]]:
-        """Of each distribution, from among those in cbind(). Only where the traits are plain."""
+        """Of each distribution, from among those in cbind(). Only where the traits are known."""
         columns = responses_of(self.fixed)
-        families = [distribution.family for distribution in self.distributions]
-        ends = np.cumsum([0, *((family.columns or len(columns)) if family else 1 for family in families)])
+        ends = np.cumsum([0, *(distribution.columns or len(columns) for distribution in self.distributions)])
         if ends[-1] != len(columns):
             raise InputError(
-                f"There are {len(columns)} responses but {len(families)} families, which take {ends[-1]}. Give "
-                "one each; 'multinomial2' takes two columns, the successes and the failures."
+                f"There are {len(columns)} responses but {len(self.distributions)} families, which take {ends[-1]}. "
+                "Give one each; 'multinomial2' takes two columns, the successes and the failures."
             )
         return [columns[start:end] for start, end in pairwise(ends)]
 
+    @property
+    def has_known_traits(self) -> bool:
+        """Whether every family is ours. Otherwise only another program can tell the levels of `trait`."""
+        return all(distribution.family for distribution in self.distributions)
+
     @cached_property
-    def has_plain_traits(self) -> bool:
-        """Whether each distribution makes one level of `trait`."""
-        if not all(distribution.has_one_latent_value for distribution in self.distributions):
-            return False
-        pairs = zip(self.distributions, self.responses, strict=True)
-        return all(own.family.is_one_trait(columns, Evaluator(self.frame)) for own, columns in pairs if own.family)
+    def sources(self) -> list[Source]:
+        """Of each trait. A distribution with several latent values to a row makes a trait of each."""
+        if not self.has_known_traits:
+            return []
+        sources = []
+        for distribution, columns in zip(self.distributions, self.responses, strict=True):
+            is_latent = self.residual and not distribution.is_gaussian
+            families = distribution.of_traits(columns, Evaluator(self.frame)) if is_latent else [None]
+            sources += [Source(distribution, columns, family) for family in families]
+        return sources
 
     @cached_property
     def latent_responses(self) -> list[Family | None]:
-        """Of each trait. None where it is Gaussian, has no residual, or has a family that is not ours."""
-        if not self.has_plain_traits or not self.residual:
-            return [None] * len(self.distributions)
-        return [
-            own.family(own.link, columns, Evaluator(self.frame)) if own.family and not own.is_gaussian else None
-            for own, columns in zip(self.distributions, self.responses, strict=True)
-        ]
+        """Of each trait. None where it is Gaussian, has no residual, or the traits are not known."""
+        return [source.family for source in self.sources] or [None] * len(self.distributions)
 
     @cached_property
     def observations(self) -> SmoothFamily:
@@ -119,7 +136,20 @@ class MixedModel:
 
     @property
     def kinships(self) -> dict[str, Kinship]:
-        return {known.factor: known.kinship for term in self.terms for known in term.knowns}
+        """By factor. A link's is listed under its members that no other term has unrelated."""
+        kinships = {known.factor: known.kinship for term in self.terms if not term.link for known in term.knowns}
+        unrelated = {name for term in self.terms if not term.knowns for name in term.members}
+        for term in self.terms:
+            if term.link and term.kinship:
+                kinships |= {name: term.kinship for name in term.members if name not in unrelated}
+        return kinships
+
+    @property
+    def joined(self) -> tuple[Term, Term] | None:
+        """The last random term and the first residual one, where the prior of that gives them one covariance."""
+        prior = self.residual[0].prior if self.residual else None
+        is_shared = isinstance(prior, WishartPrior) and prior.others.get("covu")
+        return (self.terms[-1], self.residual[0]) if is_shared and self.terms else None
 
     @property
     def reserved(self) -> set[str]:
@@ -128,15 +158,15 @@ class MixedModel:
 
     @cached_property
     def traits(self) -> list[str]:
-        firsts = [columns[0] for columns in self.responses] if self.has_plain_traits else responses_of(self.fixed)
+        firsts = [columns[0] for columns in self.responses] if self.has_known_traits else responses_of(self.fixed)
         columns = [columns_of(response)[:1] for response in firsts]
         if not all(columns) or len({own[0] for own in columns}) < len(columns):
             raise InputError("Each response in cbind() must start with a column of its own, which names the trait.")
-        names = [own[0] for own in columns]
-        for trait, family in enumerate(self.latent_responses):
-            if family is not None:
-                names[trait] = family.trait_name(names[trait], alone=len(names) == 1)
-        return names
+        names = []
+        for source in self.sources:
+            column = columns_of(source.responses[0])[0]
+            names.append(source.family.trait_name(column, alone=len(columns) == 1) if source.family else column)
+        return names or [own[0] for own in columns]
 
     def stacked(self, frame: pd.DataFrame) -> pd.DataFrame:
         trait, unit = np.divmod(np.arange(len(frame) * len(self.traits)), len(frame))
@@ -151,14 +181,20 @@ class MixedModel:
     @cached_property
     def response(self) -> np.ndarray:
         """Trait after trait, with NaN where it is missing. A rough guess stands for latent values."""
+        numbers = Evaluator(self.frame).numbers
         parts: list[np.ndarray] = []
-        for columns, family in zip(self.responses, self.latent_responses, strict=True):
-            if family is None:
-                parts += map(Evaluator(self.frame).numbers, columns)
-            else:
-                parts.append(np.full(len(self.frame), np.nan))
-                parts[-1][family.observed] = family.start.values[:, 0]
-        return np.concatenate(parts)
+        for source in self.sources:
+            parts += [source.family.rough_values()] if source.family else map(numbers, source.responses)
+        return np.concatenate(parts or list(map(numbers, responses_of(self.fixed))))
+
+    @cached_property
+    def is_recorded(self) -> np.ndarray:
+        """The rows whose response is not missing."""
+        is_recorded = ~np.isnan(self.response)
+        for trait, family in enumerate(self.latent_responses):
+            if family is not None:
+                is_recorded.reshape(-1, len(self.frame))[trait] = family.recorded
+        return is_recorded
 
     @cached_property
     def offset(self) -> np.ndarray:
@@ -177,8 +213,7 @@ class MixedModel:
         if self.left_out is not None:
             return ~pd.Index(self.full_design.names).isin(self.left_out)
         x = self.full_design.values
-        observed = ~np.isnan(self.response)
-        return independent_columns(x if observed.all() else x[observed])
+        return independent_columns(x if self.is_recorded.all() else x[self.is_recorded])
 
     @cached_property
     def design(self) -> Columns:
@@ -204,6 +239,6 @@ class MixedModel:
     def size(self, term: Term) -> int | None:
         """How many variances the term has, or None where only another program can tell."""
         by_trait = term.columns is not None and "trait" in self.reserved.intersection(columns_of(term.columns))
-        if term.foreign or (by_trait and not self.has_plain_traits):
+        if term.foreign or (by_trait and not self.has_known_traits):
             return None
         return int(term.variance.variance_of(len(self.columns(term).names)).max()) + 1

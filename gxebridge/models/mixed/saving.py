@@ -35,7 +35,7 @@ _PRIORS: dict[str, Any] = {
 }
 _EXPRESSIONS = ("variables", "spelling")
 _ARRAYS = ("V", "alpha_mean", "alpha_variance", "mean", "variance", "error_variances", "relative_variances", "weights")
-_TUPLES = ("levels", "left_out")
+_TUPLES = ("levels", "left_out", "members")
 
 
 def _arguments(instance: Any) -> dict[str, Any]:

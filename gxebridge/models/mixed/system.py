@@ -149,6 +149,7 @@ class System:
     outcomes: tuple[Outcome, ...] = ()
     glm: Glm | None = None
     relative_variances: np.ndarray | None = None  # known factors on the rows' residual variances
+    stand_ins: np.ndarray | None = None  # which rows are no data, but stand for a random effect. See `joining.py`
 
     @property
     def covariances(self) -> list[Covariance]:
@@ -224,4 +225,20 @@ class System:
             residuals=tuple(term.among(kept) for term in self.residuals),
             outcomes=tuple(replace(outcome, rows=position[outcome.rows]) for outcome in self.outcomes),
             relative_variances=None if self.relative_variances is None else self.relative_variances[kept],
+            stand_ins=None if self.stand_ins is None else self.stand_ins[kept],
+        )
+
+    def with_missing_rows(self, count: int) -> "System":
+        """With so many more at the end, which have no response, no effects and as yet no residual."""
+        if not count:
+            return self
+        designs = [sparse.vstack([own.design, sparse.csr_array((count, len(own.variance)))]) for own in self.random]
+        relative = self.relative_variances
+        return replace(
+            self,
+            y=np.pad(self.y, (0, count), constant_values=np.nan),
+            fixed=replace(self.fixed, design=np.pad(self.fixed.design, ((0, count), (0, 0)))),
+            random=tuple(replace(own, design=design.tocsr()) for own, design in zip(self.random, designs, strict=True)),
+            relative_variances=None if relative is None else np.pad(relative, (0, count), constant_values=1),
+            stand_ins=None if self.stand_ins is None else np.pad(self.stand_ins, (0, count)),
         )

@@ -10,7 +10,7 @@ from gxebridge.errors import InputError, listing
 from gxebridge.models.formula import Formula, columns_of, expand
 from gxebridge.models.mixed.kinship import Kinship
 from gxebridge.models.mixed.priors import TermPrior
-from gxebridge.models.mixed.structures.base import Correlation, Grouping, Structure, Variance
+from gxebridge.models.mixed.structures.base import Correlation, Grouping, Link, Structure, Variance
 from gxebridge.models.mixed.structures.diagonal import Scalar
 from gxebridge.models.mixed.structures.independent import Independent
 from gxebridge.models.mixed.structures.known import Known
@@ -75,7 +75,11 @@ class Term:
 
     @cached_property
     def variance(self) -> Variance:
-        return next(iter(self._of_kind(Variance)), Scalar())
+        return next(iter(self._of_kind(Variance)), self.link.variance if self.link else Scalar())
+
+    @property
+    def link(self) -> Link | None:
+        return next(iter(self._of_kind(Link)), None)
 
     @property
     def correlations(self) -> list[Correlation]:
@@ -100,9 +104,15 @@ class Term:
         return (self.alias,) if self.alias else self.factors
 
     @property
+    def members(self) -> tuple[str, ...]:
+        """Those, or all the factors of its link."""
+        return self.link.members if self.link else self.groups
+
+    @property
     def columns(self) -> Node | None:
         """The variables of its columns. None is one column of ones."""
-        return None if isinstance(self.variance, Scalar) else self.variance.variables
+        is_named = self._of_kind(Variance) and not isinstance(self.variance, Scalar)
+        return self.variance.variables if is_named else None
 
     @cached_property
     def formula(self) -> Formula | None:
@@ -112,7 +122,7 @@ class Term:
     def variables(self) -> list[str]:
         """Every column of the data that it reads."""
         section = [self.within] if self.within else []
-        return list(dict.fromkeys([*section, *columns_of(self.variance.variables), *self.groups]))
+        return list(dict.fromkeys([*section, *columns_of(self.variance.variables), *self.members]))
 
     def parts(self, levels_of: Callable[[str], Sequence[str]]) -> list["Term"]:
         """Terms that add up to it, each with one section and one covariance. A term that is such is its own part."""
@@ -136,8 +146,11 @@ class Term:
         if self.spelling is not None:
             return self.spelling
         parts = [structure.tree for structure in self.structures]
+        variances = [variance.tree for variance in self._of_kind(Variance)]
         if self.alias:
-            parts = [*(variance.tree for variance in self._of_kind(Variance)), Name(self.alias)]
+            parts = [*variances, Name(self.alias)]
+        if self.link:
+            parts = [*variances, self.link.tree]
         if self.within is not None:
             chosen = self.levels or ()
             levels = (Call("c", chosen),) if len(chosen) > 1 else chosen

@@ -19,7 +19,7 @@ def mixed_parts(fit: Fit) -> dict[str, pd.DataFrame]:
     """The draws as MCMCglmm's object holds them, under its labels, of which some may be alike."""
     assert isinstance(fit, MixedFit)
     labels = fit._call["names"]
-    parts = {part: fit._columns(part) for part in ("Sol", "VCV", "CP")}
+    parts = {part: fit._columns(part) for part in ("Sol", "VCV", "CP", "Liab")}
     return {part: fit.draws.iloc[:, columns].set_axis(labels[columns], axis=1) for part, columns in parts.items()}
 
 

@@ -11,10 +11,10 @@ from gxebridge.scripts.run.internals import mixed_parts
 
 
 def in_r_order(fit: Fit, labels: Mapping[str, Sequence[str]]) -> dict[str, np.ndarray]:
-    """The draws of Sol, VCV and any CP, with a column for each of R's labels."""
+    """The draws of Sol, VCV and any CP and Liab, with a column for each of R's labels."""
     ordered = {}
     for part, draws in mixed_parts(fit).items():
-        ours, theirs = distinct_names(draws.columns), distinct_names(labels[part])
+        ours, theirs = distinct_names(draws.columns), distinct_names(labels.get(part, ()))
         check_same(ours, theirs)
         position = {label: i for i, label in enumerate(ours)}
         if theirs:

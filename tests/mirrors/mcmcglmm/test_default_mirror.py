@@ -57,7 +57,7 @@ def test_pymc_fits_what_r_gets_wrong_and_says_so(name, figure, right, within):
 @pytest.mark.r
 def test_a_call_that_neither_backend_gets_right_is_refused():
     with pytest.raises(gx.UnsupportedError, match=r"Neither backend fits this call rightly.*DIC is wrong.*start"):
-        fit("dic", "y ~ 1", prior={"R": {"V": 9, "fix": 1}}, start={"QUASI": False})
+        fit("dic", "y ~ 1", prior={"R": {"V": 9, "fix": 1}}, start={"R": 9})
 
 
 @pytest.mark.parametrize("has_r", [pytest.param(True, marks=pytest.mark.r), False])

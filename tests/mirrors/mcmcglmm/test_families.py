@@ -150,8 +150,7 @@ def test_heritability_is_on_the_latent_scale():
     [
         ({"fixed": "x ~ 1"}, gx.InputError, "needs counts, but x has others in rows 0"),
         ({"family": "multinomial2"}, gx.InputError, "takes two columns"),
-        ({"family": "zipoisson", "prior": None}, gx.UnsupportedError, "the family 'zipoisson'"),
-        ({"fixed": "score ~ 1", "family": "categorical", "prior": None}, gx.UnsupportedError, "other than two levels"),
+        ({"family": "nzbinom", "prior": None}, gx.UnsupportedError, "the family 'nzbinom'"),
         ({"mev": [1, 2]}, gx.InputError, "mev has 2 values, but the model has 60 rows"),
         ({"mev": -np.ones(60)}, gx.InputError, "missing or negative at 1, 2"),
     ],

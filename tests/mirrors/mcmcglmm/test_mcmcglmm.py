@@ -240,10 +240,8 @@ def test_bad_input_is_refused_before_r_is_needed(options, message, plots, no_r):
 @pytest.mark.parametrize(
     ("options", "feature"),
     [
-        ({"family": "exponential"}, "family 'exponential'"),
-        ({"random": "~ante1(site):gen", "prior": None}, "ante1"),
-        ({"random": "~mm(gen + site)", "prior": None}, "mm"),
-        ({"prior": {"G": [PROPER, EXPANDED | {"fix": 1}]}}, "fix together with parameter expansion"),
+        ({"random": "~cors(site):gen", "prior": None}, "cors"),
+        ({"prior": {"G": [PROPER, EXPANDED | {"nu": -1}]}}, "a negative nu together with parameter expansion"),
     ],
 )
 @pytest.mark.filterwarnings("ignore:.*improper")

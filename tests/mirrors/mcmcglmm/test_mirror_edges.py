@@ -148,8 +148,6 @@ def test_long_data_give_plain_rs_draws_and_the_backends_agree(counts, long, tmp_
 
 def test_long_data_that_cannot_be_fitted_are_refused_by_name(long):
     call = {"fixed": "value ~ trait", "family": None, "backend": "pymc"}
-    with pytest.raises(gx.UnsupportedError, match=r"rows of the family 'geometric'.*backend='r'"):
-        gx.MCMCglmm(**call, data=long.replace({"poisson": "geometric"}))
     with pytest.raises(gx.UnsupportedError, match=r"not 'threshold'.*cbind"):
         gx.MCMCglmm(**call, data=long.replace({"poisson": "threshold"}))
     with pytest.raises(gx.InputError, match="the columns 'family' and 'trait'"):

@@ -47,8 +47,9 @@ class Deviance:
         counted = np.ones(len(system.y), dtype=bool)
         for outcome in system.outcomes:
             counted[outcome.rows] = not outcome.family.decisive
-        given = counted & system.unseen
-        self._of_counted = None if system.unseen.all() else _Marginal(system, counted)
+        self._is_seen = ~system.unseen if system.stand_ins is None else ~(system.unseen | system.stand_ins)
+        given = counted & ~self._is_seen
+        self._of_counted = _Marginal(system, counted) if self._is_seen.any() else None
         self._of_given = _Marginal(system, given) if self._of_counted and given.any() else None
         if system.outcomes:
             self._of_all = Precision.of_residuals(system)
@@ -73,15 +74,16 @@ class Deviance:
     def _at(self, values: Values, errors: np.ndarray, latents: Sequence[Latent]) -> np.ndarray:
         system = self._system
         values = values[len(system.random) :]
-        deviance = np.full(errors.shape[1], (~system.unseen).sum() * np.log(2 * np.pi))
+        deviance = np.full(errors.shape[1], self._is_seen.sum() * np.log(2 * np.pi))
         if self._of_counted is not None:
             deviance += self._of_counted.deviance(values, errors)
         if self._of_given is not None:
             deviance -= self._of_given.deviance(values, errors)
         if system.outcomes:
             coefficients, _ = self._of_all.coefficients(values, errors.shape[1])
-            for outcome, rows, latent in zip(system.outcomes, self._conditionals, latents, strict=True):
-                deviance -= 2 * outcome.family.log_likelihood(latent, rows.latent_values(latent, coefficients, errors))
+            for place, (outcome, latent) in enumerate(zip(system.outcomes, latents, strict=True)):
+                prior = self._conditionals[place].latent_values(latent, coefficients, errors)
+                deviance -= 2 * outcome.family.given(latents, place).log_likelihood(latent, prior)
         return deviance
 
 
@@ -98,7 +100,7 @@ def log_likelihoods(system: System, effects: np.ndarray, values: Values, seed: i
 
     Effects that were not kept are drawn anew, given the variances.
     """
-    if system.outcomes or system.has_linked_groups:
+    if system.outcomes or system.has_linked_groups or system.stand_ins is not None:
         raise UnsupportedError("The pointwise likelihood covers only Gaussian responses in independent groups.")
     system = system.among(~system.hidden)
     if len(effects) < system.design.shape[1]:

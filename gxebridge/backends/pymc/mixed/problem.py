@@ -38,6 +38,7 @@ class Draws:
     effects: np.ndarray  # the fixed ones, and the random ones if they were asked for
     values: list[np.ndarray]
     cutpoints: list[np.ndarray] = field(default_factory=list)  # of each outcome, with the draws on the last axis
+    latents: list[np.ndarray] = field(default_factory=list)  # likewise, if they were asked for
     auxiliary: np.ndarray | None = None  # of a family that has no residual
     deviance: np.ndarray | None = None  # chains × draws, of which there may be more than are kept
     deviance_at_means: float = math.nan

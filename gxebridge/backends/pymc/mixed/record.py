@@ -29,6 +29,8 @@ class Record:
         self._effects = np.empty((wanted, run.chains * run.draws))
         self._values = [np.empty((count, *covariance.shape)) for covariance in system.covariances]
         self._cutpoints = [np.empty((len(own.family.start.cutpoints), count)) for own in problem.unrotated.outcomes]
+        kept_outcomes = problem.unrotated.outcomes if run.keep_latents else ()
+        self._latents = [np.empty((len(own.rows), run.chains * run.draws)) for own in kept_outcomes]
 
     def add(
         self,
@@ -45,6 +47,8 @@ class Record:
             store[:, places] = latent.cutpoints
         kept = places % self._step == 0
         self._effects[:, places[kept] // self._step] = effects[: len(self._effects), kept]
+        for store, latent in zip(self._latents, latents, strict=False):
+            store[:, places[kept] // self._step] = latent.values[:, kept]
         if self._deviance is not None:
             if errors is None:
                 errors = self._system.errors(values, effects)
@@ -55,7 +59,7 @@ class Record:
     def draws(self) -> Draws:
         values = [value[:: self._step] for value in self._values]
         cutpoints = [own[:, :: self._step] for own in self._cutpoints]
-        draws = Draws(self._effects, values, cutpoints, libraries=("numba",))
+        draws = Draws(self._effects, values, cutpoints, self._latents, libraries=("numba",))
         if self._deviance is not None:
             draws.deviance = self._deviance.draws.reshape(self._chains, -1)
             draws.deviance_at_means = self._deviance.at_the_means(self._values, self._cutpoints)

@@ -52,7 +52,12 @@ class Rotation:
     def of(cls, system: System) -> "Rotation | None":
         """None unless the model has a dense kinship and comes near to a grid."""
         dense = [term for term in system.random if term.kinship is not None and term.kinship.is_dense]
-        if not dense or system.weights is not None or system.relative_variances is not None:
+        if (
+            not dense
+            or system.weights is not None
+            or system.relative_variances is not None
+            or system.stand_ins is not None
+        ):
             return None
         kinship = max(dense, key=lambda term: term.count).kinship
         assert kinship is not None

@@ -38,6 +38,8 @@ class Covariance(ABC):
     is_plain: ClassVar[bool] = False
     #: Why one proposal can't cover its coordinates, if it can't.
     proposal_obstacle: str | None = None
+    #: How many numbers at the end of a value serve only the sampler. A fit does not keep them.
+    working = 0
 
     def __init__(self, label: str, scale: np.ndarray) -> None:
         self.label = label
@@ -240,8 +242,17 @@ def triangle_cells(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return row * (row + 1) // 2 + column
 
 
+def kept_numbers(values: Sequence[np.ndarray], covariances: Sequence[Covariance]) -> np.ndarray:
+    """(draws, numbers): those that a fit keeps of each covariance's value, in turn."""
+    parts = [value.reshape(len(value), -1) for value in values]
+    return np.hstack([part[:, : part.shape[1] - own.working] for part, own in zip(parts, covariances, strict=True)])
+
+
 def split_values(numbers: np.ndarray, covariances: Sequence[Covariance]) -> list[np.ndarray]:
-    """Each covariance's value, from all their numbers in turn (draws, numbers)."""
-    ends = np.cumsum([np.prod(covariance.shape, dtype=int) for covariance in covariances])
-    parts = np.split(numbers, ends[:-1], axis=1)
-    return [part.reshape(len(numbers), *own.shape) for part, own in zip(parts, covariances, strict=True)]
+    """Each covariance's value, from all their kept numbers. Any working ones are 1."""
+    ends = np.cumsum([np.prod(own.shape, dtype=int) - own.working for own in covariances])
+    values = []
+    for part, own in zip(np.split(numbers, ends[:-1], axis=1), covariances, strict=True):
+        whole = np.hstack([part, np.ones((len(part), own.working))]) if own.working else part
+        values.append(whole.reshape(len(numbers), *own.shape))
+    return values

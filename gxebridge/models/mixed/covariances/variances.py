@@ -36,7 +36,7 @@ class Variances(WishartCovariance):
         density = -(self.nu + 2) / 2 * np.log(variances).sum(axis=1)
         if self.expanded:
             return density + self.log_expansion(1 / variances)
-        return density - self.nu / 2 * (self.v.diagonal()[: self.free] / variances).sum(axis=1)
+        return density - (self.prior_squares.diagonal()[: self.free] / variances).sum(axis=1) / 2
 
     def gibbs_obstacle(self, counts: np.ndarray) -> str | None:
         if (counts[: self.free] + self.nu <= 0).any():
@@ -47,7 +47,7 @@ class Variances(WishartCovariance):
         if not self.free:
             return value
         now = value[:, : self.free]
-        prior_squares = self.nu * self.v.diagonal()[: self.free]
+        prior_squares = self.prior_squares.diagonal()[: self.free]
         if self.expanded:
             prior_squares = prior_squares * self.alpha_squared(1 / now, streams)
         offer = (sums.T[:, : self.free] + prior_squares) / streams.chisquare(counts[: self.free] + self.nu)
@@ -64,5 +64,5 @@ class Variances(WishartCovariance):
         if self.expanded:
             ridge = self.alpha_squared(1 / value, streams) / self.alpha_variance
             return ScalePrior(ridge=ridge, power=0.0, barrier=barrier, **limits)
-        barrier[:, range(self.size), range(self.size)] = self.nu * self.v.diagonal() / value
+        barrier[:, range(self.size), range(self.size)] = self.prior_squares.diagonal() / value
         return ScalePrior(ridge=np.zeros(value.shape), power=self.nu + 1, barrier=barrier, **limits)

@@ -14,6 +14,7 @@ from gxebridge.models.mixed.priors import WishartPrior
 from gxebridge.numerics.streams import Streams
 
 CUTOFF = 1e-8  # of `scale`: where an improper prior ends
+_NEGLIGIBLE = 1e-4  # of `scale`. Under a prior that is flat on the SD, about 1% of the SD's range lies below it
 
 
 class WishartCovariance(Covariance):
@@ -21,13 +22,15 @@ class WishartCovariance(Covariance):
         super().__init__(label, scale)
         self.v = prior.V
         self.nu = prior.nu
+        #: A negative nu makes a flat prior, whose V stands for 0.
+        self.prior_squares = max(prior.nu, 0) * prior.V
         #: The number of leading rows that are estimated. The rest stay at V.
         self.free = prior.fix - 1 if prior.fix else self.size
         self.expanded = prior.alpha_variance is not None and bool(prior.alpha_variance.any())
         self.alpha_mean = np.zeros(self.size) if prior.alpha_mean is None else prior.alpha_mean
         self.alpha_variance = np.zeros(self.size) if prior.alpha_variance is None else prior.alpha_variance.diagonal()
         self.tilted = self.expanded and bool(self.alpha_mean.any())
-        self.improper = self.free > 0 and self.nu <= self.width - 1
+        self.improper = self.free > 0 and (self.nu <= self.width - 1 or not self.v[0, 0])
         self.floor = (CUTOFF if self.improper else SMALLEST) * scale[: self.free]
         self._refuse_the_unsupported(prior)
 
@@ -36,13 +39,8 @@ class WishartCovariance(Covariance):
         for key, value in prior.others.items():
             if np.any(value):
                 raise not_on_pymc(f"{key}, {place}")
-        if self.expanded and self.free < self.size:
-            raise not_on_pymc(f"fix together with parameter expansion, {place}")
-        matrices = [prior.alpha_variance, self.v] if self.width > 1 else [prior.alpha_variance]
-        if self.expanded and any(np.triu(matrix, 1).any() for matrix in matrices if matrix is not None):
-            raise not_on_pymc(f"parameter expansion with a V or alpha.V that is not diagonal, {place}")
-        if self.nu < 0 and self.free:
-            raise not_on_pymc(f"a negative nu, {place}")
+        if (-self.nu * self.v.diagonal() > _NEGLIGIBLE * self.scale)[: self.free].any():
+            raise not_on_pymc(f"a negative nu with a V that is not next to 0, such as 1e-16, {place}")
 
     def _alpha_precision(self, precisions: np.ndarray) -> np.ndarray:
         """c, from the diagonal of P."""

@@ -9,7 +9,7 @@ from gxebridge.numerics.correlation_matrices import correlation_root
 from gxebridge.numerics.rescaling import ScalePrior
 from gxebridge.numerics.streams import Streams
 
-_LEAST_OWN_SHARE = 1e-9  # of a variance, that earlier rows don't explain
+LEAST_OWN_SHARE = 1e-9  # of a variance, that earlier rows don't explain
 _STEEPEST = 100  # standardised slope on a fixed row
 
 
@@ -30,7 +30,7 @@ class WishartMatrix(WishartCovariance, MatrixCovariance):
         """From the Cholesky root of the free rows."""
         own = root.diagonal(axis1=1, axis2=2) ** 2
         whole = (root**2).sum(axis=2)
-        inside = (own >= self.floor) & (own > _LEAST_OWN_SHARE * whole) & (whole <= LARGEST * self.scale[: self.free])
+        inside = (own >= self.floor) & (own > LEAST_OWN_SHARE * whole) & (whole <= LARGEST * self.scale[: self.free])
         return inside.all(axis=1)
 
     def _with_the_fixed(self, given_the_fixed: np.ndarray, slopes: np.ndarray) -> np.ndarray:
@@ -60,7 +60,7 @@ class WishartMatrix(WishartCovariance, MatrixCovariance):
         density = -(self.nu + self.size + 1) / 2 * log_determinant
         if self.expanded:
             return density + self.log_expansion(small_matrices.diagonals(precision))
-        return density - self.nu / 2 * (precision * self.v).sum(axis=(1, 2))
+        return density - (precision * self.prior_squares).sum(axis=(1, 2)) / 2
 
     def gibbs_obstacle(self, counts: np.ndarray) -> str | None:
         if self.free and counts[0] + self.nu <= self.size - 1:
@@ -73,22 +73,16 @@ class WishartMatrix(WishartCovariance, MatrixCovariance):
         if not free:
             return value
         squares = self.squares(sums)
-        scale = squares + self.nu * self.v
+        scale = squares + self.prior_squares
         if self.expanded:
             precisions = small_matrices.diagonals(small_matrices.inverse(value))
-            scale = squares + self.nu * self.v * self.alpha_squared(precisions, streams)[:, None]
+            scale = squares + self.prior_squares * self.alpha_squared(precisions, streams)[:, None]
         if free == self.size:
             offer = given_the_fixed = small_matrices.inverse_wishart(df, scale, streams)
-            root = small_matrices.cholesky(offer)
         else:
-            spread = small_matrices.inverse(scale[:, free:, free:])
-            slopes = scale[:, :free, free:] @ spread
-            unexplained = scale[:, :free, :free] - slopes @ scale[:, free:, :free]
-            given_the_fixed = small_matrices.inverse_wishart(df, unexplained, streams)
-            root = small_matrices.cholesky(given_the_fixed)
-            slopes += root @ streams.normal(free, self.size - free) @ small_matrices.cholesky(spread).swapaxes(1, 2)
+            given_the_fixed, slopes = small_matrices.inverse_wishart_regression(df, scale, free, streams)
             offer = self._with_the_fixed(given_the_fixed, slopes)
-        taken = self._allows(root)
+        taken = self._allows(small_matrices.cholesky(given_the_fixed))
         if self.tilted:
             offered_precisions = small_matrices.diagonals(small_matrices.inverse(offer))
             taken &= streams.accepts(self.log_tilt(offered_precisions) - self.log_tilt(precisions))
@@ -105,5 +99,5 @@ class WishartMatrix(WishartCovariance, MatrixCovariance):
         if self.expanded:
             ridge = self.alpha_squared(small_matrices.diagonals(precision), streams) / self.alpha_variance
             return ScalePrior(ridge=ridge, power=0.0, barrier=np.zeros(value.shape), **limits)
-        barrier = self.nu * self.v * precision
+        barrier = self.prior_squares * precision
         return ScalePrior(ridge=np.zeros(value.shape[:2]), power=self.nu + 1, barrier=barrier, **limits)

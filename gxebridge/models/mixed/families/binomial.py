@@ -9,12 +9,9 @@ from scipy import special
 
 from gxebridge.errors import InputError, listing
 from gxebridge.models.design import Columns, Evaluator
-from gxebridge.models.frame import is_factor
 from gxebridge.models.mixed.families.base import FREE, NEGATIVE, Latent, Normal
 from gxebridge.models.mixed.families.smooth import ALL, NO_AUXILIARY, SmoothFamily
-from gxebridge.models.rsyntax import Name, Node, deparse
-
-_NODES = np.linspace(-6, 6, 31)  # of a standard normal. The trapezium rule converges fast on them
+from gxebridge.models.rsyntax import Node, deparse
 
 
 class Binomial(SmoothFamily):
@@ -97,11 +94,7 @@ class Binomial(SmoothFamily):
 
     @classmethod
     def expected(cls, prior: Normal, cutpoints: np.ndarray) -> np.ndarray:
-        weights, sd = special.softmax(-(_NODES**2) / 2), np.sqrt(prior.variance)
-        total = np.zeros(prior.mean.shape)
-        for node, weight in zip(_NODES, weights, strict=True):
-            total += weight * special.expit(prior.mean + node * sd)
-        return total
+        return prior.average(special.expit)
 
 
 class Successes(Binomial):
@@ -113,25 +106,3 @@ class Successes(Binomial):
     def log_likelihood(self, latent: Latent, prior: Normal) -> np.ndarray:
         """Its deviance leaves out the binomial coefficients, as that of a multinomial does."""
         return self.kernel(latent.values).sum(axis=0)
-
-
-class Binary(Binomial):
-    """The second of two levels is the success."""
-
-    name = "categorical"
-    columns = 1
-
-    def _values(self, response: Node, evaluator: Evaluator) -> np.ndarray:
-        factor = evaluator.factor(response)
-        self._success = factor.cat.categories[1]
-        was_factor = isinstance(response, Name) and is_factor(evaluator.frame[response.text])
-        #: cbind() turns levels into their numbers.
-        self._success_as_number = "2" if was_factor else self._success.replace("TRUE", "1")
-        return np.where(factor.isna(), np.nan, factor.cat.codes)
-
-    @classmethod
-    def is_one_trait(cls, responses: Sequence[Node], evaluator: Evaluator) -> bool:
-        return len(evaluator.factor(responses[0]).cat.categories) == 2
-
-    def trait_name(self, column: str, *, alone: bool) -> str:
-        return f"{column}.{self._success if alone else self._success_as_number}"

@@ -10,6 +10,7 @@ from gxebridge.numerics.streams import Streams
 class Ordinal(Threshold):
     name = "ordinal"
     decisive = False
+    takes_limit = False
 
     def redraw(self, latent: Latent, prior: Normal, streams: Streams) -> Latent:
         """First the sum that is cut, and then l given it."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 from scipy import special
@@ -10,30 +10,16 @@ from scipy import special
 from gxebridge.errors import InputError
 from gxebridge.models.design import Evaluator
 from gxebridge.models.mixed.families.base import FREE, Family, Latent, Normal
+from gxebridge.models.mixed.families.intervals import FAR, TINY, Intervals
 from gxebridge.models.rsyntax import Node, deparse
 from gxebridge.numerics.streams import Streams
-
-TINY = 1e-300
-FAR = 1e4  # stands for infinity, where a gradient is needed
-
-
-class _Intervals(NamedTuple):
-    """On the standard normal's scale. They are mirrored to the left where `side` is −1, as its tail is exact there."""
-
-    side: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
-    below: np.ndarray  # the probability to their left
-    inside: np.ndarray
-
-    def log_probability(self) -> np.ndarray:
-        return np.log(np.maximum(self.inside, TINY)).sum(axis=0)
 
 
 class Threshold(Family):
     name: ClassVar[str] = "threshold"
     links: ClassVar[Mapping[str, int]] = {"probit": FREE}
     decisive: ClassVar[bool] = True
+    takes_limit: ClassVar[bool] = True
 
     def _values(self, response: Node, evaluator: Evaluator) -> np.ndarray:
         factor = evaluator.factor(response)
@@ -69,17 +55,12 @@ class Threshold(Family):
             moved[score:] = values[self.scores > score] = edges[score] - edges[score - 1]
         return Latent(values, moved[1:]), int(inside.sum()) + is_bounded
 
-    def _intervals(self, cutpoints: np.ndarray, mean: np.ndarray, sd: np.ndarray | float) -> _Intervals:
+    def _intervals(self, cutpoints: np.ndarray, mean: np.ndarray, sd: np.ndarray | float) -> Intervals:
         edge = np.ones((1, cutpoints.shape[1]))
-        edges = np.vstack([-np.inf * edge, 0 * edge, cutpoints, np.inf * edge])
-        lower = (edges[self.scores] - mean) / sd
-        upper = (edges[self.scores + 1] - mean) / sd
-        side = np.where(lower > -upper, -1.0, 1.0)
-        lower, upper = np.minimum(lower, -upper), np.minimum(upper, -lower)
-        below = special.ndtr(lower)
-        return _Intervals(side, lower, upper, below, special.ndtr(upper) - below)
+        edges = np.vstack([-self.limit * edge, 0 * edge, np.minimum(cutpoints, self.limit), self.limit * edge])
+        return Intervals.between((edges[self.scores] - mean) / sd, (edges[self.scores + 1] - mean) / sd)
 
-    def _new_cutpoints(self, cutpoints: np.ndarray, prior: Normal, streams: Streams) -> tuple[np.ndarray, _Intervals]:
+    def _new_cutpoints(self, cutpoints: np.ndarray, prior: Normal, streams: Streams) -> tuple[np.ndarray, Intervals]:
         """Metropolis with the latent values integrated out, as they would hold the cutpoints fast (Cowles 1996).
 
         It walks on the log of each interval's width, which is about as precise as the log of its frequency.
@@ -94,13 +75,11 @@ class Threshold(Family):
         offered = self._intervals(offer, prior.mean, sd)
         taken = streams.accepts(offered.log_probability() - intervals.log_probability() + steps.sum(axis=0))
         chosen = (np.where(taken, new, old) for new, old in zip(offered, intervals, strict=True))
-        return np.where(taken, offer, cutpoints), _Intervals(*chosen)
+        return np.where(taken, offer, cutpoints), Intervals(*chosen)
 
     def redraw(self, latent: Latent, prior: Normal, streams: Streams) -> Latent:
         cutpoints, intervals = self._new_cutpoints(latent.cutpoints, prior, streams)
-        share = intervals.below + intervals.inside * streams.uniform(len(self.scores)).T
-        standard = np.clip(special.ndtri(np.clip(share, TINY, 1 - 1e-16)), intervals.lower, intervals.upper)
-        return Latent(prior.mean + np.sqrt(prior.variance) * intervals.side * standard, cutpoints)
+        return Latent(prior.mean + np.sqrt(prior.variance) * intervals.draw(streams), cutpoints)
 
     def as_normal(self, fitted: Normal, cutpoints: np.ndarray) -> Normal:
         sd = np.sqrt(fitted.variance)

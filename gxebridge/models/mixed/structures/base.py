@@ -1,18 +1,21 @@
-"""The three kinds of structure.
+"""The four kinds of structure.
 
 A term's covariance is Σ ⊗ K₁ ⊗ K₂ ⊗ …. One `Variance` gives Σ, between the term's columns. Each K is between the levels
-of a factor: a `Grouping` gives one that is known, and a `Correlation` one that has parameters.
+of a factor: a `Grouping` gives one that is known, and a `Correlation` one that has parameters. A `Link` lets several
+factors share those levels.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from gxebridge.models.design import Columns
 from gxebridge.models.mixed.covariances.base import Covariance
 from gxebridge.models.mixed.priors import TermPrior
 from gxebridge.models.rsyntax import Call, Name, Node
@@ -58,6 +61,10 @@ class Variance(Structure):
     def variance_of(self, columns: int) -> np.ndarray:
         """For each column, which variance it has."""
         return np.arange(columns)
+
+    def prior_size(self, columns: int) -> int:
+        """The rows of its prior's V."""
+        return int(self.variance_of(columns).max()) + 1
 
     def effect_columns(self, columns: Sequence[str]) -> list[str]:
         """What a group has an effect in."""
@@ -143,3 +150,31 @@ class Correlation(Grouping):
     @abstractmethod
     def log_determinant(self, size: int, *values: Any) -> Any:
         """Of the correlations themselves."""
+
+
+@dataclass(frozen=True)
+class Link(Structure):
+    """Several factors that have the same levels, and draw on one set of effects. The term's grouping is the first."""
+
+    members: tuple[str, ...]
+
+    @property
+    def tree(self) -> Node:
+        return Call(self.keyword, (reduce(lambda left, right: Call("+", (left, right)), self._names),))
+
+    @property
+    def _names(self) -> list[Node]:
+        return [Name(member) for member in self.members]
+
+    @property
+    @abstractmethod
+    def variance(self) -> Variance:
+        """Of a term that names none."""
+
+    def columns(self, columns: Columns) -> Columns:
+        """The term's, from those of its variance's variables."""
+        return columns
+
+    @abstractmethod
+    def design(self, columns: np.ndarray, memberships: Sequence[sparse.csr_array]) -> sparse.csr_array:
+        """Rows × effects, from the term's columns and each member's rows × levels."""

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from gxebridge.models.mixed.covariances.base import Covariance
+from gxebridge.models.mixed.covariances.expanded import under_wishart
 from gxebridge.models.mixed.covariances.free import FreeResidualVariances, FreeVariances
 from gxebridge.models.mixed.covariances.pooled import PooledVariances
 from gxebridge.models.mixed.covariances.residual_sd import ResidualSd
@@ -25,7 +26,7 @@ class Diagonal(Variance):
             return ResidualSd(label, scale, prior)
         if isinstance(prior, PooledPrior):
             return PooledVariances(label, scale)
-        return Variances(label, scale, wishart_or_flat(prior, len(scale)))
+        return under_wishart(Variances, label, scale, wishart_or_flat(prior, len(scale)))
 
     def free_covariance(self, label: str, scale: np.ndarray, *, of_residuals: bool) -> Covariance:
         return (FreeResidualVariances if of_residuals else FreeVariances)(label, scale)

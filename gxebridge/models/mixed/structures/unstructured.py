@@ -8,6 +8,7 @@ import numpy as np
 
 from gxebridge.models.mixed.covariances.base import Covariance
 from gxebridge.models.mixed.covariances.decov import Decov, DecovMatrix
+from gxebridge.models.mixed.covariances.expanded import under_wishart
 from gxebridge.models.mixed.covariances.free import FreeMatrix, FreeResidualMatrix
 from gxebridge.models.mixed.covariances.wishart_matrix import WishartMatrix
 from gxebridge.models.mixed.priors import DecovPrior, TermPrior, wishart_or_flat
@@ -25,7 +26,7 @@ class Unstructured(Variance):
             return (Decov if len(scale) == 1 else DecovMatrix)(label, scale, prior)
         if len(scale) == 1:
             return Scalar().covariance(label, scale, prior)
-        return WishartMatrix(label, scale, wishart_or_flat(prior, len(scale)))
+        return under_wishart(WishartMatrix, label, scale, wishart_or_flat(prior, len(scale)))
 
     def free_covariance(self, label: str, scale: np.ndarray, *, of_residuals: bool) -> Covariance:
         if len(scale) == 1:

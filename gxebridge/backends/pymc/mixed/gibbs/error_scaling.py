@@ -8,7 +8,7 @@ import numpy as np
 from gxebridge.backends.pymc.mixed.gibbs.blocks import State
 from gxebridge.models.mixed.covariances.variances import Variances
 from gxebridge.models.mixed.families.base import Latent
-from gxebridge.models.mixed.families.smooth import SmoothFamily
+from gxebridge.models.mixed.families.kernel import KernelFamily
 from gxebridge.models.mixed.system import System
 from gxebridge.numerics.streams import Streams
 
@@ -18,7 +18,7 @@ _STEP = 2.4  # SDs: the best for a random walk in one dimension. benchmarks/samp
 class ErrorScaling:
     """For a model of one trait with one free residual variance."""
 
-    def __init__(self, family: SmoothFamily, covariance: Variances) -> None:
+    def __init__(self, family: KernelFamily, covariance: Variances) -> None:
         self._family = family
         self._covariance = covariance
         self._information = family.slope_and_information(family.start.values)[1][:, 0]
@@ -28,7 +28,7 @@ class ErrorScaling:
         if len(system.outcomes) != 1 or len(system.residuals) != 1 or len(system.outcomes[0].rows) < len(system.y):
             return None
         family, covariance = system.outcomes[0].family, system.residuals[0].covariance
-        if isinstance(family, SmoothFamily) and isinstance(covariance, Variances) and covariance.size == 1:
+        if isinstance(family, KernelFamily) and isinstance(covariance, Variances) and covariance.size == 1:
             return cls(family, covariance) if covariance.free else None
         return None
 
@@ -37,7 +37,8 @@ class ErrorScaling:
         covariance, variance, (latent,) = self._covariance, state.values[-1], state.latents
         factor = 1 + _STEP * streams.normal() / np.sqrt(self._information @ state.errors**2)
         offer = variance * factor[:, None] ** 2
-        gain = self._family.kernel(latent.values + (factor - 1) * state.errors).sum(axis=0)
+        offered = latent.values + (factor - 1) * state.errors
+        gain = np.where(self._family.allows(offered), self._family.kernel(offered).sum(axis=0), -np.inf)
         gain -= self._family.kernel(latent.values).sum(axis=0)
         gain += covariance.log_prior(offer, factor) - covariance.log_prior(variance, factor) + np.log(factor)
         factor[~(streams.accepts(gain) & covariance.allows(offer)[:, 0])] = 1

@@ -98,6 +98,7 @@ class Latents:
             errors[part.rows] = given.mean + np.sqrt(given.variance) * streams.normal(len(part.rows)).T
         for index, (family, part) in enumerate(zip(self._families, self._outcomes, strict=True)):
             old = state.latents[index]
-            new = family.redraw(old, part.latent_values(old, state.residual_coefficients, errors), streams)
+            prior = part.latent_values(old, state.residual_coefficients, errors)
+            new = family.given(state.latents, index).redraw(old, prior, streams)
             errors[part.rows] += new.values - old.values
             state.latents[index] = new

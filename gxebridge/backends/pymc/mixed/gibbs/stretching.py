@@ -40,6 +40,7 @@ class Stretching:
         shift = self._latents.as_errors(outcome, direction.values)
         slope, curvature = self._block.collapsed_density(state, shift)
         growth = _draw_factor(count, curvature, slope + curvature, streams) - 1
+        growth *= self._families[outcome].allows(latent.values + growth * direction.values)
         state.errors += growth * shift
         values = latent.values + growth * direction.values
         state.latents[outcome] = Latent(values, latent.cutpoints + growth * direction.cutpoints)

@@ -7,12 +7,14 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from gxebridge.errors import UnsupportedError
 from gxebridge.models.mixed.covariances import pooled
 from gxebridge.models.mixed.covariances.base import LARGEST, Covariance
 from gxebridge.models.mixed.covariances.correlation import CorrelationMatrix
 from gxebridge.models.mixed.covariances.decov import Decov, DecovMatrix
 from gxebridge.models.mixed.covariances.loadings import PooledLoadings
 from gxebridge.models.mixed.covariances.product import Product
+from gxebridge.models.mixed.covariances.regressions import Regressions
 from gxebridge.models.mixed.covariances.residual_sd import ResidualSd
 from gxebridge.models.mixed.covariances.variances import Variances
 from gxebridge.models.mixed.covariances.wishart import WishartCovariance
@@ -29,7 +31,7 @@ def as_name(label: str) -> str:
 
 @singledispatch
 def variable(covariance: Covariance, name: str, dispersion: Tensor) -> Tensor:
-    raise NotImplementedError(type(covariance))
+    raise UnsupportedError(f"There is no pm.Model, and so no NUTS, for the prior of {covariance.label}.")
 
 
 def _alpha(covariance: WishartCovariance, name: str, start: np.ndarray) -> Tensor:
@@ -53,6 +55,8 @@ def _variances(covariance: Variances, name: str, dispersion: Tensor) -> Tensor:
     if covariance.improper:
         limits = np.log(covariance.floor), np.log(LARGEST * scale)
         variances = pm.math.exp(pm.Uniform(f"{name} log variance", *limits, shape=free, initval=np.log(scale / 8)))
+        if nu:
+            pm.Potential(f"{name} prior", -nu / 2 * pt.log(variances).sum())
     else:
         variances = pm.InverseGamma(f"{name} free variance", nu / 2, nu * v[:free] / 2, initval=scale / 4)
         if covariance.expanded:
@@ -82,8 +86,24 @@ def _wishart_matrix(covariance: WishartMatrix, name: str, dispersion: Tensor) ->
         alpha = _alpha(covariance, name, start=sd / np.sqrt(v.diagonal()) / 3)
         pm.Potential(f"{name} expansion", nu * pt.log(alpha).sum())
         prior_root = alpha[:, None] * prior_root
-    exponent = -nu / 2 * ((precision_root @ prior_root) ** 2).sum()
+    exponent = -max(nu, 0) / 2 * ((precision_root @ prior_root) ** 2).sum()
     pm.Potential(f"{name} prior", pt.dot(powers, log_diagonal) + exponent)
+    return root @ root.T
+
+
+@variable.register
+def _regressions(covariance: Regressions, name: str, dispersion: Tensor) -> Tensor:
+    scale, size = covariance.innovation_scale, covariance.size
+    if covariance.improper:
+        limits = np.log(covariance.floor), np.log(LARGEST * scale)
+        innovations = pt.exp(pm.Uniform(f"{name} log innovations", *limits, initval=np.log(scale / 8)))
+    else:
+        shape, rate = covariance.nu / 2, covariance.prior_squares / 2
+        innovations = pm.InverseGamma(f"{name} innovations", shape, rate, initval=scale / 4)
+    slopes = pm.MvNormal(f"{name} slopes", covariance.slope_mean, tau=covariance.slope_precision)
+    triangle = pt.eye(size)[covariance.later, covariance.earlier].set(-pt.dot(covariance.slope_of, slopes))
+    sd = pt.sqrt(pt.dot(covariance.innovation_of, innovations))
+    root = pt.linalg.solve_triangular(triangle, pt.diag(sd), lower=True)
     return root @ root.T
 
 

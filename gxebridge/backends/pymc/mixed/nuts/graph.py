@@ -60,7 +60,7 @@ def build(system: System, labels: Labels) -> Graph:
         likelihood = Likelihood(observed, mean + random)
         for name, residual, value in zip(names, observed.residuals, residuals, strict=True):
             likelihood.observe("y" if len(residuals) == 1 else f"y with {name}", residual, value)
-        latent_names = likelihood.name_the_latents()
+        latent_names = likelihood.observe_the_outcomes()
     value_names += [residual.name for residual in residuals]
     return Graph(model, [labels.name, *effect_names], value_names, latent_names, likelihood.cutpoint_names)
 

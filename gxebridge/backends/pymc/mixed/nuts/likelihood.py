@@ -96,9 +96,11 @@ class Likelihood:
                 pm.Potential(name, system.weights[rows[own]] * density)
         return values
 
-    def name_the_latents(self) -> list[str]:
-        """Once all is observed: make a variable of each outcome's latent values."""
-        names = [f"latent values of outcome {number}" for number in range(1, len(self._system.outcomes) + 1)]
-        for name, outcome in zip(names, self._system.outcomes, strict=True):
-            pm.Deterministic(name, self._latents[outcome.rows])
+    def observe_the_outcomes(self) -> list[str]:
+        """Once all rows have their values: add what depends on the latent ones, and give their variables' names."""
+        outcomes = self._system.outcomes
+        names = [f"latent values of outcome {number}" for number in range(1, len(outcomes) + 1)]
+        latents = [pm.Deterministic(name, self._latents[own.rows]) for name, own in zip(names, outcomes, strict=True)]
+        for place, outcome in enumerate(outcomes):
+            families.observe_given(outcome.family, f"outcome {place + 1}", latents[place:])
         return names

@@ -1,15 +1,14 @@
-"""NUTS on a mixed model's `pm.Model`. It takes every model."""
+"""NUTS on a mixed model's `pm.Model`. It takes every model that has one."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gxebridge.backends.pymc import nuts
+from gxebridge.backends.pymc.mixed.missing import completed_errors
 from gxebridge.backends.pymc.mixed.problem import Draws, Problem, Sampler
 from gxebridge.backends.pymc.mixed.record import Record
-from gxebridge.models.mixed.covariances.base import MatrixCovariance
 from gxebridge.models.mixed.families.base import Latent
-from gxebridge.models.mixed.system import System, Values
 from gxebridge.numerics.estimates import batches
 from gxebridge.numerics.metropolis import Report
 
@@ -43,29 +42,11 @@ def _with_deviance(problem: Problem, built: "Graph", flat: dict[str, np.ndarray]
     record = Record(problem)
     for part in batches(count, len(system.y)):
         some_values = [flat[name][part] for name in built.values]
-        errors = system.errors(some_values, effects[:, part])
         some_latents = [latent.of_draws(part) for latent in latents]
-        for outcome, latent in zip(system.outcomes, some_latents, strict=True):
-            errors[outcome.rows] += latent.values - system.y[outcome.rows, None]
-        _fill_in(system, some_values, errors, problem.tuning_generator)
+        seen = [latent.values for latent in some_latents]
+        errors = completed_errors(system, some_values, effects[:, part], seen, problem.tuning_generator)
         record.add(np.arange(count)[part], some_values, effects[:, part], errors, some_latents)
     return record.draws()
-
-
-def _fill_in(system: System, values: Values, errors: np.ndarray, rng: np.random.Generator) -> None:
-    """Draw the errors of missing responses, which the model integrates out and the deviance needs."""
-    for term, value in zip(system.residuals, values[len(system.random) :], strict=True):
-        if not isinstance(term.covariance, MatrixCovariance):
-            continue
-        hidden = system.hidden[term.rows]
-        for lost in np.unique(hidden[hidden.any(axis=1)], axis=0):
-            rows = term.rows[(hidden == lost).all(axis=1)]
-            across = value[:, ~lost][:, :, lost]
-            slopes = np.linalg.solve(value[:, ~lost][:, :, ~lost], across)
-            root = np.linalg.cholesky(value[:, lost][:, :, lost] - across.swapaxes(1, 2) @ slopes)
-            seen = np.moveaxis(errors[rows[:, ~lost]], 2, 0)
-            noise = rng.standard_normal((len(value), len(rows), lost.sum()))
-            errors[rows[:, lost]] = np.moveaxis(seen @ slopes + noise @ root.swapaxes(1, 2), 0, 2)
 
 
 NUTS = Sampler(
