@@ -15,11 +15,10 @@ nav:
       - reading.md
   - Analyses:
       - recommend.md
-      - bisegmented.md
-      - ammi.md
-      - interactions.md
-      - correlations.md
       - selection.md
+      - programme.md
+      - stability.md
+      - interactions.md
       - batches.md
       - papers.md
   - From R:

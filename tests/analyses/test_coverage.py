@@ -39,7 +39,6 @@ LIMITS_OF_THE_DESIGN = ("has only one year", "with one value per cell")  # warni
 KNOWN_MISSES = {  # the manual explains each
     "bisegmented": {("clean", "means")},
     "ammi": {("one year, unequal errors", "shares"), ("one year, unequal errors", "singular values")},
-    "blup": {("sparse", "values"), ("sparse", "BLUPs")},
 }
 
 

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.quick
 STATED = re.compile(r"default: ([\w.]+)$|\(([\d.]+)\)$")
 
 
-@pytest.mark.parametrize("name", [*ANALYSES, "nitrogen_indices", "crosscheck"])
+@pytest.mark.parametrize("name", [*ANALYSES, "plan", "nitrogen_indices", "crosscheck"])
 def test_a_flag_has_its_functions_default(name):
     (commands,) = (action for action in build_parser()._actions if action.dest == "command")
     parameters = inspect.signature(getattr(gx, name)).parameters

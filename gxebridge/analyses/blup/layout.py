@@ -59,6 +59,14 @@ class Layout:
     def is_the_papers(self) -> bool:
         return self.model == _PAPERS
 
+    @property
+    def retired(self) -> set[str]:
+        """The genotypes of a series that were not grown in its last year."""
+        series = [model.plots for model in self.trial_models.values() if "year" in model.plots]
+        last_years = (plots[plots["year"] == plots["year"].cat.categories[-1]] for plots in series)
+        current = {name for plots in last_years for name in plots["genotype"]}
+        return set(self.design["genotype"]) - current if series else set()
+
     def plots(self, trait: str) -> pd.DataFrame:
         """The rows with a value, `y`."""
         y = self.values[trait].dropna()
@@ -81,16 +89,24 @@ class Layout:
             return model.genetic_model
         return model.genetic_model.without(_INTERACTION)
 
-    def shared_model(self, of_traits: Mapping[str, GeneticModel]) -> tuple[GeneticModel, pd.Index]:
-        """The model for the plots that have any of these traits, and those plots' rows. Its response means nothing."""
+    def shared_model(self, of_traits: Mapping[str, GeneticModel], *, of_cells: bool) -> tuple[GeneticModel, pd.Index]:
+        """The model for the plots that have any of these traits, and those plots' rows. Its response means nothing.
+
+        In a model `of_cells`, one plot stands for each genotype's mean in each environment.
+        """
         if self.is_the_papers:
             plots = self._in_rows(self.values[list(of_traits)].mean(axis=1).dropna())
             return papers_model(plots, {name for each in of_traits.values() for name in each.terms}), plots.index
         models = [self.trial_models[trait] for trait in of_traits]
         plots = pd.concat([model.plots for model in models], ignore_index=True).drop_duplicates(FILE_ROW)
         factors = models[0].plots.select_dtypes("category").columns
-        plots = _in_order(plots.astype(dict.fromkeys(factors, "category")), self.design.index)
-        return replace(models[0], plots=plots, pooled=True).genetic_model, pd.Index(plots[FILE_ROW])
+        model = replace(models[0], pooled=True, plots=plots.astype(dict.fromkeys(factors, "category")))
+        plots = _in_order(model.plots, self.design.index)
+        if of_cells:
+            cells = plots.filter(["genotype", "environment", "site", "year", "zone", FILE_ROW, "y"])
+            plots = only(cells, ~cells.duplicated(["genotype", "environment"]))
+            model = replace(model, adjusted_for={})
+        return replace(model, plots=plots).genetic_model, pd.Index(plots[FILE_ROW])
 
 
 def _in_order(plots: pd.DataFrame, rows: pd.Index) -> pd.DataFrame:

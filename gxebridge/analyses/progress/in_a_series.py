@@ -30,7 +30,7 @@ from gxebridge.trials.trial import Trial, book_of
 TRENDS = ("genetic", "non_genetic")
 _FEWEST_YEARS = 3  # a line through two leaves nothing for the years' own scatter
 _SWEEPS = 2  # for each effective draw of the slopes
-_FOR_VARIANCES = 0.3  # of the kept draws. Only the slopes are reported
+_FOR_VARIANCES = 0.1  # of the kept draws. Only the slopes are reported
 
 
 @dataclass(frozen=True, eq=False)

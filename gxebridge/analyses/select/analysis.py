@@ -157,7 +157,7 @@ def select(
         found.append("crosscheck", strategies.compare(outcome, other).assign(trait="all"))
     for name, rows in of_sampling.items():
         found.append(name, rows.assign(trait="all"))
-    found.lines = findings(pool, found.tables)
+    found.lines = findings(pool, found.tables, layout.retired)
     found.scripts.insert(0, script.section(layout, pool, outcome.rankings, sampling.ess, job.seed))
     return job.result(
         "select",

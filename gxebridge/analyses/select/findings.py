@@ -105,7 +105,7 @@ def _recommendation(table: pd.DataFrame, weights: Mapping[str, float]) -> list[s
     return lines
 
 
-def findings(pool: Pool, tables: Tables) -> list[str]:
+def findings(pool: Pool, tables: Tables, retired: set[str]) -> list[str]:
     ranking = tables["ranking"]
     gains = tables["gains"]
     lower = [trait for trait in pool.goal.lower if trait in pool.traits]
@@ -113,6 +113,8 @@ def findings(pool: Pool, tables: Tables) -> list[str]:
     lines = [f"Selecting {pool.count} of {pool.candidates.sum()} candidates on {_names(pool.traits)}. {direction}"]
     lines += _culling(pool)
     lines += _recommendation(tables["recommended"], pool.goal.weights)
+    if gone := [name for name in tables["recommended"]["genotype"].unique() if name in retired]:
+        lines.append(f"Of those recommended, {len(gone)} were not grown in the last year: {_names(gone)}.")
     if tables["recommended"]["method"].iloc[0] == WEIGHTED or len(set(pool.goal.weights.values())) > 1:
         lines += [COUNTS_RANKS] if len(pool.traits) > 1 else []
     lines.append("For comparison, what each strategy keeps:")

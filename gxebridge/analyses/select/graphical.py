@@ -46,7 +46,7 @@ def graphical(pool: Pool, backend: str, notes: Notes) -> tuple[pd.DataFrame, Tab
             f"{p_text(bartlett.p_value)}), so the graphical analysis may be following noise."
         )
     if (loadings.sum().abs() < 1e-8).any():
-        notes.warn("A factor's loadings sum to zero, so its upper side is taken to be that of its first trait.")
+        notes.add("A factor's loadings sum to zero, so its upper side is taken to be that of its first trait.")
     shares = components.values / len(components.values)
     tables = {
         "heritabilities": h2.rename_axis(columns="trait").unstack().reset_index(name="h2"),

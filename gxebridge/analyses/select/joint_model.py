@@ -2,6 +2,9 @@
 
 It has the terms of a single trait's model. Those of the genotypes, and the residual, get a free covariance between the
 traits. Those of the field get a variance for each.
+
+Across environments it is fitted to the cells' means, which each trait's own model has freed of the field. With equal
+replication they say as much about the genotypes as the plots do, and the residual then holds the interaction.
 """
 
 from collections.abc import Mapping
@@ -27,9 +30,10 @@ from gxebridge.models.rsyntax import Call, Name
 PRIORS = (
     "The traits are standardised within environments. Flat on the fixed effects. Half-t with 2 degrees of freedom on "
     "each genetic SD, half-Cauchy on each SD of the field, and uniform on each correlation. The residual has an "
-    "inverse Wishart that is worth two plots, about each trait's own REML estimate."
+    "inverse Wishart that is worth two values, about each trait's own REML estimate."
 )
 _PLOTS_IN_THE_PRIOR = 2
+_LEAST_ERROR = 1e-6  # of a trait's variance, as REML may put a residual at zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,18 +77,37 @@ def _mean_effects(
     return totals / count
 
 
+def _plots(genetics: Genetics, rows: pd.Index) -> tuple[pd.Series, float]:
+    """The trait in these rows, and its error variance."""
+    return genetics.plots["y"].reindex(rows), max(genetics.prediction.variances["residual"], _floor(genetics))
+
+
+def _cell_means(genetics: Genetics, layout: Layout, rows: pd.Index) -> tuple[pd.Series, float]:
+    """The trait's means in the cells of these rows, and the variance of their interaction and error."""
+    cell_of_row = layout.design.groupby(["genotype", "environment"], observed=True).ngroup()
+    by_cell = genetics.plots["adjusted"].groupby(cell_of_row)
+    variances = genetics.prediction.variances
+    error = variances.get("genotype:environment", 0) + variances["residual"] / by_cell.size().median()
+    return cell_of_row.loc[rows].map(by_cell.mean()), max(error, _floor(genetics))
+
+
+def _floor(genetics: Genetics) -> float:
+    return _LEAST_ERROR * genetics.plots["adjusted"].var()
+
+
 def joint_model(layout: Layout, fitted: Mapping[str, Genetics]) -> JointModel:
-    shared, rows = layout.shared_model({trait: each.model for trait, each in fitted.items()})
+    of_cells = layout.model == "sites"
+    shared, rows = layout.shared_model({trait: each.model for trait, each in fitted.items()}, of_cells=of_cells)
     level = "block" if layout.is_the_papers else "environment"
-    responses, sd = {}, {}
+    responses, sd, errors = {}, {}, []
     for number, (trait, each) in enumerate(fitted.items(), start=1):
-        centred = each.plots["y"] - each.plots.groupby(level, observed=True)["y"].transform("mean")
+        y, error = _cell_means(each, layout, rows) if of_cells else _plots(each, rows)
+        centred = y - y.groupby(layout.design.loc[rows, level], observed=True).transform("mean")
         sd[trait] = float(centred.std())
         # Rounded, so that a change of units changes no bit, and so no draw.
-        responses[f"y{number}"] = (centred / sd[trait]).round(9).reindex(rows).to_numpy()
+        responses[f"y{number}"] = (centred / sd[trait]).round(9).to_numpy()
+        errors.append(float(f"{error / sd[trait] ** 2:.2g}"))
     data = shared.model.frame.assign(**responses)
-    errors = np.array([each.prediction.variances["residual"] / sd[trait] ** 2 for trait, each in fitted.items()])
-    errors = np.array([float(f"{error:.2g}") for error in errors.clip(1e-6)])
     nu = len(fitted) - 1 + _PLOTS_IN_THE_PRIOR
     prior = WishartPrior(np.diag(errors) * _PLOTS_IN_THE_PRIOR / nu, nu)
 

@@ -25,7 +25,7 @@ ECONOMIC, DESIRED_GAINS = "economic", "desired_gains"
 _FIT = "all traits"
 _R_SWEEPS = 10  # of MCMCglmm for each effective draw
 _PYMC_DRAWS = 2.5
-_FOR_VARIANCES = 0.15  # of the kept draws. Only the values are reported, and they mix far better
+_FOR_VARIANCES = 0.05  # of the kept draws. Only the values are reported, and they mix far better
 _MOST_COMPARED = 100  # genotypes, in a crosscheck
 _DEPENDENT = 1e-9  # the least eigenvalue of the correlations between traits
 
