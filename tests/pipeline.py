@@ -17,7 +17,8 @@ def pipeline(seed, *, cohort=8, years=6, sites="ABCD", replicates=2, stay=3, twi
     count = len(first_years)
     merit = GENETIC_TREND * first_years + rng.normal(0, sd["genotype"], count)
     at_sites = {site: rng.normal(0, sd["site"] * (2 if twins else 1), count) for site in sites}
-    at_sites |= dict.fromkeys(twins, at_sites[twins[0]])
+    for twin in twins:
+        at_sites[twin] = at_sites[twins[0]]
     site_levels = dict(zip(sites, rng.normal(50, 3, len(sites)), strict=True))
     trials = []
     for year in range(years):

@@ -32,6 +32,7 @@ _SITES = {
     "gain_lost": "Gain lost without it, %",
     "repeated_by": "Most like",
     "correlation": "Genetic correlation",
+    "p": "p of being no more alike than others",
 }
 
 
@@ -114,7 +115,11 @@ def sections(result: Result, trait: str) -> list[Section]:
         "The goal is the mean of what lasts at all these sites. Each loss is for dropping that site alone: of two that "
         "repeat each other, keep one. These figures have no intervals, and are rough for a site with few years."
     )
-    of_sites = Section("The present sites", [page.table(tables["sites"].dropna(axis=1), _SITES, caption)])
+    present_sites = tables["sites"].dropna(axis=1)
+    present_sites = (
+        present_sites.assign(p=present_sites["p"].map(page.p_cell)) if "p" in present_sites else present_sites
+    )
+    of_sites = Section("The present sites", [page.table(present_sites, _SITES, caption)])
     if tables["sites"]["gain_lost"].notna().any():
         of_sites.parts.insert(0, FigureOf("sites", trait))
     variances = tables["variances"].assign(component=tables["variances"]["component"].str.replace(":", " × "))

@@ -73,6 +73,7 @@ def test_a_twin_site_is_named_and_a_noisy_one_adds_least():
     sites = plan(pipeline(1, cohort=25, sites="ABCDEF", twins="BE", noisy="C")).tables["sites"].set_index("site")
     assert list(sites.loc[["B", "E"], "repeated_by"]) == ["E", "B"]
     assert sites.loc["B", "correlation"] > 0.85 > sites["correlation"].drop(["B", "E"]).max()
+    assert list(sites.index[sites["p"] < 0.01].sort_values()) == ["B", "E"]
     assert sites["accuracy"].idxmin() == "C"
     assert sites.loc["C", "gain_lost"] < sites.loc[["A", "D", "F"], "gain_lost"].min()
 
@@ -80,7 +81,9 @@ def test_a_twin_site_is_named_and_a_noisy_one_adds_least():
 @pytest.mark.slow
 def test_the_predicted_gain_is_realised():
     sizes, rng = [(2, 1, 2), (6, 1, 1), (4, 2, 2), (10, 3, 1)], np.random.default_rng(0)
-    plans = [plan(pipeline(seed, cohort=20), seed=seed).tables["networks"].set_index(SIZES) for seed in range(30)]
+    results = [plan(pipeline(seed, cohort=20), seed=seed) for seed in range(30)]
+    false_pairs = ["No two sites" not in each.conclusion for each in results]
+    plans = [each.tables["networks"].set_index(SIZES) for each in results]
     predicted = np.mean([each.loc[sizes, "gain"] for each in plans], axis=0)
     realised = [np.mean([realised_gain(rng, *size) for _ in range(400)]) for size in sizes]
     held = [
@@ -88,6 +91,8 @@ def test_the_predicted_gain_is_realised():
         for each in plans
         for size, gain in zip(sizes, realised, strict=True)
     ]
+    print(f"a false pair in {np.mean(false_pairs):.0%}")
+    assert np.mean(false_pairs) < 0.2
     print(f"predicted over realised: {predicted / realised}; intervals held {np.mean(held):.0%}")
     assert_allclose(predicted, realised, rtol=0.1)
     assert np.mean(held) > 0.8

@@ -19,12 +19,12 @@ TRAITS = ["yield", "protein", "height"]
 MONEY = {"yield": 0.2, "protein": 60}
 
 
-def simulated(seed, genotypes=40):
-    """The plots and the true values. Yield is hard to measure, and height tells of it."""
+def simulated(seed, genotypes=40, genetic=GENETIC, noise=(2, 1, 0.4)):
+    """The plots and the true values. By default yield is hard to measure, and height tells of it."""
     rng = np.random.default_rng(seed)
-    truth = rng.normal(size=(genotypes, 3)) @ np.linalg.cholesky(GENETIC).T * UNITS
+    truth = rng.normal(size=(genotypes, 3)) @ np.linalg.cholesky(genetic).T * UNITS
     entry, block = np.indices((genotypes, 3)).reshape(2, -1)
-    errors = rng.normal(size=(len(entry), 3)) * [2, 1, 0.4] + rng.normal(0, 0.5, (3, 3))[block]
+    errors = rng.normal(size=(len(entry), 3)) * np.array(noise) + rng.normal(0, 0.5, (3, 3))[block]
     plots = pd.DataFrame([6000, 12, 90] + truth[entry] + errors * UNITS, columns=TRAITS)
     names = np.array([f"G{number:03}" for number in range(genotypes)])
     return plots.assign(gen=names[entry], rep=block + 1), pd.DataFrame(truth, names, TRAITS)
@@ -94,11 +94,16 @@ def test_the_report_leads_with_money(result, tmp_path):
 
 @pytest.mark.slow
 def test_the_economic_index_earns_most_and_its_intervals_hold():
+    """Each trial has its own correlations, heritabilities and prices. Any fixed index is the best for some of them."""
     earnings, held, chances = [], [], []
+    rng = np.random.default_rng(0)
     for seed in range(100):
-        plots, truth = simulated(seed)
-        result = select(plots, prices=MONEY, desired={"yield": 300, "protein": 0.3}, weights=MONEY, seed=seed)
-        worth = truth[list(MONEY)] @ list(MONEY.values())
+        genetic = np.corrcoef(rng.normal(size=(3, 6)))
+        plots, truth = simulated(seed, genetic=genetic, noise=rng.uniform(0.5, 2, 3))
+        prices = dict(zip(TRAITS, rng.uniform(10, 100, 3) / UNITS, strict=True))
+        weights = dict(zip(TRAITS, list(prices.values()) * UNITS, strict=True))  # for each genetic SD
+        result = select(plots, prices=prices, desired=dict(zip(TRAITS, UNITS, strict=True)), weights=weights, seed=seed)
+        worth = truth @ list(prices.values())
         worth -= worth.mean()
         ranking = result.tables["ranking"].assign(worth=lambda table, worth=worth: table["genotype"].map(worth))
         direct = result.tables["direct"].query("selected").groupby("trait")["genotype"]

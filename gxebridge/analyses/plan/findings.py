@@ -6,6 +6,7 @@ from gxebridge.analyses.plan.networks import SIZES
 from gxebridge.analyses.plan.past import Past
 from gxebridge.analyses.wording import chance, counted, number
 
+_ESTABLISHED = 0.05
 _ALIKE = 0.9  # the genetic correlation from which one site is said to repeat another
 
 
@@ -61,14 +62,15 @@ def of_the_sites(sites: pd.DataFrame) -> list[str]:
         return ["The present sites show no lasting genetic differences, so none can be ranked."]
     least, most = sites.iloc[0], sites.iloc[-1]
     lines = [
-        f"Dropping {least['site']} would lose least, {least['gain_lost']:.1f}% of a year's gain. Dropping "
-        f"{most['site']} would lose most, {most['gain_lost']:.1f}%."
+        f"Dropping {least['site']} would lose least, about {least['gain_lost']:.1f}% of a year's gain. Dropping "
+        f"{most['site']} would lose most, about {most['gain_lost']:.1f}%."
     ]
-    if sites["correlation"].notna().any():
-        pair = sites.loc[sites["correlation"].idxmax()]
-        verdict = "repeat each other" if pair["correlation"] >= _ALIKE else "are the most alike"
-        lines.append(
-            f"{pair['site']} and {pair['repeated_by']} {verdict}: their genetic correlation is "
-            f"{number(pair['correlation'], '.2f')}."
-        )
+    alike = sites[sites["p"] < _ESTABLISHED].sort_values("correlation", ascending=False)
+    pairs = {frozenset((row.site, row.repeated_by)): row for row in alike.itertuples()}
+    for row in pairs.values():
+        verdict = "repeat each other" if row.correlation >= _ALIKE else "are more alike than the other sites"
+        correlation = number(row.correlation, ".2f")
+        lines.append(f"{row.site} and {row.repeated_by} {verdict}: their genetic correlation is {correlation}.")
+    if not pairs and sites["p"].notna().any():
+        lines.append("No two sites are shown to be more alike than the others.")
     return lines
