@@ -20,6 +20,7 @@ watch_rstanarm <- function() {
     })
     replace_function("rstanarm", name, watched)
   }
+  if (settings$backend == "pymc") adapt_pairs()
 }
 
 # stan_lmer calls stan_glmer, and so on. Only the outermost call is the script's.
@@ -118,11 +119,10 @@ stan_arguments <- function(begun, fit) {
   written <- written_arguments(begun)
   given <- lapply(written[!names(written) %in% settled_by_stan], eval, begun$caller)
   given <- Filter(Negate(isFALSE), given)
-  # A fit spells out a dot, but it also rewrites (x || g).
-  formula <- stats::formula(fit)
-  if (!is.null(fit$glmod)) formula <- stats::as.formula(eval(written$formula, begun$caller), begun$caller)
+  formula <- stats::as.formula(eval(written$formula, begun$caller), begun$caller) # the fit's has (x || g) rewritten
   frame <- if (is.null(fit$glmod)) fit$model else fit$glmod$fr
   source <- if (is.data.frame(fit$data)) as.data.frame(fit$data) else fit$data
+  if ("." %in% all.vars(formula)) formula <- stats::formula(stats::terms(formula, data = source))
   variables <- sapply(all.vars(formula), function(name) eval(as.name(name), source, environment(formula)), simplify = FALSE)
   data <- plain_table(variables)
   row_names <- if (is.data.frame(source)) rownames(source) else seq_len(nrow(data))

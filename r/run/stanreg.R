@@ -63,3 +63,13 @@ stanfit_with_draws <- function(stanfit, draws, chain) {
   stanfit@.MISC <- new.env() # it keeps the token run's summary
   stanfit
 }
+
+# rstanarm's pairs() needs what only Stan's sampler has. Without that, it plots the draws alone.
+adapt_pairs <- function() {
+  real <- utils::getS3method("pairs", "stanreg", envir = asNamespace("rstanarm"))
+  stand_in <- function(x, pars = NULL, regex_pars = NULL, ...) {
+    if (!anyNA(x$stan_summary[, "mean"])) return(real(x, pars, regex_pars, ...))
+    bayesplot::mcmc_pairs(as.array(x, pars = pars, regex_pars = regex_pars), ...)
+  }
+  registerS3method("pairs", "stanreg", stand_in, envir = asNamespace("graphics"))
+}

@@ -41,7 +41,7 @@ roots <- c(is.na(base^(1 / 3)), base^2, base^-1, is.na((-2)^0.5), 2^0.5)
 dense <- data.frame(density = c(50000, 100000, 100000), y = c(1, 2, 3))
 keys <- c(paste("D", dense$density), levels(factor(dense$density)), as.character(c(1e-4, 0.00012, 1.2e6, 1e15, Inf)))
 size <- 50000
-computed <- c(paste(2 * size), paste(10^6), paste0("id", 299999:300000), sprintf("%s", 3e5))
+computed <- c(paste(2 * size), paste(10^6), paste0("id", 300000:300001), sprintf("%s", 3e5))
 found <- c(3e5 %in% 299999:300000, match(3e5, 299999:300000), 3e5 %in% "300000", "NA" %in% NA)
 read <- read.csv(text = "id,rate\n700000,800000\n1,0.5")
 from.a.file <- c(levels(factor(read$id)), paste(read$rate))

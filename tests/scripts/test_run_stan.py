@@ -24,7 +24,7 @@ CALLS = {
     "slopes": "stan_lmer(y ~ x + (x | g) + (1 | h), d, %s)",
     "counts": "stan_glmer(k ~ x + (1 | g / h), d, poisson, offset = log(area), %s)",
     "trials": "stan_glm(cbind(s, 5 - s) ~ x + h, binomial('probit'), d, QR = TRUE, subset = area > 1.1, %s)",
-    "levels": "stan_glm(factor(s > 2) ~ x + offset(area), binomial, d, %s)",
+    "levels": "stan_glm(factor(s > 2) ~ . - area + offset(area), binomial, d[c('s', 'x', 'area')], %s)",
     "clumped": "stan_glmer.nb(k ~ x + (x || g), d, %s)",
 }
 
@@ -42,6 +42,7 @@ def run(code, *flags):
 def test_rstanarms_own_methods_take_the_object(capfd):
     code = f"""m <- {CALLS["slopes"] % "chain = 2, iter = 900, thin = 2, seed = 3"}
     print(m); print(summary(m)); print(prior_summary(m)); print(coef(m)); print(loo(m)); print(pp_check(m))
+    print(pairs(m, pars = c("x", "sigma")))
     stopifnot(identical(m$call[[1]], quote(stan_lmer)), dim(as.array(m))[1:2] == c(225, 2))
     new <- posterior_predict(m, data.frame(x = 0, g = c("line 1", "other"), h = "1"))
     stopifnot(sd(new[, 2]) > 0.9 * sd(new[, 1]), abs(m$stan_summary["mean_PPD", "mean"] - mean(d$y[-3])) < 0.05)

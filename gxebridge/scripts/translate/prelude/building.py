@@ -52,6 +52,7 @@ def r_of_one_type(values: list[Any]) -> pd.Series:
 
 
 def r_colon(first: float, last: float) -> np.ndarray:
+    first = int(first) if first % 1 == 0 else first  # as R's are integers then
     return first + np.arange(int(abs(last - first) + 1e-10) + 1) * (1 if last >= first else -1)
 
 

@@ -26,6 +26,12 @@ def r_round(x: Any, digits: float = 0) -> Any:
     return pd.Series(rounded, x.index) if isinstance(x, pd.Series) else rounded[()]
 
 
+def r_power(base: float, exponent: float) -> float:
+    """A root of a negative number is NaN, where Python's is complex."""
+    with np.errstate(all="ignore"):
+        return float(np.float_power(base, exponent))
+
+
 def r_or_na(number: Any) -> Any:
     """A comparison with NaN is false, where R's is NA."""
     return pd.NA if pd.isna(number) else number

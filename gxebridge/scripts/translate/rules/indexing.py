@@ -107,7 +107,8 @@ def _part(given: Arguments) -> Value:
     x = x.expect("matrix", "table")
     if i and j and x.kind == "table" and i.element in ("text", "any"):  # only a table's rows go by a name's start
         picked = columns(rows(x, i), j, drop=drop)
-        return rows(picked, literal(1.0)) if picked.kind == "vector" and _is_one(i) else picked
+        is_one = picked.kind == "vector" and _is_one(i)
+        return Value(call("r_one", picked.code), "scalar", picked.element) if is_one else picked
     if j:
         x = columns(x, j, drop=drop)
     if i and not drop and _is_one(i):

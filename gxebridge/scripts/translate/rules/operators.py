@@ -43,8 +43,8 @@ def _arithmetic(given: Arguments) -> Value:
     else:
         left, right, shape = _paired(a, b)
         code = infix(left, _SPELLINGS.get(operator, operator), right)
-        if operator == "^" and shape.kind == "scalar" and b.constant not in (2, 3):  # ** could give a complex number
-            code = call("np.float_power", left, right)
+        if operator == "^" and shape.kind == "scalar" and b.constant not in (2, 3):
+            code = call("r_power", left, right)
     counts = a.counts and b.counts and operator in "+*"
     complete = a.complete and b.complete and (operator != "^" or b.counts)  # a root can be NaN
     return replace(shape.derived(code), complete=complete, mcmc=a.mcmc or b.mcmc, counts=counts)

@@ -17,7 +17,7 @@ from gxebridge.numerics.compiling import LANES
 from gxebridge.numerics.metropolis import Report
 from gxebridge.numerics.proposal import Proposal, laplace
 
-# Set on the models of tests/mirrors/rstanarm/test_stan_counts.py, by effective draws per CPU second.
+# Round figures, not tuned. With them, over 60% of the kept draws were effective on lme4's cbpp and grouseticks.
 _LANES = 2 * LANES
 _MOST_COORDINATES = 16
 _NEWTON_STEPS = 3  # for the working model, before each search for the variances
@@ -30,7 +30,7 @@ _LEAST_EFFICIENCY = 0.02  # effective draws for each sweep
 _ENOUGH = 0.5  # effective draws for each that is kept
 _DRAWS_TO_JUDGE = 400
 _WATCHED_EFFECTS = 60
-# Where a factorisation takes more multiplications than this for each row, NUTS gives an effective draw sooner.
+# Multiplications in a factorisation. Beyond this, by a count of operations, NUTS should give an effective draw sooner.
 _MOST_COST_PER_ROW = 2000
 
 
