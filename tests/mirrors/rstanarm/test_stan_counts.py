@@ -74,10 +74,17 @@ def test_rare_counts_have_the_posterior_of_quadrature_and_not_that_of_the_approx
 
 
 def test_large_counts_mix_well_and_a_seed_repeats_the_draws():
-    call = {"data": simulated(12, 3, 2, level=9), "family": "poisson", "chains": 3, "iter": 700, "backend": "pymc"}
+    call = {
+        "data": simulated(12, 3, 2, level=9),
+        "family": "neg_binomial_2",
+        "chains": 3,
+        "iter": 700,
+        "backend": "pymc",
+    }
     one, other = (stan_glmer("count ~ x + (1 | g/e)", **call, seed=1) for _ in range(2))
     assert one.draws.equals(other.draws)
     assert len(one.draws) == 3 * 350
+    assert one.draws["reciprocal_dispersion"].median() > 5  # the counts are Poisson
     assert one.summary()["ess"].min() > 300
 
 

@@ -89,7 +89,8 @@ def _as_draws(sites: Sites, path: _Path, chains: int, draws: int) -> Draws:
 
     variances = sites.decode(by_chain(path.coordinates).T)
     method = "Hamiltonian moves of the effects, and Metropolis moves of the variances that carry the effects along"
-    return Draws(by_chain(path.effects), variances.values, [], variances.auxiliary, libraries=("numba",), method=method)
+    effects = by_chain(path.effects)
+    return Draws(effects, variances.values, auxiliary=variances.auxiliary, libraries=("numba",), method=method)
 
 
 def _first_guess(sites: Sites) -> tuple[WorkingModel, Proposal]:
