@@ -6,7 +6,6 @@ from functools import cached_property, reduce
 from typing import ClassVar
 
 import numpy as np
-from scipy import special
 
 from gxebridge.errors import InputError
 from gxebridge.models.design import Evaluator
@@ -14,7 +13,7 @@ from gxebridge.models.formula import columns_of
 from gxebridge.models.frame import is_factor
 from gxebridge.models.mixed.families.base import FREE, Family, Latent, Normal
 from gxebridge.models.mixed.families.binomial import Binomial
-from gxebridge.models.mixed.families.kernel import KernelFamily, without_cutpoints
+from gxebridge.models.mixed.families.kernel import KernelFamily, softplus, without_cutpoints
 from gxebridge.models.rsyntax import Name, Node, deparse
 
 
@@ -77,7 +76,7 @@ class Multinomial(KernelFamily):
         return family
 
     def kernel(self, eta: np.ndarray) -> np.ndarray:
-        return self.y[:, None] * eta + self.trials[:, None] * special.log_expit(self._offset - eta)
+        return self.y[:, None] * eta - self.trials[:, None] * softplus(eta - self._offset)
 
     def slope_and_information(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         chance = 1 / (1 + np.exp(self._offset - eta))

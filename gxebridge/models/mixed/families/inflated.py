@@ -16,7 +16,7 @@ from gxebridge.models.mixed.families.base import FREE, Family, Latent, Normal
 from gxebridge.models.mixed.families.binomial import Binomial
 from gxebridge.models.mixed.families.counts import Poisson
 from gxebridge.models.mixed.families.intervals import TINY
-from gxebridge.models.mixed.families.kernel import KernelFamily, without_cutpoints
+from gxebridge.models.mixed.families.kernel import KernelFamily, softplus, without_cutpoints
 from gxebridge.models.mixed.families.smooth import SmoothFamily
 from gxebridge.models.rsyntax import Node
 
@@ -123,4 +123,4 @@ class ExtraZeros(KernelFamily):
         return prior
 
     def log_likelihood(self, latent: Latent, prior: Normal) -> np.ndarray:
-        return special.log_expit(-np.minimum(latent.values, _LARGEST_LOG)).sum(axis=0)
+        return -softplus(np.minimum(latent.values, _LARGEST_LOG)).sum(axis=0)

@@ -12,6 +12,11 @@ _LOGISTIC_SCALE = 0.58  # at which a logistic curve is nearest to the standard n
 _LONGEST_STEP = 2.0  # of Newton's
 
 
+def softplus(values: np.ndarray) -> np.ndarray:
+    """log(1 + eˣ). NumPy's logaddexp and SciPy's log_expit take several times as long."""
+    return np.maximum(values, 0) + np.log(1 + np.exp(-np.abs(values)))
+
+
 def without_cutpoints(values: np.ndarray) -> Latent:
     """One draw."""
     return Latent(values[:, None], np.empty((0, 1)))

@@ -5,11 +5,10 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
-from scipy import special
 
 from gxebridge.models.design import Evaluator
 from gxebridge.models.mixed.families.base import FREE, Latent, Normal
-from gxebridge.models.mixed.families.kernel import KernelFamily, without_cutpoints
+from gxebridge.models.mixed.families.kernel import KernelFamily, softplus, without_cutpoints
 from gxebridge.models.rsyntax import Node
 
 
@@ -57,7 +56,7 @@ class Geometric(_Wait):
         return without_cutpoints(-np.log(self.y + 0.5))
 
     def kernel(self, eta: np.ndarray) -> np.ndarray:
-        return eta + (self.y[:, None] + 1) * special.log_expit(-eta)
+        return eta - (self.y[:, None] + 1) * softplus(eta)
 
     def slope_and_information(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         chance = 1 / (1 + np.exp(-eta))
