@@ -138,7 +138,7 @@ CASES = {
     "diallel by mult.memb": Case(partial(_diallel, "~idv(mult.memb(~mother + father))")),
     "latent values kept": Case(lambda: _of_trial("tillers ~ x", "poisson", pl=True), sweeps=20_000, draws=4000),
     "flat priors": Case(lambda: _of_trial("y ~ x", "gaussian", *_FLAT)),
-    "expanded, full V": Case(lambda: _expanded(V=(np.eye(2) + 1) / 2), sweeps=20_000),
+    "expanded, full V": Case(lambda: _expanded(V=(np.eye(2) + 1) / 2), sweeps=100_000),
     "expanded, full alpha.V": Case(
         lambda: _expanded(**{"alpha.V": 0.3 * _CLOSE, "alpha.mu": [0.5, 0.5]}), sweeps=20_000
     ),

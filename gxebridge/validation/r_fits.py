@@ -54,7 +54,7 @@ class SavedMixedFit(MixedFit):
 
     @cached_property
     def _variance_model(self) -> MixedModel:
-        """Terms that vary by trait alone need no data: one made-up row stands in."""
+        """Terms that vary by trait alone need no data: two made-up rows stand in. They can't tell categories."""
         if self._call["model"] is None:
             return self._model
         stated = from_plain(self._call["model"], self.data)
@@ -62,9 +62,10 @@ class SavedMixedFit(MixedFit):
             *stated.fixed.columns,
             *(name for term in (*stated.terms, *stated.residual) for name in term.variables),
         ]
-        model = replace(stated, frame=pd.DataFrame({name: [1.0] for name in names if name not in ("trait", "units")}))
+        model = replace(stated, frame=pd.DataFrame({name: [1.0, 2.0] for name in names if name not in ("trait", "units")}))
         inside = columns_of(*(term.columns for term in (*model.terms, *model.residual) if term.columns is not None))
-        return model if set(inside) <= {"trait"} else self._model
+        has_categories = any(distribution.name == "categorical" for distribution in model.distributions)
+        return model if set(inside) <= {"trait"} and not has_categories else self._model
 
 
 class SavedStanFit(Fit):
