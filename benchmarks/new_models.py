@@ -72,6 +72,11 @@ def _expanded(**more: Any) -> Arguments:
     return _two_traits("cbind(y, y2) ~ trait - 1", "gaussian", _wishart(2), genetic)
 
 
+def _expanded_with_full_v() -> Arguments:
+    """On groups that hardly differ. With a clear variance, R needs thousands of sweeps to change the sign of an α."""
+    return _expanded(V=_CLOSE, nu=6) | {"data": _trial().assign(gen=(np.arange(240) % 30).astype(str))}
+
+
 def _diallel(random: str) -> Arguments:
     """All crosses among 12 parents, twice."""
     rng = np.random.default_rng(2)
@@ -138,7 +143,7 @@ CASES = {
     "diallel by mult.memb": Case(partial(_diallel, "~idv(mult.memb(~mother + father))")),
     "latent values kept": Case(lambda: _of_trial("tillers ~ x", "poisson", pl=True), sweeps=20_000, draws=4000),
     "flat priors": Case(lambda: _of_trial("y ~ x", "gaussian", *_FLAT)),
-    "expanded, full V": Case(lambda: _expanded(V=(np.eye(2) + 1) / 2), sweeps=100_000),
+    "expanded, full V": Case(_expanded_with_full_v, sweeps=20_000),
     "expanded, full alpha.V": Case(
         lambda: _expanded(**{"alpha.V": 0.3 * _CLOSE, "alpha.mu": [0.5, 0.5]}), sweeps=20_000
     ),

@@ -55,6 +55,26 @@ def test_an_expanded_matrix_is_alpha_eta_alpha(prior):
     assert_alike(prior_draws("gibbs", "us", 2, prior | {"nu": 6}), eta * alpha[:, None] * alpha[:, :, None])
 
 
+@pytest.mark.slow
+def test_the_signs_of_alpha_get_their_weights_where_the_data_keep_alpha_from_zero():
+    """MCMCglmm seldom crosses between those modes. The oracle is draws of the prior, resampled by their likelihood."""
+    rng = RNG(5)
+    y = np.repeat(rng.multivariate_normal([0, 0], [[1, 0.2], [0.2, 1]], 20), 8, axis=0) + rng.normal(size=(160, 2))
+    means = y.reshape(20, 8, 2).mean(axis=1)
+    alpha = rng.normal(size=(1_000_000, 2))
+    matrices = stats.invwishart(8, 8 * CLOSE).rvs(len(alpha), random_state=rng) * alpha[:, None] * alpha[:, :, None]
+    of_means = matrices + np.eye(2) / 8
+    deviances = 20 * np.linalg.slogdet(of_means)[1] + (np.linalg.inv(of_means) * (means.T @ means)).sum(axis=(1, 2))
+    expected = matrices[rng.exponential(size=len(alpha)) > (deviances - deviances.min()) / 2]
+    assert 0.05 < (expected[:, 0, 1] < 0).mean() < 0.45
+
+    prior = {"B": {"mu": [0, 0], "V": 1e-10 * np.eye(2)}, "R": {"V": np.eye(2), "fix": 1}}
+    prior["G"] = [{"V": CLOSE, "nu": 8, "alpha.V": np.eye(2)}]
+    data = pd.DataFrame(y, columns=["a", "b"]).assign(g=np.arange(160) // 8)
+    formulas = {"fixed": "cbind(a, b) ~ trait - 1", "random": "~us(trait):g", "rcov": "~us(trait):units"}
+    assert_alike(fit_by("gibbs", **formulas, data=data, prior=prior, draws=2500).VCV.iloc[:, :4], expected)
+
+
 @pytest.mark.parametrize("sampler", ["metropolis", "gibbs"])
 @pytest.mark.parametrize(
     ("function", "v", "means", "slope_of_cell"),
