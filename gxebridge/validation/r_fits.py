@@ -62,7 +62,9 @@ class SavedMixedFit(MixedFit):
             *stated.fixed.columns,
             *(name for term in (*stated.terms, *stated.residual) for name in term.variables),
         ]
-        model = replace(stated, frame=pd.DataFrame({name: [1.0, 2.0] for name in names if name not in ("trait", "units")}))
+        model = replace(
+            stated, frame=pd.DataFrame({name: [1.0, 2.0] for name in names if name not in ("trait", "units")})
+        )
         inside = columns_of(*(term.columns for term in (*model.terms, *model.residual) if term.columns is not None))
         has_categories = any(distribution.name == "categorical" for distribution in model.distributions)
         return model if set(inside) <= {"trait"} and not has_categories else self._model
