@@ -27,7 +27,6 @@ nav:
       - scripts.md
   - Evidence:
       - published.md
-      - crosscheck.md
       - validating.md
       - departures.md
       - performance.md

@@ -39,7 +39,7 @@ class UnsupportedError(GxEError):
 
     Examples
     --------
-    >>> gx.MCMCglmm("yield ~ 1", data=gx.examples.oats().data, pl=True, backend="pymc")
+    >>> gx.MCMCglmm("yield ~ 1", data=gx.examples.oats().data, theta_scale={}, backend="pymc")
     Traceback (most recent call last):
     gxebridge.errors.UnsupportedError: ...
     """

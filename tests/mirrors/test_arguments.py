@@ -17,6 +17,10 @@ MIRRORS = {
     for name in getattr(gx, package).__all__
     if inspect.isfunction(thing := getattr(getattr(gx, package), name))
 } | {("rstanarm", "predict"): GlmFit.predict, ("lme4", "predict"): gx.lme4.LmerFit.predict}
+MIRRORS |= {
+    ("MCMCglmm", name): getattr(gx, name)
+    for name in ("MCMCglmm", "inverseA", "prunePed", "rbv", "rIW", "posterior_evals")
+}
 FORMALS = """
 formals_of <- function(package, name, class) {
   home <- asNamespace(package)
@@ -40,7 +44,9 @@ def unanswered(function, arguments):
 
 @pytest.mark.r
 def test_no_argument_of_the_installed_packages_is_a_type_error(tmp_path):
-    calls = "\n".join(f"formals_of('{package}', '{name}', '{CLASSES[package]}')" for package, name in MIRRORS)
+    calls = "\n".join(
+        f"formals_of('{package}', '{name}', '{CLASSES.get(package, package)}')" for package, name in MIRRORS
+    )
     formals = dict(zip(MIRRORS, map(str.split, rscript(FORMALS + calls, tmp_path).splitlines()), strict=True))
     assert all(formals.values())
     assert {"algorithm", "n.rotations", "relative", "condVar"} <= {name for own in formals.values() for name in own}

@@ -12,6 +12,7 @@ from gxebridge.backends.choice import choose_backend
 from gxebridge.backends.dialects.mcmcglmm_call import run_of
 from gxebridge.backends.dialects.prior_text import read_prior_text
 from gxebridge.errors import InputError, UnsupportedError, check_count, listing, not_on_pymc
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.mirrors.mcmcglmm import guards
 from gxebridge.mirrors.mcmcglmm.descent import Nodes, Source
 from gxebridge.mirrors.mcmcglmm.description import describe
@@ -29,6 +30,7 @@ from gxebridge.support.memory import check_draws
 from gxebridge.support.seeds import choose_seed
 
 
+@mirror
 def MCMCglmm(
     fixed: str,
     random: str | None = None,

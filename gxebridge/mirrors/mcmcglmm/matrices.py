@@ -10,6 +10,7 @@ from gxebridge.backends.choice import choose_backend
 from gxebridge.backends.pymc import mcmcglmm_matrices as native
 from gxebridge.backends.r import mcmcglmm_matrices as in_r
 from gxebridge.errors import InputError, check_between, check_count
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.results.draws import draws_array, draws_table
 from gxebridge.support.memory import check_draws
 from gxebridge.support.seeds import choose_seed
@@ -26,6 +27,7 @@ def covariance_matrix(name: str, value: ArrayLike) -> np.ndarray:
     raise InputError(f"{name} must be a variance, or a matrix that is symmetric and positive definite.")
 
 
+@mirror
 def rIW(
     V: ArrayLike,
     nu: float,
@@ -84,6 +86,7 @@ def rIW(
     return draws[0] if count == 1 else draws.reshape(count, -1)
 
 
+@mirror
 def posterior_evals(x: object, *, backend: str = "auto") -> pd.DataFrame:
     """The eigenvalues of each draw of a covariance matrix, as `MCMCglmm::posterior.evals` gives them.
 

@@ -11,6 +11,7 @@ from gxebridge.backends.choice import choose_backend
 from gxebridge.backends.pymc import pedigree as native
 from gxebridge.backends.r import pedigree as in_r
 from gxebridge.errors import InputError, listing
+from gxebridge.mirrors.arguments import mirror
 from gxebridge.mirrors.mcmcglmm.descent import Descent, Nodes, Source
 from gxebridge.mirrors.mcmcglmm.matrices import covariance_matrix
 from gxebridge.models.mixed.kinship import from_pedigree
@@ -33,6 +34,7 @@ class _InverseA:
         )
 
 
+@mirror
 def inverseA(pedigree: Source, nodes: Nodes = "ALL", scale: bool = True, *, backend: str = "auto") -> _InverseA:
     """The inverse of the relationships in a pedigree or a phylogeny, as `MCMCglmm::inverseA` gives it.
 
@@ -72,6 +74,7 @@ def inverseA(pedigree: Source, nodes: Nodes = "ALL", scale: bool = True, *, back
     )
 
 
+@mirror
 def rbv(
     pedigree: Source,
     G: ArrayLike,
@@ -135,6 +138,7 @@ def _groups(descent: Descent, pedigree: Source, ggroups: Sequence[object] | None
     return pd.Categorical(groups.iloc[rows])
 
 
+@mirror
 def prunePed(
     pedigree: pd.DataFrame, keep: Iterable[object], make_base: bool = False, *, backend: str = "auto"
 ) -> pd.DataFrame:

@@ -58,9 +58,10 @@ def _stated(model: MixedModel, priors: Mapping[str, Any]) -> dict[str, Any]:
     slopes = model.design.names[int(model.fixed.intercept) :]
     stated: dict[str, Any] = stated_priors(slopes, **{name: priors[name] for name in priors if name not in SWITCHES})
     for name in SWITCHES:
-        if not isinstance(priors[name], bool | np.bool_):
-            raise InputError(f"{name} must be True or False, not {priors[name]!r}.")
-        if priors[name]:
+        is_on = priors.get(name, False)
+        if not isinstance(is_on, bool | np.bool_):
+            raise InputError(f"{name} must be True or False, not {is_on!r}.")
+        if is_on:
             stated[name] = True
     flat = [name for name, prior in stated.items() if prior is None and not _is_idle(model, name)]
     if flat and "prior_PD" in stated:
