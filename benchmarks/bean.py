@@ -24,7 +24,7 @@ def ammi_rates() -> list[float]:
     model, rates = model_of(plots, 7, None), []
     for engine in (in_r, native):
         engine.sample(model, Run(1, 10, 0, 1, 1))
-        sampled, seconds = cpu_seconds(partial(engine.sample, model, Run(4, 5000, 500, 1, 1)))
+        sampled, seconds = cpu_seconds(partial(engine.sample, model, Run(4, 2000, 500, 1, 1)))
         rates.append(ess_and_rhat(sampled.values)[0].min() / seconds)
     stop_workers()
     return rates
@@ -35,8 +35,8 @@ def main(folder: Path) -> None:
     r, pymc = ammi_rates()
     print(f"| AMMI, effective draws per CPU second | {r:,.0f} | {pymc:,.0f} | {pymc / r:.0f} |")
     whole = ["-m", "gxebridge", "interactions", DATA / "wheat_briwecs_gxnxe.csv", *ROLES, "--treatment", "nitrogen"]
-    r, pymc = (command([*whole, "--ess", 4000, "--out", folder, "--backend", on])[0] for on in ("r", "pymc"))
-    print(f"| The whole of `interactions --ess 4000` | {r:.0f} s | {pymc:.0f} s | {r / pymc:.1f} |")
+    r, pymc = (command([*whole, "--out", folder, "--backend", on])[0] for on in ("r", "pymc"))
+    print(f"| The whole of `interactions` | {r:.0f} s | {pymc:.0f} s | {r / pymc:.1f} |")
 
 
 if __name__ == "__main__":

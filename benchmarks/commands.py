@@ -1,6 +1,6 @@
 """Every sampled analysis as a whole command, at the default ESS: python benchmarks/commands.py
 
-The trials are the published ones of 500 plots or more, with each analysis that can take them. R is stopped once it has
+The trials are four published ones, from 500 plots to 14,000, with each analysis that can take them. R is stopped once it has
 taken a quarter longer than PyMC, and at least 6 s, which settles which is faster.
 """
 
@@ -9,44 +9,34 @@ import os
 import tempfile
 from pathlib import Path
 
-import pandas as pd
 from common import DATA, command
 
-BLOCKS, BLIGHT, LARGE = ["--block=rep"], "potato_cip_lateblight", "maize_barrero2013_large"
+BLOCKS, LARGE, NITROGEN = ["--block=rep"], "maize_barrero2013_large", "wheat_briwecs_gxnxe"
 TRIALS = {
     "potato_cip_plrv": BLOCKS,
-    "wheat_perry1989_release": [],
-    "maize_crossa2011": BLOCKS,
-    BLIGHT: BLOCKS,
-    "rice_maciel2025": BLOCKS,
     "wheat_buntaran2020_zones": [*BLOCKS, "--subblock=subblock", "--zone=zone"],
-    "soy_zobel1988": [],
-    "maize_dasilva2015": BLOCKS,
-    "wheat_briwecs_gxnxe": [*BLOCKS, "--treatment=nitrogen"],
+    NITROGEN: [*BLOCKS, "--treatment=nitrogen"],
     LARGE: BLOCKS,
 }
-TWO_TRAITS = {
-    "rice_maciel2025": ["--trait=height"],
-    "wheat_briwecs_gxnxe": ["--trait=protein"],
-    LARGE: ["--trait=moisture"],
-}
+TWO_TRAITS = {NITROGEN: ["--trait=protein"], LARGE: ["--trait=moisture"]}
 CASES = {
-    "bisegmented": {name: [] for name in TRIALS if name != BLIGHT},
-    "interactions": {name: [] for name in TRIALS if "perry" not in name},
-    "ammi": {name: ["--axes=2"] * ("perry" in name) for name in TRIALS if name != LARGE},
-    "recommend": {name: ["--no-sensitivity"] for name in TRIALS},
-    "progress": {
-        "wheat_perry1989_release": [],
-        "wheat_briwecs_gxnxe": [],
-        LARGE: ["--release-year=first_test_year"],
-    },
+    "bisegmented": {name: [] for name in TRIALS},
+    "interactions": {name: [] for name in TRIALS},
+    "ammi": {name: [] for name in TRIALS if name != LARGE},
+    "recommend": {name: ["--no-sensitivity"] for name in TRIALS if name != LARGE},
+    "progress": {NITROGEN: [], LARGE: ["--release-year=first_test_year"]},
     "correlations": TWO_TRAITS,
     "pca": TWO_TRAITS,
+}
+OF_A_SERIES = {
+    "blup": [],
+    "select": ["--price", "yield", "0.22"],
+    "progress": [],
+    "plan": ["--cost", "plot", "40", "--cost", "site", "3000", "--budget=100000"],
 }
 
 
 def arguments(analysis: str, trial: str, folder: Path) -> list[object]:
-    file = (folder if trial == BLIGHT else DATA) / f"{trial}.csv"
     flags = [
         "--genotype=gen",
         "--environment=env",
@@ -55,7 +45,13 @@ def arguments(analysis: str, trial: str, folder: Path) -> list[object]:
         *TRIALS[trial],
         *CASES[analysis][trial],
     ]
-    return ["-m", "gxebridge", analysis, file, *flags, "--out", folder / analysis, "--backend"]
+    return ["-m", "gxebridge", analysis, DATA / f"{trial}.csv", *flags, "--out", folder / trial / analysis, "--backend"]
+
+
+def of_the_californian_series(analysis: str, folder: Path) -> str:
+    flags = ["--trait=yield", "--seed=1", *OF_A_SERIES[analysis], "--out", folder / "california" / analysis]
+    seconds = command(["-m", "gxebridge", analysis, DATA / "wheat_george2019_years.csv", *flags])[0]
+    return f"`{analysis}` {seconds:.0f} s"
 
 
 def cell(analysis: str, trial: str, folder: Path) -> str:
@@ -65,14 +61,14 @@ def cell(analysis: str, trial: str, folder: Path) -> str:
 
 
 def main(folder: Path) -> None:
-    scores = pd.read_csv(DATA / f"{BLIGHT}.csv", dtype=str).drop_duplicates(["env", "plot"])
-    scores.rename(columns={"audpc_source": "yield"}).to_csv(folder / f"{BLIGHT}.csv", index=False)
     os.environ["NUMBA_CACHE_DIR"] = str(folder / "numba")
     cold = [command([*arguments(name, "wheat_briwecs_gxnxe", folder), "pymc"])[0] for name in ("ammi", "progress")]
     print(f"| Trial | {' | '.join(f'`{name}`' for name in CASES)} |\n|---{'|---' * len(CASES)}|")
     for trial in TRIALS:
         cells = [cell(analysis, trial, folder) if trial in trials else "" for analysis, trials in CASES.items()]
         print(f"| `{trial}` | {' | '.join(cells)} |", flush=True)
+    series = ", ".join(of_the_californian_series(analysis, folder) for analysis in OF_A_SERIES)
+    print(f"\nOn the 13,953 plots of `wheat_george2019_years`, and with prices for `select`: {series}.")
     print(
         f"\nWith nothing compiled yet, `ammi` on `wheat_briwecs_gxnxe` takes {cold[0]:.0f} s, and `progress`, which "
         f"needs the sparse factorisation, {cold[1]:.0f} s."

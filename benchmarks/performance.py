@@ -1,7 +1,7 @@
 """Remake docs/performance.md: python benchmarks/performance.py [PART ...]
 
-Each part of the page between `<!-- PART -->` and `<!-- end -->` is what `benchmarks/PART.py` prints, and the
-hardware that it ran on. Run it on a machine that is doing nothing else.
+Each part of the page between `<!-- PART -->` and `<!-- end -->` is what `benchmarks/PART.py` prints.
+Run it on a machine that is doing nothing else.
 """
 
 import re
@@ -24,7 +24,7 @@ def fill(part: str, text: str) -> None:
 
 def main(asked: list[str]) -> None:
     markers = re.findall(r"<!-- (\w+) -->", PAGE.read_text(encoding="utf-8"))
-    parts = [name for name in markers if name != "end"]
+    parts = [name for name in markers if name not in ("end", "machine")]
     if unknown := set(asked) - set(parts):
         sys.exit(f"There is no part {', '.join(sorted(unknown))}. The parts are {', '.join(parts)}.")
     for part in asked or parts:
@@ -32,7 +32,8 @@ def main(asked: list[str]) -> None:
         done = subprocess.run(
             [sys.executable, HERE / f"{part}.py"], stdout=subprocess.PIPE, encoding="utf-8", check=True
         )
-        fill(part, f"{done.stdout.strip()}\n\nMeasured on: {hardware()}, with the private R.")
+        fill(part, done.stdout)
+    fill("machine", f"{hardware()}, with the private R.")
 
 
 if __name__ == "__main__":

@@ -49,4 +49,4 @@ def main(most: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1_500_000)
+    main(int(sys.argv[1]) if sys.argv[1:] else 500_000)

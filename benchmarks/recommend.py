@@ -27,12 +27,10 @@ R_SWEEPS = {  # in each of two chains
     "wheat_buntaran2020_zones": 10_000,
     "wheat_george2019_years": 1500,
     "wheat_stroup1994_field": 10_000,
-    "wheat_belamkar2018_augmented": 1500,
 }
 COMMANDS = {
     "wheat_george2019_years": ["--check=1340"],
     "wheat_stroup1994_field": [],
-    "wheat_gilmour1997_field": [],
     "burgueno2000_unreplicated": ["--check=G000"],
     "wheat_belamkar2018_augmented": ["--check=Camelot", "--check=Freeman", "--check=GOODSTREAK", "--keep=27"],
 }

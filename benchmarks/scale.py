@@ -15,6 +15,8 @@ import gxebridge as gx
 from gxebridge.backends.r.client import stop_workers
 from gxebridge.backends.r.locate import require_r
 
+PAIRS = 5
+TRAITS = 40
 GROWING = """
 import sys, time, warnings
 import gxebridge as gx
@@ -34,17 +36,25 @@ open(sys.argv[3], "w").write(str(run(int(sys.argv[2]))))
 
 
 def bridge(folder: Path) -> str:
-    """Both sides start R, load MCMCglmm and run the same chain."""
-    model = CASES["maize_dasilva2015"].model() | {"nitt": 70_000, "seed": 1}
-    start = time.perf_counter()
-    fit = gx.MCMCglmm(**model, backend="r")
-    ours = time.perf_counter() - start
+    """Both sides start R, load MCMCglmm and run the same chain. It is short, or its own noise would hide the bridge."""
+    model = CASES["maize_dasilva2015"].model() | {"nitt": 1000, "burnin": 0, "thin": 1, "seed": 1, "backend": "r"}
+    script = gx.MCMCglmm(**model).r_script().replace("print(summary(fit))", "")
+    (folder / "fit.R").write_text(script, encoding="utf-8")
+    install = require_r()
+    in_rscript = [str(install.rscript), "--vanilla", "fit.R"]
+    extra = []
+    for _ in range(PAIRS):
+        stop_workers()
+        start = time.perf_counter()
+        gx.MCMCglmm(**model)
+        middle = time.perf_counter()
+        subprocess.run(in_rscript, cwd=folder, env=install.environment(), check=True)
+        extra.append((middle - start) - (time.perf_counter() - middle))
     stop_workers()
-    (folder / "fit.R").write_text(fit.r_script().replace("print(summary(fit))", ""), encoding="utf-8")
-    install, start = require_r(), time.perf_counter()
-    subprocess.run([str(install.rscript), "--vanilla", "fit.R"], cwd=folder, env=install.environment(), check=True)
-    plain = time.perf_counter() - start
-    return f"An MCMCglmm fit takes {plain:.1f} s in Rscript and {ours:.1f} s via the bridge: {ours / plain - 1:+.1%}."
+    return (
+        f"The bridge adds {np.median(extra):.1f} s to the first fit in a Python process "
+        f"({min(extra):.1f} to {max(extra):.1f} in {PAIRS} pairs of runs)."
+    )
 
 
 def growth(analysis: str, folder: Path) -> str:
@@ -58,13 +68,13 @@ def growth(analysis: str, folder: Path) -> str:
 
 def batch(folder: Path) -> str:
     plots, rng = gx.examples.simulate_bean(genotypes=12, environments=2, blocks=2).trial.data, np.random.default_rng(1)
-    traits = {f"t{k}": plots["yield"] + rng.normal(0, 200, len(plots)) for k in range(100)}
+    traits = {f"t{k}": plots["yield"] + rng.normal(0, 200, len(plots)) for k in range(TRAITS)}
     pd.concat([plots, pd.DataFrame(traits)], axis=1).to_csv(folder / "traits.csv", index=False)
     whole = ["-m", "gxebridge", "progress", folder / "traits.csv", *(f"--trait={name}" for name in traits)]
     one, two = (
         command([*whole, "--backend=pymc", "--seed=1", f"--jobs={n}", "--out", folder / str(n)])[0] for n in (1, 2)
     )
-    return f"100 traits take {one:.0f} s on one worker and {two:.0f} s on two, a ratio of {one / two:.2f}."
+    return f"{TRAITS} traits take {one:.0f} s on one worker and {two:.0f} s on two, a ratio of {one / two:.2f}."
 
 
 def main(folder: Path) -> None:
