@@ -1,7 +1,7 @@
 """Every sampled analysis as a whole command, at the default ESS: python benchmarks/commands.py
 
-The trials are four published ones, from 500 plots to 14,000, with each analysis that can take them. R is stopped once it has
-taken a quarter longer than PyMC, and at least 6 s, which settles which is faster.
+The trials are four published ones, from 500 plots to 14,000, with each analysis that can take them. R is stopped
+once it has taken a quarter longer than PyMC, and at least 6 s, which settles which is faster.
 """
 
 import math
