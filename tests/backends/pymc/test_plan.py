@@ -130,6 +130,16 @@ def test_the_canonical_sampler_agrees_with_gibbs_in_every_effect_and_in_dic(rela
     assert "DIC" in set(assert_same_posterior(canonical, gibbs).table["parameter"])
 
 
+def test_the_canonical_sampler_agrees_with_gibbs_under_expansion():
+    """Some genotypes of the pedigree have no plots, and the effects are not kept."""
+    pedigree = pd.DataFrame({"id": PLOTS["gen"].unique(), "dam": list("aabbb") * 2, "sire": list("xy") * 5})
+    genetic = expanded(1, 3) | {"V": np.diag([1, 2, 0.5]), "nu": 4, "alpha.V": np.diag([4, 0.3, 1])}
+    model = THREE_TRAITS | {"data": PLOTS[3:].assign(animal=PLOTS["gen"]), "draws": 4000, "pedigree": pedigree}
+    model |= {"random": "~us(trait):animal", "prior": {"R": wishart(3), "G": [genetic]}}
+    canonical, gibbs = fit_by("canonical", **model), fit_by("gibbs", **model)
+    assert "DIC" in set(assert_same_posterior(canonical, gibbs).table["parameter"])
+
+
 def with_incomplete_blocks(genotypes, sites, blocks):
     plots = simulated(genotypes, sites)
     plots["block"] = np.random.default_rng(0).integers(blocks, size=len(plots)).astype(str)
