@@ -1,8 +1,10 @@
 """The mixed models of the benchmark, as arguments of MCMCglmm."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,8 @@ import pandas as pd
 from common import DATA
 
 import gxebridge as gx
+
+GRYPHONS = Path(os.environ.get("GXEBRIDGE_GRYPHONS", DATA / "gryphons"))
 
 
 def _expanded(variances: np.ndarray) -> dict[str, Any]:
@@ -104,6 +108,55 @@ def _latent(name: str, fixed: str, random: str, family: str, within_block: str =
     return {"fixed": fixed, "random": random, "family": family, "data": data, "prior": prior}
 
 
+def _herd() -> dict[str, Any]:
+    """Simulated: five generations of 300 animals, with 20 sires in each. The founders have no records."""
+    rng = np.random.default_rng(1500)
+    dams, sires = np.full((2, 1500), -1)
+    values = rng.normal(size=(1500, 2))
+    for first in range(300, 1500, 300):
+        young = slice(first, first + 300)
+        sires[young], dams[young] = first - 300 + rng.integers(20, size=300), first - 150 + rng.integers(150, size=300)
+        values[young] = (values[sires[young]] + values[dams[young]]) / 2 + values[young] / np.sqrt(2)
+    names = np.array([*(f"A{number}" for number in range(1500)), None])
+    pedigree = pd.DataFrame({"animal": names[:-1], "dam": names[dams], "sire": names[sires]})
+    data = pedigree.assign(
+        sex=rng.choice(["f", "m"], 1500),
+        weight=5 + values @ [0.3, 0.5] + rng.normal(0, 0.8, 1500),
+        alive=(0.7 * values[:, 0] + rng.normal(size=1500) > 0.3).astype(int),
+    )
+    return {"data": data[300:], "pedigree": pedigree}
+
+
+def _survival() -> dict[str, Any]:
+    prior = {"R": {"V": 1, "fix": 1}, "G": [{"V": 1, "nu": 1000, "alpha.mu": 0, "alpha.V": 1}]}
+    return _herd() | {"fixed": "alive ~ sex", "random": "~animal", "family": "threshold", "prior": prior}
+
+
+def _weight_and_survival() -> dict[str, Any]:
+    return _herd() | {
+        "fixed": "cbind(weight, alive) ~ trait - 1",
+        "random": "~us(trait):animal",
+        "rcov": "~us(trait):units",
+        "family": ["gaussian", "threshold"],
+        "prior": {"R": {"V": np.eye(2), "nu": 2, "fix": 2}, "G": [_expanded(np.ones(2))]},
+    }
+
+
+def _gryphons() -> dict[str, Any]:
+    """The simulated gryphons of Wilson et al. (2010), J Anim Ecol 79:13, and the model of Julien Martin's tutorial."""
+    data = pd.read_csv(GRYPHONS / "gryphon.csv", dtype=dict.fromkeys(("animal", "mother", "byear", "sex"), str))
+    each = [f"us(at.level(sex, {number}):trait)" for number in (1, 2)]
+    wishart = {"V": np.eye(2), "nu": 1.002}
+    return {
+        "fixed": "cbind(bwt, tarsus) ~ trait - 1 + trait:sex",
+        "random": "~" + " + ".join(f"{term}:{group}" for group in ("animal", "byear", "mother") for term in each),
+        "rcov": "~" + " + ".join(f"{term}:units" for term in each),
+        "data": data.dropna(subset=["bwt", "tarsus"]).sort_values("sex", kind="stable"),
+        "pedigree": pd.read_csv(GRYPHONS / "gryphonped.csv", dtype=str),
+        "prior": {"R": [wishart] * 2, "G": [wishart] * 6},
+    }
+
+
 @dataclass(frozen=True)
 class Case:
     """`sweeps` are R's: enough for the crosscheck to reach a verdict. `draws` are PyMC's, in all chains together."""
@@ -129,6 +182,10 @@ CASES = {
     "six traits, expanded": Case(lambda: _six_traits(expanded=True), sweeps=30_000),
     "six traits, pedigree": Case(lambda: _six_traits(pedigree=True)),
     "five traits in four populations": Case(_populations, sweeps=20_000),
+    "gryphons, two traits by sex": Case(_gryphons, draws=4000),
+    "threshold animal model": Case(_survival, draws=1000),
+    "Gaussian + threshold, 1,000 draws": Case(_weight_and_survival, draws=1000),
+    "Gaussian + threshold, 300 draws": Case(_weight_and_survival, draws=300),
     "wheat_gotway1997_fly": Case(lambda: _latent(*_FLY), sweeps=60_000),
     "beet_beall1940_worms": Case(
         lambda: _latent("beet_beall1940_worms", "worms ~ trt", "~block + plot", "poisson", "trt"), sweeps=200_000
