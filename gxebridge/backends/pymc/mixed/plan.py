@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 
 from gxebridge.backends.pymc.mixed.gibbs.canonical import CANONICAL
 from gxebridge.backends.pymc.mixed.gibbs.sampler import GIBBS
@@ -10,10 +11,11 @@ from gxebridge.backends.pymc.mixed.metropolis.glm import GLM
 from gxebridge.backends.pymc.mixed.metropolis.regression import REGRESSION
 from gxebridge.backends.pymc.mixed.metropolis.sieve import SIEVE
 from gxebridge.backends.pymc.mixed.nuts.sampler import NUTS
+from gxebridge.backends.pymc.mixed.parts import Parts
 from gxebridge.backends.pymc.mixed.problem import Draws, PoorFitError, Problem, Sampler
 from gxebridge.errors import BackendError, UnsupportedError
 from gxebridge.support.console import progress
-from gxebridge.support.cores import one_blas_thread
+from gxebridge.support.cores import cores, one_blas_thread, threads
 
 SAMPLERS = (REGRESSION, STRATA, CANONICAL, SIEVE, METROPOLIS, GIBBS, NUTS)  # the fastest first
 _ROUGH_SAMPLERS = (STRATA, GIBBS, *SAMPLERS)  # a rough run is too short to repay the tuning of a proposal
@@ -50,12 +52,27 @@ def choose(problem: Problem, *, without: Collection[str] = ()) -> Plan:
 
 def sample(problem: Problem) -> tuple[Draws, Plan]:
     """The draws, and the plan that made them. Its reason starts with any sampler that was tried and given up."""
-    draws, plan = _sample_turned(problem)
+    parts = Parts.of(problem) if problem.run.sampler == "auto" and not problem.run.rough else None
+    is_split = parts is not None and choose(problem).sampler is GIBBS
+    draws, plan = _sample_parts(parts) if parts and is_split else _sample_turned(problem)
     system = problem.system
     for index, (term, places) in enumerate(zip(system.random, system.places, strict=True)):
         effects = draws.effects[places] if len(draws.effects) > system.fixed.count else None
         draws.values[index] = term.covariance.identified(draws.values[index], effects)
     return draws, plan
+
+
+def _sample_parts(parts: Parts) -> tuple[Draws, Plan]:
+    count = len(parts.problems)
+    sampled = []
+    with threads(min(count, cores())) as run_all, progress("PyMC backend") as report:
+        for made in run_all(partial(_sample_turned, problem) for problem in parts.problems):
+            sampled.append(made)
+            report(len(sampled) / count)
+    draws = parts.joined([made for made, _ in sampled])
+    draws.method = "; ".join(dict.fromkeys(made.method or plan.sampler.method for made, plan in sampled))
+    reasons = " ".join(dict.fromkeys(plan.reason for _, plan in sampled))
+    return draws, Plan(sampled[0][1].sampler, f"The model falls into {count} independent parts. {reasons}")
 
 
 def _sample_turned(problem: Problem) -> tuple[Draws, Plan]:
