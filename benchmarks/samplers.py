@@ -35,7 +35,7 @@ from gxebridge.models.run import Run
 from gxebridge.support.cores import one_core
 from gxebridge.validation.comparison import bulk_ess
 
-SAMPLERS = ("regression", "glm", "strata", "metropolis", "sieve", "canonical", "gibbs", "nuts")
+SAMPLERS = ("regression", "glm", "strata", "metropolis", "sieve", "emulator", "canonical", "gibbs", "nuts")
 CHAINS = 4
 NUTS_SHARE = 0.25  # of the draws
 WARM_UP_DRAWS = 8

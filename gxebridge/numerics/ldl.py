@@ -8,6 +8,8 @@ Reading L back from memory is what takes the time. So where TILE earlier columns
 TILE neighbouring columns, they are read once for the whole panel.
 """
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 
@@ -140,23 +142,27 @@ class SparseFactoriser:
         places = (np.r_[rows, np.full(size, size - 1)], np.r_[columns, np.arange(size)])
         lower = sparse.csr_array((np.ones(len(places[0])), places), (size, size))
         row_starts, row_columns = _row_patterns(size, lower.indptr.astype(np.int64), lower.indices.astype(np.int64))
+        self._entries = (entries, columns * size + rows)
+        self._rows = (row_starts, row_columns)
+        #: Multiplications in one factorisation.
+        self.cost = int((np.bincount(row_columns) ** 2).sum() // 2 + len(rows))
+
+    @cached_property
+    def _plan(self) -> tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...], np.ndarray]:
+        """The kernel's pattern, sums and weights. A caller that finds the `cost` too great never needs them."""
+        (entries, cells), (row_starts, row_columns), size = self._entries, self._rows, len(self._position)
         stored = np.sort(row_columns * size + np.repeat(np.arange(size), np.diff(row_starts)))  # column by column
         starts = np.searchsorted(stored, np.arange(size + 1) * size)
         pattern = (starts, stored % size, *_updates(starts, stored % size, stored // size))
-        sums = sparse.csr_array(
-            (entries.weights, (np.searchsorted(stored, columns * size + rows), entries.terms)),
-            (len(stored), entries.coefficients),
-        )
+        places = (np.searchsorted(stored, cells), entries.terms)
+        sums = sparse.csr_array((entries.weights, places), (len(stored), entries.coefficients))
         # Unsigned indices spare the kernel its checks for negative ones.
-        self._pattern = tuple(part.astype(np.uint64) for part in pattern)
-        self._sums = (sums.indptr.astype(np.uint64), sums.indices.astype(np.uint64))
-        self._weights = sums.data
-        #: Multiplications in one factorisation.
-        self.cost = int((np.diff(starts) ** 2).sum() // 2 + sums.nnz)
+        unsigned = tuple(part.astype(np.uint64) for part in (*pattern, sums.indptr, sums.indices))
+        return unsigned[:-2], unsigned[-2:], sums.data
 
     def evaluate(self, coefficients: np.ndarray) -> np.ndarray:
         """log|C| plus the residual quadratic form."""
-        out = _run(self._pattern, self._sums, self._weights, _in_batches(coefficients), _NONE, _NONE)
+        out = _run(*self._plan, _in_batches(coefficients), _NONE, _NONE)
         return out.sum(axis=1).ravel()[: coefficients.shape[1]]
 
     def draw(
@@ -170,7 +176,7 @@ class SparseFactoriser:
             ordered[self._position[:-1]] = pulls
             added = _in_batches(ordered)
         effects = _in_batches(noise)
-        out = _run(self._pattern, self._sums, self._weights, _in_batches(coefficients), added, effects)
+        out = _run(*self._plan, _in_batches(coefficients), added, effects)
         effects = effects.reshape(-1, size, LANES).swapaxes(0, 1)[self._position[:-1]]
         return effects.reshape(size - 1, -1)[:, :count], out.sum(axis=1).ravel()[:count]
 

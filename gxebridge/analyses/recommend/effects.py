@@ -308,6 +308,8 @@ class Effects:
             if self.pattern is not None:
                 in_zone = in_zone + self.pattern.at(own, weights(own))
             zones[zone] = self._over_environments(in_zone, self.environments[own], variance)
+        if not model.zones:
+            return zones
         areas = [model.zone_weights[zone] for zone in zones] if model.zone_weights else None
         return {ALL: np.average(list(zones.values()), axis=0, weights=areas)} | zones
 

@@ -27,7 +27,7 @@ from gxebridge.support.seeds import derived_seed
 
 _MANY = 15  # parts, beyond which each matters little and gets a shorter run
 _FEWEST_DRAWS = 400
-_LARGE = 10_000  # plots, from which a refit's draws are dear
+_LARGE = 10_000  # plots or genotypes, from which a refit's draws are dear
 _R_WARMUP = 300
 
 
@@ -64,7 +64,8 @@ def _parts(model: TrialModel) -> list[tuple[str, str]]:
 
 
 def _scenarios(model: TrialModel, ess: int) -> list[_Scenario]:
-    draws = max(ess if len(model.plots) > _LARGE else 4 * ess, _FEWEST_DRAWS)
+    is_large = max(len(model.plots), len(model.genotypes)) >= _LARGE
+    draws = max(ess if is_large else 4 * ess, _FEWEST_DRAWS)
     scenarios = []
     if model.is_gaussian and len(model.environments) > 1:
         residuals = "residuals per environment" if model.pooled else "pooled residuals"
@@ -73,7 +74,7 @@ def _scenarios(model: TrialModel, ess: int) -> list[_Scenario]:
         )
     scenarios.append(_Scenario("prior", "inverse-gamma priors", partial(replace, model, inverse_gamma=True), draws))
     parts = _parts(model)
-    few = len(parts) <= (_MANY if len(model.plots) > _LARGE else 2 * _MANY)
+    few = len(parts) <= (_MANY if is_large else 2 * _MANY)
     draws = max(ess if few else 0, _FEWEST_DRAWS)
     return scenarios + [
         _Scenario(role, f"without {level}", partial(model.without, role, level), draws) for role, level in parts

@@ -13,11 +13,8 @@ def relationships(descent: Kinship | Phylogeny, chosen: np.ndarray | None) -> Re
     inverse = descent.inverse if chosen is None else inverse_among(descent.inverse, chosen)
     if isinstance(descent, Phylogeny):
         return Relationships(inverse, descent.lengths, descent.lengths)
-    assert descent.parents is not None
-    inbreeding = _inbreeding(descent.levels, descent.parents)
-    own_relationship = np.append(1 + inbreeding, 0)  # an unknown parent, at −1, has none
-    mendelian = 1 - own_relationship[descent.parents].sum(axis=1) / 4
-    return Relationships(inverse, inbreeding, mendelian)
+    own_relationship, mendelian = descent.own_and_mendelian
+    return Relationships(inverse, own_relationship - 1, mendelian)
 
 
 def breeding_values(
@@ -38,14 +35,6 @@ def breeding_values(
     for individual, own in enumerate(parents):
         values[individual] += values[own].mean(axis=0)
     return values[:-1]
-
-
-def _inbreeding(levels: list[str], parents: np.ndarray) -> np.ndarray:
-    """Give each individual a last child, of no other known parent. Its diagonal entry in A⁻¹ is 4/(3 − F)."""
-    size = len(parents)
-    children = np.column_stack([np.arange(size), np.full(size, -1)])
-    extended = Kinship(levels * 2, np.vstack([parents, children]))
-    return 3 - 4 / extended.inverse.diagonal()[size:]
 
 
 def needed(parents: np.ndarray, is_wanted: np.ndarray, *, make_base: bool) -> np.ndarray:

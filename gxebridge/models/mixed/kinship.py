@@ -1,6 +1,5 @@
 """Relationships between the levels of a random factor, from a pedigree or from the user's inverse matrix."""
 
-import heapq
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import linalg, sparse
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import SuperLU, splu
 
 from gxebridge.errors import InputError, listing
+from gxebridge.numerics.inbreeding import own_and_mendelian
 from gxebridge.support.labels import is_unknown_parent, label
 
 _DENSE = 0.25  # the share of entries from which a matrix is kept whole
@@ -64,11 +64,31 @@ class Kinship:
     @cached_property
     def log_determinant(self) -> float:
         """Of the kinship of `levels`."""
+        if self.parents is not None:
+            return float(np.log(self.own_and_mendelian[1]).sum())
         return -float(np.log(_pivots(self.given if self.is_dense else self.inverse)).sum())
 
     @cached_property
     def inverse(self) -> sparse.csr_array:
-        return sparse.csr_array(self.given) if self.parents is None else _inverse_relationship(self.parents)
+        if self.parents is None:
+            return sparse.csr_array(self.given)
+        step = _less_the_parents(self.parents)
+        return sparse.csr_array(step.T @ sparse.diags_array(1 / self.own_and_mendelian[1]) @ step)
+
+    @cached_property
+    def own_and_mendelian(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of a pedigree: the diagonals of its kinship A, and of D in A⁻¹ = (I − P)ᵀD⁻¹(I − P) (Henderson 1976)."""
+        return own_and_mendelian(np.ascontiguousarray(self.parents, dtype=np.int64))
+
+    @cached_property
+    def inverse_root(self) -> sparse.csr_array | np.ndarray:
+        """A square matrix that, times its transpose, is the `inverse`."""
+        if isinstance(self.given, np.ndarray):
+            return np.linalg.cholesky(self.given)
+        if self.parents is None:
+            factors = _factorised(self.inverse)
+            return sparse.csr_array(factors.L * np.sqrt(factors.U.diagonal()))[factors.perm_r]
+        return sparse.csr_array(_less_the_parents(self.parents).T * self.own_and_mendelian[1] ** -0.5)
 
     @cached_property
     def root(self) -> np.ndarray:
@@ -78,6 +98,8 @@ class Kinship:
 
     @cached_property
     def mean_variance(self) -> float:
+        if self.parents is not None:
+            return float(self.own_and_mendelian[0].mean())
         return float((self.root**2).sum() / len(self.levels))
 
     @cached_property
@@ -172,24 +194,12 @@ def from_pedigree(pedigree: Any) -> Kinship:
     )
 
 
-def _inverse_relationship(parents: np.ndarray) -> Any:
-    """A⁻¹ = (I − P)ᵀ D⁻¹ (I − P) (Henderson 1976), with inbreeding as in Meuwissen & Luo (1992)."""
-    n, pairs = len(parents), parents.tolist()
-    own, sampling = [0.0] * (n + 1), [0.0] * n  # A's diagonal, with a last 0 for unknown parents; and D
-    for i, (dam, sire) in enumerate(pairs):
-        sampling[i] = 1 - (own[dam] + own[sire]) / 4
-        shares, queue = {i: 1.0}, [-i]
-        while queue:  # ancestors from the youngest back, so that each has its whole share when its turn comes
-            ancestor = -heapq.heappop(queue)
-            own[i] += shares[ancestor] ** 2 * sampling[ancestor]
-            for parent in pairs[ancestor]:
-                if parent >= 0:
-                    if parent not in shares:
-                        heapq.heappush(queue, -parent)
-                    shares[parent] = shares.get(parent, 0.0) + shares[ancestor] / 2
+def _less_the_parents(parents: np.ndarray) -> sparse.csr_array:
+    """I − P, which takes half of each known parent's effect from its offspring's."""
+    size = len(parents)
     child, side = np.nonzero(parents >= 0)
-    step = sparse.eye_array(n) - sparse.csr_array((np.full(len(child), 0.5), (child, parents[child, side])), (n, n))
-    return sparse.csr_array(step.T @ sparse.diags_array(1 / np.array(sampling)) @ step)
+    halves = sparse.csr_array((np.full(len(child), 0.5), (child, parents[child, side])), (size, size))
+    return sparse.eye_array(size) - halves
 
 
 def _labelled(what: str, given: Any) -> tuple[sparse.csr_array | np.ndarray, list[str]]:
@@ -253,10 +263,14 @@ def from_inverse(name: str, given: Any) -> Kinship:
     return Kinship(levels, given=matrix)
 
 
+def _factorised(matrix: sparse.csr_array) -> SuperLU:
+    return splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+
+
 def _pivots(matrix: Any) -> np.ndarray:
     if isinstance(matrix, np.ndarray):
         return np.linalg.cholesky(matrix).diagonal() ** 2
-    factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    factors = _factorised(matrix)
     return factors.U.diagonal() * np.array_equal(factors.perm_r, factors.perm_c)
 
 

@@ -1,5 +1,6 @@
 """The choice of sampler, its chains, and that every sampler finds the same posterior."""
 
+import threading
 from dataclasses import replace
 from functools import cache
 
@@ -12,7 +13,7 @@ from small_models import MIDSIZE, PLOTS, RESIDUAL, SCALARS, THREE_TRAITS, TWO_TR
 
 import gxebridge as gx
 from gxebridge.analyses.sampling import shortfall
-from gxebridge.backends.pymc.mixed import plan
+from gxebridge.backends.pymc.mixed import equations, plan
 from gxebridge.backends.pymc.mixed.gibbs import partition, sweeps
 from gxebridge.backends.pymc.mixed.gibbs.nested_scaling import NestedScaling
 from gxebridge.backends.pymc.mixed.gibbs.partition import blocks_of
@@ -23,6 +24,7 @@ from gxebridge.backends.pymc.mixed.problem import PoorFitError, Problem
 from gxebridge.mirrors.mcmcglmm.description import describe
 from gxebridge.models.mixed.assembly import assemble
 from gxebridge.models.run import Run
+from gxebridge.numerics.ldl import SparseFactoriser
 from gxebridge.support.cores import one_core
 
 
@@ -193,12 +195,38 @@ def test_gibbs_in_two_teams_agrees_with_the_strata(monkeypatch):
     assert gibbs.VCV["units"].is_unique
 
 
-@pytest.mark.parametrize("sampler", ["metropolis", "gibbs"])
+@pytest.mark.parametrize("sampler", ["metropolis", "sieve", "emulator", "gibbs"])
 def test_a_seed_gives_the_same_draws_on_one_core(sampler):
     on_all = fit_by(sampler, **LARGE, chains=2, draws=500)
     with one_core():
         on_one = fit_by(sampler, **LARGE, chains=2, draws=500)
     pd.testing.assert_frame_equal(on_all.draws, on_one.draws, check_exact=True)
+
+
+@pytest.mark.parametrize("sampler", ["metropolis", "sieve"])
+def test_metropolis_factorises_on_every_core_that_it_is_given(sampler, monkeypatch):
+    """For each kind of work, the first three threads wait for each other, which fewer than three could not."""
+    on_one = fit_by(sampler, **LARGE, chains=1, draws=1000)
+    meetings = {}
+
+    def meeting(name):
+        work, barrier = getattr(SparseFactoriser, name), threading.Barrier(3, timeout=30)
+
+        def after_meeting(*arguments):
+            if name not in meetings and threading.current_thread() is not threading.main_thread():
+                barrier.wait()
+                meetings[name] = True
+            return work(*arguments)
+
+        return after_meeting
+
+    monkeypatch.setattr(equations, "cores", lambda: 3)
+    monkeypatch.setattr(equations, "_WORK_PER_CALL", 1)
+    for name in ("evaluate", "draw"):
+        monkeypatch.setattr(SparseFactoriser, name, meeting(name))
+    on_three = fit_by(sampler, **LARGE, chains=1, draws=1000)
+    assert set(meetings) == {"evaluate", "draw"}
+    pd.testing.assert_frame_equal(on_one.draws, on_three.draws, check_exact=True)
 
 
 def test_a_wrong_cubic_leaves_the_sieves_posterior_as_it_is(monkeypatch):

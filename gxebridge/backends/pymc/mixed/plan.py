@@ -7,6 +7,7 @@ from functools import partial
 from gxebridge.backends.pymc.mixed.gibbs.canonical import CANONICAL
 from gxebridge.backends.pymc.mixed.gibbs.sampler import GIBBS
 from gxebridge.backends.pymc.mixed.metropolis.collapsed import METROPOLIS, STRATA
+from gxebridge.backends.pymc.mixed.metropolis.emulator import EMULATOR
 from gxebridge.backends.pymc.mixed.metropolis.glm import GLM
 from gxebridge.backends.pymc.mixed.metropolis.regression import REGRESSION
 from gxebridge.backends.pymc.mixed.metropolis.sieve import SIEVE
@@ -17,8 +18,8 @@ from gxebridge.errors import BackendError, UnsupportedError
 from gxebridge.support.console import progress
 from gxebridge.support.cores import cores, one_blas_thread, threads
 
-SAMPLERS = (REGRESSION, STRATA, CANONICAL, SIEVE, METROPOLIS, GIBBS, NUTS)  # the fastest first
-_ROUGH_SAMPLERS = (STRATA, GIBBS, *SAMPLERS)  # a rough run is too short to repay the tuning of a proposal
+SAMPLERS = (REGRESSION, STRATA, CANONICAL, EMULATOR, SIEVE, METROPOLIS, GIBBS, NUTS)  # the fastest first
+_ROUGH_SAMPLERS = (STRATA, EMULATOR, GIBBS, *SAMPLERS)  # a rough run is too short to repay the tuning of a proposal
 _GLM_SAMPLERS = (GLM, NUTS)  # all the others need a residual
 
 

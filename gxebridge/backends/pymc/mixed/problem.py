@@ -150,12 +150,12 @@ class Problem:
 
     def lopsided_starts(self) -> np.ndarray:
         """For each free variance, coordinates at which it explains everything and the others little."""
-        low = self._even_start(_LOW_START)
-        high = self._even_start(_HIGH_START)
+        low = self.even_start(_LOW_START)
+        high = self.even_start(_HIGH_START)
         one_raised = low + np.diag(high - low)
         return one_raised[high != low]
 
-    def _even_start(self, level: float) -> np.ndarray:
+    def even_start(self, level: float) -> np.ndarray:
         """Coordinates with every variance at one level, and no correlations."""
         parts = []
         for covariance in self.system.covariances:

@@ -61,21 +61,21 @@ def survey(problem: Problem, likelihood: Likelihood) -> peaks.Survey:
 
 
 @dataclass(frozen=True, eq=False)
-class _Chains:
+class Chains:
     values: list[Values]  # of each chain
     warnings: list[str]
 
 
-def _variances(problem: Problem, likelihood: Likelihood, length: int, report: Report) -> _Chains:
+def variances(problem: Problem, likelihood: Likelihood, length: int, report: Report) -> Chains:
     if not problem.system.dimension:
-        return _Chains([problem.decode(np.empty((length, 0)))[0]] * problem.run.chains, [])
+        return Chains([problem.decode(np.empty((length, 0)))[0]] * problem.run.chains, [])
     density = partial(problem.log_density, likelihood)
     surveyed = survey(problem, likelihood)
     tuned = metropolis.tune(density, surveyed, problem.run.chains * length, problem.tuning_generator, report)
     if tuned.efficiency < _LEAST_EFFICIENCY:
         raise PoorFitError("no proposal could be fitted to this posterior")
     chains = metropolis.sample(density, tuned, surveyed.summits, problem.generators, length, report)
-    return _Chains([problem.decode(chain)[0] for chain in chains], _warnings_of_modes(problem, tuned.peaks))
+    return Chains([problem.decode(chain)[0] for chain in chains], _warnings_of_modes(problem, tuned.peaks))
 
 
 def _warnings_of_modes(problem: Problem, modes: Sequence[tuple[float, np.ndarray]]) -> list[str]:
@@ -98,7 +98,7 @@ def _warnings_of_modes(problem: Problem, modes: Sequence[tuple[float, np.ndarray
     ]
 
 
-def _with_effects(problem: Problem, chains: _Chains, step: int) -> Draws:
+def _with_effects(problem: Problem, chains: Chains, step: int) -> Draws:
     record = Record(problem, step)
     for chain, (values, generator) in enumerate(zip(chains.values, problem.generators, strict=True)):
         places = chain * record.length + np.arange(record.length)
@@ -111,13 +111,13 @@ def _with_effects(problem: Problem, chains: _Chains, step: int) -> Draws:
 
 def _on_equations(problem: Problem, report: Report) -> Draws:
     step = problem.draws_for_each_kept(problem.equations.cost)
-    return _with_effects(problem, _variances(problem, problem.equations, problem.run.draws * step, report), step)
+    return _with_effects(problem, variances(problem, problem.equations, problem.run.draws * step, report), step)
 
 
 def _on_strata(problem: Problem, report: Report) -> Draws:
     strata, step = problem.strata, problem.draws_for_each_kept(cost=0)
     assert strata is not None
-    chains = _variances(problem, strata, problem.run.draws * step, report)
+    chains = variances(problem, strata, problem.run.draws * step, report)
     if problem.run.keep_effects and problem.system.random:
         return _with_effects(problem, chains, step)
     values = [np.concatenate(parts) for parts in zip(*chains.values, strict=True)]
