@@ -85,7 +85,7 @@ class FilledEquations:
     def _solve(
         self, factor: Factor, coefficients: np.ndarray, least: np.ndarray, effects: np.ndarray, left: np.ndarray
     ) -> None:
-        """Add C⁻¹·left to the effects. Each C is at `least` so many times the factor's matrix, which bounds the error."""
+        """Add C⁻¹·left to the effects. That each C is at `least` so many times the factor's bounds the error."""
         unsolved = np.arange(effects.shape[1])
         direction = factor.solve(left)
         square = np.einsum("ij,ij->j", left, direction)
