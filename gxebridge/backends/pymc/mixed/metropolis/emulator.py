@@ -21,7 +21,7 @@ from gxebridge.numerics import metropolis
 from gxebridge.numerics.interpolation import Interpolant
 
 _DEAR = 8_000_000  # multiplications in a factorisation: about where it passes the sieve in benchmarks/pedigree.py
-_MOST_VARIANCES = 16
+_MOST_VARIANCES = 10  # which took 900 factorisations, with eight sites
 _MOST_FACTORISATIONS = 1500  # about what the other samplers would need at the least
 _MOST_BOXES = 8
 _MOST_STEPS, _SETTLED = 8, 0.15  # towards the peak, before the first box
@@ -32,8 +32,8 @@ _LEAST_EFFICIENCY = 0.02  # of the proposal, for those draws to be trusted
 _BEND_OF_RESIDUALS = -2.0  # low, as their likelihood is smoothest in their logs
 _WALL = 0.02  # of the box's width: the SD of the likelihood's fall outside it
 
-_TOLERANCES = (0.3, 0.01, 0.002, 0.0003)  # of a term, in the log-likelihood
-_CHECKS = 8
+_TOLERANCES = (0.3, 0.005, 0.001, 0.0002)  # of a term, in the log-likelihood
+_CHECKS = 12
 _LARGEST_ERROR, _LARGEST_IN_TAILS = 0.02, 0.1
 
 
@@ -132,9 +132,10 @@ def _first_box(problem: Problem, exact: Exact) -> Box:
     for term in system.random:
         information = np.bincount(term.variance, term.design.power(2).sum(axis=0), term.covariance.size)
         bends.append(np.log((term.counts + 1) / (information + 1)))
+    of_terms = sum(map(len, bends))
     bends += [np.full(term.covariance.size, _BEND_OF_RESIDUALS) for term in system.residuals]
     start = _logs(problem.decode(problem.even_start(0)[None])[0])[0]
-    return Box.first(*exact.near_the_peak(start), np.concatenate(bends))
+    return Box.first(*exact.near_the_peak(start), np.concatenate(bends), np.arange(len(start)) >= of_terms)
 
 
 def emulated(problem: Problem, equations: FilledEquations) -> Emulator:
