@@ -153,13 +153,14 @@ CONSTANTS = {
     "six traits": ["gibbs.canonical._PILOT_DRAWS"],
     "six traits with gaps": [
         "gibbs.sweeps._MOST_LANES",
-        "gibbs.sweeps._DRAWS_FOR_A_LANE",
+        "gibbs.sweeps._BURN_IN",
         "gibbs.sweeps._WATCHED_FIXED",
         "gibbs.sampler._FIRST_SWEEPS",
         "gibbs.sampler._PILOT_DRAWS",
     ],
     "error for each of 40 sites": [
         "gibbs.sweeps._CACHE",
+        "gibbs.sweeps._DRAWS_FOR_A_LANE",
         "gibbs.sweeps._ROWS_FOR_TWO_TEAMS",
         "gibbs.sweeps._DRAWS_FOR_TWO_TEAMS",
     ],

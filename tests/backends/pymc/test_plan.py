@@ -182,14 +182,14 @@ def test_gibbs_agrees_with_metropolis_on_nested_matrices():
 LARGE = SCALARS | {"data": simulated(genotypes=100, sites=10)}
 
 
-def teams_of(model):
-    return len(Sweeps(Problem(assemble(describe(**model)), Run(4, 1000, 0, 1, 1), wants_dic=False)).teams)
+def teams_of(model, draws=1000):
+    return len(Sweeps(Problem(assemble(describe(**model)), Run(4, draws, 0, 1, 1), wants_dic=False)).teams)
 
 
-def test_gibbs_in_two_teams_agrees_with_the_strata(monkeypatch):
+def test_gibbs_in_several_teams_agrees_with_the_strata(monkeypatch):
     assert (teams_of(LARGE), teams_of(SCALARS)) == (2, 1)
     monkeypatch.setattr(sweeps, "_ROWS_FOR_TWO_TEAMS", 0)
-    assert teams_of(SCALARS) == 2
+    assert teams_of(SCALARS, draws=4001) == 4
     exact, gibbs = (fit_by(name, **SCALARS, draws=4001) for name in ("strata", "gibbs"))
     assert_same_posterior(exact, gibbs)
     assert gibbs.VCV["units"].is_unique
@@ -227,6 +227,24 @@ def test_metropolis_factorises_on_every_core_that_it_is_given(sampler, monkeypat
     on_three = fit_by(sampler, **LARGE, chains=1, draws=1000)
     assert set(meetings) == {"evaluate", "draw"}
     pd.testing.assert_frame_equal(on_one.draws, on_three.draws, check_exact=True)
+
+
+@pytest.mark.parametrize("cores", [1, 3])
+def test_four_teams_give_the_same_draws_on_any_number_of_cores(cores, monkeypatch):
+    monkeypatch.setattr(sweeps, "_ROWS_FOR_TWO_TEAMS", 0)
+    assert teams_of(SCALARS, draws=2400) == 4
+    fits = []
+    for count in (4, cores):
+        monkeypatch.setattr("gxebridge.support.cores.machine_cores", lambda count=count: count)
+        fits.append(fit_by("gibbs", **SCALARS, draws=2400))
+    pd.testing.assert_frame_equal(fits[0].draws, fits[1].draws, check_exact=True)
+
+
+def test_the_canonical_sampler_gives_the_same_draws_on_one_core():
+    on_all = fit_by("canonical", **THREE_TRAITS, draws=250)
+    with one_core():
+        on_one = fit_by("canonical", **THREE_TRAITS, draws=250)
+    pd.testing.assert_frame_equal(on_all.draws, on_one.draws, check_exact=True)
 
 
 def test_a_wrong_cubic_leaves_the_sieves_posterior_as_it_is(monkeypatch):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -63,7 +64,7 @@ class Precision:
 
     def __init__(self, parts: Sequence[_Part], relative_variances: np.ndarray | None = None) -> None:
         self._parts = parts
-        self._ends = np.cumsum([part.matrix.coefficients for part in parts], dtype=int)
+        self._ends = np.cumsum([0, *(part.matrix.coefficients for part in parts)]).tolist()
         self.matrix = LinearMatrix.total([part.matrix for part in parts])
         if relative_variances is not None:
             products = np.sqrt(relative_variances[self.matrix.rows] * relative_variances[self.matrix.columns])
@@ -103,7 +104,8 @@ class Precision:
 
     def sums(self, vectors: np.ndarray) -> list[np.ndarray]:
         """For each term, what multiplies its coefficients in the quadratic form. All its units must be whole."""
-        return np.split(self.matrix.squares(vectors), self._ends)[:-1]
+        squares = self.matrix.squares(vectors)
+        return [squares[start:end] for start, end in pairwise(self._ends)]
 
     def deviance(self, values: Values, vectors: np.ndarray) -> np.ndarray:
         """−2·log N(vector | 0, covariance), without its 2π and any known factors of the variances."""

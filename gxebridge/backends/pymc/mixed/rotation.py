@@ -12,12 +12,49 @@ import numpy as np
 from scipy import sparse
 
 from gxebridge.backends.pymc.mixed.grid import Grid, grid_of
+from gxebridge.models.mixed.covariances.variances import Variances
+from gxebridge.models.mixed.covariances.wishart_matrix import WishartMatrix
 from gxebridge.models.mixed.kinship import Kinship, Spectrum
 from gxebridge.models.mixed.system import RandomEffects, System, Values
 from gxebridge.numerics.estimates import batches
+from gxebridge.support.cores import one_blas_thread
 
 _FEWEST_LINES = 40  # with fewer, the dense equations are cheap as they are. benchmarks/samplers.py varies it
 _MOST_ENTRIES = 50_000_000  # in the turned design of the effects that lines share
+
+# For a pedigree, whose equations were sparse before. The turning of each sweep grows with the square of its size.
+_MOST_ANIMALS = 3000
+_MOST_FIXED = 40
+
+
+def is_animal_model_of_scores(system: System) -> bool:
+    """Whether it has threshold traits, perhaps Gaussian ones, and two plain covariance matrices over them all."""
+    if len(system.random) != 1 or len(system.residuals) != 1 or system.random[0].kinship is None:
+        return False
+    traits = system.residuals[0].rows.shape[1]
+    kind = Variances if traits == 1 else WishartMatrix
+    is_plain = all(type(own) is kind and own.size == traits for own in system.covariances)
+    return is_plain and bool(system.outcomes) and all(outcome.family.decisive for outcome in system.outcomes)
+
+
+def _kinship_to_turn(system: System) -> Kinship | None:
+    """A dense one. Or a pedigree with one record for each animal, where `gibbs/collapsing.py` repays the turning."""
+    dense = [term for term in system.random if term.kinship is not None and term.kinship.is_dense]
+    if dense:
+        return max(dense, key=lambda term: term.count).kinship
+    if not is_animal_model_of_scores(system) or system.fixed.count > _MOST_FIXED:
+        return None
+    term = system.random[0]
+    assert term.kinship is not None
+    has_single_records = (term.design.data == 1).all() and term.design.sum(axis=0).max() == 1
+    return term.kinship if has_single_records and len(term.kinship.levels) <= _MOST_ANIMALS else None
+
+
+def _spectrum(kinship: Kinship, levels: np.ndarray) -> Spectrum:
+    if kinship.is_dense:
+        return kinship.spectrum(levels)
+    with one_blas_thread():  # sibs share eigenvalues, so rounding decides their eigenvectors, and then the draws
+        return Kinship(kinship.levels, given=kinship.inverse.toarray()).spectrum(levels)
 
 
 class Rotation:
@@ -38,6 +75,8 @@ class Rotation:
         self._layout = grid
         self._lines = len(spectrum.values)
         y = np.full(len(grid.example) * self._lines, np.nan)
+        #: Multiplications in turning all rows once.
+        self.cost = len(y) * self._lines
         y[grid.place] = original.y
         self.system = System(
             self._forward(np.nan_to_num(y)),
@@ -50,17 +89,15 @@ class Rotation:
 
     @classmethod
     def of(cls, system: System) -> "Rotation | None":
-        """None unless the model has a dense kinship and comes near to a grid."""
-        dense = [term for term in system.random if term.kinship is not None and term.kinship.is_dense]
+        """None unless the model has a kinship that is worth turning, and comes near to a grid."""
+        kinship = _kinship_to_turn(system)
         if (
-            not dense
+            kinship is None
             or system.weights is not None
             or system.relative_variances is not None
             or system.stand_ins is not None
         ):
             return None
-        kinship = max(dense, key=lambda term: term.count).kinship
-        assert kinship is not None
         grid = grid_of(system, kinship)
         if grid is None or len(grid.levels) < _FEWEST_LINES:
             return None
@@ -68,7 +105,7 @@ class Rotation:
         shared = [term.design for index, term in enumerate(system.random) if index not in grid.nested]
         by_plot = sparse.csr_array((np.ones(len(system.y)), (grid.place // lines, np.arange(len(system.y)))))
         columns = sum(sparse.csr_array(by_plot @ abs(design)).nnz for design in (system.fixed.design, *shared))
-        return None if columns * lines > _MOST_ENTRIES else cls(system, kinship.spectrum(grid.levels), grid)
+        return None if columns * lines > _MOST_ENTRIES else cls(system, _spectrum(kinship, grid.levels), grid)
 
     def _forward(self, values: np.ndarray) -> np.ndarray:
         return (values.reshape(-1, self._lines) @ self._spectrum.vectors).ravel()

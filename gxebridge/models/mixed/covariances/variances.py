@@ -25,6 +25,9 @@ class Variances(WishartCovariance):
     def allows(self, variances: np.ndarray) -> np.ndarray:
         return (variances >= self.floor) & (variances <= LARGEST * self.scale[: self.free])
 
+    def is_in_range(self, value: np.ndarray) -> np.ndarray:
+        return np.asarray(self.allows(value[:, : self.free]).all(axis=1))
+
     def decode(self, coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         log_shares = np.clip(2 * coordinates, np.log(SMALLEST) - 1, np.log(LARGEST) + 1)
         variances = self.scale[: self.free] * np.exp(log_shares)

@@ -42,6 +42,10 @@ class WishartCovariance(Covariance):
         if (-self.nu * self.v.diagonal() > _NEGLIGIBLE * self.scale)[: self.free].any():
             raise not_on_pymc(f"a negative nu with a V that is not next to 0, such as 1e-16, {place}")
 
+    def is_in_range(self, value: np.ndarray) -> np.ndarray:
+        """For each draw, whether it lies within the cut-offs."""
+        raise NotImplementedError
+
     def _alpha_precision(self, precisions: np.ndarray) -> np.ndarray:
         """c, from the diagonal of P."""
         return self.nu * self.v.diagonal() * precisions + 1 / self.alpha_variance

@@ -33,6 +33,10 @@ class WishartMatrix(WishartCovariance, MatrixCovariance):
         inside = (own >= self.floor) & (own > LEAST_OWN_SHARE * whole) & (whole <= LARGEST * self.scale[: self.free])
         return inside.all(axis=1)
 
+    def is_in_range(self, value: np.ndarray) -> np.ndarray:
+        given_the_fixed = small_matrices.inverse(small_matrices.inverse(value)[:, : self.free, : self.free])
+        return self._allows(small_matrices.cholesky(given_the_fixed))
+
     def _with_the_fixed(self, given_the_fixed: np.ndarray, slopes: np.ndarray) -> np.ndarray:
         free = self.free
         value = np.tile(self.v, (len(slopes), 1, 1))

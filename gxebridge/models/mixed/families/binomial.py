@@ -10,6 +10,7 @@ from scipy import special
 from gxebridge.errors import InputError, listing
 from gxebridge.models.design import Columns, Evaluator
 from gxebridge.models.mixed.families.base import FREE, NEGATIVE, Latent, Normal
+from gxebridge.models.mixed.families.kernel import softplus
 from gxebridge.models.mixed.families.smooth import ALL, NO_AUXILIARY, SmoothFamily
 from gxebridge.models.rsyntax import Node, deparse
 
@@ -102,6 +103,10 @@ class Successes(Binomial):
 
     name = "multinomial2"
     columns = 2
+    links: ClassVar[Mapping[str, int]] = {"logit": FREE}
+
+    def kernel(self, eta: np.ndarray, aux: np.ndarray = NO_AUXILIARY, rows: slice = ALL) -> np.ndarray:
+        return self.y[rows, None] * eta - self.trials[rows, None] * softplus(eta)
 
     def log_likelihood(self, latent: Latent, prior: Normal) -> np.ndarray:
         """Its deviance leaves out the binomial coefficients, as that of a multinomial does."""

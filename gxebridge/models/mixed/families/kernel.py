@@ -6,15 +6,41 @@ from functools import cached_property
 import numpy as np
 
 from gxebridge.models.mixed.families.base import Family, Latent, Normal
+from gxebridge.numerics.compiling import compiled
+from gxebridge.numerics.elementary import exp, log
 from gxebridge.numerics.streams import Streams
 
 _LOGISTIC_SCALE = 0.58  # at which a logistic curve is nearest to the standard normal
 _LONGEST_STEP = 2.0  # of Newton's
+_LEAST_LOG = -690.0
+_LEAST_SHARE = 2.0**-54  # in place of a uniform deviate of 0
+
+
+@compiled
+def _softplus(values: np.ndarray) -> np.ndarray:
+    results = np.empty(len(values))
+    for i in range(len(values)):
+        results[i] = (0.0 if values[i] < 0 else values[i]) + log(1 + exp(max(-abs(values[i]), _LEAST_LOG)))
+    return results
 
 
 def softplus(values: np.ndarray) -> np.ndarray:
-    """log(1 + eˣ). NumPy's logaddexp and SciPy's log_expit take several times as long."""
-    return np.maximum(values, 0) + np.log(1 + np.exp(-np.abs(values)))
+    """log(1 + eˣ). NumPy's logaddexp and SciPy's log_expit take many times as long."""
+    return _softplus(np.ravel(values).astype(float, copy=False)).reshape(np.shape(values))
+
+
+@compiled
+def _logistic_offers(
+    mode: np.ndarray, variance: np.ndarray, now: np.ndarray, shares: np.ndarray, slacks: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Offers from two uniform deviates each, and what each must gain in log density to be taken."""
+    offers, hurdles = np.empty(len(now)), np.empty(len(now))
+    for i in range(len(now)):
+        scale, share = _LOGISTIC_SCALE * np.sqrt(variance[i]), max(shares[i], _LEAST_SHARE)
+        offers[i] = mode[i] + scale * log(share / (1 - share))
+        log_odds = max(-abs(now[i] - mode[i]) / scale, _LEAST_LOG)
+        hurdles[i] = log((1 - slacks[i]) * (1 + exp(log_odds)) ** 2 * share * (1 - share)) - log_odds
+    return offers, hurdles
 
 
 def without_cutpoints(values: np.ndarray) -> Latent:
@@ -60,17 +86,16 @@ class KernelFamily(Family):
 
     def redraw(self, latent: Latent, prior: Normal, streams: Streams) -> Latent:
         """Independence Metropolis, from a logistic curve about each mode. Its tails are heavier than the target's."""
-        precision = 1 / prior.variance
         approximation = self._approximation(prior)
-        mode, scale = approximation.mean, _LOGISTIC_SCALE * np.sqrt(approximation.variance)
+        mode, now = approximation.mean, latent.values
         if self.limit < np.inf:
             mode = np.clip(mode, -self.limit, self.limit)
-        now = latent.values
-        share = streams.uniform(len(now)).T
-        offer = mode + scale * np.log(share / (1 - share))
-        gain = self.kernel(offer) - self.kernel(now) - precision * (offer - now) * ((offer + now) / 2 - prior.mean)
-        odds = np.exp(-np.abs(now - mode) / scale)
-        gain += np.log(np.maximum(odds, 1e-300) / ((1 + odds) ** 2 * share * (1 - share)))
+        deviates = (streams.uniform(len(now)).T.ravel() for _ in range(2))
+        variance = np.broadcast_to(approximation.variance, now.shape).flatten()
+        offer, hurdle = _logistic_offers(mode.ravel(), variance, now.ravel(), *deviates)
+        offer = offer.reshape(now.shape)
+        gain = self.kernel(offer) - self.kernel(now)
+        gain -= (offer - now) * ((offer + now) / 2 - prior.mean) * (1 / prior.variance)
         if self.limit < np.inf:
             gain[np.abs(offer) > self.limit] = -np.inf
-        return Latent(np.where(streams.accepts(gain.T).T, offer, now), latent.cutpoints)
+        return Latent(np.where(gain > hurdle.reshape(now.shape), offer, now), latent.cutpoints)

@@ -22,6 +22,7 @@ class State:
     residual_coefficients: np.ndarray  # those of R⁻¹
     latents: list[Latent]  # of each outcome
     sweeps: int = 0  # made so far
+    walk: np.ndarray | None = None  # the size of the steps in `collapsing.py`
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,6 +20,8 @@ _APART = 1.2  # R-hat between the runs
 class Pilot:
     thin: int
     warnings: list[str]
+    #: Where the runs stayed apart: the rank of each, in the parameter that parts them most.
+    ranks: np.ndarray | None = None
 
 
 def pilot(watch: Watch, labels: Sequence[str], share: float) -> Pilot:
@@ -33,7 +35,8 @@ def pilot(watch: Watch, labels: Sequence[str], share: float) -> Pilot:
         if efficiency >= np.clip(share / 2, _BARELY_SETTLED, _SETTLED):
             return Pilot(mixing.thinning(efficiency / step, share), [])
         within_runs = mixing.efficiency(draws - draws.mean(axis=2, keepdims=True))
-        apart = mixing.ess_and_rhat(draws)[1] > _APART
+        rhats = mixing.ess_and_rhat(draws)[1]
+        apart = rhats > _APART
         if attempt >= 2 and apart.any() and within_runs >= 3 * _SETTLED:
             break
     if not apart.any():
@@ -43,4 +46,5 @@ def pilot(watch: Watch, labels: Sequence[str], share: float) -> Pilot:
         "posterior may have separate modes, and the draws then weigh them wrongly. Look for a gross outlier, or for "
         "terms that the data can't tell apart."
     )
-    return Pilot(mixing.thinning(within_runs / step, share), [warning])
+    ranks = np.median(draws[np.nanargmax(rhats)], axis=1).argsort().argsort()
+    return Pilot(mixing.thinning(within_runs / step, share), [warning], ranks)

@@ -1,7 +1,8 @@
 """Gibbs sampling, for models with too many variances for one proposal, or with responses to fill in.
 
 A chain is made of several runs laid end to end, each with its own start and burn-in. The runs are compared with each
-other before any draw is kept, so that one in another mode can't hide within its chain.
+other before any draw is kept, so that one in another mode can't hide within its chain. If they differ, like runs make a
+chain, so that R-hat shows it too.
 """
 
 import math
@@ -55,20 +56,24 @@ def _sample(problem: Problem, report: Report) -> Draws:
             trial = Pilot(thin=1, warnings=[])
         else:
             trial = _piloted(sweeps, advance, problem.run.effective_share, report)
-        draws = _kept_draws(problem, sweeps, advance, trial.thin, report)
+        draws = _kept_draws(problem, sweeps, advance, trial, report)
     draws.warnings += trial.warnings
     return draws
 
 
-def _kept_draws(problem: Problem, sweeps: Sweeps, advance: Advance, thin: int, report: Report) -> Draws:
+def _kept_draws(problem: Problem, sweeps: Sweeps, advance: Advance, trial: Pilot, report: Report) -> Draws:
     step = problem.draws_for_each_kept(sweeps.cost)
     record = Record(problem, step)
-    length = math.ceil(record.length / (len(sweeps.teams) * sweeps.lanes_each))
-    chain, turn = np.divmod(np.arange(problem.run.chains * sweeps.lanes_each), sweeps.lanes_each)
+    teams = len(sweeps.teams)
+    runs_in_a_chain = teams * sweeps.lanes_each
+    length = math.ceil(record.length / runs_in_a_chain)
+    in_turn = np.arange(problem.run.chains * runs_in_a_chain).reshape(-1, teams, sweeps.lanes_each).swapaxes(0, 1)
+    ranks = in_turn if trial.ranks is None else trial.ranks
+    chains, turns = np.divmod(ranks.reshape(teams, -1), runs_in_a_chain)
     for draw in range(length):
-        advance(math.ceil(thin / step))
-        for number, team in enumerate(sweeps.teams):
-            places = (number * sweeps.lanes_each + turn) * length + draw
+        advance(math.ceil(trial.thin / step))
+        for team, chain, turn in zip(sweeps.teams, chains, turns, strict=True):
+            places = turn * length + draw
             used = slice(None) if places.max() < record.length else places < record.length
             state = team.state
             values = [value[used] for value in state.values]

@@ -1,6 +1,7 @@
 """The Gibbs step that scales random terms' effects together with their SDs. `numerics.rescaling` says why."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -67,6 +68,6 @@ class Scaling:
         change = effects * (factors.T - 1)[self._variance]
         state.effects[self._places] = effects + change
         errors -= self._design @ change
-        by_term = np.split(factors, self._firsts[1:-1], axis=1)
+        by_term = [factors[:, start:end] for start, end in pairwise(self._firsts)]
         for (term, covariance), by in zip(self._covariances.items(), by_term, strict=True):
             state.values[term] = covariance.scaled(state.values[term], by)

@@ -1,10 +1,12 @@
 """Many runs of one Gibbs sampler, which advance side by side in the factoriser's lanes."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from gxebridge.backends.pymc.mixed.gibbs.blocks import State
+from gxebridge.backends.pymc.mixed.gibbs.collapsing import Collapsing
 from gxebridge.backends.pymc.mixed.gibbs.error_scaling import ErrorScaling
 from gxebridge.backends.pymc.mixed.gibbs.latent import Latents
 from gxebridge.backends.pymc.mixed.gibbs.loadings import LoadingSteps
@@ -14,19 +16,24 @@ from gxebridge.backends.pymc.mixed.gibbs.scaling import Scaling
 from gxebridge.backends.pymc.mixed.gibbs.stretching import Stretching
 from gxebridge.backends.pymc.mixed.precision import Precision
 from gxebridge.backends.pymc.mixed.problem import Problem
+from gxebridge.models.run import Run
 from gxebridge.numerics.compiling import LANES
 from gxebridge.numerics.streams import Streams
 
 # benchmarks/samplers.py varies these.
-_MOST_LANES = 64
-_DRAWS_FOR_A_LANE = 150  # fewer would not repay its burn-in
+_MOST_LANES = 192
+_DRAWS_FOR_A_LANE = 150  # with fewer, a further team would not repay its burn-in
+_BURN_IN = 12  # effective draws that cost as much as a lane's
+_ROUGH_SHARE = 0.15  # of draws that are not thinned, about so many are effective
 _CACHE = 100_000  # rows × lanes
-_NEARLY_FREE = 5000  # rows × lanes that cost less than Python's overhead
+_NEARLY_FREE = 4000  # rows × lanes that cost as much as Python's overhead
+_COST_OF_A_ROW = 300  # in multiplications of a factorisation
 _HEAD_START = 30  # sweeps
 _WAITING_SHARE = 1e-4  # of a variance's scale
 _WATCHED_FIXED = 12
 _ROWS_FOR_TWO_TEAMS = 2000  # with fewer, two threads would mostly wait for Python's lock
 _DRAWS_FOR_TWO_TEAMS = 1000
+_MOST_TEAMS = 4  # as many as a call has threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +44,23 @@ class Team:
     streams: Streams
 
 
-def _team_count(problem: Problem) -> int:
+def _team_count(problem: Problem, work: int) -> int:
     """It follows from the model and not from the cores, so that a seed gives the same draws on any number of them."""
     run = problem.run
     if run.rough or problem.rotation:  # refits already run side by side, and a rotation leaves the cores to BLAS
         return 1
-    is_large = len(problem.system.y) >= _ROWS_FOR_TWO_TEAMS
-    return 2 if is_large and run.chains * run.draws >= _DRAWS_FOR_TWO_TEAMS else 1
+    draws = run.chains * run.draws
+    fewest_lanes = LANES * max(math.ceil(_ROWS_FOR_TWO_TEAMS / work), 1)
+    repaid = draws // (_DRAWS_FOR_A_LANE * fewest_lanes) if fewest_lanes <= _MOST_LANES else 1
+    is_large = len(problem.system.y) >= _ROWS_FOR_TWO_TEAMS and draws >= _DRAWS_FOR_TWO_TEAMS
+    return min(max(repaid, 2 if is_large else 1), _MOST_TEAMS)
+
+
+def _lane_count(run: Run, teams: int, work: int) -> int:
+    """More lanes spread Python's overhead, which is most of the time on a small model. But each needs a burn-in."""
+    effective_draws = run.chains * run.draws * (_ROUGH_SHARE if run.rough else run.effective_share) / teams
+    best = math.sqrt(effective_draws / _BURN_IN * _NEARLY_FREE / work)
+    return LANES * max(round(min(best, _CACHE / work, _MOST_LANES) / LANES), 1)
 
 
 class Sweeps:
@@ -59,15 +76,16 @@ class Sweeps:
         self._nested_scaling = NestedScaling.of(system)
         self._error_scaling = ErrorScaling.of(system)
         self._latents = Latents(problem.unrotated, self._of_residuals, problem.rotation)
+        self._collapsing = Collapsing.of(problem, self._latents)
         self._stretching = Stretching.of(problem.unrotated, self._latents, self._blocks[0])
         self.cost = sum(block.cost for block in self._blocks) + sum(steps.cost for steps in self._loading_steps)
+        work = len(system.y) + self.cost // _COST_OF_A_ROW  # of a sweep, in rows
+        if problem.rotation and problem.unrotated.unseen.any():
+            self.cost += problem.rotation.cost
 
-        # More lanes spread Python's overhead, which is most of the time on a small model.
-        teams = _team_count(problem)
-        repaid = max(run.chains * run.draws // (teams * _DRAWS_FOR_A_LANE), _NEARLY_FREE // len(system.y))
-        wanted = min(repaid, _CACHE // len(system.y), _MOST_LANES)
+        teams = _team_count(problem, work)
         #: Of one chain in one team.
-        self.lanes_each = max(max(wanted // LANES, 1) * LANES // run.chains, 1)
+        self.lanes_each = max(_lane_count(run, teams, work) // run.chains, 1)
         self.teams = [self._team(problem, problem.generators)]
         self.teams += [self._team(problem, [rng.spawn(1)[0] for rng in problem.generators]) for _ in range(1, teams)]
 
@@ -110,6 +128,9 @@ class Sweeps:
     def _sweep(self, state: State, streams: Streams) -> None:
         system = self._system
         state.sweeps += 1
+        if self._collapsing is not None:
+            self._collapsing.apply(state, streams)
+            state.residual_coefficients = self._residual_coefficients(state.values)
         if self._stretching is not None:
             self._stretching.apply(state, streams)
         for block in self._blocks:
