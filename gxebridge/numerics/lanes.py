@@ -3,6 +3,7 @@
 Written as plain loops, these are left scalar: the compiler can't rule out that the arrays overlap.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -99,3 +100,33 @@ def add_multiple(_: Any, out: Any, i: Any, a: Any, j: Any, number: Any) -> Any:
 def clear(_: Any, out: Any, i: Any) -> Any:
     """out[i:] = 0"""
     return _operation(types.void(out, i), lambda *_: ir.Constant(_VECTOR, None))
+
+
+@intrinsic
+def keep_positive(_: Any, out: Any, i: Any, a: Any, j: Any) -> Any:
+    """out[i:] = a[j:] where that is positive, and NaN elsewhere"""
+
+    def combine(builder: Any, _: Any, vector: Any) -> Any:
+        is_positive = builder.fcmp_ordered(">", vector, ir.Constant(_VECTOR, None))
+        return builder.select(is_positive, vector, ir.Constant(_VECTOR, [math.nan] * LANES))
+
+    return _operation(types.void(out, i, a, j), combine)
+
+
+@intrinsic
+def invert(_: Any, out: Any, i: Any, a: Any, j: Any) -> Any:
+    """out[i:] = 1 / a[j:]"""
+    ones = ir.Constant(_VECTOR, [1.0] * LANES)
+    return _operation(types.void(out, i, a, j), lambda builder, _, vector: builder.fdiv(ones, vector))
+
+
+@intrinsic
+def divide_by_root(_: Any, out: Any, i: Any, a: Any, j: Any) -> Any:
+    """out[i:] /= √a[j:]"""
+
+    def combine(builder: Any, numerator: Any, vector: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        root = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f64")
+        return builder.fdiv(numerator, builder.call(root, [vector]))
+
+    return _operation(types.void(out, i, a, j), combine)

@@ -4,8 +4,8 @@ The pattern is analysed once. Matrices are then factorised LANES at a time with 
 index, so that every sparse step is one SIMD operation. Each Mₘ is bordered by the right-hand side:
 [[WᵀW, Wᵀy], [yᵀW, yᵀy]]. The last pivot is then yᵀy − yᵀW·C⁻¹·Wᵀy, and the last row of L the forward solve.
 
-Reading L back from memory is what takes the time. So where TILE earlier columns of one pattern all update a panel of
-TILE neighbouring columns, they are read once for the whole panel.
+Reading L back from memory is what takes the time. So where up to TILE earlier columns of one pattern update a panel
+of TILE neighbouring columns, they are read once for the whole panel. What such a tile lacks has the weight zero.
 """
 
 from functools import cached_property
@@ -14,12 +14,25 @@ import numpy as np
 from scipy import sparse
 
 from gxebridge.numerics.compiling import LANES, compiled
-from gxebridge.numerics.lanes import TILE, add_multiple, clear, multiply, subtract_product, subtract_tile
+from gxebridge.numerics.lanes import (
+    TILE,
+    add_multiple,
+    clear,
+    divide_by_root,
+    invert,
+    keep_positive,
+    multiply,
+    subtract_product,
+    subtract_tile,
+)
 from gxebridge.numerics.linear_matrix import LinearMatrix
 from gxebridge.numerics.ordering import fill_reducing
 
 _NONE = np.empty((0, 0))
 _CACHE_LINE = 64  # bytes
+# The time of a tile for each row, and of its weights, in steps of one column on one. Set on benchmarks/mixed.py.
+_TILE_ROW, _TILE_START = 5, 16
+_FAR_FROM_ONE = 1e100  # a product of pivots. Logarithms are dear, and four more pivots can't make it overflow
 
 
 @compiled
@@ -69,7 +82,8 @@ def _run(
     sum_starts, sum_terms = sums
     n, lanes = len(starts) - 1, np.uint64(LANES)
     factor = _aligned(len(rows) * LANES)
-    pivots = _aligned(n * LANES)
+    pivots = _aligned((n + 1) * LANES)
+    pivots[n * LANES :] = 0  # that of the columns that only fill up a tile
     plane = np.uint64((n | 1) * LANES)  # of `work`, which has one for each column of a panel
     work = _aligned(TILE * int(plane))
     work[:] = 0
@@ -80,12 +94,18 @@ def _run(
         product, log_determinant = np.ones(LANES), np.zeros(LANES)
         for j in range(n):
             for s in range(tile_starts[j], tile_starts[j + 1], TILE):
-                for t in range(TILE):
-                    for m in range(TILE):
-                        place, k = (tile_places[s + m] + np.uint64(t)) * lanes, tile_columns[s + m]
-                        multiply(scaled, (t * TILE + m) * LANES, factor, place, pivots, k * lanes)
                 p0, p1, p2, p3 = tile_places[s], tile_places[s + 1], tile_places[s + 2], tile_places[s + 3]
-                for q in range(starts[tile_columns[s] + np.uint64(1)] - p0):
+                length, met = starts[tile_columns[s] + np.uint64(1)] - p0, np.uint64(0)
+                for t in range(TILE):
+                    if met < length and rows[p0 + met] == np.uint64(j + t):
+                        for m in range(TILE):
+                            place, k = (tile_places[s + m] + met) * lanes, tile_columns[s + m]
+                            multiply(scaled, (t * TILE + m) * LANES, factor, place, pivots, k * lanes)
+                        met += np.uint64(1)
+                    else:
+                        for m in range(TILE):
+                            clear(scaled, (t * TILE + m) * LANES)
+                for q in range(length):
                     at = rows[p0 + q] * lanes
                     sources = ((p0 + q) * lanes, (p1 + q) * lanes, (p2 + q) * lanes, (p3 + q) * lanes)
                     targets = (at, at + plane, at + plane + plane, at + plane + plane + plane)
@@ -104,27 +124,26 @@ def _run(
                 multiply(scaled, np.uint64(0), factor, first * lanes, pivots, k * lanes)
                 for p in range(first, starts[k + np.uint64(1)]):
                     subtract_product(work, own + rows[p] * lanes, factor, np.uint64(p) * lanes, scaled, np.uint64(0))
-            for b in range(LANES):
-                pivot = work[own + np.uint64(j * LANES + b)]
-                pivots[j * LANES + b] = pivot if pivot > 0 else np.nan
-                scaled[b] = 1 / pivot
+            keep_positive(pivots, j * LANES, work, own + np.uint64(j * LANES))
+            invert(scaled, 0, pivots, j * LANES)
             for p in range(starts[j], starts[j + 1]):
                 multiply(factor, np.uint64(p) * lanes, work, own + rows[p] * lanes, scaled, np.uint64(0))
                 clear(work, own + rows[p] * lanes)
             if j < n - 1:
-                for b in range(LANES):
-                    product[b] *= pivots[j * LANES + b]
-            if j % 6 == 5 or j == n - 1:  # logarithms are dear, and six pivots can't overflow
-                for b in range(LANES):
+                multiply(product, 0, product, 0, pivots, j * LANES)
+            for b in range(LANES if j % 4 == 3 else 0):
+                if product[b] > _FAR_FROM_ONE or product[b] < 1 / _FAR_FROM_ONE:
                     log_determinant[b] += np.log(product[b])
                     product[b] = 1.0
         for b in range(LANES):
-            out[batch, 0, b], out[batch, 1, b] = log_determinant[b], pivots[(n - 1) * LANES + b]
+            out[batch, 0, b], out[batch, 1, b] = log_determinant[b] + np.log(product[b]), pivots[(n - 1) * LANES + b]
+        if not np.isfinite(out[batch]).all():  # a weight of zero has carried NaN to where nothing clears it
+            work[:] = 0
         if len(effects):
             x = effects[batch]
-            for j in range(n - 1, -1, -1):
-                for b in range(LANES):
-                    x[j * LANES + b] = x[j * LANES + b] / np.sqrt(pivots[j * LANES + b]) if j < n - 1 else -1.0
+            x[(n - 1) * LANES :] = -1
+            for j in range(n - 2, -1, -1):
+                divide_by_root(x, j * LANES, pivots, j * LANES)
                 for p in range(starts[j] + np.uint64(1), starts[j + 1]):
                     subtract_product(x, np.uint64(j) * lanes, factor, np.uint64(p) * lanes, x, rows[p] * lanes)
     return out
@@ -194,19 +213,30 @@ def _updates(starts: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> list[
 
     Each kind comes as where each row's entries start, their columns, and their places in L.
     """
-    places, ends = np.arange(len(rows)), starts[columns + 1]
-    spans = (places + TILE <= ends) & (rows[np.minimum(places + TILE, len(rows)) - 1] == rows + TILE - 1)
-    heads = places[spans & (rows % TILE == 0) & (rows > columns)]
+    size, places, ends = len(starts) - 1, np.arange(len(rows)), starts[columns + 1]
+    panels = rows - rows % TILE
+    before = places[panels > columns]
+    is_head = (np.diff(panels[before], prepend=-1) != 0) | (np.diff(columns[before], prepend=-1) != 0)
+    heads, head_of = before[is_head], np.cumsum(is_head) - 1
     # Patterns are told apart by sums of random 64-bit keys, which wrap around.
     keys = np.random.default_rng(0).integers(2**64, size=len(starts), dtype=np.uint64)
     sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(keys[rows])])
     _, group, sizes = np.unique(sums[ends[heads]] - sums[heads], return_inverse=True, return_counts=True)
-    heads = heads[np.argsort(group, kind="stable")]
-    heads = heads[np.arange(len(heads)) < np.repeat(np.cumsum(sizes) - sizes % TILE, sizes)]
-    alone = rows > columns
-    alone[heads[:, None] + np.arange(TILE)] = False
-    found = []
-    for own in (places[alone], heads):
-        own = own[np.argsort(rows[own], kind="stable")]
-        found += [np.searchsorted(rows[own], np.arange(len(starts))), columns[own], own]
-    return found
+    order = np.argsort(group, kind="stable")
+    rank = np.empty(len(heads), dtype=int)  # within the group
+    rank[order] = np.arange(len(heads)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    sources, lengths = np.minimum(sizes[group] - rank + rank % TILE, TILE), ends[heads] - heads
+    pays = sources * np.bincount(head_of) * (lengths + 1) > _TILE_ROW * lengths + _TILE_START
+
+    is_alone = rows > columns
+    is_alone[before] = ~pays[head_of]
+    alone = places[is_alone]
+    alone = alone[np.argsort(rows[alone], kind="stable")]
+    tiled = order[pays[order]]
+    tiled = tiled[np.argsort(panels[heads[tiled]], kind="stable")]
+    firsts = np.flatnonzero(rank[tiled] % TILE == 0)
+    is_real = np.arange(TILE) < sources[tiled[firsts], None]
+    in_tiles = heads[tiled[firsts[:, None] + np.arange(TILE) * is_real]].ravel()
+    every = np.arange(size + 1)
+    of_tiles = [np.searchsorted(panels[in_tiles], every), np.where(is_real.ravel(), columns[in_tiles], size), in_tiles]
+    return [np.searchsorted(rows[alone], every), columns[alone], alone, *of_tiles]

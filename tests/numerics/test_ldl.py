@@ -38,3 +38,12 @@ def test_draws_have_the_mean_and_covariance_of_the_equations():
     white = np.linalg.cholesky(whole[:-1, :-1]).T @ (draws - mean)
     assert np.abs(white.mean(axis=1)).max() < 5 / count**0.5
     assert np.abs(np.cov(white) - np.eye(len(white))).max() < 7 / count**0.5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_matrix_that_is_not_positive_definite_spoils_no_other(seed):
+    _, factoriser = problem(seed)
+    coefficients = np.random.default_rng(seed).lognormal(size=(2, 48))
+    expected = factoriser.evaluate(coefficients)
+    coefficients[1, 3], expected[3] = -1000, np.nan
+    np.testing.assert_array_equal(factoriser.evaluate(coefficients), expected)
