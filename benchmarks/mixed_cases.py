@@ -143,7 +143,11 @@ def _weight_and_survival() -> dict[str, Any]:
 
 
 def _gryphons() -> dict[str, Any]:
-    """The simulated gryphons of Wilson et al. (2010), J Anim Ecol 79:13, and the model of Julien Martin's tutorial."""
+    """The simulated gryphons of Wilson et al. (2010), J Anim Ecol 79:13, and a model of Julien Martin's tutorial.
+
+    Copy gryphon.csv and gryphonped.csv to the folder GRYPHONS, from data/ on the branch archived_last of
+    https://github.com/JulienGAMartin/wam_tuto (CC BY 4.0).
+    """
     data = pd.read_csv(GRYPHONS / "gryphon.csv", dtype=dict.fromkeys(("animal", "mother", "byear", "sex"), str))
     each = [f"us(at.level(sex, {number}):trait)" for number in (1, 2)]
     wishart = {"V": np.eye(2), "nu": 1.002}
@@ -159,7 +163,7 @@ def _gryphons() -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Case:
-    """`sweeps` are R's: enough for the crosscheck to reach a verdict. `draws` are PyMC's, in all chains together."""
+    """`sweeps` are R's: here, enough for an ESS of a few hundred. `draws` are PyMC's, in all chains together."""
 
     model: Callable[[], dict[str, Any]]
     sweeps: int = 13_000
@@ -168,29 +172,26 @@ class Case:
 
 _NITROGEN = "~gen + env:nitrogen:rep + gen:nitrogen + gen:env + gen:env:nitrogen"
 _FLY = ("wheat_gotway1997_fly", "cbind(damaged, sound) ~ 1", "~gen + block", "multinomial2")
+_WORMS = ("beet_beall1940_worms", "worms ~ trt", "~block + plot", "poisson", "trt")
+_SCORES = ("strawberry_jansen1990_scores", "score ~ block", "~gen + plot", "threshold")
 CASES = {
-    "maize_dasilva2015": Case(lambda: _trial("maize_dasilva2015")),
-    "soy_zobel1988": Case(lambda: _trial("soy_zobel1988", random="~gen + gen:env"), sweeps=60_000),
-    "wheat_briwecs_gxnxe": Case(lambda: _trial("wheat_briwecs_gxnxe", "env * nitrogen", _NITROGEN), sweeps=18_000),
-    "maize_barrero2013_large": Case(lambda: _trial("maize_barrero2013_large"), sweeps=7000, draws=4000),
-    "per-site residuals": Case(lambda: _trial("wheat_buntaran2020_zones", by_site=True), sweeps=30_000),
-    "improper priors": Case(lambda: _trial("maize_dasilva2015") | {"prior": None}, sweeps=30_000),
-    "two traits": Case(_two_traits, sweeps=30_000),
-    "animal model": Case(_animal, sweeps=70_000),
-    "six traits": Case(_six_traits),
-    "six traits, 10% missing": Case(lambda: _six_traits(missing=True)),
-    "six traits, expanded": Case(lambda: _six_traits(expanded=True), sweeps=30_000),
-    "six traits, pedigree": Case(lambda: _six_traits(pedigree=True)),
-    "five traits in four populations": Case(_populations, sweeps=20_000),
-    "gryphons, two traits by sex": Case(_gryphons, draws=4000),
-    "threshold animal model": Case(_survival, draws=1000),
-    "Gaussian + threshold, 1,000 draws": Case(_weight_and_survival, draws=1000),
-    "Gaussian + threshold, 300 draws": Case(_weight_and_survival, draws=300),
-    "wheat_gotway1997_fly": Case(lambda: _latent(*_FLY), sweeps=60_000),
-    "beet_beall1940_worms": Case(
-        lambda: _latent("beet_beall1940_worms", "worms ~ trt", "~block + plot", "poisson", "trt"), sweeps=200_000
-    ),
-    "strawberry_jansen1990_scores": Case(
-        lambda: _latent("strawberry_jansen1990_scores", "score ~ block", "~gen + plot", "threshold"), sweeps=30_000
-    ),
+    "maize_dasilva2015": Case(lambda: _trial("maize_dasilva2015"), sweeps=5000),
+    "soy_zobel1988": Case(lambda: _trial("soy_zobel1988", random="~gen + gen:env"), sweeps=20_000),
+    "wheat_briwecs_gxnxe": Case(lambda: _trial("wheat_briwecs_gxnxe", "env * nitrogen", _NITROGEN), sweeps=8000),
+    "maize_barrero2013_large": Case(lambda: _trial("maize_barrero2013_large"), sweeps=1500, draws=4000),
+    "per-site residuals": Case(lambda: _trial("wheat_buntaran2020_zones", by_site=True), sweeps=9000),
+    "improper priors": Case(lambda: _trial("maize_dasilva2015") | {"prior": None}, sweeps=7000),
+    "two traits": Case(_two_traits, sweeps=9000),
+    "animal model": Case(_animal, sweeps=20_000),
+    "six traits": Case(_six_traits, sweeps=4000),
+    "six traits, 10% missing": Case(lambda: _six_traits(missing=True), sweeps=4000),
+    "six traits, expanded": Case(lambda: _six_traits(expanded=True), sweeps=7000),
+    "six traits, pedigree": Case(lambda: _six_traits(pedigree=True), sweeps=4000),
+    "five traits in four populations": Case(_populations, sweeps=5000),
+    "gryphons, two traits by sex": Case(_gryphons, sweeps=30_000, draws=1000),
+    "threshold animal model": Case(_survival, sweeps=40_000, draws=4000),
+    "Gaussian + threshold animal model": Case(_weight_and_survival, sweeps=50_000, draws=1000),
+    "wheat_gotway1997_fly": Case(lambda: _latent(*_FLY), sweeps=30_000),
+    "beet_beall1940_worms": Case(lambda: _latent(*_WORMS), sweeps=50_000, draws=4000),
+    "strawberry_jansen1990_scores": Case(lambda: _latent(*_SCORES), sweeps=15_000),
 }
