@@ -96,7 +96,7 @@ def test_rs_warnings_and_errors_reach_python():
     assert caught[0].filename == __file__
     assert any("Effective Samples Size" in note for note in fit.notes)
     with pytest.raises(gx.BackendError, match=r"R stopped with an error: .*error structures"):
-        gx.MCMCglmm("y ~ x", data=DATA, family="zipoisson", backend="r")
+        gx.MCMCglmm("y ~ x", data=DATA.assign(y=DATA["y"].abs().round()), family="zipoisson", backend="r")
 
 
 def test_a_long_fit_moves_a_progress_bar(monkeypatch, capsys):
