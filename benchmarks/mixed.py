@@ -33,7 +33,9 @@ CHAINS = 4
 AT_ONCE = 2
 LARGE = "maize_barrero2013_large"
 CASES = mixed_cases.CASES | new_models.CASES
-HEADER = "| Model | R, s | R, ESS | Draws | PyMC, s | PyMC, ESS | Ratio | Short run |\n|---|---|---|---|---|---|---|---|"
+HEADER = (
+    "| Model | R, s | R, ESS | Draws | PyMC, s | PyMC, ESS | Ratio | Short run |\n|---|---|---|---|---|---|---|---|"
+)
 RARER = "\nRarer structures, priors and families:\n\n"
 START_UP = (
     "import gxebridge as gx; gx.MCMCglmm('yield ~ year', '~site', data=gx.examples.barley().data[1:], backend='pymc')"

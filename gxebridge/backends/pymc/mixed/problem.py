@@ -11,6 +11,7 @@ import numpy as np
 from gxebridge.backends.pymc.mixed.equations import Equations
 from gxebridge.backends.pymc.mixed.gibbs.multitrait import MultiTrait
 from gxebridge.backends.pymc.mixed.metropolis.strata import Strata
+from gxebridge.backends.pymc.mixed.ridge import Ridge
 from gxebridge.backends.pymc.mixed.rotation import Rotation
 from gxebridge.models.mixed.system import System, Values
 from gxebridge.models.run import Run
@@ -111,16 +112,21 @@ class Problem:
             return 1
         return math.ceil(_DIC_DRAWS / (self.run.chains * self.run.draws))
 
+    @cached_property
+    def _ridge(self) -> Ridge | None:
+        return Ridge.of(self.system, self._typical_share)
+
     def decode(self, coordinates: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
         """Each covariance's value at each row of coordinates, and the log of the prior and the Jacobian."""
         covariances = self.system.covariances
         ends = np.cumsum([covariance.dimension for covariance in covariances])
-        values, density = [], np.zeros(len(coordinates))
+        parts = np.split(coordinates, ends[:-1], axis=1)
         with np.errstate(all="ignore"):
-            for covariance, part in zip(covariances, np.split(coordinates, ends[:-1], axis=1), strict=True):
-                value, jacobian = covariance.decode(part)
-                values.append(value)
-                density += jacobian
+            decoded = [covariance.decode(part) for covariance, part in zip(covariances, parts, strict=True)]
+            values, jacobians = [value for value, _ in decoded], [jacobian for _, jacobian in decoded]
+            if ridge := self._ridge:
+                values[ridge.term], values[-1], jacobians[ridge.term] = ridge.split(parts[ridge.term], values[-1])
+            density = sum(jacobians, np.zeros(len(coordinates)))
             dispersion = np.sqrt(values[-1].reshape(len(coordinates), -1)[:, 0])
             for covariance, value in zip(covariances, values, strict=True):
                 density += covariance.log_prior(value, dispersion)
