@@ -88,6 +88,14 @@ def test_it_agrees_with_metropolis_in_every_effect_and_in_dic(fixed_prior):
     assert "DIC" in set(assert_same_posterior(exact, emulated).table["parameter"])
 
 
+def test_it_agrees_with_metropolis_on_a_given_inverse_with_a_variance_for_each_sex():
+    model = animal_model()
+    kinship = from_pedigree(model.pop("pedigree"))
+    model |= {"random": "~idh(sex):animal", "rcov": "~units", "ginverse": {"animal": (kinship.inverse, kinship.levels)}}
+    model["prior"] = {"R": RESIDUAL, "G": [expanded(4, size=2)]}
+    assert_same_posterior(*(fit_by(name, **model, draws=4000, pr=True) for name in ("metropolis", "emulator")))
+
+
 def test_it_agrees_with_the_strata():
     assert_same_posterior(*(fit_by(name, **MIDSIZE, draws=4000) for name in ("strata", "emulator")))
 

@@ -335,3 +335,8 @@ def test_gibbs_shows_that_its_runs_are_in_different_modes(seed):
     fit = fit_by("gibbs", **TWO_MODES, draws=250, seed=seed)
     assert "did not come together" in " ".join(fit.notes)
     assert shortfall(gx.Fit.summary(fit))  # so an analysis would conclude nothing
+
+
+def test_the_emulator_gives_way_where_it_would_cover_only_one_mode():
+    with pytest.raises(gx.BackendError, match="'emulator' failed"):
+        fit_by("emulator", **TWO_MODES)

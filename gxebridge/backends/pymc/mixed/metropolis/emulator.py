@@ -19,6 +19,7 @@ from gxebridge.backends.pymc.mixed.record import Record
 from gxebridge.models.mixed.system import Values
 from gxebridge.numerics import metropolis
 from gxebridge.numerics.interpolation import Interpolant
+from gxebridge.numerics.peaks import NEGLIGIBLE
 
 _DEAR = 8_000_000  # multiplications in a factorisation: about where it passes the sieve in benchmarks/pedigree.py
 _MOST_VARIANCES = 10  # which took 900 factorisations, with eight sites
@@ -26,6 +27,7 @@ _MOST_FACTORISATIONS = 1500  # about what the other samplers would need at the l
 _MOST_BOXES = 8
 _MOST_STEPS, _SETTLED = 8, 0.15  # towards the peak, before the first box
 _NUDGE = 1e-3
+_BLAME = (2.5, -4.5)  # logs of a variance over its even share, with all the blame and with none
 _GLIMPSE = 4000  # draws that show where the emulated posterior lies
 
 _LEAST_EFFICIENCY = 0.02  # of the proposal, for those draws to be trusted
@@ -49,12 +51,14 @@ class Exact:
         self._ends = np.cumsum([covariance.size for covariance in problem.system.covariances])
         self._spent = 0
 
+    def values(self, logs: np.ndarray) -> Values:
+        return np.split(np.exp(logs), self._ends[:-1], axis=1)
+
     def __call__(self, logs: np.ndarray) -> np.ndarray:
         self._spent += len(logs)
         if self._spent > _MOST_FACTORISATIONS:
             raise PoorFitError("no polynomial of few terms fits the likelihood")
-        values = np.split(np.exp(logs), self._ends[:-1], axis=1)
-        parts = self._equations.determinants_and_squares(values)
+        parts = self._equations.determinants_and_squares(self.values(logs))
         if not (parts[:, 1] > 0).all():
             raise np.linalg.LinAlgError("The model fits the data exactly.")
         return parts
@@ -132,10 +136,34 @@ def _first_box(problem: Problem, exact: Exact) -> Box:
     for term in system.random:
         information = np.bincount(term.variance, term.design.power(2).sum(axis=0), term.covariance.size)
         bends.append(np.log((term.counts + 1) / (information + 1)))
-    of_terms = sum(map(len, bends))
     bends += [np.full(term.covariance.size, _BEND_OF_RESIDUALS) for term in system.residuals]
-    start = _logs(problem.decode(problem.even_start(0)[None])[0])[0]
-    return Box.first(*exact.near_the_peak(start), np.concatenate(bends), np.arange(len(start)) >= of_terms)
+    return Box.first(*exact.near_the_peak(_even_logs(problem)), np.concatenate(bends), _is_residual(problem))
+
+
+def _even_logs(problem: Problem) -> np.ndarray:
+    return _logs(problem.decode(problem.even_start(0)[None])[0])[0]
+
+
+def _is_residual(problem: Problem) -> np.ndarray:
+    return np.arange(problem.system.dimension) >= sum(term.covariance.size for term in problem.system.random)
+
+
+def _has_a_rival(problem: Problem, exact: Exact, box: Box, draws: np.ndarray) -> bool:
+    """Whether a peak outside the box matters. With several residual variances, one of them or a random term may take
+    the blame for an outlier. So one climb starts with all blame on the residuals, and one with all on the terms.
+    """
+    is_residual, even = _is_residual(problem), _even_logs(problem)
+    if is_residual.sum() < 2:
+        return False
+    peaks = np.array(
+        [exact.near_the_peak(even + np.where(blamed, *_BLAME))[0] for blamed in (is_residual, ~is_residual)]
+    )
+    points = np.vstack([np.median(draws, axis=0), peaks[box.outside(peaks).any(axis=1)]])
+    values = exact.values(points)
+    dispersion = np.sqrt(values[-1][:, 0])
+    priors = [own.log_prior(value, dispersion) for own, value in zip(problem.system.covariances, values, strict=True)]
+    heights = sum(priors) + points.sum(axis=1) - exact(points).sum(axis=1) / 2
+    return bool((heights[1:] > heights[0] + np.log(NEGLIGIBLE)).any())
 
 
 def emulated(problem: Problem, equations: FilledEquations) -> Emulator:
@@ -151,6 +179,8 @@ def emulated(problem: Problem, equations: FilledEquations) -> Emulator:
             if not has_mixed or not box.holds(draws):
                 break
             if tolerance < _LARGEST_ERROR and emulator.is_accurate(draws):
+                if _has_a_rival(problem, exact, box, draws):
+                    raise PoorFitError("the posterior has several peaks")
                 return emulator
         box = box.about(draws)
     raise PoorFitError("no polynomial fits the likelihood closely enough")
