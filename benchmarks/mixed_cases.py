@@ -188,9 +188,9 @@ CASES = {
     "six traits, expanded": Case(lambda: _six_traits(expanded=True), sweeps=7000),
     "six traits, pedigree": Case(lambda: _six_traits(pedigree=True), sweeps=4000),
     "five traits in four populations": Case(_populations, sweeps=5000),
-    "gryphons, two traits by sex": Case(_gryphons, sweeps=30_000, draws=1000),
-    "threshold animal model": Case(_survival, sweeps=40_000, draws=4000),
-    "Gaussian + threshold animal model": Case(_weight_and_survival, sweeps=50_000, draws=1000),
+    "gryphons, two traits by sex": Case(_gryphons, sweeps=25_000, draws=1000),  # R reaches only tens
+    "threshold animal model": Case(_survival, sweeps=20_000, draws=4000),
+    "Gaussian + threshold animal model": Case(_weight_and_survival, sweeps=16_000, draws=1000),
     "wheat_gotway1997_fly": Case(lambda: _latent(*_FLY), sweeps=30_000),
     "beet_beall1940_worms": Case(lambda: _latent(*_WORMS), sweeps=50_000, draws=4000),
     "strawberry_jansen1990_scores": Case(lambda: _latent(*_SCORES), sweeps=15_000),
