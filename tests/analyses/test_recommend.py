@@ -6,7 +6,7 @@ from helpers import r_table
 
 import gxebridge as gx
 from gxebridge.analyses import mixed
-from gxebridge.analyses.recommend import sensitivity
+from gxebridge.analyses.recommend import posterior, sensitivity, stability
 from gxebridge.analyses.trial_model.model import TrialModel
 from gxebridge.cli.main import main
 from gxebridge.models.run import Run
@@ -95,10 +95,21 @@ def test_refits_in_threads_are_those_made_in_turn(monkeypatch):
     pd.testing.assert_frame_equal(*found, check_exact=True)
 
 
-def test_the_views_count_towards_convergence():
+def test_the_convergence_table_is_of_the_values_and_variances():
     tables = run(simulated()[0]).tables
-    reported = pd.concat([tables[name] for name in ("decisions", "variances", "stability", "gge")])
+    reported = pd.concat([tables[name] for name in ("decisions", "variances")])
     assert tables["convergence"].loc[0, ["ess", "rhat"]].tolist() == [reported["ess"].min(), reported["rhat"].max()]
+
+
+def test_the_views_must_converge_too(monkeypatch):
+    def apart(*arguments):
+        views = stability.stability_of(*arguments)
+        views.estimates["rhat"] = 1.5
+        return views
+
+    monkeypatch.setattr(posterior, "stability_of", apart)
+    with pytest.warns(gx.GxEWarning, match="did not converge"):
+        assert run(simulated()[0]).provenance["unconverged"] == ["y"]
 
 
 @deserves.UNEQUAL_ERRORS
