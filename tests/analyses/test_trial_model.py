@@ -166,3 +166,14 @@ def test_lme4_refuses_by_name(options, feature):
 def test_the_papers_model_takes_no_further_terms():
     with pytest.raises(gx.InputError, match="is the paper's, and takes no 'adjust_for'"):
         gx.blup(gx.examples.simulate_coffee().trial, "vigour", adjust_for="branches")
+
+
+def test_an_unrandomised_layout_takes_none_of_the_genetic_variance():
+    rng = np.random.default_rng(0)
+    row, column = np.indices((4, 30)).reshape(2, -1)
+    plots = pd.DataFrame({"gen": column, "rep": row, "row": row, "col": column})
+    plots["y"] = 50 + np.sort(rng.normal(0, 2, 30))[column] + rng.normal(size=120)
+    result = gx.blup(gx.Trial(plots, genotype="gen", block="rep", row="row", column="col"), "y")
+    assert "column" not in variances_of(result)
+    assert result.tables["parameters"]["h2"][0] > 0.8
+    assert any("replicates all lie in one column" in note for note in result.notes)

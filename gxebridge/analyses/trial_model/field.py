@@ -46,7 +46,7 @@ class _Axis:
 def trend(plots: pd.DataFrame, spread: np.ndarray, kind: str) -> Design:
     """`spread` is the relative SD of each plot's field."""
     axes = {name: _axis(plots, name, spread) for name in AXES if name in plots and kind != "none"}
-    axes = {name: axis for name, axis in axes.items() if axis.loading.any()}
+    axes = {name: axis for name, axis in axes.items() if axis.loading.any() and not is_unrandomised(plots, name)}
     design = Design({}, {})
     for name, axis in axes.items():
         lines = combined([plots["environment"], plots[name].fillna(-1).map("{:g}".format).astype("category")])
@@ -63,6 +63,13 @@ def trend(plots: pd.DataFrame, spread: np.ndarray, kind: str) -> Design:
             design.columns.update(unplaced=is_unplaced * spread, plot=pd.Categorical(np.arange(len(plots)).astype(str)))
             design.terms["trend of unplaced plots"] = Term(Diagonal("unplaced"), "plot")
     return design
+
+
+def is_unrandomised(plots: pd.DataFrame, axis: str) -> bool:
+    """Whether each genotype's replicates all lie in one row, or one column. A trend across those is confounded."""
+    placed = plots.dropna(subset=axis)
+    by_cell = placed.groupby(["environment", "genotype"], observed=True)[axis]
+    return bool(by_cell.size().median() > 1 and (by_cell.nunique() == 1).all())
 
 
 def _spline(axes: dict[str, _Axis], is_placed: np.ndarray, fields: tuple[str, ...]) -> Design:

@@ -9,6 +9,7 @@ import pandas as pd
 from gxebridge.analyses import common
 from gxebridge.analyses.common import Failures
 from gxebridge.analyses.relatives import relatives_of
+from gxebridge.analyses.trial_model import field
 from gxebridge.analyses.trial_model.model import FILE_ROW, TrialModel, only
 from gxebridge.analyses.trial_model.options import Options
 from gxebridge.analyses.trial_model.plot_columns import plot_columns, with_plot_columns
@@ -60,6 +61,12 @@ def trial_models(
             adjusted_for=adjusted_for,
             field_trend="spline" if options.field == "auto" else options.field,
         )
+        for axis in (axis for axis in field.AXES if axis in model.plots and options.field != "none"):
+            if field.is_unrandomised(model.plots, axis):
+                notes.add(
+                    f"Each genotype's replicates all lie in one {axis}. A trend across the {axis}s can't be told from "
+                    "the genotypes, so it is not fitted, and any that there is counts as genetic."
+                )
         # With the interaction in the error, environments that disagree with the majority would pass for noisy ones.
         return replace(model, pooled=model.confounds_interaction) if options.residual == "auto" else model
 
