@@ -11,7 +11,7 @@ from gxebridge.numerics.compiling import inlined
 from gxebridge.numerics.elementary import exp, fitted, log, polynomial
 
 SMALLEST = 1e-300  # probability that has a quantile of its own
-_FARTHEST = 37.5  # SDs, beyond which a tail counts as 0
+_FARTHEST = 37.0  # SDs, beyond which a tail counts as 0. Subnormal numbers, which are slow, start at 37.5
 _BEND = 4.0  # SDs: a tail over its density is nearly a polynomial in 1/(x + this)
 # The range of log(−2·log p).
 _LOW, _HIGH = float(np.log(2 * np.log(2))), float(np.log(-2 * np.log(SMALLEST)))

@@ -22,6 +22,7 @@ from gxebridge.support.cores import cores, threads
 Advance = Callable[[int], None]  # moves every lane by this many sweeps
 _SLOW_START = 200  # further sweeps before a rough run, where values are filled in or lines are related
 _PILOT_SHARE = 0.2  # of the progress bar
+_KEPT_BYTES = 32_000_000
 # benchmarks/samplers.py varies these.
 _FIRST_SWEEPS = 30
 _PILOT_DRAWS = 40
@@ -39,7 +40,16 @@ def _piloted(sweeps: Sweeps, advance: Advance, share: float, report: Report) -> 
     return pilot(watch, sweeps.watched_labels(), share)
 
 
+def _keep_freed_memory() -> None:
+    """glibc hands a sweep's arrays back to the system, and getting them again can take 40% of the time.
+
+    It keeps up to twice the largest block that it has seen freed. So show it a large one, which is never touched.
+    """
+    np.empty(_KEPT_BYTES // 2, dtype=np.uint8)
+
+
 def _sample(problem: Problem, report: Report) -> Draws:
+    _keep_freed_memory()
     sweeps = Sweeps(problem)
     with threads(min(len(sweeps.teams), cores()), limit_blas=False) as run_all:
 
