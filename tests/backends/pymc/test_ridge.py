@@ -59,3 +59,19 @@ def test_the_jacobian_is_that_of_differences():
 def test_metropolis_agrees_with_gibbs():
     model = animal_model("yz", {"V": 0.5 * np.eye(2), "nu": 3})
     assert_same_posterior(*(fit_by(name, **model, draws=4000) for name in ("metropolis", "gibbs")))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_metropolis_gives_way_where_a_weak_prior_makes_a_funnel(seed):
+    """Its stuck chains put the 90% quantile of the second trait's genetic variance at 0.035, where Gibbs has 0.09."""
+    rng = np.random.default_rng(0)
+    family = np.repeat(np.arange(30), 5)
+    pedigree = pd.DataFrame({"animal": np.arange(150) + 60, "dam": family, "sire": family + 30}).astype(str)
+    values = rng.normal(size=(30, 2))[family] * [0.7, 0] + rng.normal(size=(150, 2)) @ [[1, 0.5], [0, 1]]
+    values /= values.std(axis=0, ddof=1)
+    weak = {"V": np.eye(2) * 0.002 / 1.002, "nu": 1.002}
+    model = animal_model("yz", weak) | {"data": pedigree.assign(y=values[:, 0], z=values[:, 1]), "pedigree": pedigree}
+    model["prior"]["R"] = weak
+    found, by_gibbs = (fit_by(name, **model, seed=seed).VCV.iloc[:, 3].quantile(0.9) for name in ("auto", "canonical"))
+    assert found == pytest.approx(by_gibbs, rel=0.35)

@@ -12,7 +12,7 @@ from gxebridge.backends.pymc.mixed.problem import CHEAP, Draws, Likelihood, Poor
 from gxebridge.backends.pymc.mixed.record import Record
 from gxebridge.errors import BackendError, listing
 from gxebridge.models.mixed.system import Values
-from gxebridge.numerics import metropolis, peaks
+from gxebridge.numerics import metropolis, mixing, peaks
 from gxebridge.numerics.metropolis import Report
 
 # benchmarks/samplers.py varies these.
@@ -22,6 +22,8 @@ _LEAST_EFFICIENCY = 0.01  # effective draws for each proposal
 _DEAREST_DRAW = 50_000  # multiplications for each row
 _RANDOM_SCOUTS = 8
 
+_STUCK = 0.25  # of the kept draws, effective. Below it, quantiles were off in a small animal model of two traits
+_FEWEST_TO_JUDGE = 100  # draws in a chain
 _FAR_APART = 1.0  # in the log of an SD
 
 
@@ -75,7 +77,14 @@ def variances(problem: Problem, likelihood: Likelihood, length: int, report: Rep
     if tuned.efficiency < _LEAST_EFFICIENCY:
         raise PoorFitError("no proposal could be fitted to this posterior")
     chains = metropolis.sample(density, tuned, surveyed.summits, problem.generators, length, report)
+    if len(tuned.peaks) == 1 and _are_stuck(chains):  # no other sampler could weigh several peaks
+        raise PoorFitError("its chains stuck in a part of the posterior that the proposal had missed")
     return Chains([problem.decode(chain)[0] for chain in chains], _warnings_of_modes(problem, tuned.peaks))
+
+
+def _are_stuck(chains: np.ndarray) -> bool:
+    """Even after their longest thinning. The variances' own ESS would hide it, where a correlation near ±1 sticks."""
+    return chains.shape[1] >= _FEWEST_TO_JUDGE and mixing.efficiency(np.moveaxis(chains, 2, 0)) < _STUCK
 
 
 def _warnings_of_modes(problem: Problem, modes: Sequence[tuple[float, np.ndarray]]) -> list[str]:
