@@ -20,6 +20,8 @@ _BATCH = 4096
 _BURN_IN = 10  # kept draws
 _TUNING_ROUNDS = 8
 _TUNING_SHARE = 0.2  # of the work
+_FOR_MENDING, _NEGLECTED = 2000, 15  # points for each coordinate: the most to try, and those that shape a new part
+_NEW_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,21 @@ def tune(log_density: LogDensity, survey: Survey, count: int, rng: np.random.Gen
         if capped.any():
             proposal = proposal.refitted(points[1:], capped)
     return Tuned(proposal, efficiency)
+
+
+def mended(log_density: LogDensity, tuned: Tuned, chains: np.ndarray, rng: np.random.Generator) -> Tuned:
+    """With a further part where the proposal is thinnest against the posterior, as in the neck of a funnel."""
+    proposal, state = tuned.proposal, chains[0, -1]
+    of_the_run = chains[:, :, 0].size * mixing.thinning(tuned.efficiency)
+    size = min(_FOR_MENDING * len(state), of_the_run)
+    offered, _ = _offers(log_density, proposal, state, size, rng)
+    points = np.vstack([offered, np.unique(np.vstack(list(chains)), axis=0)])
+    log_weights = log_density(points) - proposal.log_density(points)
+    neglected = points[np.argsort(-log_weights)[: _NEGLECTED * len(state)]]
+    part = proposal.parts[0].refitted(neglected, np.ones(len(neglected)), len(neglected))
+    proposal = Mixture((*proposal.parts, part), np.r_[(1 - _NEW_SHARE) * proposal.shares, _NEW_SHARE])
+    points, log_weights = _offers(log_density, proposal, state, size, rng)
+    return Tuned(proposal, mixing.efficiency(points[accepted(log_weights, rng)].T[:, None]))
 
 
 def sample(

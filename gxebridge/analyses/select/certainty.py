@@ -43,19 +43,21 @@ def genetic_draws(pool: Pool) -> Draws:
     if sd:
         mixed = np.tensordot(np.linalg.cholesky(error_correlations(pool, list(sd))), standard, axes=1)
         for trait, errors in zip(sd, mixed, strict=True):
-            draws[trait] = draws[trait] + pool.goal.sign(trait) * sd[trait] * errors
+            errors *= pool.goal.sign(trait) * sd[trait]
+            errors += draws[trait]
+            draws[trait] = errors
     return draws
 
 
 def probabilities(pool: Pool, indices: Mapping[str, Index], draws: Draws) -> pd.DataFrame:
     """The share of draws in which each index selects each candidate. Weights and the number of factors stay fixed."""
-    signed = np.stack([pool.goal.sign(trait) * draws[trait] for trait in pool.values], axis=1)
-    count = signed.shape[2]
-    allowed = np.broadcast_to(pool.candidates.to_numpy()[:, None] & meets_limits(pool, draws), (len(signed), count))
-    times = np.zeros((len(signed), len(indices)))
+    signs = np.array([pool.goal.sign(trait) for trait in pool.values])
+    genotypes, count = draws[pool.values.columns[0]].shape
+    allowed = np.broadcast_to(pool.candidates.to_numpy()[:, None] & meets_limits(pool, draws), (genotypes, count))
+    times = np.zeros((genotypes, len(indices)))
     with progress("Selection probabilities") as update:
         for draw in range(count):
-            values = signed[:, :, draw]
+            values = signs * np.column_stack([draws[trait][:, draw] for trait in pool.values])
             for column, index in enumerate(indices.values()):
                 order = best_first(index.sign * index.of(values), values)
                 times[order[allowed[order, draw]][: pool.count], column] += 1

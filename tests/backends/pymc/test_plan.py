@@ -175,8 +175,8 @@ def test_gibbs_agrees_with_metropolis_on_nested_matrices():
     prior = {"R": wishart(2), "G": [expanded(4, 2), wishart(2)]}
     model = TWO_TRAITS | {"random": "~us(trait):gen + us(trait):gen:site", "data": PLOTS[3:], "prior": prior}
     assert NestedScaling.of(assemble(describe(**model))) is not None
-    exact, gibbs = (fit_by(name, **model, draws=4000, pr=True) for name in ("metropolis", "gibbs"))
-    assert_same_posterior(exact, gibbs)
+    exact, gibbs = (fit_by(name, **model, draws=8000, pr=True) for name in ("metropolis", "gibbs"))
+    assert_same_posterior(exact, gibbs)  # of 119 quantities, which need twice the usual draws
 
 
 LARGE = SCALARS | {"data": simulated(genotypes=100, sites=10)}

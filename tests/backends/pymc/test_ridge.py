@@ -63,7 +63,7 @@ def test_metropolis_agrees_with_gibbs():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(1, 5))
-def test_metropolis_gives_way_where_a_weak_prior_makes_a_funnel(seed):
+def test_the_funnel_of_a_weak_prior_is_covered(seed):
     """Its stuck chains put the 90% quantile of the second trait's genetic variance at 0.035, where Gibbs has 0.09."""
     rng = np.random.default_rng(0)
     family = np.repeat(np.arange(30), 5)

@@ -22,7 +22,9 @@ _LEAST_EFFICIENCY = 0.01  # effective draws for each proposal
 _DEAREST_DRAW = 50_000  # multiplications for each row
 _RANDOM_SCOUTS = 8
 
-_STUCK = 0.25  # of the kept draws, effective. Below it, quantiles were off in a small animal model of two traits
+# Of the kept draws, effective. Below the first, tails were too short in a small animal model and an AR1 field.
+_STICKY, _STUCK = 0.5, 0.25
+_MOST_MENDINGS = 4
 _FEWEST_TO_JUDGE = 100  # draws in a chain
 _FAR_APART = 1.0  # in the log of an SD
 
@@ -76,15 +78,22 @@ def variances(problem: Problem, likelihood: Likelihood, length: int, report: Rep
     tuned = metropolis.tune(density, surveyed, problem.run.chains * length, problem.tuning_generator, report)
     if tuned.efficiency < _LEAST_EFFICIENCY:
         raise PoorFitError("no proposal could be fitted to this posterior")
+    warnings = _warnings_of_modes(problem, tuned.peaks)
+    has_one_peak = len(tuned.peaks) == 1
     chains = metropolis.sample(density, tuned, surveyed.summits, problem.generators, length, report)
-    if len(tuned.peaks) == 1 and _are_stuck(chains):  # no other sampler could weigh several peaks
+    for _ in range(_MOST_MENDINGS):
+        if _effective_share(chains) > _STICKY:
+            break
+        tuned = metropolis.mended(density, tuned, chains, problem.tuning_generator)
+        chains = metropolis.sample(density, tuned, surveyed.summits, problem.generators, length, report)
+    if has_one_peak and _effective_share(chains) < _STUCK:  # no other sampler could weigh several peaks
         raise PoorFitError("its chains stuck in a part of the posterior that the proposal had missed")
-    return Chains([problem.decode(chain)[0] for chain in chains], _warnings_of_modes(problem, tuned.peaks))
+    return Chains([problem.decode(chain)[0] for chain in chains], warnings)
 
 
-def _are_stuck(chains: np.ndarray) -> bool:
-    """Even after their longest thinning. The variances' own ESS would hide it, where a correlation near ±1 sticks."""
-    return chains.shape[1] >= _FEWEST_TO_JUDGE and mixing.efficiency(np.moveaxis(chains, 2, 0)) < _STUCK
+def _effective_share(chains: np.ndarray) -> float:
+    """In the sampler's coordinates. The variances' own ESS would hide a correlation that sticks near ±1."""
+    return mixing.efficiency(np.moveaxis(chains, 2, 0)) if chains.shape[1] >= _FEWEST_TO_JUDGE else 1.0
 
 
 def _warnings_of_modes(problem: Problem, modes: Sequence[tuple[float, np.ndarray]]) -> list[str]:
