@@ -49,7 +49,7 @@ SAVING = 'write.csv(cbind(fit$Sol, fit$VCV, fit$CP), "draws.csv", row.names = FA
 
 
 def smallest_ess(draws: pd.DataFrame) -> float:
-    moving = draws.loc[:, draws.std() > 0]
+    moving = draws.loc[:, draws.std() > 1e-9 * draws.mean().abs()]  # a fixed variance may move by rounding
     return gx.coda.effectiveSize(moving / moving.std(), backend="pymc")["ess"].min()
 
 
